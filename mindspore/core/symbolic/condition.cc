@@ -1,0 +1,24 @@
+#include "symbolic/condition.h"
+
+#include <algorithm>
+
+namespace mindspore::symbolic {
+
+bool Condition::depends_on_data() const {
+  return std::ranges::any_of(alternatives, &Dim::depends_on_data, &Relation::difference);
+}
+
+std::optional<bool> Condition::Evaluate(const Bindings &bindings) const {
+  std::optional<bool> answer = false;
+  for (const Relation &relation : alternatives) {
+    const std::optional<int64_t> value = relation.difference.Evaluate(bindings);
+    if (!value) {
+      answer = std::nullopt;
+    } else if (relation.HoldsFor(*value)) {
+      return true;
+    }
+  }
+  return answer;
+}
+
+}  // namespace mindspore::symbolic
