@@ -1,0 +1,58 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "ir/dtype/type.h"
+
+namespace mindspore {
+
+using ShapeVector = std::vector<int64_t>;
+
+/// The number of elements. Throws ValueError for a negative size or an overflow.
+int64_t SizeOf(std::span<const int64_t> shape);
+
+namespace tensor {
+
+/// A dense array in row-major order. Its memory is allocated and filled on first use, so weights cost nothing to check.
+class Tensor final : public Value {
+ public:
+  /// Writes the elements into zeroed memory. May throw.
+  using Loader = std::function<void(std::span<std::byte>)>;
+
+  /// Without a loader the elements are zero. Types of fewer than 8 bits are packed, and strings have no storage.
+  Tensor(TypeId dtype, ShapeVector shape, Loader loader = nullptr);
+
+  TypeId data_type() const { return dtype_; }
+  TypePtr Dtype() const { return TypeIdToType(dtype_); }
+  const ShapeVector &shape() const { return shape_; }
+  int64_t ElementsNum() const { return elements_; }
+  /// The number of bytes.
+  size_t Size() const { return bytes_; }
+
+  void *data_c() { return Load(); }
+  const void *data_c() const { return Load(); }
+
+  std::string ToString() const override;
+
+ private:
+  std::byte *Load() const;
+
+  TypeId dtype_;
+  ShapeVector shape_;
+  int64_t elements_;
+  size_t bytes_;
+  mutable std::mutex loading_;
+  mutable Loader loader_;
+  mutable std::vector<std::byte> data_;
+};
+using TensorPtr = std::shared_ptr<Tensor>;
+
+}  // namespace tensor
+}  // namespace mindspore
