@@ -1,0 +1,173 @@
+"""Reads the op declaration files. docs/adding-an-op.md describes their syntax."""
+
+import re
+import tomllib
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from codegen.dtypes import TYPE_IDS, parse_dtypes
+
+Table = dict[str, Any]
+
+KEYS = {"doc", "like", "header", "synonyms", "operands", "results", "types", "attrs", "rule", "fold"}
+FLAGS = ("same_dtype", "in_place", "unranked")
+NOT_INHERITED = {"doc", "header", "synonyms", "fold"}
+
+
+@dataclass(frozen=True)
+class AttrType:
+    kind: str
+    """The enumerator of AttrDef::Kind."""
+    cpp: str
+
+
+ATTR_TYPES = {
+    "bool": AttrType("kBool", "bool"),
+    "int": AttrType("kInt", "int64_t"),
+    "float": AttrType("kFloat", "float"),
+    "string": AttrType("kString", "std::string"),
+    "ints": AttrType("kInts", "std::vector<int64_t>"),
+    "int_list": AttrType("kInts", "std::vector<int64_t>"),
+    "floats": AttrType("kFloats", "std::vector<float>"),
+    "strings": AttrType("kStrings", "std::vector<std::string>"),
+    "tensor": AttrType("kTensor", "tensor::TensorPtr"),
+    "dtype": AttrType("kInt", "TypeId"),
+    "Format": AttrType("kInt", "Format"),
+    "PadMode": AttrType("kInt", "PadMode"),
+}
+
+
+class DeclarationError(Exception):
+    """A declaration that cannot be understood."""
+
+
+@dataclass(frozen=True)
+class Port:
+    name: str
+    arity: str
+    """Empty, `?` for optional or `*` for variadic."""
+    spelling: str
+    """The type as declared: a variable, a set of dtypes, `index` or `any`."""
+    dtypes: tuple[str, ...]
+    variable: int | None
+
+
+@dataclass(frozen=True)
+class Attr:
+    name: str
+    type_name: str
+    optional: bool
+    default: str | None
+    choices: tuple[str, ...]
+
+    @property
+    def type(self) -> AttrType:
+        return ATTR_TYPES[self.type_name]
+
+    def literal(self, text: str) -> str:
+        """A value of this attribute in C++."""
+        match self.type_name:
+            case "float":
+                return f"{float(text)}F"
+            case "string":
+                return f'"{text}"'
+            case "dtype":
+                return TYPE_IDS[text]
+            case _:
+                return text.replace("[", "{").replace("]", "}")
+
+    def value(self, text: str) -> str:
+        """The same as a ValuePtr."""
+        literal = self.literal(text)
+        return f"MakeValue<{self.type.cpp}>({f'{{{literal}}}' if self.type_name == 'int_list' else literal})"
+
+
+@dataclass(frozen=True)
+class Op:
+    name: str
+    family: str
+    doc: str
+    header: str
+    synonyms: tuple[str, ...]
+    operands: tuple[Port, ...]
+    results: tuple[Port, ...]
+    types: dict[str, str]
+    attrs: tuple[Attr, ...]
+    flags: tuple[str, ...]
+    rule: str | None
+    fold: str | None
+
+    @property
+    def domain(self) -> str:
+        return self.name.rpartition(".")[0]
+
+    @property
+    def class_name(self) -> str:
+        return self.name.rpartition(".")[2]
+
+
+def parse_port(text: str, types: dict[str, str]) -> Port:
+    match = re.fullmatch(r"(\w+)([?*]?): (.+)", text)
+    if not match:
+        raise DeclarationError(f"{text!r} is not like 'name: type'")
+    name, arity, spelling = match.groups()
+    dtypes = parse_dtypes({"index": "int32 + int64", "any": "all", **types}.get(spelling, spelling))
+    return Port(name, arity, spelling, dtypes, list(types).index(spelling) if spelling in types else None)
+
+
+def parse_attr(text: str) -> Attr:
+    match = re.fullmatch(r"(\w+)(\??): ([\w|]+)(?: = (.+))?", text)
+    if not match or not ("|" in match[3] or match[3] in ATTR_TYPES):
+        raise DeclarationError(f"{text!r} is not like 'name: type = default'")
+    name, optional, type_name, default = match.groups()
+    choices = tuple(type_name.split("|")) if "|" in type_name else ()
+    return Attr(name, "string" if choices else type_name, bool(optional), default, choices)
+
+
+def parse_op(name: str, family: str, table: Table) -> Op:
+    if unknown := table.keys() - KEYS - set(FLAGS):
+        raise DeclarationError(f"unknown keys {sorted(unknown)}")
+    domain, _, class_name = name.rpartition(".")
+    stem = table.get("header", re.sub(r"(?<!^)(?=[A-Z])", "_", class_name).lower())
+    types = table.get("types", {})
+    return Op(
+        name=name,
+        family=family,
+        doc=table["doc"],
+        header=str(Path("ops", domain, f"{stem}.h")),
+        synonyms=tuple(table.get("synonyms", ())),
+        operands=tuple(parse_port(text, types) for text in table["operands"]),
+        results=tuple(parse_port(text, types) for text in table["results"]),
+        types=types,
+        attrs=tuple(map(parse_attr, table.get("attrs", ()))),
+        flags=tuple(flag for flag in FLAGS if table.get(flag)),
+        rule=table.get("rule"),
+        fold=table.get("fold"),
+    )
+
+
+def read_family(path: Path) -> Iterator[Op]:
+    tables = tomllib.loads(path.read_text())
+    tables |= {f"onnx.{name}": table for name, table in tables.pop("onnx", {}).items()}
+
+    def with_inherited(table: Table) -> Table:
+        base = with_inherited(tables[table["like"]]) if "like" in table else {}
+        return {key: value for key, value in base.items() if key not in NOT_INHERITED} | table
+
+    for name, table in tables.items():
+        try:
+            yield parse_op(name, path.stem, with_inherited(table))
+        except KeyError as error:
+            raise DeclarationError(f"{path}: {name}: {error} is missing or unknown") from None
+        except DeclarationError as error:
+            raise DeclarationError(f"{path}: {name}: {error}") from None
+
+
+def read_ops(folder: Path) -> list[Op]:
+    ops = [op for path in sorted(folder.glob("*.toml")) for op in read_family(path)]
+    names = [name for op in ops for name in (op.name, op.header, *op.synonyms)]
+    if repeated := {name for name in names if names.count(name) > 1}:
+        raise DeclarationError(f"declared twice: {sorted(repeated)}")
+    return ops

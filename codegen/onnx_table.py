@@ -1,0 +1,95 @@
+"""The table that maps each version of each ONNX operator onto an op. operators.toml describes its own syntax."""
+
+import json
+import tomllib
+from collections.abc import Iterator
+from pathlib import Path
+
+from codegen.declarations import DeclarationError, Op, Port, Table
+from codegen.dtypes import parse_dtypes
+from codegen.op_table import braced
+
+ANY_NUMBER = 1 << 20
+ENCODINGS = {
+    "bool": "kBool",
+    "int": "kInt",
+    "float": "kFloat",
+    "string": "kString",
+    "ints": "kInts",
+    "int_list": "kIntAsList",
+    "floats": "kFloats",
+    "strings": "kStrings",
+    "tensor": "kTensor",
+    "dtype": "kDType",
+}
+
+
+def count_range(ports: tuple[Port, ...], given: list[int] | None) -> list[int]:
+    variadic = any(port.arity == "*" for port in ports)
+    return given or [sum(port.arity != "?" for port in ports), ANY_NUMBER if variadic else len(ports)]
+
+
+def attribute_rows(op: Op, form: Table) -> Iterator[str]:
+    added = {name: since for since, names in form.get("attrs_added", {}).items() for name in names}
+    names = {ours: theirs for theirs, ours in form.get("rename", {}).items()}
+    for attr in op.attrs:
+        if attr.name in form.get("without", ()) or attr.name not in form.get("only", [attr.name]):
+            continue
+        name = names.get(attr.name, attr.name)
+        required = name in form.get("required", ())
+        encoding = f"Encoding::{ENCODINGS[attr.type_name]}"
+        yield braced([f'"{name}"', encoding, f'"{attr.name}"', "0", added.get(name, "0"), json.dumps(required)])
+    for name, move in form.get("as_operand", {}).items():
+        position = [port.name for port in op.operands].index(move["operand"])
+        required = name in form.get("required", ())
+        encoding = f"Encoding::{ENCODINGS[move['type']]}"
+        yield braced([f'"{name}"', encoding, '""', str(position), "0", json.dumps(required)])
+
+
+def form_row(name: str, since: int, form: Table, ops: dict[str, Op]) -> str:
+    op = ops[form.get("op", f"onnx.{name}" if f"onnx.{name}" in ops else name)]
+    attrs = {attr.name: attr for attr in op.attrs}
+    positions = [port.name for port in op.operands]
+    presets = {key: json.dumps(value).strip('"') for key, value in form.get("set", {}).items()}
+    fields = {
+        "name": f'"{name}"',
+        "since": str(since),
+        "op": f'"{op.name}"',
+        "inputs": braced(map(str, count_range(op.operands, form.get("inputs")))),
+        "outputs": braced(map(str, count_range(op.results, form.get("outputs")))),
+        "input_places": braced(str(positions.index(operand)) for operand in form.get("input_order", ())),
+        "attributes": braced(attribute_rows(op, form)),
+        "presets": braced(braced([f'"{key}"', attrs[key].value(text)]) for key, text in presets.items()),
+        "default_operand": str(form.get("default_operand", "std::nullopt")),
+        "late_dtypes": braced(
+            braced([str(ANY_NUMBER) if opset == "never" else opset, "TypeSet" + braced(parse_dtypes(text))])
+            for opset, text in form.get("dtypes_added", {}).items()
+        ),
+    }
+    return "  forms.push_back(" + braced(f".{key} = {value}" for key, value in fields.items()) + ");\n"
+
+
+def form_rows(name: str, newest: Table, ops: dict[str, Op]) -> Iterator[str]:
+    """One row for each stretch of opsets, newest first. Each `before` table changes the form that follows it."""
+    changes = sorted(((int(opset), table) for opset, table in newest.get("before", {}).items()), reverse=True)
+    form = newest
+    for opset, change in changes:
+        yield form_row(name, opset, form, ops)
+        form = form | change
+    yield form_row(name, newest["since"], form, ops)
+
+
+def table_source(path: Path, ops: list[Op]) -> str:
+    by_name = {op.name: op for op in ops}
+    rows: list[str] = []
+    for name, table in tomllib.loads(path.read_text()).items():
+        try:
+            rows += form_rows(name, table, by_name)
+        except (KeyError, ValueError) as error:
+            raise DeclarationError(f"{path}: {name}: {error} is missing or unknown") from None
+    return (
+        '#include "formats/onnx/operator_form.h"\n\nnamespace mindspore::onnx {\n\n'
+        "std::vector<OperatorForm> OperatorForms() {\n  std::vector<OperatorForm> forms;\n"
+        + "".join(rows)
+        + "  return forms;\n}\n\n}  // namespace mindspore::onnx\n"
+    )

@@ -1,0 +1,64 @@
+"""The registry's table of built-in ops, and the declarations of the functions that it names."""
+
+import json
+from collections.abc import Iterable
+
+from codegen.declarations import Attr, Op, Port
+
+ARITIES = {"": "Arity::kOne", "?": "Arity::kOptional", "*": "Arity::kVariadic"}
+PORT_KINDS = {"index": "Port::Kind::kIndex", "any": "Port::Kind::kAny"}
+
+
+def braced(items: Iterable[str]) -> str:
+    return "{" + ", ".join(items) + "}"
+
+
+def port_row(port: Port, sets: list[tuple[str, ...]]) -> str:
+    variable = "std::nullopt" if port.variable is None else f"uint8_t{{{port.variable}}}"
+    kind = PORT_KINDS.get(port.spelling, "Port::Kind::kTensor")
+    return braced([json.dumps(port.name), f"kSet{sets.index(port.dtypes)}", variable, ARITIES[port.arity], kind])
+
+
+def attr_row(attr: Attr) -> str:
+    default = "nullptr" if attr.default is None else attr.value(attr.default)
+    required = json.dumps(attr.default is None and not attr.optional)
+    choices = f"std::vector<std::string>{braced(map(json.dumps, attr.choices))}"
+    return braced([json.dumps(attr.name), f"AttrDef::Kind::{attr.type.kind}", default, required, choices])
+
+
+def op_row(op: Op, sets: list[tuple[str, ...]]) -> str:
+    fields = {
+        "name": json.dumps(op.name),
+        "synonyms": f"std::vector<std::string>{braced(map(json.dumps, op.synonyms))}",
+        "doc": json.dumps(op.doc),
+        "operands": braced(port_row(port, sets) for port in op.operands),
+        "results": braced(port_row(port, sets) for port in op.results),
+        "attrs": braced(map(attr_row, op.attrs)),
+        **dict.fromkeys(op.flags, "true"),
+        "rule": op.rule or "nullptr",
+        "fold": op.fold or "nullptr",
+    }
+    return "  ops.push_back(" + braced(f".{name} = {value}" for name, value in fields.items()) + ");\n"
+
+
+def table_source(ops: list[Op]) -> str:
+    sets = sorted({port.dtypes for op in ops for port in op.operands + op.results})
+    return (
+        '#include "ops/builtin_ops.h"\n#include "ops/rule_list.h"\n#include "utils/check_convert_utils.h"\n\n'
+        "namespace mindspore::ops {\n\n"
+        + "".join(f"constexpr TypeSet kSet{i} = {braced(dtypes)};\n" for i, dtypes in enumerate(sets))
+        + "\nstd::vector<OpDef> BuiltinOps() {\n  std::vector<OpDef> ops;\n"
+        + "".join(op_row(op, sets) for op in ops)
+        + "  return ops;\n}\n\n}  // namespace mindspore::ops\n"
+    )
+
+
+def rule_list(ops: list[Op]) -> str:
+    rules = sorted({op.rule for op in ops if op.rule})
+    folds = sorted({op.fold for op in ops if op.fold})
+    return (
+        '#pragma once\n\n#include "ops/op_def.h"\n\nnamespace mindspore::ops {\n\n'
+        + "".join(f"void {rule}(Inference &op);\n" for rule in rules)
+        + "".join(f"std::optional<abstract::Contents> {fold}(Inference &op);\n" for fold in folds)
+        + "\n}  // namespace mindspore::ops\n"
+    )

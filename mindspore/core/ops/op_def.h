@@ -1,0 +1,83 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "abstract/contents.h"
+#include "ir/value.h"
+
+namespace mindspore::ops {
+
+class Inference;
+
+/// Checks an op's operands and gives the shapes of its results.
+using Rule = void (*)(Inference &);
+/// Gives the elements of a small result from those of the operands, or nothing if it cannot.
+using Fold = std::optional<abstract::Contents> (*)(Inference &);
+
+enum class Arity : uint8_t {
+  kOne,
+  kOptional,
+  /// Any number, in last place. As operands they may also come as one tuple.
+  kVariadic,
+};
+
+/// An operand or a result.
+struct Port {
+  enum class Kind : uint8_t {
+    kTensor,
+    /// An integer, a tuple of integers or an integer tensor. Rules see a tensor.
+    kIndex,
+    /// Any abstract value, which the rule checks.
+    kAny,
+  };
+
+  std::string name;
+  /// The allowed dtypes. A result that has no variable and more than one of them gets its dtype from the rule.
+  TypeSet dtypes = TypeSet::All();
+  /// Ports with the same variable, a number from 0 to 3, have the same dtype.
+  std::optional<uint8_t> variable;
+  Arity arity = Arity::kOne;
+  Kind kind = Kind::kTensor;
+};
+
+struct AttrDef {
+  enum class Kind : uint8_t { kBool, kInt, kFloat, kString, kInts, kFloats, kStrings, kTensor };
+
+  std::string name;
+  Kind kind = Kind::kInt;
+  /// Null if there is none.
+  ValuePtr default_value;
+  bool required = false;
+  /// The values that a string may have; any if empty.
+  std::vector<std::string> choices;
+};
+
+/// All that shared code needs to know about an op.
+struct OpDef {
+  std::string name;
+  std::vector<std::string> synonyms;
+  std::string doc;
+  std::vector<Port> operands;
+  std::vector<Port> results;
+  std::vector<AttrDef> attrs;
+  /// Result `i` has the dtype of operand `i`, or of operand 0 if there is no operand `i`.
+  bool same_dtype = false;
+  /// Result `i` may share the storage of operand `i`.
+  bool in_place = false;
+  /// The rule copes with operands of unknown rank. Otherwise it is skipped for them, and the results have none either.
+  bool unranked = false;
+  /// Without a rule, result `i` has the shape of operand `i`, or of operand 0 if there is no operand `i`.
+  Rule rule = nullptr;
+  Fold fold = nullptr;
+
+  const AttrDef *FindAttr(std::string_view attr_name) const;
+};
+
+/// The attribute that says how many results an op with optional or variadic ones gives.
+constexpr std::string_view kResultCount = "result_count";
+
+}  // namespace mindspore::ops

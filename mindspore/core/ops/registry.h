@@ -1,0 +1,19 @@
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include "ops/op_def.h"
+
+namespace mindspore::ops {
+
+/// The op with this name or synonym, or null. Definitions live as long as the process.
+const OpDef *FindOp(std::string_view name);
+
+/// Adds an op from outside the library. Throws UsageError if one of its names is taken or it is malformed.
+const OpDef &RegisterOp(OpDef op);
+
+/// Every op, sorted by name.
+std::vector<const OpDef *> AllOps();
+
+}  // namespace mindspore::ops

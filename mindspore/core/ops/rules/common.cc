@@ -1,0 +1,58 @@
+#include "ops/rules/common.h"
+
+#include <numeric>
+
+namespace mindspore::ops {
+
+DimVector BroadcastShapes(Inference &op, DimSpan a, DimSpan b) {
+  const bool a_is_longer = a.size() >= b.size();
+  const DimSpan longer = a_is_longer ? a : b;
+  const DimSpan shorter = a_is_longer ? b : a;
+  DimVector dims(longer.begin(), longer.end());
+  for (size_t back = 1; back <= shorter.size(); ++back) {
+    const Dim x = a[a.size() - back];
+    const Dim y = b[b.size() - back];
+    const Dim result = Broadcast(x, y);
+    if (x != y && x != 1 && y != 1) {
+      op.Require(Eq(x, y) || Eq(x, 1) || Eq(y, 1),
+                 "the shapes {} and {} do not broadcast: on axis -{}, {} and {} differ and neither is 1", Listed{a},
+                 Listed{b}, back, x, y);
+    }
+    dims[dims.size() - back] = result;
+  }
+  return dims;
+}
+
+void RequireBroadcastsTo(Inference &op, size_t i, DimSpan target) {
+  if (!op.Has(i)) return;
+  const DimSpan dims = op.Dims(i);
+  bool fits = dims.size() <= target.size();
+  for (size_t back = 1; fits && back <= dims.size(); ++back) {
+    const Dim size = dims[dims.size() - back];
+    const Dim wanted = target[target.size() - back];
+    fits = size == wanted || op.facts().Require(Eq(size, wanted) || Eq(size, 1));
+  }
+  if (!fits) op.Fail("{} must broadcast to {}, but has the shape {}", op.Name(i), Listed{target}, Listed{dims});
+}
+
+void RequireShape(Inference &op, size_t i, const DimVector &expected, std::string_view meaning) {
+  if (!op.Has(i) || !op.HasRank(i)) return;
+  const DimSpan dims = op.Dims(i);
+  if (!std::ranges::equal(dims, expected, [&](Dim a, Dim b) { return a == b || op.facts().Require(Eq(a, b)); })) {
+    op.Fail("{} must have the shape {} ({}), but has {}", op.Name(i), Listed{expected}, meaning, Listed{dims});
+  }
+}
+
+int64_t PositiveAttr(const Inference &op, std::string_view name) {
+  const auto value = op.Attr<int64_t>(name);
+  op.Check(value >= 1, "the attribute {} must be 1 or more, but is {}", name, value);
+  return value;
+}
+
+IntVector FirstAxes(size_t count) {
+  IntVector axes(count);
+  std::iota(axes.begin(), axes.end(), 0);
+  return axes;
+}
+
+}  // namespace mindspore::ops

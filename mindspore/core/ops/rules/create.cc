@@ -1,0 +1,76 @@
+#include <cmath>
+
+#include "ops/element_math.h"
+#include "ops/rules/common.h"
+
+namespace mindspore::ops {
+namespace {
+
+/// The one element of operand `i`, if it is known exactly.
+std::optional<Element> ExactScalar(Inference &op, size_t i) {
+  op.RequireOneElement(i);
+  const Contents *contents = op.Tensor(i).contents();
+  if (contents == nullptr || !contents->front().is_exact()) return std::nullopt;
+  return contents->front();
+}
+
+/// Runtimes compute the length of a float range in either precision, so a difference leaves it open.
+Dim FloatRangeLength(Inference &op, double start, double limit, double delta) {
+  const double wide = std::ceil((limit - start) / delta);
+  if (!(wide < 0x1p62)) throw OverflowError();
+  const float distance = static_cast<float>(limit) - static_cast<float>(start);
+  const bool narrow = op.DType(0) == kNumberTypeFloat32;
+  const auto [lo, hi] = std::minmax({wide, narrow ? std::ceil(distance / delta) : wide,
+                                     narrow ? std::ceil(distance / static_cast<float>(delta)) : wide});
+  return op.Fresh({static_cast<int64_t>(std::max(lo, 0.0)), static_cast<int64_t>(std::max(hi, 0.0))});
+}
+
+Dim RangeLength(Inference &op) {
+  const std::optional<Element> start = ExactScalar(op, 0);
+  const std::optional<Element> limit = ExactScalar(op, 1);
+  const std::optional<Element> delta = ExactScalar(op, 2);
+  if (delta) op.Require(Ne(delta->numerator, 0), "delta is 0");
+  if (!start || !limit || !delta) return op.Fresh();
+  const TypeId dtype = op.DType(0);
+  const bool is_float = kFloatTypes.contains(dtype);
+  if (is_float && start->is_static() && limit->is_static() && delta->is_static()) {
+    return FloatRangeLength(op, start->ToDouble(), limit->ToDouble(), delta->ToDouble());
+  }
+  const Aligned ends = Align(*start, *limit);
+  const Aligned ratio = Align({ends.b - ends.a, ends.denominator}, *delta);
+  if (is_float && !Represents(dtype, {ratio.a}, op.facts())) return op.Fresh();
+  return Max(CeilDiv(ratio.a, ratio.b), 0);
+}
+
+}  // namespace
+
+void InferConstantOfShape(Inference &op) {
+  const auto value = op.op().HasAttr("value") ? op.Attr<tensor::TensorPtr>("value") : nullptr;
+  if (value != nullptr && value->ElementsNum() != 1) {
+    op.Fail("the attribute value must have one element, but has the shape {}", Listed{value->shape()});
+  }
+  op.SetDType(0, value != nullptr ? value->data_type() : kNumberTypeFloat32);
+  std::optional<DimVector> dims = op.Sizes(0);
+  if (!dims) return;
+  for (const Dim size : *dims) op.Require(Ge(size, 0), "the shape {} has a negative size", Listed{*dims});
+  op.SetShape(std::move(*dims));
+}
+
+void InferRange(Inference &op) { op.SetShape({RangeLength(op)}); }
+
+void InferEyeLike(Inference &op) {
+  op.SetDType(0, op.op().HasAttr("dtype") ? op.Attr<TypeId>("dtype") : op.DType(0));
+  op.SetShape(op.DimsOfRank(0, 2));
+}
+
+void InferOneHot(Inference &op) {
+  RequireShape(op, 2, {2}, "the values for off and on");
+  const std::optional<Element> given = ExactScalar(op, 1);
+  const Dim depth = given ? TruncDiv(given->numerator, given->denominator) : op.Fresh();
+  op.Require(Ge(depth, 0), "the depth {} is negative", depth);
+  DimVector dims = op.CopyDims(0);
+  dims.insert(dims.begin() + op.Axis(op.Attr<int64_t>("axis"), dims.size() + 1), depth);
+  op.SetShape(std::move(dims));
+}
+
+}  // namespace mindspore::ops

@@ -1,0 +1,99 @@
+#include "abstract/join.h"
+#include "ops/rules/common.h"
+
+namespace mindspore::ops {
+namespace {
+
+using abstract::AbstractTensor;
+
+AbstractBasePtrList OperandsFrom(const Inference &op, size_t first) {
+  AbstractBasePtrList operands;
+  for (size_t i = first; i < op.size(); ++i) operands.push_back(op.Operand(i));
+  return operands;
+}
+
+FuncGraphPtr GraphOperand(const Inference &op, size_t i) {
+  auto graph = op.Operand(i)->BuildValue()->cast<FuncGraphPtr>();
+  if (graph == nullptr) throw TypeError(fmt::format("{} must be a graph, but is {}", op.Name(i), *op.Operand(i)));
+  return graph;
+}
+
+/// One side of an If, with what is known where it runs.
+struct Branch {
+  FuncGraphPtr graph;
+  symbolic::Facts facts;
+  std::optional<AbstractBasePtr> result;
+};
+
+/// A size that is `a` in one branch and `b` in the other. `taken` is 1 where the first runs, if sizes decide that.
+Dim JoinDims(Inference &op, const Branch &first, const Branch &second, const std::optional<Dim> &taken, Dim a, Dim b) {
+  if (first.facts.Proves(Eq(a, b))) return b;
+  if (second.facts.Proves(Eq(a, b))) return a;
+  if (taken && !a.depends_on_data() && !b.depends_on_data()) return b + *taken * (a - b);
+  return op.Fresh(Hull(first.facts.Range(a), second.facts.Range(b)));
+}
+
+}  // namespace
+
+void InferMakeTuple(Inference &op) { op.SetResult(std::make_shared<abstract::AbstractTuple>(OperandsFrom(op, 0))); }
+
+void InferMakeList(Inference &op) { op.SetResult(std::make_shared<abstract::AbstractList>(OperandsFrom(op, 0))); }
+
+void InferGetItem(Inference &op) {
+  if (op.Operand(0) == AbstractTensor::Unknown()) return op.SetResult(op.Operand(0));
+  const auto *items = op.Operand(0)->as<abstract::AbstractSequence>();
+  if (items == nullptr) throw TypeError(fmt::format("items must be a tuple or a list, but is {}", *op.Operand(0)));
+  const Dim index = op.Size(1);
+  const int64_t count = std::ssize(items->elements());
+  op.Check(index.is_static(), "the index must be a constant");
+  op.Check(-count <= index.value() && index.value() < count, "the index {} is out of range for {} items", index, count);
+  op.SetResult((*items)[index.value() < 0 ? index.value() + count : index.value()]);
+}
+
+void InferIf(Inference &op) {
+  op.RequireOneElement(0);
+  const AbstractBasePtrList arguments = OperandsFrom(op, 3);
+  const Contents *known = op.Tensor(0).contents();
+  const Dim condition = known != nullptr ? known->front().numerator : op.Fresh({0, 1});
+  const auto run_only = [&](size_t i) {
+    const auto result = op.graphs().InferCall(GraphOperand(op, i), arguments, op.facts(), false);
+    op.SetResult(result.value_or(AbstractTensor::Unknown()));
+  };
+
+  // A branch that cannot run is not checked, since it may well be wrong for these sizes.
+  Branch yes{GraphOperand(op, 1), op.facts().Branch()};
+  Branch no{GraphOperand(op, 2), op.facts().Branch()};
+  if (!no.facts.Assume(Le(condition, 0))) return run_only(1);
+  if (!yes.facts.Assume(Ge(condition, 1))) return run_only(2);
+
+  // Where sizes choose the branch, a faulty one only limits the sizes.
+  const bool by_sizes = !condition.depends_on_data();
+  yes.result = op.graphs().InferCall(yes.graph, arguments, yes.facts, by_sizes);
+  no.result = op.graphs().InferCall(no.graph, arguments, no.facts, by_sizes && yes.result);
+  if (by_sizes && (yes.result.has_value() != no.result.has_value())) {
+    op.Require(yes.result ? Ge(condition, 1) : Le(condition, 0), "the only sound branch cannot run");
+    return op.SetResult(yes.result ? *yes.result : no.result.value_or(nullptr));
+  }
+  if (!yes.result || !no.result) return op.SetResult(AbstractTensor::Unknown());
+
+  const std::optional<Dim> taken = by_sizes ? std::optional(condition) : std::nullopt;
+  try {
+    op.SetResult(
+      abstract::Join(*yes.result, *no.result, [&](Dim a, Dim b) { return JoinDims(op, yes, no, taken, a, b); }));
+  } catch (const TypeError &error) {
+    throw TypeError(fmt::format("the branches disagree: {}", error.what()));
+  }
+}
+
+void InferLoad(Inference &op) {
+  // The weight may have been assigned to, so only its type is certain.
+  op.SetDType(0, op.DType(0));
+  op.CopyShape(0, 0);
+}
+
+void InferAssign(Inference &op) {
+  if (op.HasRank(0)) RequireShape(op, 1, op.CopyDims(0), "that of weight");
+  op.CopyShape(0, 0);
+}
+
+}  // namespace mindspore::ops
