@@ -1,0 +1,318 @@
+#include "compiler/check.h"
+
+#include <absl/container/flat_hash_map.h>
+#include <absl/container/node_hash_map.h>
+#include <glog/logging.h>
+
+#include <algorithm>
+
+#include "abstract/join.h"
+#include "ops/infer.h"
+#include "ops/registry.h"
+
+namespace mindspore::compiler {
+namespace {
+
+using abstract::AbstractTensor;
+
+constexpr size_t kMaxCallDepth = 64;
+/// Only the first few errors say which earlier requirements bear on them, since that takes a pass over all of those.
+constexpr size_t kErrorsWithNotes = 20;
+
+std::string OpName(const CNode &node) {
+  return node.primitive() != nullptr ? node.primitive()->written_name() : "call";
+}
+
+std::vector<Dim> SymbolsIn(std::span<const AbstractBasePtr> values) {
+  std::vector<Dim> symbols;
+  for (const AbstractBasePtr &value : values) {
+    value->MapDims([&](Dim dim) {
+      std::ranges::copy(dim.Symbols(), std::back_inserter(symbols));
+      return dim;
+    });
+  }
+  return symbols;
+}
+
+class Checker final : public ops::GraphInferrer {
+ public:
+  explicit Checker(symbolic::ContextPtr context)
+      : scope_{.facts = &facts_, .context = std::move(context), .graphs = this} {}
+
+  Report Run(const FuncGraphPtr &graph) && {
+    for (const AnfNodePtr &input : graph->get_inputs()) DeclareInput(*input);
+    if (scope_.context == nullptr) scope_.context = symbolic::Context::Create();
+    const AbstractBasePtr result = InferBody(*graph);
+    SettleAndSimplify(0);
+
+    for (const CNodePtr &node : graph->order_list()) report_.coverage.Count(node->abstract());
+    report_.coverage.nodes = graph->order_list().size();
+    ListOutputs(Simplified(result));
+    for (const symbolic::Requirement &solved : facts_.Solved()) report_.requirements.push_back(Located(solved));
+    for (const symbolic::Requirement &recorded : facts_.recorded()) report_.recorded.push_back(Located(recorded));
+    for (const auto &[name, unknown] : unknown_ops_) {
+      report_.diagnostics[unknown.diagnostic].message +=
+        unknown.nodes == 1 ? "its results are unknown"
+                           : fmt::format("the results of {} nodes are unknown", unknown.nodes);
+    }
+    report_.context = scope_.context;
+    return std::move(report_);
+  }
+
+  std::optional<AbstractBasePtr> InferCall(const FuncGraphPtr &graph, std::span<const AbstractBasePtr> arguments,
+                                           symbolic::Facts &facts, bool avoidable) override {
+    const AnfNodePtrList inputs = graph->get_inputs();
+    if (inputs.size() != arguments.size()) {
+      throw ValueError(fmt::format("{} takes {}, but gets {}", Escaped(graph->ToString()),
+                                   Counted(inputs.size(), "argument"), arguments.size()));
+    }
+    if (std::ranges::find(calls_, graph.get()) != calls_.end() || calls_.size() == kMaxCallDepth) {
+      throw ValueError(
+        fmt::format("{} calls itself, or is nested more than {} deep", Escaped(graph->ToString()), kMaxCallDepth));
+    }
+    for (size_t i = 0; i < inputs.size(); ++i) inputs[i]->set_abstract(arguments[i]);
+
+    const size_t first_diagnostic = report_.diagnostics.size();
+    const size_t caller = origin_;
+    const size_t first_node = visited_.size();
+    symbolic::Facts *outer = std::exchange(scope_.facts, &facts);
+    AbstractBasePtr result = InferBody(*graph);
+    if (&facts != outer) SettleAndSimplify(first_node);
+    scope_.facts = outer;
+    SetOrigin(caller);
+
+    bool sound = true;
+    for (Diagnostic &diagnostic : std::span(report_.diagnostics).subspan(first_diagnostic)) {
+      if (!diagnostic.is_error()) continue;
+      sound = false;
+      if (!avoidable) continue;
+      diagnostic.kind = Diagnostic::Kind::kWarning;
+      diagnostic.message += "\nso the model runs only for sizes that avoid this branch";
+    }
+    return sound ? std::optional(std::move(result)) : std::nullopt;
+  }
+
+ private:
+  struct Visit {
+    CNode *node;
+    /// What was known when the node's type was last simplified.
+    const symbolic::Facts *facts;
+    size_t version;
+  };
+  struct UnknownOp {
+    size_t diagnostic;
+    size_t nodes;
+  };
+
+  void DeclareInput(AnfNode &input) {
+    if (input.abstract() == nullptr) {
+      throw UsageError(fmt::format("the input '{}' has no type", Escaped(input.fullname_with_scope())));
+    }
+    input.set_abstract(Adopted(input.abstract()));
+    report_.inputs.push_back({input.fullname_with_scope(), input.abstract()});
+    const auto *tensor = input.abstract()->as<AbstractTensor>();
+    for (const Dim size : tensor != nullptr ? tensor->dims() : DimSpan()) {
+      if (facts_.Require(ops::Ge(size, 0))) continue;
+      report_.diagnostics.push_back(
+        {.message = fmt::format("{}: the size {} is negative", NodeTitle("input", input.Where()), size),
+         .where = input.Where()});
+    }
+  }
+
+  /// `value` with its formulas in this check's context.
+  AbstractBasePtr Adopted(const AbstractBasePtr &value) {
+    if (value->context() == nullptr) return value;
+    if (scope_.context == nullptr) scope_.context = value->context()->shared_from_this();
+    return abstract::Import(value, *scope_.context);
+  }
+
+  AbstractBasePtr InferBody(const FuncGraph &graph) {
+    if (graph.output() == nullptr) throw ValueError(fmt::format("{} has no output", Escaped(graph.ToString())));
+    calls_.push_back(&graph);
+    for (const AnfNodePtr &parameter : graph.parameters()) {
+      parameter->set_abstract(parameter->abstract() != nullptr ? Adopted(parameter->abstract())
+                                                               : WeightType(*parameter));
+    }
+    for (const CNodePtr &node : graph.order_list()) node->set_abstract(nullptr);
+    graph.get_return()->set_abstract(nullptr);
+    // Nodes are nearly always made after their operands, and then need no sorting.
+    if (!std::ranges::all_of(graph.order_list(), [this](const CNodePtr &node) { return TryInfer(*node); }) ||
+        !TryInfer(*graph.get_return())) {
+      InferSorted(graph);
+    }
+    calls_.pop_back();
+    return graph.get_return()->abstract();
+  }
+
+  void InferSorted(const FuncGraph &graph) {
+    AnfNodePtrList roots(graph.order_list().begin(), graph.order_list().end());
+    roots.push_back(graph.get_return());
+    try {
+      for (const AnfNodePtr &node : TopoSort(roots)) {
+        if (node->is_cnode() && node->abstract() == nullptr && !TryInfer(static_cast<CNode &>(*node))) {
+          throw ValueError(fmt::format("'{}' uses a parameter of another graph", Escaped(node->ToString())));
+        }
+      }
+    } catch (const ValueError &error) {
+      report_.diagnostics.push_back({.message = error.what(), .where = graph.name()});
+      graph.get_return()->set_abstract(AbstractTensor::Unknown());
+    }
+  }
+
+  static AbstractBasePtr WeightType(const AnfNode &weight) {
+    const ValuePtr &initial = weight.as<Parameter>()->default_param();
+    const auto *tensor = initial != nullptr ? initial->as<tensor::Tensor>() : nullptr;
+    if (tensor == nullptr) return AbstractTensor::Unknown();
+    return std::make_shared<AbstractTensor>(tensor->data_type(), abstract::Shape(tensor->shape()));
+  }
+
+  /// False if an operand has no type yet.
+  bool TryInfer(CNode &node) {
+    absl::InlinedVector<AbstractBasePtr, 8> operands;
+    for (const AnfNodePtr &operand : std::span(node.inputs()).subspan(1)) {
+      if (operand->abstract() == nullptr) {
+        if (!operand->is_value_node()) return false;
+        operand->set_abstract(static_cast<ValueNode &>(*operand).value()->ToAbstract());
+      }
+      operands.push_back(operand->abstract());
+    }
+    visited_.push_back({&node, scope_.facts, scope_.facts->version()});
+    SetOrigin(visited_.size());
+    node.set_abstract(Infer(node, operands));
+    VLOG(1) << NodeTitle(OpName(node), node.Where()) << ": " << node.abstract()->ToString();
+    return true;
+  }
+
+  AbstractBasePtr Infer(const CNode &node, std::span<const AbstractBasePtr> operands) {
+    const Primitive *primitive = node.primitive();
+    const ops::OpDef *def = nullptr;
+    try {
+      if (primitive == nullptr) return Call(node, operands);
+      auto bound = bound_ops_.find(primitive);
+      if (bound == bound_ops_.end()) {
+        def = ops::FindOp(primitive->name());
+        if (def == nullptr) return SkipUnknownOp(node);
+        bound = bound_ops_.try_emplace(primitive, *primitive, *def).first;
+      }
+      def = &bound->second.def();
+      return ops::InferOp(bound->second, operands, scope_);
+    } catch (const TypeError &error) {
+      AddError(Diagnostic::Kind::kTypeError, node, error.what(), def, operands);
+    } catch (const ValueError &error) {
+      AddError(Diagnostic::Kind::kValueError, node, error.what(), def, operands);
+    }
+    // Nothing follows from an unknown value, so the fault is reported once.
+    return AbstractTensor::Unknown();
+  }
+
+  AbstractBasePtr Call(const CNode &node, std::span<const AbstractBasePtr> arguments) {
+    const auto graph = GetValueNode<FuncGraphPtr>(node.input(0));
+    if (graph == nullptr) throw ValueError("the callee must be a primitive or a graph");
+    return InferCall(graph, arguments, *scope_.facts, false).value_or(AbstractTensor::Unknown());
+  }
+
+  AbstractBasePtr SkipUnknownOp(const CNode &node) {
+    const auto [entry, is_new] = unknown_ops_.try_emplace(OpName(node), UnknownOp{report_.diagnostics.size(), 0});
+    ++entry->second.nodes;
+    if (is_new) {
+      report_.diagnostics.push_back({Diagnostic::Kind::kWarning,
+                                     NodeTitle(OpName(node), node.Where()) + ": there is no rule for this op, so ",
+                                     node.Where()});
+    }
+    return AbstractTensor::Unknown();
+  }
+
+  void AddError(Diagnostic::Kind kind, const CNode &node, std::string_view broken_rule, const ops::OpDef *def,
+                std::span<const AbstractBasePtr> operands) {
+    std::string message = fmt::format("{}: {}", NodeTitle(OpName(node), node.Where()), broken_rule);
+    if (def != nullptr && !operands.empty()) message += "\noperands " + ops::OperandsText(*def, operands);
+    if (kind == Diagnostic::Kind::kValueError && report_.diagnostics.size() < kErrorsWithNotes) {
+      message += RelatedRequirements(SymbolsIn(operands));
+    }
+    report_.diagnostics.push_back({kind, std::move(message), node.Where()});
+  }
+
+  /// A size may clash only because of what other nodes need, so an error lists that.
+  std::string RelatedRequirements(const std::vector<Dim> &symbols) const {
+    constexpr size_t kMaxNotes = 4;
+    std::string notes;
+    size_t count = 0;
+    for (const symbolic::Requirement &solved :
+         symbols.empty() ? std::vector<symbolic::Requirement>() : facts_.Solved()) {
+      const auto related = [&](const symbolic::Relation &relation) {
+        return std::ranges::find_first_of(symbols, relation.difference.Symbols()) != symbols.end();
+      };
+      if (solved.origin == 0 || std::ranges::none_of(solved.condition.alternatives, related) || ++count > kMaxNotes)
+        continue;
+      const Requirement requirement = Located(solved);
+      notes += fmt::format("\ngiven {}, which {} requires", requirement.condition,
+                           NodeTitle(requirement.op, requirement.where));
+    }
+    return notes;
+  }
+
+  /// A fact such as `height >= 1` often arrives after the formula that needs it.
+  void SettleAndSimplify(size_t first_node) {
+    if (const std::optional<symbolic::Requirement> impossible = scope_.facts->Settle()) {
+      const Requirement requirement = Located(*impossible);
+      report_.diagnostics.push_back(
+        {.message = fmt::format("{}: needs {}, which later nodes rule out",
+                                NodeTitle(requirement.op, requirement.where), requirement.condition),
+         .where = requirement.where});
+    }
+    const size_t version = scope_.facts->version();
+    for (const Visit &visit : std::span(visited_).subspan(first_node)) {
+      const bool current = visit.facts == scope_.facts && visit.version == version;
+      if (!current && visit.node->abstract() != nullptr) visit.node->set_abstract(Simplified(visit.node->abstract()));
+    }
+  }
+
+  AbstractBasePtr Simplified(const AbstractBasePtr &value) const {
+    AbstractBasePtr simpler = value->MapDims([this](Dim dim) {
+      // A negative size means that the node cannot run under these facts, as in a branch that they rule out.
+      const Dim simple = scope_.facts->Simplify(dim);
+      return simple.is_static() && simple.value() < 0 ? dim : simple;
+    });
+    return simpler != nullptr ? simpler : value;
+  }
+
+  void ListOutputs(const AbstractBasePtr &result) {
+    const auto *tuple = result->as<abstract::AbstractTuple>();
+    if (tuple == nullptr) return report_.outputs.push_back({"output", result});
+    for (size_t i = 0; i < tuple->size(); ++i) report_.outputs.push_back({fmt::format("output{}", i), (*tuple)[i]});
+  }
+
+  void SetOrigin(size_t origin) {
+    origin_ = origin;
+    scope_.facts->set_origin(origin);
+  }
+
+  Requirement Located(const symbolic::Requirement &requirement) const {
+    if (requirement.origin == 0) return {.condition = requirement.condition};
+    const CNode &node = *visited_[requirement.origin - 1].node;
+    return {requirement.condition, OpName(node), node.Where()};
+  }
+
+  symbolic::Facts facts_;
+  ops::Scope scope_;
+  Report report_;
+  /// An origin is a position in this list, counted from 1; 0 stands for the inputs.
+  std::vector<Visit> visited_;
+  size_t origin_ = 0;
+  std::vector<const FuncGraph *> calls_;
+  absl::node_hash_map<const Primitive *, ops::BoundOp> bound_ops_;
+  absl::flat_hash_map<std::string, UnknownOp> unknown_ops_;
+};
+
+}  // namespace
+
+Report CheckGraph(const FuncGraphPtr &graph, symbolic::ContextPtr context) {
+  MS_EXCEPTION_IF_NULL(graph);
+  return Checker(std::move(context)).Run(graph);
+}
+
+std::string NodeTitle(std::string_view op, std::string_view where) {
+  return where.empty() ? Escaped(op) : fmt::format("{} '{}'", Escaped(op), Escaped(where));
+}
+
+}  // namespace mindspore::compiler
