@@ -1,0 +1,154 @@
+#include "formats/onnx/annotator.h"
+
+#include "formats/onnx/dtypes.h"
+
+namespace mindspore::onnx {
+namespace {
+
+using abstract::AbstractTensor;
+
+/// ONNX has no way to state a shape without a dtype.
+bool CanState(const AbstractTensor *type) { return type != nullptr && type->dtype() != kTypeUnknown; }
+
+class Annotator {
+ public:
+  explicit Annotator(const ImportedModel &model) : model_(model) {}
+
+  Rope Model(std::string_view bytes) {
+    Rope rope;
+    for (FieldReader reader(bytes); const Field *field = reader.Next();) {
+      if (field->number() == proto::Model::kGraphFieldNumber) {
+        rope.AddMessage(field->number(), Graph(model_.main));
+      } else {
+        rope.Borrow(field->raw());
+      }
+    }
+    return rope;
+  }
+
+ private:
+  Rope Graph(const ImportedGraph &graph) {
+    Rope rope;
+    std::vector<bool> stated(graph.values.size());
+    const auto restate = [&](const Field &field, const proto::ValueInfo &info) {
+      const AbstractTensor *type = graph.TypeOf(info.name());
+      if (!CanState(type)) return rope.Borrow(field.raw());
+      stated[graph.by_name.at(info.name())] = true;
+      rope.AddMessage(field.number(), Restated(info, *type));
+    };
+    auto input = model_.input_types->inputs().begin();
+    auto output = graph.outputs.begin();
+    auto value_info = graph.value_infos.begin();
+    for (FieldReader reader(graph.bytes); const Field *field = reader.Next();) {
+      if (field->number() == proto::Graph::kNodeFieldNumber && HoldsSubgraph(graph, field->bytes())) {
+        rope.AddMessage(field->number(), WithSubgraphs(graph, field->bytes()));
+      } else if (field->number() == proto::Graph::kOutputFieldNumber) {
+        restate(*field, *output++);
+      } else if (field->number() == proto::Graph::kValueInfoFieldNumber) {
+        restate(*field, *value_info++);
+      } else if (field->number() == proto::Graph::kInputFieldNumber && &graph == &model_.main &&
+                 (input++)->differs_from_file) {
+        restate(*field, Parsed<proto::ValueInfo>(field->bytes()));
+      } else {
+        rope.Borrow(field->raw());
+      }
+    }
+    rope.Own(NewValueInfos(graph, stated));
+    return rope;
+  }
+
+  static bool HoldsSubgraph(const ImportedGraph &graph, std::string_view bytes) {
+    const auto next = graph.subgraphs.lower_bound(bytes.data());
+    return next != graph.subgraphs.end() && next->first < bytes.data() + bytes.size();
+  }
+
+  /// A node or an attribute, with the graphs inside it annotated.
+  Rope WithSubgraphs(const ImportedGraph &graph, std::string_view bytes) {
+    Rope rope;
+    for (FieldReader reader(bytes); const Field *field = reader.Next();) {
+      if (!HoldsSubgraph(graph, field->raw())) {
+        rope.Borrow(field->raw());
+      } else if (const auto subgraph = graph.subgraphs.find(field->bytes().data()); subgraph != graph.subgraphs.end()) {
+        rope.AddMessage(field->number(), Graph(*subgraph->second));
+      } else {
+        rope.AddMessage(field->number(), WithSubgraphs(graph, field->bytes()));
+      }
+    }
+    return rope;
+  }
+
+  /// `info` with another type, and its documentation and denotations as they were.
+  proto::ValueInfo Restated(proto::ValueInfo info, const AbstractTensor &type) {
+    if (!info.type().has_tensor_type()) info.clear_type();
+    proto::TensorType &stated = *info.mutable_type()->mutable_tensor_type();
+    stated.set_elem_type(ToOnnxDType(type.dtype()));
+    if (!type.has_rank()) return info;
+    proto::Shape &shape = *stated.mutable_shape();
+    if (shape.dim_size() != std::ssize(type.dims())) shape.clear_dim();
+    for (int axis = 0; const Dim size : type.dims()) {
+      proto::Dimension &dim = axis < shape.dim_size() ? *shape.mutable_dim(axis) : *shape.add_dim();
+      size.is_static() ? dim.set_dim_value(size.value()) : dim.set_dim_param(Spelling(size));
+      ++axis;
+    }
+    return info;
+  }
+
+  /// A model has thousands of values but few types, so each type is encoded once.
+  std::string NewValueInfos(const ImportedGraph &graph, const std::vector<bool> &stated) {
+    constexpr size_t kTypicalTypeSize = 48;
+    std::string out;
+    size_t names = 0;
+    for (const ImportedGraph::Value &value : graph.values) names += value.name.size();
+    out.reserve(names + kTypicalTypeSize * graph.values.size());
+    for (size_t i = 0; i < graph.values.size(); ++i) {
+      const ImportedGraph::Value &value = graph.values[i];
+      if (stated[i] || !value.producer || value.node == nullptr || value.node->abstract() == nullptr) continue;
+      const auto *type = value.node->abstract()->as<AbstractTensor>();
+      if (!CanState(type)) continue;
+      const std::string &encoded = EncodedType(*type);
+      AppendHeader(out, proto::Graph::kValueInfoFieldNumber, FieldSize(value.name.size()) + encoded.size());
+      AppendHeader(out, proto::ValueInfo::kNameFieldNumber, value.name.size());
+      out += value.name;
+      out += encoded;
+    }
+    return out;
+  }
+
+  /// A ValueInfo with nothing but this type.
+  const std::string &EncodedType(const AbstractTensor &type) {
+    std::string &encoded = encoded_types_[TypeKey{&type}];
+    if (encoded.empty()) encoded = Restated({}, type).SerializeAsString();
+    return encoded;
+  }
+
+  const std::string &Spelling(Dim size) {
+    std::string &text = spellings_[size];
+    if (text.empty()) text = model_.input_types->Spell(size);
+    return text;
+  }
+
+  /// Compares types by what is written of them.
+  struct TypeKey {
+    const AbstractTensor *type;
+
+    bool operator==(const TypeKey &other) const {
+      return type->dtype() == other.type->dtype() && type->has_rank() == other.type->has_rank() &&
+             std::ranges::equal(type->dims(), other.type->dims());
+    }
+    template <typename Hash>
+    friend Hash AbslHashValue(Hash hash, const TypeKey &key) {
+      return Hash::combine_contiguous(Hash::combine(std::move(hash), key.type->dtype()), key.type->dims().data(),
+                                      key.type->dims().size());
+    }
+  };
+
+  const ImportedModel &model_;
+  absl::flat_hash_map<TypeKey, std::string> encoded_types_;
+  absl::flat_hash_map<Dim, std::string> spellings_;
+};
+
+}  // namespace
+
+Rope Annotate(std::string_view original, const ImportedModel &model) { return Annotator(model).Model(original); }
+
+}  // namespace mindspore::onnx

@@ -1,0 +1,118 @@
+#include "formats/onnx/claims.h"
+
+#include <algorithm>
+
+#include "compiler/check.h"
+#include "formats/onnx/dtypes.h"
+#include "utils/text.h"
+
+namespace mindspore::onnx {
+namespace {
+
+using compiler::Diagnostic;
+
+/// An export with a fixed batch leaves a stale shape on every value, and a few warnings say as much as all.
+constexpr size_t kMaxWarnings = 5;
+
+std::string DeclaredText(const proto::TensorType &type) {
+  const auto spell = [](const proto::Dimension &dim) {
+    return dim.has_dim_value()       ? std::to_string(dim.dim_value())
+           : dim.dim_param().empty() ? "?"
+                                     : Escaped(dim.dim_param());
+  };
+  return fmt::format("{}[{}]", DTypeName(FromOnnxDType(type.elem_type())),
+                     type.has_shape() ? JoinText(type.shape().dim(), ", ", spell) : "...");
+}
+
+class ClaimChecker {
+ public:
+  ClaimChecker(const InputTypes &sizes, compiler::Report &report) : sizes_(sizes), report_(report) {}
+
+  void Run(const ImportedGraph &main) {
+    Graph(main, true);
+    if (warnings_ <= kMaxWarnings) return;
+    report_.diagnostics.push_back(
+      {Diagnostic::Kind::kWarning,
+       fmt::format("the declared types of {} are contradicted too", Counted(warnings_ - kMaxWarnings, "more value"))});
+  }
+
+ private:
+  /// Inside a branch more is known than the report says, so only numbers and ranks are compared there.
+  void Graph(const ImportedGraph &graph, bool is_main) {
+    for (const proto::ValueInfo &output : graph.outputs) Claim(graph, output, true, is_main);
+    for (const proto::ValueInfo &info : graph.value_infos) Claim(graph, info, false, is_main);
+    for (const auto &[start, subgraph] : graph.subgraphs) Graph(*subgraph, false);
+  }
+
+  void Claim(const ImportedGraph &graph, const proto::ValueInfo &claim, bool is_output, bool is_main) {
+    const abstract::AbstractTensor *inferred = graph.TypeOf(claim.name());
+    if (inferred == nullptr || !claim.type().has_tensor_type()) return;
+    const proto::TensorType &declared = claim.type().tensor_type();
+    const TypeId dtype = FromOnnxDType(declared.elem_type());
+    const bool other_dtype = dtype != kTypeUnknown && inferred->dtype() != kTypeUnknown && dtype != inferred->dtype();
+    if (!other_dtype && !OtherShape(declared, *inferred, is_main)) return;
+
+    const bool is_error = other_dtype && is_output;
+    if (!is_error && ++warnings_ > kMaxWarnings) return;
+    report_.diagnostics.push_back(
+      {is_error ? Diagnostic::Kind::kTypeError : Diagnostic::Kind::kWarning,
+       fmt::format("{}: it is declared as {}, but is {}{}",
+                   compiler::NodeTitle(is_output ? "output" : "value", claim.name()), DeclaredText(declared),
+                   DTypeName(inferred->dtype()), *inferred->shape()),
+       claim.name()});
+  }
+
+  bool OtherShape(const proto::TensorType &declared, const abstract::AbstractTensor &inferred, bool try_sizes) {
+    if (!declared.has_shape() || !inferred.has_rank()) return false;
+    return !std::ranges::equal(declared.shape().dim(), inferred.dims(), [&](const proto::Dimension &dim, Dim size) {
+      if (dim.has_dim_value() && dim.dim_value() < 0) return true;
+      const std::optional<Dim> claimed = dim.has_dim_value() ? Dim(dim.dim_value()) : sizes_.Lookup(dim.dim_param());
+      if (!claimed || *claimed == size) return true;
+      return !(claimed->is_static() && size.is_static()) && !(try_sizes && DiffersSomewhere(*claimed, size));
+    });
+  }
+
+  /// Whether some input sizes that meet the requirements tell the two apart.
+  bool DiffersSomewhere(Dim a, Dim b) {
+    if (!witnesses_) witnesses_ = FindWitnesses();
+    return std::ranges::any_of(*witnesses_, [&](const symbolic::Bindings &sizes) {
+      const std::optional<int64_t> x = a.Evaluate(sizes);
+      const std::optional<int64_t> y = b.Evaluate(sizes);
+      return x && y && *x != *y;
+    });
+  }
+
+  std::vector<symbolic::Bindings> FindWitnesses() const {
+    std::vector<symbolic::Bindings> witnesses;
+    for (const int64_t base : {2, 3, 32, 224, 401}) {
+      for (const int64_t spread : {0, 1}) {
+        symbolic::Bindings sizes;
+        for (const InputTypes::Input &input : sizes_.inputs()) {
+          input.type->MapDims([&](Dim dim) {
+            for (const Dim symbol : dim.Symbols())
+              sizes.emplace(symbol.ToString(), base * (1 + spread * std::ssize(sizes)));
+            return dim;
+          });
+        }
+        const auto holds = [&](const compiler::Requirement &needed) {
+          return needed.condition.Evaluate(sizes) == true;
+        };
+        if (std::ranges::all_of(report_.requirements, holds)) witnesses.push_back(std::move(sizes));
+      }
+    }
+    return witnesses;
+  }
+
+  const InputTypes &sizes_;
+  compiler::Report &report_;
+  std::optional<std::vector<symbolic::Bindings>> witnesses_;
+  size_t warnings_ = 0;
+};
+
+}  // namespace
+
+void CheckClaims(const ImportedModel &model, compiler::Report &report) {
+  ClaimChecker(*model.input_types, report).Run(model.main);
+}
+
+}  // namespace mindspore::onnx

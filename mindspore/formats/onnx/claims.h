@@ -1,0 +1,11 @@
+#pragma once
+
+#include "formats/onnx/importer.h"
+
+namespace mindspore::onnx {
+
+/// Compares the types that the file declares with the inferred ones, and adds to the report's diagnostics. A
+/// contradicted dtype of an output is an error, and any other contradiction a warning.
+void CheckClaims(const ImportedModel &model, compiler::Report &report);
+
+}  // namespace mindspore::onnx

@@ -1,0 +1,172 @@
+#include "formats/onnx/input_types.h"
+
+#include <algorithm>
+
+#include "abstract/type_spec.h"
+#include "formats/onnx/dtypes.h"
+#include "utils/text.h"
+
+namespace mindspore::onnx {
+namespace {
+
+using abstract::AbstractTensor;
+
+constexpr size_t kMaxUnknownFormula = 64;
+
+std::string NameList(std::vector<std::string> names) {
+  constexpr size_t kMaxShown = 12;
+  const bool cut = names.size() > kMaxShown;
+  names.resize(std::min(names.size(), kMaxShown));
+  return names.empty() ? "none" : JoinText(names, ", ", Escaped) + (cut ? ", ..." : "");
+}
+
+/// The caller's type for each input that has one.
+absl::flat_hash_map<std::string, std::string> SpecsByName(const std::vector<proto::ValueInfo> &declared,
+                                                          const absl::flat_hash_set<std::string_view> &optional,
+                                                          const std::vector<InputSpec> &specs) {
+  std::vector<std::string> required;
+  for (const proto::ValueInfo &input : declared) {
+    if (!optional.contains(input.name())) required.push_back(input.name());
+  }
+  absl::flat_hash_map<std::string, std::string> by_name;
+  size_t position = 0;
+  for (const InputSpec &spec : specs) {
+    if (spec.name.empty() && position == required.size()) {
+      throw UsageError(fmt::format("there are more types than inputs; the model's inputs are: {}", NameList(required)));
+    }
+    const std::string &name = spec.name.empty() ? required[position++] : spec.name;
+    if (std::ranges::find(declared, name, &proto::ValueInfo::name) == declared.end()) {
+      throw UsageError(
+        fmt::format("there is no input called '{}'; the model's inputs are: {}", Escaped(name), NameList(required)));
+    }
+    if (!by_name.emplace(name, spec.type).second) {
+      throw UsageError(fmt::format("the input '{}' is given two types", Escaped(name)));
+    }
+  }
+  return by_name;
+}
+
+}  // namespace
+
+InputTypes::InputTypes(const std::vector<proto::ValueInfo> &declared,
+                       const absl::flat_hash_set<std::string_view> &optional, const std::vector<std::string> &reserved,
+                       const LoadOptions &options)
+    : bindings_(options.dims), inputs_(declared.size()) {
+  for (const auto &[name, size] : bindings_) {
+    if (size < 0) throw UsageError(fmt::format("the size {} cannot be {}", Escaped(name), size));
+  }
+  const auto specs = SpecsByName(declared, optional, options.inputs);
+  for (const std::string &name : reserved) context_->Reserve(name);
+  for (const proto::ValueInfo &input : declared) {
+    for (const proto::Dimension &dim : input.type().tensor_type().shape().dim()) {
+      context_->Reserve(dim.dim_param());
+      if (symbolic::IsSymbolName(dim.dim_param())) plain_names_.insert(dim.dim_param());
+    }
+  }
+  // The caller's types go first, so that no name made up for an unnamed size can be one of theirs.
+  for (size_t i = 0; i < declared.size(); ++i) {
+    if (const auto spec = specs.find(declared[i].name()); spec != specs.end())
+      inputs_[i] = FromSpec(spec->first, spec->second);
+  }
+  for (size_t i = 0; i < declared.size(); ++i) {
+    if (inputs_[i].type == nullptr) inputs_[i] = FromFile(declared[i]);
+  }
+  for (const auto &[name, size] : bindings_) {
+    if (sizes_.contains(name)) continue;
+    std::vector<std::string> names;
+    for (const auto &[known, dim] : sizes_) names.push_back(known);
+    std::ranges::sort(names);
+    throw UsageError(
+      fmt::format("no input has a size called '{}'; the model's sizes are: {}", Escaped(name), NameList(names)));
+  }
+}
+
+std::optional<Dim> InputTypes::Lookup(std::string_view text) const {
+  const auto named = [this](std::string_view name) -> std::optional<Dim> {
+    const auto found = sizes_.find(std::string(name));
+    return found != sizes_.end() ? std::optional(found->second) : std::nullopt;
+  };
+  const std::optional<Dim> whole = named(text);
+  return whole ? whole : symbolic::ParseDim(text, named);
+}
+
+std::string InputTypes::Spell(Dim dim) const {
+  const auto odd = odd_names_.find(dim);
+  if (odd != odd_names_.end()) return odd->second;
+  std::string text = dim.ToString();
+  if (!dim.depends_on_data() || text.size() <= kMaxUnknownFormula) return text;
+  // No reader can evaluate a formula over fresh symbols, so a long one says no more than a name of its own.
+  return odd_names_[dim] = context_->Fresh().ToString();
+}
+
+InputTypes::Input InputTypes::FromFile(const proto::ValueInfo &declared) {
+  Input input{.name = declared.name(), .type = AbstractTensor::Unknown()};
+  const proto::TensorType &type = declared.type().tensor_type();
+  if (type.shape().dim_size() > static_cast<int>(abstract::kMaxRank)) {
+    input.fault = fmt::format("a rank of {} is above the limit of {}", type.shape().dim_size(), abstract::kMaxRank);
+    return input;
+  }
+  used_binding_ = false;
+  DimVector dims;
+  for (const proto::Dimension &dim : type.shape().dim()) {
+    const std::string &text = dim.dim_param();
+    if (dim.has_dim_value() && dim.dim_value() < -1) {
+      input.fault = fmt::format("axis {} has the size {}", dims.size(), dim.dim_value());
+      return input;
+    }
+    if (dim.has_dim_value() && dim.dim_value() >= 0) {
+      dims.push_back(dim.dim_value());
+    } else if (text.empty() || text == "?") {
+      dims.push_back(Unnamed(input.name, dims.size()));
+      input.differs_from_file = true;
+    } else {
+      // A text is a formula only if all its names are sizes of inputs, so `batch-size` stays one name.
+      size_t names = 0;
+      const auto is_plain = [&](std::string_view name) {
+        ++names;
+        return plain_names_.contains(std::string(name)) ? std::optional(Declare(name)) : std::nullopt;
+      };
+      const std::optional<Dim> formula = symbolic::ParseDim(text, is_plain);
+      dims.push_back(formula && names > 0 ? *formula : Declare(text));
+    }
+    if (dims.back().is_static() && dims.back().value() < 0) {
+      input.fault = fmt::format("the size {} of axis {} comes to {}", Escaped(text), dims.size() - 1, dims.back());
+      return input;
+    }
+  }
+  input.differs_from_file |= used_binding_;
+  if (declared.type().has_tensor_type()) {
+    input.type = std::make_shared<AbstractTensor>(
+      FromOnnxDType(type.elem_type()), type.has_shape() ? abstract::Shape(dims) : abstract::Shape::UnknownRank());
+  }
+  return input;
+}
+
+InputTypes::Input InputTypes::FromSpec(const std::string &name, const std::string &spec) {
+  const auto type = abstract::ParseTypeSpec(
+    spec, [this](std::string_view size) { return Declare(size); }, [&](size_t axis) { return Unnamed(name, axis); });
+  return {.name = name, .type = type, .differs_from_file = true};
+}
+
+Dim InputTypes::Declare(std::string_view name) {
+  const auto bound = bindings_.find(name);
+  used_binding_ |= bound != bindings_.end();
+  const auto [entry, is_new] = sizes_.try_emplace(std::string(name));
+  if (!is_new) return entry->second;
+  if (bound != bindings_.end()) return entry->second = bound->second;
+  if (symbolic::IsSymbolName(name)) return entry->second = context_->Symbol(name);
+
+  const std::string identifier = context_->UnusedName(name);
+  context_->Reserve(identifier);
+  const Dim size = Declare(identifier);
+  if (!size.is_static()) odd_names_.emplace(size, name);
+  return sizes_[std::string(name)] = size;
+}
+
+Dim InputTypes::Unnamed(std::string_view input, size_t axis) {
+  const std::string name = context_->UnusedName(fmt::format("{}_dim{}", input, axis));
+  context_->Reserve(name);
+  return Declare(name);
+}
+
+}  // namespace mindspore::onnx

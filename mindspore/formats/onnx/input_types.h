@@ -1,0 +1,59 @@
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+#include <absl/container/flat_hash_set.h>
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "abstract/abstract_value.h"
+#include "formats/onnx/load_options.h"
+#include "formats/onnx/wire.h"
+
+namespace mindspore::onnx {
+
+/// The types of a model's inputs, from its own declarations and the caller's, and what their size names stand for.
+class InputTypes {
+ public:
+  struct Input {
+    std::string name;
+    AbstractBasePtr type;
+    /// The file must be given this type, since it says something else or leaves a size unnamed.
+    bool differs_from_file = false;
+    /// Why the declaration makes no sense, if it does not.
+    std::string fault;
+  };
+
+  /// `optional` names the inputs that have a default, which positional types pass over. `reserved` are the size names
+  /// that the file uses elsewhere. Throws UsageError for options that do not fit the model.
+  InputTypes(const std::vector<proto::ValueInfo> &declared, const absl::flat_hash_set<std::string_view> &optional,
+             const std::vector<std::string> &reserved, const LoadOptions &options);
+
+  const std::vector<Input> &inputs() const { return inputs_; }
+  const symbolic::ContextPtr &context() const { return context_; }
+
+  /// The size that a `dim_param` stands for, if it is a name or a formula of the input sizes.
+  std::optional<Dim> Lookup(std::string_view text) const;
+  /// The `dim_param` for a size: its formula, or the file's name for it if that is no identifier.
+  std::string Spell(Dim dim) const;
+
+ private:
+  Input FromFile(const proto::ValueInfo &declared);
+  Input FromSpec(const std::string &name, const std::string &spec);
+  /// The number that a name is bound to, or else its symbol.
+  Dim Declare(std::string_view name);
+  Dim Unnamed(std::string_view input, size_t axis);
+
+  symbolic::ContextPtr context_ = symbolic::Context::Create();
+  symbolic::Bindings bindings_;
+  /// The names that stand alone as the size of an input.
+  absl::flat_hash_set<std::string> plain_names_;
+  absl::flat_hash_map<std::string, Dim> sizes_;
+  /// The sizes that are not written as their formula.
+  mutable absl::flat_hash_map<Dim, std::string> odd_names_;
+  std::vector<Input> inputs_;
+  bool used_binding_ = false;
+};
+
+}  // namespace mindspore::onnx

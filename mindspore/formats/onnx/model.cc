@@ -1,0 +1,100 @@
+#include "formats/onnx/model.h"
+
+#include "compiler/check.h"
+#include "formats/foreign_file.h"
+#include "formats/onnx/annotator.h"
+#include "formats/onnx/claims.h"
+#include "ir/dump.h"
+#include "utils/text.h"
+
+namespace mindspore::onnx {
+namespace {
+
+ImportedModel ImportOrExplain(const SourcePtr &source, const LoadOptions &options, std::string_view label) {
+  try {
+    return Import(source, options);
+  } catch (const Malformed &error) {
+    const std::string_view reason = formats::DescribeForeignFile(source->bytes.view).value_or(error.what());
+    throw FileError(fmt::format("cannot read {} as an ONNX model: {}", label, reason));
+  }
+}
+
+/// The graph's report, put in terms of the file's own inputs, outputs and nodes.
+compiler::Report Check(const ImportedModel &model) {
+  const ImportedGraph &main = model.main;
+  compiler::Report report = compiler::CheckGraph(main.graph, model.input_types->context());
+  report.diagnostics.insert(report.diagnostics.begin(), model.diagnostics.begin(), model.diagnostics.end());
+  report.inputs = model.inputs;
+  report.outputs.clear();
+  for (const proto::ValueInfo &output : main.outputs) {
+    const auto found = main.by_name.find(output.name());
+    const AbstractBasePtr type = found != main.by_name.end() ? main.values[found->second].node->abstract() : nullptr;
+    report.outputs.push_back({output.name(), type != nullptr ? type : abstract::AbstractTensor::Unknown()});
+  }
+  report.coverage = {.nodes = main.node_count};
+  for (const ImportedGraph::Value &value : main.values) {
+    if (value.producer) report.coverage.Count(value.node->abstract());
+  }
+  CheckClaims(model, report);
+  return report;
+}
+
+void CollectNames(const ImportedGraph &graph, absl::flat_hash_map<const AnfNode *, std::string_view> &names) {
+  for (const ImportedGraph::Value &value : graph.values) names.try_emplace(value.node.get(), value.name);
+  for (const auto &[start, subgraph] : graph.subgraphs) CollectNames(*subgraph, names);
+}
+
+}  // namespace
+
+struct Model::State {
+  State(Source from, const LoadOptions &options, std::string_view label)
+      : source(std::make_shared<Source>(std::move(from))),
+        imported(ImportOrExplain(source, options, label)),
+        report(Check(imported)) {}
+
+  SourcePtr source;
+  ImportedModel imported;
+  compiler::Report report;
+};
+
+Model::Model(std::unique_ptr<State> state) : state_(std::move(state)) {}
+Model::Model(Model &&other) noexcept = default;
+Model &Model::operator=(Model &&other) noexcept = default;
+Model::~Model() = default;
+
+Model Model::Load(const std::filesystem::path &path, const LoadOptions &options) {
+  Source source{formats::MapFile(path), std::filesystem::absolute(path).parent_path()};
+  return Model(std::make_unique<State>(std::move(source), options, fmt::format("'{}'", Escaped(path.string()))));
+}
+
+Model Model::Parse(formats::SharedBytes bytes, const LoadOptions &options) {
+  return Model(std::make_unique<State>(Source{std::move(bytes)}, options, "the data"));
+}
+
+const FuncGraphPtr &Model::graph() const { return state_->imported.main.graph; }
+
+const compiler::Report &Model::report() const { return state_->report; }
+
+bool Model::has_external_data() const { return state_->imported.has_external_data; }
+
+std::string Model::Spell(Dim size) const { return state_->imported.input_types->Spell(size); }
+
+std::string Model::Dump() const {
+  absl::flat_hash_map<const AnfNode *, std::string_view> names;
+  CollectNames(state_->imported.main, names);
+  return DumpIR(graph(), [&](const AnfNode &node) { return std::string(names[&node]); });
+}
+
+std::string Model::Annotated() const {
+  const Rope rope = Annotate(state_->source->bytes.view, state_->imported);
+  std::string bytes;
+  bytes.reserve(rope.size());
+  for (const std::string_view piece : rope.pieces()) bytes += piece;
+  return bytes;
+}
+
+void Model::SaveAnnotated(const std::filesystem::path &path) const {
+  formats::WriteAtomically(path, Annotate(state_->source->bytes.view, state_->imported).pieces());
+}
+
+}  // namespace mindspore::onnx

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <string>
+
+#include "compiler/report.h"
+#include "formats/file.h"
+#include "formats/onnx/load_options.h"
+#include "ir/func_graph.h"
+
+namespace mindspore::onnx {
+
+/// A checked ONNX model. Its weights are not read, and need not be there.
+///
+/// Loading throws FileError for what is not a model and UsageError for options that do not fit it. A faulty model
+/// loads, and its report says what is wrong.
+class Model {
+ public:
+  static Model Load(const std::filesystem::path &path, const LoadOptions &options = {});
+  static Model Parse(formats::SharedBytes bytes, const LoadOptions &options = {});
+
+  Model(Model &&other) noexcept;
+  Model &operator=(Model &&other) noexcept;
+  ~Model();
+
+  const FuncGraphPtr &graph() const;
+  const compiler::Report &report() const;
+  /// Whether some tensors refer to other files, by paths relative to the model's.
+  bool has_external_data() const;
+
+  /// A size as the file spells it. That is its formula, unless the file gave it a name that is no identifier.
+  std::string Spell(Dim size) const;
+  /// The graph as text, with the file's names for its values.
+  std::string Dump() const;
+
+  /// The encoded model with the type of every value stated, and all else unchanged.
+  std::string Annotated() const;
+  /// Writes the same to a file, atomically.
+  void SaveAnnotated(const std::filesystem::path &path) const;
+
+ private:
+  struct State;
+
+  explicit Model(std::unique_ptr<State> state);
+
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace mindspore::onnx

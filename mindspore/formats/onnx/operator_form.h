@@ -1,0 +1,55 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "ir/value.h"
+
+namespace mindspore::onnx {
+
+/// The newest opset that operators.toml covers.
+constexpr int64_t kNewestOpset = 29;
+
+/// What an ONNX attribute holds, and what it becomes.
+enum class Encoding : uint8_t { kBool, kInt, kFloat, kString, kInts, kIntAsList, kFloats, kStrings, kTensor, kDType };
+
+struct AttributeForm {
+  std::string_view name;
+  Encoding encoding;
+  /// The op's attribute. If it is empty, the value becomes the operand at `operand`.
+  std::string_view target;
+  size_t operand;
+  int64_t since;
+  bool required;
+};
+
+/// How an operator maps onto an op, from one opset until its next form.
+struct OperatorForm {
+  struct Count {
+    size_t least;
+    size_t most;
+  };
+
+  std::string_view name;
+  int64_t since = 0;
+  std::string_view op;
+  Count inputs{};
+  Count outputs{};
+  /// The operand that each input becomes; in order if empty.
+  std::vector<size_t> input_places;
+  std::vector<AttributeForm> attributes;
+  /// Values of the op's attributes where the node gives none.
+  std::vector<std::pair<std::string_view, ValuePtr>> presets;
+  /// The value of an attribute that becomes an operand, where the node gives none.
+  std::optional<int64_t> default_operand;
+  /// Dtypes that are allowed only from some opset on.
+  std::vector<std::pair<int64_t, TypeSet>> late_dtypes;
+};
+
+/// The forms of each operator, newest first. Generated from operators.toml.
+std::vector<OperatorForm> OperatorForms();
+
+}  // namespace mindspore::onnx

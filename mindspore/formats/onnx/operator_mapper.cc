@@ -1,0 +1,262 @@
+#include "formats/onnx/operator_mapper.h"
+
+#include <absl/container/flat_hash_map.h>
+
+#include <algorithm>
+
+#include "formats/onnx/dtypes.h"
+#include "ops/primitive_c.h"
+#include "utils/tensor_construct_utils.h"
+#include "utils/text.h"
+
+namespace mindspore::onnx {
+namespace {
+
+using Attribute = proto::Attribute;
+
+/// Longer signatures hold weights, which comparing would read.
+constexpr size_t kMaxSharedSignature = 512;
+
+/// The forms of an operator, newest first.
+std::span<const OperatorForm> FormsOf(std::string_view op_type) {
+  static const auto kByName = [] {
+    absl::flat_hash_map<std::string_view, std::vector<OperatorForm>> by_name;
+    for (OperatorForm &form : OperatorForms()) by_name[form.name].push_back(std::move(form));
+    return by_name;
+  }();
+  const auto found = kByName.find(op_type);
+  return found != kByName.end() ? found->second : std::span<const OperatorForm>();
+}
+
+Attribute::Kind KindOf(Encoding encoding) {
+  switch (encoding) {
+    case Encoding::kFloat:
+      return Attribute::FLOAT;
+    case Encoding::kString:
+      return Attribute::STRING;
+    case Encoding::kInts:
+      return Attribute::INTS;
+    case Encoding::kFloats:
+      return Attribute::FLOATS;
+    case Encoding::kStrings:
+      return Attribute::STRINGS;
+    case Encoding::kTensor:
+      return Attribute::TENSOR;
+    default:
+      return Attribute::INT;
+  }
+}
+
+void CheckKind(const AttributeView &attribute, Attribute::Kind expected) {
+  if (attribute.kind == expected) return;
+  throw ValueError(fmt::format("the attribute {} must be of type {}, but is of type {}", Escaped(attribute.name),
+                               Attribute::Kind_Name(expected), Attribute::Kind_Name(attribute.kind)));
+}
+
+void CheckCount(size_t count, OperatorForm::Count allowed, std::string_view what) {
+  if (count < allowed.least) {
+    throw ValueError(fmt::format("an {} is missing: it has {}, but needs {}", what, count, allowed.least));
+  }
+  if (count > allowed.most)
+    throw ValueError(fmt::format("it has {}, but takes at most {}", Counted(count, what), allowed.most));
+}
+
+/// The count without the empty names at the end, which stand for what is left out.
+size_t CountNamed(const NodeView::List &names) {
+  return names.rend() - std::find_if(names.rbegin(), names.rend(), [](std::string_view name) { return !name.empty(); });
+}
+
+template <typename T>
+ValuePtr TensorOf(const std::vector<T> &values, bool scalar) {
+  const TypeId dtype = std::same_as<T, float> ? kNumberTypeFloat32 : kNumberTypeInt64;
+  return TensorConstructUtils::CreateTensor(dtype, scalar ? ShapeVector() : ShapeVector{std::ssize(values)},
+                                            values.data());
+}
+
+/// An attribute of a plain type as it is; null for the others.
+ValuePtr PlainValue(const AttributeView &attribute) {
+  switch (attribute.kind) {
+    case Attribute::INT:
+      return MakeValue(attribute.integer);
+    case Attribute::FLOAT:
+      return MakeValue(attribute.real);
+    case Attribute::STRING:
+      return MakeValue(attribute.bytes);
+    case Attribute::INTS:
+      return MakeValue(attribute.integers);
+    case Attribute::FLOATS:
+      return MakeValue(attribute.reals);
+    case Attribute::STRINGS:
+      return MakeValue(attribute.strings);
+    default:
+      return nullptr;
+  }
+}
+
+/// An attribute of a plain type as a tensor of rank 0 or 1.
+ValuePtr PlainTensor(const AttributeView &attribute) {
+  switch (attribute.kind) {
+    case Attribute::INT:
+      return TensorOf(std::vector{attribute.integer}, true);
+    case Attribute::FLOAT:
+      return TensorOf(std::vector{attribute.real}, true);
+    case Attribute::INTS:
+      return TensorOf(attribute.integers, false);
+    case Attribute::FLOATS:
+      return TensorOf(attribute.reals, false);
+    case Attribute::STRINGS:
+      return std::make_shared<tensor::Tensor>(kObjectTypeString, ShapeVector{std::ssize(attribute.strings)});
+    default:
+      return std::make_shared<tensor::Tensor>(kObjectTypeString, ShapeVector());
+  }
+}
+
+}  // namespace
+
+const MappedOperator &OperatorMapper::Map(const NodeView &node) {
+  const MappedOperator *mapped = nullptr;
+  if (!node.in_default_domain() || node.signature.size() > kMaxSharedSignature) {
+    mapped = &unshared_.emplace_back(Build(node));
+  } else {
+    const std::tuple key(node.signature, node.outputs.size(), CountNamed(node.outputs));
+    const auto found = shared_.find(key);
+    mapped = &(found != shared_.end() ? found : shared_.emplace(key, Build(node)).first)->second;
+  }
+  if (mapped->form != nullptr) CheckCount(CountNamed(node.inputs), mapped->form->inputs, "input");
+  if (mapped->is_constant) CheckCount(CountNamed(node.inputs), {0, 0}, "input");
+  return *mapped;
+}
+
+AnfNodePtr OperatorMapper::Constant(const ValuePtr &value) {
+  AnfNodePtr node = NewValueNode(value);
+  node->set_abstract(value->ToAbstract());
+  return node;
+}
+
+AnfNodePtr OperatorMapper::Index(int64_t value) { return Constant(TensorOf(std::vector{value}, true)); }
+
+MappedOperator OperatorMapper::Build(const NodeView &node) {
+  if (node.op_type.empty()) throw ValueError("it has no op type");
+  if (!node.in_default_domain()) return BuildUnknown(node);
+  if (opset_ < 1) throw ValueError("the model imports no opset of the default domain");
+  if (node.op_type == "Constant") return BuildConstant(node);
+  for (const OperatorForm &form : FormsOf(node.op_type)) {
+    if (form.since <= opset_) return BuildKnown(node, form);
+  }
+  return BuildUnknown(node);
+}
+
+MappedOperator OperatorMapper::BuildConstant(const NodeView &node) {
+  static constexpr auto kKinds = std::to_array<std::pair<std::string_view, Attribute::Kind>>({
+    {"value", Attribute::TENSOR},
+    {"sparse_value", Attribute::SPARSE_TENSOR},
+    {"value_int", Attribute::INT},
+    {"value_ints", Attribute::INTS},
+    {"value_float", Attribute::FLOAT},
+    {"value_floats", Attribute::FLOATS},
+    {"value_string", Attribute::STRING},
+    {"value_strings", Attribute::STRINGS},
+  });
+  CheckCount(node.outputs.size(), {1, 1}, "output");
+  if (node.attributes.size() != 1) {
+    throw ValueError(fmt::format("it must have one attribute, its value, but has {}", node.attributes.size()));
+  }
+  const AttributeView attribute = ReadAttribute(node.attributes[0]);
+  const auto *known = std::ranges::find(kKinds, attribute.name, [](const auto &entry) { return entry.first; });
+  if (known == kKinds.end()) throw ValueError(fmt::format("it has no attribute called '{}'", Escaped(attribute.name)));
+  CheckKind(attribute, known->second);
+  const bool is_tensor = attribute.kind == Attribute::TENSOR || attribute.kind == Attribute::SPARSE_TENSOR;
+  return {.callee = Constant(is_tensor ? DecodeTensor(attribute) : PlainTensor(attribute)), .is_constant = true};
+}
+
+MappedOperator OperatorMapper::BuildKnown(const NodeView &node, const OperatorForm &form) {
+  const auto primitive = std::make_shared<ops::PrimitiveC>(form.op);
+  primitive->set_written_name(std::string(form.name));
+  MappedOperator mapped{.callee = NewValueNode(primitive), .form = &form};
+
+  const std::vector<ops::Port> &results = primitive->def().results;
+  const bool variadic = results.back().arity == ops::Arity::kVariadic;
+  const size_t outputs = variadic ? node.outputs.size() : CountNamed(node.outputs);
+  CheckCount(outputs, form.outputs, "output");
+  if (results.back().arity != ops::Arity::kOne) {
+    primitive->set_attr(std::string(ops::kResultCount), MakeValue(std::max<size_t>(outputs, 1)));
+  }
+  mapped.gives_tuple = variadic || outputs > 1;
+
+  for (const auto &[name, value] : form.presets) primitive->set_attr(std::string(name), value);
+  for (const auto &[since, dtypes] : form.late_dtypes) {
+    if (since > opset_) primitive->set_excluded_dtypes(primitive->excluded_dtypes() | dtypes);
+  }
+
+  std::vector<bool> given(form.attributes.size());
+  for (const std::string_view bytes : node.attributes) {
+    const AttributeView attribute = ReadAttribute(bytes);
+    const auto known = std::ranges::find(form.attributes, attribute.name, &AttributeForm::name);
+    if (known == form.attributes.end() || known->since > opset_) {
+      // ONNX reserves names with two underscores for tools' own notes, and a newer opset may have added any other.
+      if (attribute.name.starts_with("__")) continue;
+      if (opset_ > kNewestOpset) return BuildUnknown(node);
+      throw ValueError(fmt::format("it has no attribute called '{}' at opset {}", Escaped(attribute.name), opset_));
+    }
+    if (given[known - form.attributes.begin()])
+      throw ValueError(fmt::format("the attribute {} is given twice", known->name));
+    given[known - form.attributes.begin()] = true;
+    ValuePtr value = Decode(attribute, known->encoding, known->target.empty());
+    if (known->target.empty()) {
+      mapped.operands.emplace_back(known->operand, Constant(value));
+    } else {
+      primitive->set_attr(std::string(known->target), std::move(value));
+    }
+  }
+  for (size_t i = 0; i < given.size(); ++i) {
+    const AttributeForm &absent = form.attributes[i];
+    if (given[i]) continue;
+    if (absent.required) throw ValueError(fmt::format("the attribute {} is missing", absent.name));
+    if (absent.target.empty() && form.default_operand)
+      mapped.operands.emplace_back(absent.operand, Index(*form.default_operand));
+  }
+  return mapped;
+}
+
+MappedOperator OperatorMapper::BuildUnknown(const NodeView &node) const {
+  const auto primitive =
+    std::make_shared<Primitive>(fmt::format("{}.{}", node.in_default_domain() ? "ai.onnx" : node.domain, node.op_type));
+  if (node.in_default_domain()) {
+    primitive->set_written_name(FormsOf(node.op_type).empty() ? std::string(node.op_type)
+                                                              : fmt::format("{} at opset {}", node.op_type, opset_));
+  }
+  for (const std::string_view bytes : node.attributes) {
+    const AttributeView attribute = ReadAttribute(bytes);
+    if (ValuePtr value = PlainValue(attribute)) primitive->set_attr(Escaped(attribute.name), std::move(value));
+  }
+  return {.callee = NewValueNode(primitive), .gives_tuple = CountNamed(node.outputs) > 1};
+}
+
+ValuePtr OperatorMapper::Decode(const AttributeView &attribute, Encoding encoding, bool as_operand) {
+  CheckKind(attribute, KindOf(encoding));
+  switch (encoding) {
+    case Encoding::kBool:
+      return MakeValue(attribute.integer != 0);
+    case Encoding::kIntAsList:
+      return MakeValue(std::vector{attribute.integer});
+    case Encoding::kTensor:
+      return DecodeTensor(attribute);
+    case Encoding::kDType:
+      if (const TypeId dtype = FromOnnxDType(attribute.integer); dtype != kTypeUnknown) {
+        return as_operand ? TypeIdToType(dtype) : MakeValue(dtype);
+      }
+      throw ValueError(
+        fmt::format("the attribute {} is {}, which is not the number of a dtype", attribute.name, attribute.integer));
+    default:
+      return as_operand ? PlainTensor(attribute) : PlainValue(attribute);
+  }
+}
+
+tensor::TensorPtr OperatorMapper::DecodeTensor(const AttributeView &attribute) {
+  const NamedTensor read =
+    (attribute.kind == Attribute::TENSOR ? ReadTensor : ReadSparseTensor)(attribute.bytes, source_);
+  saw_external_data_ |= read.is_external;
+  return read.tensor;
+}
+
+}  // namespace mindspore::onnx

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <absl/container/node_hash_map.h>
+
+#include <deque>
+#include <tuple>
+#include <utility>
+#include <vector>
+
+#include "formats/onnx/operator_form.h"
+#include "formats/onnx/tensor_reader.h"
+#include "formats/onnx/views.h"
+#include "ir/anf.h"
+
+namespace mindspore::onnx {
+
+/// What a node does, apart from which values it does it to.
+struct MappedOperator {
+  /// The primitive; or the value, for a Constant node.
+  AnfNodePtr callee;
+  bool is_constant = false;
+  /// The results come as a tuple.
+  bool gives_tuple = false;
+  /// Null for an operator that primir does not know.
+  const OperatorForm *form = nullptr;
+  /// Attributes that became operands, by position.
+  std::vector<std::pair<size_t, AnfNodePtr>> operands;
+};
+
+/// Turns the op types and attributes of one model's nodes into primitives. Equal ones share a primitive.
+class OperatorMapper {
+ public:
+  OperatorMapper(int64_t opset, SourcePtr source) : opset_(opset), source_(std::move(source)) {}
+
+  /// Throws ValueError if the node does not have the inputs, outputs and attributes of its operator.
+  const MappedOperator &Map(const NodeView &node);
+
+  /// A constant whose abstract value is ready.
+  static AnfNodePtr Constant(const ValuePtr &value);
+  /// An int64 scalar.
+  static AnfNodePtr Index(int64_t value);
+  bool saw_external_data() const { return saw_external_data_; }
+
+ private:
+  MappedOperator Build(const NodeView &node);
+  MappedOperator BuildConstant(const NodeView &node);
+  MappedOperator BuildKnown(const NodeView &node, const OperatorForm &form);
+  MappedOperator BuildUnknown(const NodeView &node) const;
+  ValuePtr Decode(const AttributeView &attribute, Encoding encoding, bool as_operand);
+  tensor::TensorPtr DecodeTensor(const AttributeView &attribute);
+
+  int64_t opset_;
+  SourcePtr source_;
+  bool saw_external_data_ = false;
+  absl::node_hash_map<std::tuple<std::string_view, size_t, size_t>, MappedOperator> shared_;
+  std::deque<MappedOperator> unshared_;
+};
+
+}  // namespace mindspore::onnx

@@ -1,0 +1,144 @@
+#include "formats/onnx/tensor_reader.h"
+
+#include <algorithm>
+#include <charconv>
+#include <cstring>
+
+#include "formats/onnx/dtypes.h"
+#include "formats/onnx/wire.h"
+#include "utils/text.h"
+
+namespace mindspore::onnx {
+namespace {
+
+namespace fs = std::filesystem;
+using Bytes = std::span<std::byte>;
+
+void Copy(std::string_view from, Bytes to) { std::ranges::copy(std::as_bytes(std::span(from)), to.begin()); }
+
+size_t ParseCount(const proto::Entry &entry) {
+  const std::string_view text = entry.value();
+  size_t count = 0;
+  const auto [stop, error] = std::from_chars(text.begin(), text.end(), count);
+  if (error != std::errc() || stop != text.end()) {
+    throw FileError(fmt::format("the {} of external data is '{}', which is no count", entry.key(), Escaped(text)));
+  }
+  return count;
+}
+
+void LoadExternal(const proto::Tensor &tensor, const Source &source, Bytes data) {
+  fs::path location;
+  size_t offset = 0;
+  size_t length = data.size();
+  for (const proto::Entry &entry : tensor.external_data()) {
+    if (entry.key() == "location") location = fs::path(entry.value()).lexically_normal();
+    if (entry.key() == "offset") offset = ParseCount(entry);
+    if (entry.key() == "length") length = ParseCount(entry);
+  }
+  const auto fault = [&](std::string_view problem) {
+    return FileError(fmt::format("the data of '{}' is in '{}', which {}", Escaped(tensor.name()),
+                                 Escaped(location.string()), problem));
+  };
+  if (!source.folder) throw fault("cannot be found without the model's path");
+  if (location.empty() || location.is_absolute() || *location.begin() == "..")
+    throw fault("is outside the model's folder");
+  const formats::SharedBytes file = formats::MapFile(*source.folder / location);
+  if (length != data.size()) throw fault(fmt::format("is said to hold {} bytes of it, not {}", length, data.size()));
+  if (offset > file.view.size() || length > file.view.size() - offset) throw fault("is too short");
+  Copy(file.view.substr(offset, length), data);
+}
+
+/// Each entry of a typed field holds `width` bytes of data in its low end.
+template <typename T>
+void LoadTyped(const google::protobuf::RepeatedField<T> &values, size_t width, Bytes data) {
+  if (width > sizeof(T) || values.size() * width != data.size()) {
+    throw ValueError(fmt::format("its {} do not match its dtype and shape", Counted(values.size(), "value")));
+  }
+  for (int i = 0; i < values.size(); ++i) std::memcpy(&data[i * width], &values[i], width);
+}
+
+void LoadParsed(std::string_view bytes, const Source &source, Bytes data) {
+  const auto tensor = Parsed<proto::Tensor>(bytes);
+  if (tensor.data_location() == 1) return LoadExternal(tensor, source, data);
+  const size_t width = (DTypeBits(FromOnnxDType(tensor.data_type())) + 7) / 8;
+  if (!tensor.float_data().empty()) return LoadTyped(tensor.float_data(), sizeof(float), data);
+  if (!tensor.double_data().empty()) return LoadTyped(tensor.double_data(), sizeof(double), data);
+  if (!tensor.int64_data().empty()) return LoadTyped(tensor.int64_data(), width, data);
+  if (!tensor.uint64_data().empty()) return LoadTyped(tensor.uint64_data(), width, data);
+  if (!tensor.int32_data().empty()) return LoadTyped(tensor.int32_data(), width, data);
+  throw FileError(fmt::format("the tensor '{}' has no data", Escaped(tensor.name())));
+}
+
+/// Positions are either flat or one row of coordinates for each value.
+void Densify(const tensor::Tensor &values, const tensor::Tensor &positions, const ShapeVector &shape, Bytes data) {
+  const size_t width = DTypeBits(values.data_type()) / 8;
+  const ShapeVector extents = positions.shape().size() == 1 ? ShapeVector{SizeOf(shape)} : shape;
+  if (width == 0 || positions.data_type() != kNumberTypeInt64 ||
+      positions.ElementsNum() != values.ElementsNum() * std::ssize(extents)) {
+    throw ValueError("its indices do not match its values");
+  }
+  const auto *index = static_cast<const int64_t *>(positions.data_c());
+  for (int64_t i = 0; i < values.ElementsNum(); ++i) {
+    int64_t offset = 0;
+    for (const int64_t extent : extents) {
+      if (*index < 0 || *index >= extent) throw ValueError(fmt::format("its index {} is out of range", *index));
+      offset = offset * extent + *index++;
+    }
+    std::memcpy(&data[offset * width], static_cast<const std::byte *>(values.data_c()) + i * width, width);
+  }
+}
+
+std::string_view LastField(std::string_view message, int number) {
+  std::string_view found;
+  for (FieldReader reader(message); const Field *field = reader.Next();) {
+    if (field->number() == number) found = field->bytes();
+  }
+  return found;
+}
+
+}  // namespace
+
+std::string_view TensorName(std::string_view bytes, bool sparse) {
+  return LastField(sparse ? LastField(bytes, proto::SparseTensor::kValuesFieldNumber) : bytes,
+                   proto::Tensor::kNameFieldNumber);
+}
+
+NamedTensor ReadTensor(std::string_view bytes, const SourcePtr &source) {
+  NamedTensor result;
+  ShapeVector shape;
+  int64_t onnx_dtype = 0;
+  std::string_view raw;
+  for (FieldReader reader(bytes); const Field *field = reader.Next();) {
+    if (field->number() == proto::Tensor::kDimsFieldNumber) field->AppendTo(shape);
+    if (field->number() == proto::Tensor::kDataTypeFieldNumber) onnx_dtype = field->integer();
+    if (field->number() == proto::Tensor::kNameFieldNumber) result.name = field->bytes();
+    if (field->number() == proto::Tensor::kRawDataFieldNumber) raw = field->bytes();
+    if (field->number() == proto::Tensor::kDataLocationFieldNumber) result.is_external = field->integer() == 1;
+  }
+  const TypeId dtype = FromOnnxDType(onnx_dtype);
+  if (dtype == kTypeUnknown) throw ValueError(fmt::format("{} is not the number of a dtype", onnx_dtype));
+  result.tensor = std::make_shared<tensor::Tensor>(dtype, std::move(shape), [bytes, raw, source](Bytes data) {
+    raw.empty() ? LoadParsed(bytes, *source, data) : Copy(raw, data);
+  });
+  if (!raw.empty() && raw.size() != result.tensor->Size()) {
+    throw ValueError(fmt::format("{}{} takes {}, but it has {}", DTypeName(dtype), ListText(result.tensor->shape()),
+                                 Counted(result.tensor->Size(), "byte"), raw.size()));
+  }
+  return result;
+}
+
+NamedTensor ReadSparseTensor(std::string_view bytes, const SourcePtr &source) {
+  NamedTensor result = ReadTensor(LastField(bytes, proto::SparseTensor::kValuesFieldNumber), source);
+  const tensor::TensorPtr values = result.tensor;
+  const tensor::TensorPtr positions =
+    ReadTensor(LastField(bytes, proto::SparseTensor::kIndicesFieldNumber), source).tensor;
+  ShapeVector shape;
+  for (FieldReader reader(bytes); const Field *field = reader.Next();) {
+    if (field->number() == proto::SparseTensor::kDimsFieldNumber) field->AppendTo(shape);
+  }
+  result.tensor = std::make_shared<tensor::Tensor>(
+    values->data_type(), shape, [values, positions, shape](Bytes data) { Densify(*values, *positions, shape, data); });
+  return result;
+}
+
+}  // namespace mindspore::onnx

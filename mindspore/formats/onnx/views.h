@@ -1,0 +1,66 @@
+#pragma once
+
+// The messages of an ONNX file as views of its bytes. Each reader throws Malformed.
+
+#include <absl/container/inlined_vector.h>
+
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "formats/onnx/wire.h"
+
+namespace mindspore::onnx {
+
+struct ModelView {
+  int64_t ir_version = 0;
+  /// The version of the default domain; 0 if the model does not import it.
+  int64_t opset = 0;
+  std::string_view graph;
+};
+ModelView ReadModel(std::string_view bytes);
+
+/// Each list holds encoded messages.
+struct GraphView {
+  std::string_view name;
+  std::vector<std::string_view> nodes;
+  std::vector<std::string_view> initializers;
+  std::vector<std::string_view> sparse_initializers;
+  std::vector<std::string_view> inputs;
+  std::vector<std::string_view> outputs;
+  std::vector<std::string_view> value_infos;
+};
+GraphView ReadGraph(std::string_view bytes);
+
+struct NodeView {
+  using List = absl::InlinedVector<std::string_view, 6>;
+
+  std::string_view name;
+  std::string_view op_type;
+  std::string_view domain;
+  List inputs;
+  List outputs;
+  List attributes;
+  /// The stretch of bytes that holds the op type and all attributes. Nodes that agree in it apply the same op.
+  std::string_view signature;
+
+  bool in_default_domain() const { return domain.empty() || domain == "ai.onnx"; }
+  /// The node's name, or else that of its first output.
+  std::string_view Where() const;
+};
+NodeView ReadNode(std::string_view bytes);
+
+struct AttributeView {
+  std::string_view name;
+  proto::Attribute::Kind kind = proto::Attribute::UNDEFINED;
+  int64_t integer = 0;
+  float real = 0;
+  /// A string, or an encoded tensor or graph.
+  std::string_view bytes;
+  std::vector<int64_t> integers;
+  std::vector<float> reals;
+  std::vector<std::string> strings;
+};
+AttributeView ReadAttribute(std::string_view bytes);
+
+}  // namespace mindspore::onnx
