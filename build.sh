@@ -1,0 +1,121 @@
+#!/usr/bin/env bash
+# Builds primir in build/ and installs it in .venv/, with whatever that needs.
+set -euo pipefail
+cd "$(dirname "$0")"
+
+usage() {
+  cat <<'END'
+Usage: ./build.sh [COMMAND]
+
+  (none)    build
+  demo      build, and check a bundled model
+  test      build, and run the C++ and Python tests
+  lint      run clang-format, clang-tidy, ruff and mypy
+  format    reformat the code
+  sanitize  run the C++ tests under AddressSanitizer and UndefinedBehaviorSanitizer
+  bench     build, and compare speed and memory with onnx
+END
+}
+
+BUILD_PACKAGES=(g++ cmake ninja-build ccache python3-dev python3-venv protobuf-compiler libprotobuf-dev libabsl-dev
+  libfmt-dev libgoogle-glog-dev libgtest-dev libgmock-dev)
+LINT_PACKAGES=(clang-format-19 clang-tidy-19)
+
+need_packages() {
+  if ! command -v dpkg-query >/dev/null; then
+    echo "This is not Debian or Ubuntu. Make sure that the equivalents of these are installed: $*"
+    return
+  fi
+  local package missing=() sudo=()
+  for package in "$@"; do
+    [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] || missing+=("$package")
+  done
+  ((${#missing[@]})) || return 0
+  echo "Installing system packages: ${missing[*]}"
+  ((EUID == 0)) || sudo=(sudo)
+  "${sudo[@]}" apt-get update -qq
+  "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+need_venv() {
+  need_packages "${BUILD_PACKAGES[@]}"
+  [[ -x .venv/bin/pip ]] || python3 -m venv .venv
+  cmp -s pyproject.toml .venv/installed.toml && return
+  echo "Installing Python packages in .venv/"
+  .venv/bin/python -c 'import tomllib; p = tomllib.load(open("pyproject.toml", "rb"))
+print(*p["build-system"]["requires"], *p["project"].get("dependencies", []), *p["project"]["optional-dependencies"]["dev"], sep="\n")' |
+    .venv/bin/pip install -q --disable-pip-version-check -r /dev/stdin
+  cp pyproject.toml .venv/installed.toml
+}
+
+configure() {
+  local folder=$1
+  shift
+  cmake -S . -B "$folder" -G Ninja -DPython_EXECUTABLE="$PWD/.venv/bin/python" --log-level=WARNING "$@" >/dev/null
+}
+
+configure_main() {
+  need_venv
+  configure build -DPRIMIR_PYTHON=ON -DPRIMIR_TESTS=ON -Dpybind11_DIR="$(.venv/bin/python -m pybind11 --cmakedir)"
+}
+
+# The package is editable: Python files are used from the checkout, and the libraries are copied from build/.
+build() {
+  configure_main
+  cmake --build build --parallel "$(nproc)" --target _native "$@"
+  .venv/bin/pip install -q --disable-pip-version-check --no-build-isolation --no-deps --editable . \
+    --config-settings=build-dir=build --config-settings=build.targets=_native
+}
+
+cpp_files() { find mindspore python tests examples cmake -name '*.cc' -o -name '*.h'; }
+
+lint() {
+  need_packages "${LINT_PACKAGES[@]}"
+  configure_main
+  .venv/bin/ruff format --check
+  .venv/bin/ruff check
+  .venv/bin/mypy
+  cpp_files | xargs clang-format-19 --dry-run --Werror
+  # clang cannot read GCC's precompiled headers, so it gets compile commands without them.
+  configure build/lint -DPRIMIR_PYTHON=ON -DPRIMIR_TESTS=ON -DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON \
+    -Dpybind11_DIR="$(.venv/bin/python -m pybind11 --cmakedir)"
+  cmake --build build/lint --target primir_codegen >/dev/null
+  cpp_files | grep '\.cc$' | xargs -P "$(nproc)" -n 1 clang-tidy-19 -p build/lint --quiet 2>&1 |
+    { grep -v ' generated\.$' || true; }
+}
+
+case "${1:-build}" in
+  build) build ;;
+  demo)
+    build
+    .venv/bin/python examples/demo.py
+    ;;
+  test)
+    build all
+    ctest --test-dir build --output-on-failure
+    .venv/bin/pytest
+    ;;
+  lint) lint ;;
+  format)
+    need_packages "${LINT_PACKAGES[@]}"
+    need_venv
+    .venv/bin/ruff format
+    cpp_files | xargs clang-format-19 -i
+    ;;
+  sanitize)
+    need_venv
+    configure build/sanitize -DPRIMIR_TESTS=ON -DPRIMIR_SANITIZE=ON
+    cmake --build build/sanitize --parallel "$(nproc)"
+    ctest --test-dir build/sanitize --output-on-failure
+    ;;
+  bench)
+    build
+    .venv/bin/python -m benchmarks.inference_speed
+    .venv/bin/python -m benchmarks.large_file
+    ;;
+  -h | --help) usage ;;
+  *)
+    usage >&2
+    exit 2
+    ;;
+esac

@@ -1,0 +1,18 @@
+# The generator runs when CMake configures, which it does again whenever a declaration changes. So the generated headers
+# exist before the first build, for editors and linters too.
+set(PRIMIR_GENERATED ${PROJECT_BINARY_DIR}/generated)
+file(GLOB_RECURSE codegen_inputs CONFIGURE_DEPENDS codegen/*.py mindspore/*.toml)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${codegen_inputs})
+execute_process(
+  COMMAND ${Python_EXECUTABLE} -B -m codegen mindspore ${PRIMIR_GENERATED}
+  WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
+  COMMAND_ERROR_IS_FATAL ANY)
+
+set(PRIMIR_PROTO ${PROJECT_BINARY_DIR}/proto)
+file(MAKE_DIRECTORY ${PRIMIR_PROTO})
+add_custom_command(
+  OUTPUT ${PRIMIR_PROTO}/formats/onnx/onnx.pb.cc ${PRIMIR_PROTO}/formats/onnx/onnx.pb.h
+  COMMAND protobuf::protoc --cpp_out=${PRIMIR_PROTO} formats/onnx/onnx.proto
+  WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}/mindspore
+  DEPENDS mindspore/formats/onnx/onnx.proto)
+add_custom_target(primir_codegen DEPENDS ${PRIMIR_PROTO}/formats/onnx/onnx.pb.cc)

@@ -1,0 +1,31 @@
+# Only the headers listed here are installed. They are the C++ interface, and the rest may change freely.
+
+primir_library(core
+  GENERATED ${PRIMIR_GENERATED}/builtin_ops.cc
+  PUBLIC_HEADERS
+    core/utils/*.h core/ir/*.h core/ir/dtype/*.h core/abstract/*.h
+    core/symbolic/condition.h core/symbolic/context.h core/symbolic/dim.h core/symbolic/facts.h
+    core/symbolic/interval.h core/symbolic/parse.h
+    core/ops/bound_op.h core/ops/inference.h core/ops/op_def.h core/ops/primitive_c.h core/ops/registry.h)
+target_compile_features(primir_core PUBLIC cxx_std_20)
+target_include_directories(primir_core
+  PUBLIC
+    "$<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/core;${CMAKE_CURRENT_SOURCE_DIR};${PRIMIR_GENERATED}/include>"
+    $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}/primir/core>
+    $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}/primir>
+  PRIVATE ${PRIMIR_GENERATED}/private)
+target_link_libraries(primir_core PUBLIC absl::inlined_vector absl::function_ref fmt::fmt PRIVATE absl::flat_hash_map)
+
+primir_library(compiler PUBLIC_HEADERS compiler/check.h compiler/report.h)
+target_link_libraries(primir_compiler PUBLIC primir::core PRIVATE absl::flat_hash_map glog::glog)
+
+set_source_files_properties(${PRIMIR_PROTO}/formats/onnx/onnx.pb.cc PROPERTIES GENERATED ON)
+primir_library(formats
+  GENERATED ${PRIMIR_GENERATED}/onnx_forms.cc ${PRIMIR_PROTO}/formats/onnx/onnx.pb.cc
+  PUBLIC_HEADERS formats/file.h formats/onnx/load_options.h formats/onnx/model.h)
+target_include_directories(primir_formats SYSTEM PRIVATE ${PRIMIR_PROTO})
+target_link_libraries(primir_formats PUBLIC primir::compiler PRIVATE absl::flat_hash_map protobuf::libprotobuf-lite)
+
+# The tables run once and are slow to optimise.
+set_source_files_properties(${PRIMIR_GENERATED}/builtin_ops.cc ${PRIMIR_GENERATED}/onnx_forms.cc
+  PROPERTIES COMPILE_OPTIONS "-O0;-fno-sanitize=all" SKIP_PRECOMPILE_HEADERS ON)

@@ -1,0 +1,5 @@
+import sys
+
+from primir._cli import main
+
+sys.exit(main())

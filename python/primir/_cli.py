@@ -1,0 +1,82 @@
+"""The `primir` command."""
+
+import argparse
+import json
+import os
+import signal
+import sys
+from collections.abc import Sequence
+
+from primir._check import load, report_of
+from primir._errors import Error, ModelError
+from primir._native import OnnxModel
+from primir._report import Diagnostic, Report
+
+FINE, MODEL_AT_FAULT, BAD_USAGE = 0, 1, 2
+
+
+def binding(text: str) -> tuple[str, int]:
+    name, _, size = text.rpartition("=")
+    if not name or not size.strip().isdecimal():
+        raise argparse.ArgumentTypeError(f"{text!r} is not like seq=512")
+    return name.strip(), int(size)
+
+
+def run_check(arguments: argparse.Namespace, model: OnnxModel, report: Report) -> None:
+    print(json.dumps(report.to_dict()) if arguments.json else report)
+
+
+def run_infer(arguments: argparse.Namespace, model: OnnxModel, report: Report) -> None:
+    notes = list(report.diagnostics)
+    if report.ok:
+        model.save_annotated(arguments.output)
+        folders = {os.path.realpath(os.path.dirname(path)) for path in (arguments.model, arguments.output)}
+        if model.has_external_data and len(folders) > 1:
+            notes.append(Diagnostic("warning", "the model's external data files must be copied beside the output", ""))
+    print(*notes, report.summary, sep="\n", file=sys.stderr)
+
+
+def run_show(arguments: argparse.Namespace, model: OnnxModel, report: Report) -> None:
+    print(model.dump(), *report.diagnostics, report.summary, sep="\n")
+
+
+def make_parser() -> argparse.ArgumentParser:
+    common = argparse.ArgumentParser(add_help=False)
+    common.add_argument("model", metavar="MODEL", help="an ONNX file; its weights need not be there")
+    common.add_argument(
+        "--input", action="append", default=[], metavar="NAME=TYPE", help="an input's type, like 'x=f32[batch,3,H,W]'"
+    )
+    common.add_argument(
+        "--dim", action="append", default=[], type=binding, metavar="NAME=SIZE", help="a symbol's size, like seq=512"
+    )
+
+    parser = argparse.ArgumentParser(
+        prog="primir",
+        description="Check the dtypes and shapes of a tensor program, for all input sizes at once.",
+        epilog="Exit status: 0 if all is fine, 1 if the model is at fault, 2 for bad usage or an unreadable file.",
+    )
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    check = commands.add_parser("check", parents=[common], help="print the inputs, outputs, requirements and faults")
+    check.add_argument("--json", action="store_true", help="print the report as JSON")
+    check.set_defaults(run=run_check)
+    infer = commands.add_parser("infer", parents=[common], help="write the model with the type of every value")
+    infer.add_argument("-o", "--output", required=True, metavar="OUT.onnx", help="where to write it")
+    infer.set_defaults(run=run_infer)
+    commands.add_parser("show", parents=[common], help="print the graph, node by node").set_defaults(run=run_show)
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    # Like other filters, end quietly when interrupted or when the reader of the output goes away.
+    signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    arguments = make_parser().parse_args(argv)
+    try:
+        model = load(arguments.model, arguments.input, dict(arguments.dim))
+        report = report_of(model)
+        arguments.run(arguments, model, report)
+    except Error as error:
+        print(f"primir: {error}", file=sys.stderr)
+        return MODEL_AT_FAULT if isinstance(error, ModelError) else BAD_USAGE
+    return FINE if report.ok else MODEL_AT_FAULT

@@ -1,0 +1,5 @@
+"""primir behind the interfaces of the `onnx` package."""
+
+from primir.onnx._shape_inference import infer_shapes
+
+__all__ = ["infer_shapes"]

@@ -1,0 +1,30 @@
+from typing import TypeVar
+
+from primir._check import ModelProto, load, raise_if_faulty
+from primir._errors import UsageError
+
+Proto = TypeVar("Proto", bound=ModelProto)
+
+
+def infer_shapes(model: Proto, check_type: bool = True, strict_mode: bool = True, data_prop: bool = True) -> Proto:
+    """A copy of an `onnx.ModelProto` with the dtype and the shape of every value, and all else unchanged.
+
+    This replaces `onnx.shape_inference.infer_shapes`, and takes its options.
+
+    Args:
+        model: It is left as it is.
+        check_type: Has no effect, since dtypes are always checked.
+        strict_mode: If false, a faulty model does not raise, and the values that a fault affects get no type.
+        data_prop: Has no effect, since the values of small tensors are always followed.
+
+    Raises:
+        ShapeError, DTypeError: The model is at fault.
+    """
+    if not hasattr(model, "ParseFromString"):
+        raise UsageError(f"infer_shapes takes an onnx.ModelProto, not {type(model).__name__}")
+    checked = load(model)
+    if strict_mode:
+        raise_if_faulty(checked)
+    annotated = type(model)()
+    annotated.ParseFromString(checked.annotated())
+    return annotated

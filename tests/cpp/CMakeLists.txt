@@ -1,0 +1,19 @@
+find_package(GTest REQUIRED)
+
+# One program for each folder, so that a change relinks little.
+function(primir_test folder)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cc)
+  if(NOT sources)
+    return()
+  endif()
+  add_executable(test_${folder} ${sources})
+  target_include_directories(test_${folder} PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+  target_link_libraries(test_${folder} PRIVATE ${ARGN} GTest::gmock_main)
+  target_compile_options(test_${folder} PRIVATE -O0 -Wno-sign-compare)
+  target_precompile_headers(test_${folder} PRIVATE ${PROJECT_SOURCE_DIR}/cmake/precompiled.h <gmock/gmock.h>)
+  add_test(NAME ${folder} COMMAND test_${folder})
+endfunction()
+
+primir_test(core primir::core)
+primir_test(compiler primir::compiler)
+primir_test(formats primir::formats)
