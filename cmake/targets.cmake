@@ -17,6 +17,12 @@ if(PRIMIR_SANITIZE)
   add_link_options(-fsanitize=address,undefined)
 endif()
 
+# Third-party headers only, so that ccache can share the result between checkouts.
+set(PRIMIR_PRECOMPILED
+  <absl/container/flat_hash_map.h> <absl/container/flat_hash_set.h> <absl/container/inlined_vector.h>
+  <absl/functional/function_ref.h> <fmt/format.h> <algorithm> <filesystem> <functional> <map> <memory> <mutex> <numeric>
+  <optional> <span> <string> <vector>)
+
 # The library primir::NAME, made of the folder mindspore/NAME. It is shared, so that all extension modules use one copy.
 function(primir_library name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "GENERATED;PUBLIC_HEADERS")
@@ -26,7 +32,7 @@ function(primir_library name)
   add_dependencies(primir_${name} primir_codegen)
   set_target_properties(primir_${name} PROPERTIES EXPORT_NAME ${name})
   target_link_options(primir_${name} PRIVATE LINKER:--no-undefined)
-  target_precompile_headers(primir_${name} PRIVATE ${PROJECT_SOURCE_DIR}/cmake/precompiled.h)
+  target_precompile_headers(primir_${name} PRIVATE ${PRIMIR_PRECOMPILED})
 
   install(TARGETS primir_${name} EXPORT primir)
   install(TARGETS primir_${name} DESTINATION primir COMPONENT python EXCLUDE_FROM_ALL)
