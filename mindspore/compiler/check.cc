@@ -192,7 +192,7 @@ class Checker final : public ops::GraphInferrer {
       if (bound == bound_ops_.end()) {
         def = ops::FindOp(primitive->name());
         if (def == nullptr) return SkipUnknownOp(node);
-        bound = bound_ops_.try_emplace(primitive, *primitive, *def).first;
+        bound = bound_ops_.try_emplace(primitive, ops::BoundOp(*primitive, *def)).first;
       }
       def = &bound->second.def();
       return ops::InferOp(bound->second, operands, scope_);
