@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "ops/rules/common.h"
+#include "symbolic/domain.h"
 
 namespace mindspore::ops {
 namespace {
@@ -66,7 +67,8 @@ class Reshaper {
       if (i == derived_) continue;
       op_.Require(Ge(target_[i], derived_ ? 0 : -1), "the shape {} has the negative size {}", Listed{target_},
                   target_[i]);
-      if (op_.Proves(Ge(target_[i], 0))) continue;
+      // What was just required cannot always be proved again, so a written -1 settles it.
+      if (derived_ || op_.Proves(Ge(target_[i], 0))) continue;
       axes.push_back(static_cast<int64_t>(i));
       dims_[i] = Max(target_[i], 0);
     }
@@ -130,7 +132,11 @@ class Reshaper {
     if (exact && (!derived.Assume(Eq(target_[i], -1)) || !derived.Assume(Ge(others, 1)))) {
       op_.Require(Ge(target_[i], 0), "the -1 in {} is ambiguous beside a 0", Listed{target_});
     } else if (exact) {
-      dims_[i] += Max(-target_[i], 0) * derived.Simplify(FloorDiv(Product(input_), Max(others, 1)));
+      // The quotient must have a value also for the sizes that multiply it by 0.
+      const Dim quotient = FloorDiv(Product(input_), Max(others, 1));
+      const Dim shorter = derived.Simplify(quotient);
+      dims_[i] +=
+        Max(-target_[i], 0) * (symbolic::IsDefined(shorter, op_.facts(), {&quotient, 1}) ? shorter : quotient);
     } else {
       for (const int64_t axis : axes) dims_[axis] = op_.Fresh();
     }

@@ -1,5 +1,6 @@
 #include "abstract/join.h"
 #include "ops/rules/common.h"
+#include "symbolic/domain.h"
 
 namespace mindspore::ops {
 namespace {
@@ -18,6 +19,12 @@ FuncGraphPtr GraphOperand(const Inference &op, size_t i) {
   return graph;
 }
 
+DimVector DimsInOperands(const Inference &op) {
+  DimVector dims;
+  for (size_t i = 0; i < op.size(); ++i) op.Operand(i)->MapDims([&](Dim dim) { return dims.emplace_back(dim); });
+  return dims;
+}
+
 /// One side of an If, with what is known where it runs.
 struct Branch {
   FuncGraphPtr graph;
@@ -27,9 +34,18 @@ struct Branch {
 
 /// A size that is `a` in one branch and `b` in the other. `taken` is 1 where the first runs, if sizes decide that.
 Dim JoinDims(Inference &op, const Branch &first, const Branch &second, const std::optional<Dim> &taken, Dim a, Dim b) {
-  if (first.facts.Proves(Eq(a, b))) return b;
-  if (second.facts.Proves(Eq(a, b))) return a;
-  if (taken && !a.depends_on_data() && !b.depends_on_data()) return b + *taken * (a - b);
+  // A branch often guards a division, whose formula then has no value where the other branch runs.
+  const DimVector outside = DimsInOperands(op);
+  const bool a_is_defined = symbolic::IsDefined(a, second.facts, outside);
+  const bool b_is_defined = symbolic::IsDefined(b, first.facts, outside);
+  try {
+    if (b_is_defined && first.facts.Proves(Eq(a, b))) return b;
+    if (a_is_defined && second.facts.Proves(Eq(a, b))) return a;
+    const bool formulas = a_is_defined && b_is_defined && !a.depends_on_data() && !b.depends_on_data();
+    if (taken && formulas) return b + *taken * (a - b);
+  } catch (const OverflowError &) {
+    return op.Fresh({});  // Extreme slice bounds have no difference.
+  }
   return op.Fresh(Hull(first.facts.Range(a), second.facts.Range(b)));
 }
 
