@@ -7,17 +7,35 @@ namespace mindspore::ops {
 using abstract::Element;
 using symbolic::Interval;
 
+namespace {
+
+/// A formula that wraps around for sizes this small is meant to, or holds a marker such as the largest int64.
+constexpr int64_t kSmallSize = 16;
+
+bool FitsForSmallSizes(Dim value, TypeId dtype, const symbolic::Facts &facts) {
+  if (value.is_symbol() || value.depends_on_data()) return true;
+  const Interval range = facts.RangeForSizesUpTo(value, kSmallSize);
+  // An int64 formula leaves room for the arithmetic of later rules.
+  const int64_t limit = int64_t{1} << (dtype == kNumberTypeInt32 ? 31 : 56);
+  return -limit <= range.lo && range.hi < limit;
+}
+
+}  // namespace
+
 bool Represents(TypeId dtype, const Element &element, const symbolic::Facts &facts) {
   const Dim value = element.numerator;
-  if (dtype == kNumberTypeInt64 || dtype == kNumberTypeBool) return true;
+  if (dtype == kNumberTypeBool || (dtype == kNumberTypeInt64 && value.is_static())) return true;
   if (kFloatTypes.contains(dtype)) {
-    if (value.is_static())
-      return !element.is_exact() || Rounded(element.ToDouble(), dtype) == Fraction(value, element.denominator);
+    if (value.is_static() && element.is_exact()) {
+      return Rounded(element.ToDouble(), dtype) == Fraction(value, element.denominator);
+    }
     const int64_t limit = int64_t{1} << (dtype == kNumberTypeFloat32 ? 24 : 53);
     const Interval range = facts.RangeForSizesUpTo(value, kMaxSizeInFloats);
     return -limit <= range.lo && range.hi <= limit;
   }
-  if (dtype == kNumberTypeInt32 && !value.is_static()) return true;
+  if (!value.is_static() && (dtype == kNumberTypeInt64 || dtype == kNumberTypeInt32)) {
+    return FitsForSmallSizes(value, dtype, facts);
+  }
   const bool is_signed = kSignedTypes.contains(dtype);
   const size_t bits = DTypeBits(dtype) - (is_signed ? 1 : 0);
   const Interval range = facts.Range(value);
@@ -51,7 +69,7 @@ Dim Differs(Dim a, Dim b, const symbolic::Facts &facts) {
   if (a.is_static() && b.is_static()) return a != b ? 1 : 0;
   const symbolic::Truth equal = facts.Prove(symbolic::Eq(a, b));
   if (equal != symbolic::Truth::kUnknown) return equal == symbolic::Truth::kFalse ? 1 : 0;
-  return Min(Max(a - b, b - a), 1);
+  return Clamp(Max(a - b, b - a), 0, 1);
 }
 
 }  // namespace mindspore::ops

@@ -72,11 +72,15 @@ MaybeElement Mul(Inference &op, const Element &a, const Element &b) {
 
 void RequireDivisor(Inference &op, Dim divisor) { op.Require(Ne(divisor, 0), "an integer is divided by zero"); }
 
+/// The quotient rounded towards zero, which has a much shorter formula if the signs are known.
+Dim Truncated(const Inference &op, Dim a, Dim b) {
+  return op.Proves(Ge(a, 0)) && op.Proves(Ge(b, 0)) ? FloorDiv(a, b) : TruncDiv(a, b);
+}
+
 MaybeElement Div(Inference &op, const Element &a, const Element &b) {
   if (!IsFloat(op)) {
     RequireDivisor(op, b.numerator);
-    const bool plain = op.Proves(Ge(a.numerator, 0)) && op.Proves(Ge(b.numerator, 0));
-    return Element{plain ? FloorDiv(a.numerator, b.numerator) : TruncDiv(a.numerator, b.numerator)};
+    return Element{Truncated(op, a.numerator, b.numerator)};
   }
   if (b.numerator == 0) return std::nullopt;
   if (KnownFloats(op, a, b)) return Rounded(a.ToDouble() / b.ToDouble(), op.DType(0));
@@ -91,7 +95,7 @@ MaybeElement Remainder(Inference &op, const Element &a, const Element &b) {
   if (!IsFloat(op)) RequireDivisor(op, b.numerator);
   if (!op.Proves(Ne(b.numerator, 0))) return std::nullopt;
   const auto [x, y, denominator] = Align(a, b);
-  return Exact(op, op.Flag("fmod") ? x - y * TruncDiv(x, y) : Mod(x, y), denominator);
+  return Exact(op, op.Flag("fmod") ? x - y * Truncated(op, x, y) : Mod(x, y), denominator);
 }
 
 MaybeElement Pow(Inference &op, const Element &a, const Element &b) {

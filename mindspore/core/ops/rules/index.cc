@@ -94,7 +94,7 @@ void InferNonZero(Inference &op) {
   const Dim rows = op.Rank(0) == 0 ? op.Fresh({0, 1}) : std::ssize(op.Dims(0));
   const Contents *elements = op.Tensor(0).contents();
   if (elements != nullptr && std::ranges::all_of(*elements, &Element::is_static)) {
-    return op.SetShape({rows, std::ssize(*elements) - std::ranges::count(*elements, Element{0})});
+    return op.SetShape({rows, std::ssize(*elements) - std::ranges::count(*elements, Dim(0), &Element::numerator)});
   }
   op.SetShape({rows, op.FreshUpTo(Product(op.Dims(0)))});
 }
