@@ -25,21 +25,27 @@ Dim FloatRangeLength(Inference &op, double start, double limit, double delta) {
   return op.Fresh({static_cast<int64_t>(std::max(lo, 0.0)), static_cast<int64_t>(std::max(hi, 0.0))});
 }
 
+Dim FormulaRangeLength(Inference &op, const Element &start, const Element &limit, const Element &delta) {
+  try {
+    const Aligned ends = Align(start, limit);
+    const Aligned ratio = Align({ends.b - ends.a, ends.denominator}, delta);
+    if (kFloatTypes.contains(op.DType(0)) && !Represents(op.DType(0), {ratio.a}, op.facts())) return op.Fresh();
+    return Max(CeilDiv(ratio.a, ratio.b), 0);
+  } catch (const OverflowError &) {
+    return op.Fresh();  // The common denominator or the distance is too large, which the length need not be.
+  }
+}
+
 Dim RangeLength(Inference &op) {
   const std::optional<Element> start = ExactScalar(op, 0);
   const std::optional<Element> limit = ExactScalar(op, 1);
   const std::optional<Element> delta = ExactScalar(op, 2);
   if (delta) op.Require(Ne(delta->numerator, 0), "delta is 0");
   if (!start || !limit || !delta) return op.Fresh();
-  const TypeId dtype = op.DType(0);
-  const bool is_float = kFloatTypes.contains(dtype);
-  if (is_float && start->is_static() && limit->is_static() && delta->is_static()) {
+  if (kFloatTypes.contains(op.DType(0)) && start->is_static() && limit->is_static() && delta->is_static()) {
     return FloatRangeLength(op, start->ToDouble(), limit->ToDouble(), delta->ToDouble());
   }
-  const Aligned ends = Align(*start, *limit);
-  const Aligned ratio = Align({ends.b - ends.a, ends.denominator}, *delta);
-  if (is_float && !Represents(dtype, {ratio.a}, op.facts())) return op.Fresh();
-  return Max(CeilDiv(ratio.a, ratio.b), 0);
+  return FormulaRangeLength(op, *start, *limit, *delta);
 }
 
 }  // namespace

@@ -52,10 +52,12 @@ DimVector GivenParts(Inference &op, Dim total) {
 }  // namespace
 
 void InferTile(Inference &op) {
-  DimVector dims = op.CopyDims(0);
+  const std::optional<size_t> rank = op.HasRank(0) ? op.Rank(0) : op.Length(1);
+  if (!rank) return;
+  DimVector dims = op.DimsOfRank(0, *rank);
   RequireShape(op, 1, {std::ssize(dims)}, "one entry for each axis of x");
   const std::optional<DimVector> multiples = op.Sizes(1);
-  if (!multiples) return;
+  if (!multiples) return op.SetShape(op.FreshDims(*rank));
   for (size_t axis = 0; axis < dims.size(); ++axis) {
     op.Require(Ge((*multiples)[axis], 0), "the multiples {} include a negative one", Listed{*multiples});
     dims[axis] *= (*multiples)[axis];

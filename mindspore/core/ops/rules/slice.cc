@@ -1,5 +1,6 @@
 #include "ops/rules/slice.h"
 
+#include <algorithm>
 #include <bit>
 
 #include "ops/element_math.h"
@@ -25,20 +26,36 @@ std::optional<Dim> FromStart(Inference &op, Dim bound, Dim size) {
 }
 
 /// `lowest_start` is where a backward slice starts if its start lies before the axis: 0 in ONNX, and -1 in Python.
-Stride SliceAxis(Inference &op, Dim size, Dim start, Dim end, Dim step, int64_t lowest_start) {
-  op.Require(Ne(step, 0), "a step is 0");
+std::optional<Stride> ExactStride(Inference &op, Dim size, Dim start, Dim end, Dim step, int64_t lowest_start) {
   if (step.is_static()) step = Clamp(step, -kBeyondAnyAxis, kBeyondAnyAxis);
   const std::optional<Dim> from = FromStart(op, start, size);
   const std::optional<Dim> to = FromStart(op, end, size);
   const Truth forward = op.facts().Prove(Gt(step, 0));
-  if (!from || !to || forward == Truth::kUnknown) return {op.Fresh(), op.FreshUpTo(size), step};
+  if (!from || !to || forward == Truth::kUnknown) return std::nullopt;
 
   const bool up = forward == Truth::kTrue;
   const Dim first = op.Simplify(up ? Max(*from, 0) : Clamp(*from, lowest_start, size - 1));
   const Dim stop = op.Simplify(up ? Min(*to, size) : Max(*to, -1));
   const Dim span = op.Simplify(Max(op.Simplify(up ? stop - first : first - stop), 0));
   const Dim stride = up ? step : -step;
-  return {first, stride == kBeyondAnyAxis ? Min(span, 1) : CeilDiv(span, stride), step};
+  return Stride{first, stride == kBeyondAnyAxis ? Min(span, 1) : CeilDiv(span, stride), step};
+}
+
+Stride SliceAxis(Inference &op, Dim size, Dim start, Dim end, Dim step, int64_t lowest_start) {
+  op.Require(Ne(step, 0), "a step is 0");
+  std::optional<Stride> stride;
+  try {
+    stride = ExactStride(op, size, start, end, step, lowest_start);
+  } catch (const OverflowError &) {
+    stride.reset();  // Bounds are clamped, so however extreme they are, that is no fault.
+  }
+  return stride ? *stride : Stride{op.Fresh(), op.FreshUpTo(size), step};
+}
+
+/// The axes that ONNX's Slice may cut, where its bounds have an unknown length.
+IntVector PossibleAxes(const Inference &op) {
+  const std::optional<IntVector> listed = op.Has(3) ? op.Ints(3) : std::nullopt;
+  return listed ? op.Axes(*listed, op.Rank(0)) : FirstAxes(op.Rank(0));
 }
 
 }  // namespace
@@ -65,8 +82,10 @@ void InferSlice(Inference &op) {
   if (!op.HasRank(0)) return;
   const std::optional<Strides> strides = OnnxSliceStrides(op);
   DimVector dims = op.CopyDims(0);
-  for (size_t axis = 0; axis < dims.size(); ++axis) {
-    dims[axis] = strides ? (*strides)[axis].count : op.FreshUpTo(dims[axis]);
+  if (strides) {
+    std::ranges::transform(*strides, dims.begin(), &Stride::count);
+  } else {
+    for (const int64_t axis : PossibleAxes(op)) dims[axis] = op.FreshUpTo(dims[axis]);
   }
   op.SetShape(std::move(dims));
 }
