@@ -11,12 +11,15 @@ void RequireInnerSizes(Inference &op, Dim columns, Dim rows) {
 }  // namespace
 
 void InferMatrixProduct(Inference &op) {
-  DimVector a = op.DimsOfRank(0, 2);
+  const bool any_rank = op.Flag("any_rank");
+  DimVector dims = any_rank ? op.CopyDims(0) : op.DimsOfRank(0, 2);
   DimVector b = op.DimsOfRank(1, 2);
-  if (op.Flag("transpose_a")) std::swap(a[0], a[1]);
+  op.RequireRankAtLeast(0, 1);
+  if (any_rank && !op.HasRank(0)) return;
+  if (op.Flag("transpose_a") && dims.size() > 1) std::swap(dims[dims.size() - 2], dims.back());
   if (op.Flag("transpose_b")) std::swap(b[0], b[1]);
-  RequireInnerSizes(op, a[1], b[0]);
-  DimVector dims = {a[0], b[1]};
+  RequireInnerSizes(op, dims.back(), b[0]);
+  dims.back() = b[1];
   RequireBroadcastsTo(op, 2, dims);
   op.SetShape(std::move(dims));
 }

@@ -42,10 +42,8 @@ void InferLrn(Inference &op) {
 }
 
 void InferBatchNormalization(Inference &op) {
-  if (op.op().HasAttr("training_mode")) {
-    const size_t expected = op.Flag("training_mode") ? 3 : 1;
-    op.Check(op.result_count() == expected, "gives {} when training_mode is {}, but has {}",
-             expected == 1 ? "1 result" : "3 results", op.Flag("training_mode"), op.result_count());
+  if (op.op().HasAttr("training_mode") && !op.Flag("training_mode")) {
+    op.Check(op.result_count() == 1, "gives 1 result without training_mode, but has {}", op.result_count());
   }
   op.CopyShape(0, 0);
   op.RequireRankAtLeast(0, 1);

@@ -14,4 +14,6 @@ SAMPLES = [
     Sample("float[k,m] a, float[k,n] b, float[m,1] c", "y = Gemm<transA=1, alpha=0.5, beta=2.0>(a, b, c)"),
     Sample("float[k,m] a, float[n,k] b, float c", "y = Gemm<transA=1, transB=1>(a, b, c)"),
     Sample("float[m,k] a, float[k,n] b, float[m,n] c", "y = Gemm(a, b, c)", opset=7),
+    Sample("float[k] a, float[n,k] b, float[n] c", "y = Gemm<transA=1, transB=1>(a, b, c)", opset=29, reference=True),
+    Sample("float[p,k,m] a, float[k,n] b, float[m,1] c", "y = Gemm<transA=1>(a, b, c)", opset=29, reference=True),
 ]
