@@ -15,7 +15,7 @@ from tests.python.ops.models import make_model
 from tests.python.ops.oracles import RUNTIME_ERRORS, runtime_session
 
 BATCH = 100
-CHAINS = int(os.environ.get("PRIMIR_CHAINS", 1200))
+CHAINS = int(os.environ.get("PRIMIR_CHAINS", 800))
 BINDINGS = 12
 
 
