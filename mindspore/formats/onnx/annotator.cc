@@ -149,6 +149,12 @@ class Annotator {
 
 }  // namespace
 
-Rope Annotate(std::string_view original, const ImportedModel &model) { return Annotator(model).Model(original); }
+Rope Annotate(std::string_view original, const ImportedModel &model) {
+  Rope annotated = Annotator(model).Model(original);
+  if (annotated.size() > kMaxMessageSize) {
+    throw FileError("with its types the model is above the format's limit of 2 GiB; save its weights as external data");
+  }
+  return annotated;
+}
 
 }  // namespace mindspore::onnx

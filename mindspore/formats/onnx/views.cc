@@ -1,12 +1,11 @@
 #include "formats/onnx/views.h"
 
 #include <algorithm>
-#include <limits>
 
 namespace mindspore::onnx {
 
 ModelView ReadModel(std::string_view bytes) {
-  if (bytes.size() > std::numeric_limits<int>::max()) {
+  if (bytes.size() > kMaxMessageSize) {
     throw Malformed("it is larger than the format's limit of 2 GiB; save its weights as external data");
   }
   ModelView model;

@@ -6,6 +6,7 @@
 #include <google/protobuf/wire_format_lite.h>
 
 #include <cstdint>
+#include <limits>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -18,6 +19,8 @@ namespace mindspore::onnx {
 
 namespace proto = ::primir::onnx_proto;
 using WireFormat = google::protobuf::internal::WireFormatLite;
+
+constexpr size_t kMaxMessageSize = std::numeric_limits<int>::max();
 
 /// Bytes that are no valid message. The text says why, and whoever knows the file's name adds that.
 class Malformed : public FileError {
@@ -59,7 +62,7 @@ class Field {
 
 class FieldReader {
  public:
-  /// `message` must be shorter than 2 GiB.
+  /// `message` must not be longer than `kMaxMessageSize`.
   explicit FieldReader(std::string_view message)
       : message_(message),
         input_(reinterpret_cast<const uint8_t *>(message.data()), static_cast<int>(message.size())) {}
@@ -85,6 +88,7 @@ class FieldReader {
     }
     if (field_.Is(WireFormat::WIRETYPE_VARINT)) return input_.ReadVarint64(&field_.value_);
     if (field_.Is(WireFormat::WIRETYPE_FIXED64)) return input_.ReadLittleEndian64(&field_.value_);
+    if (field_.Is(WireFormat::WIRETYPE_START_GROUP)) return WireFormat::SkipField(&input_, field_.tag_);
     uint32_t word = 0;
     if (!field_.Is(WireFormat::WIRETYPE_FIXED32) || !input_.ReadLittleEndian32(&word)) return false;
     field_.value_ = word;
