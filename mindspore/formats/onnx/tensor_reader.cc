@@ -50,9 +50,10 @@ void LoadExternal(const proto::Tensor &tensor, const Source &source, Bytes data)
 
 /// Each entry of a typed field holds `width` bytes of data in its low end.
 template <typename T>
-void LoadTyped(const google::protobuf::RepeatedField<T> &values, size_t width, Bytes data) {
-  if (width > sizeof(T) || values.size() * width != data.size()) {
-    throw ValueError(fmt::format("its {} do not match its dtype and shape", Counted(values.size(), "value")));
+void LoadTyped(std::string_view field, const google::protobuf::RepeatedField<T> &values, size_t width, Bytes data) {
+  if (values.size() * width != data.size()) {
+    throw ValueError(fmt::format("its dtype and shape need {} in {}, but it has {}",
+                                 Counted(data.size() / width, "value"), field, values.size()));
   }
   for (int i = 0; i < values.size(); ++i) std::memcpy(&data[i * width], &values[i], width);
 }
@@ -60,13 +61,28 @@ void LoadTyped(const google::protobuf::RepeatedField<T> &values, size_t width, B
 void LoadParsed(std::string_view bytes, const Source &source, Bytes data) {
   const auto tensor = Parsed<proto::Tensor>(bytes);
   if (tensor.data_location() == 1) return LoadExternal(tensor, source, data);
-  const size_t width = (DTypeBits(FromOnnxDType(tensor.data_type())) + 7) / 8;
-  if (!tensor.float_data().empty()) return LoadTyped(tensor.float_data(), sizeof(float), data);
-  if (!tensor.double_data().empty()) return LoadTyped(tensor.double_data(), sizeof(double), data);
-  if (!tensor.int64_data().empty()) return LoadTyped(tensor.int64_data(), width, data);
-  if (!tensor.uint64_data().empty()) return LoadTyped(tensor.uint64_data(), width, data);
-  if (!tensor.int32_data().empty()) return LoadTyped(tensor.int32_data(), width, data);
-  throw FileError(fmt::format("the tensor '{}' has no data", Escaped(tensor.name())));
+  // Weights that were stripped from a file do not keep it from being checked.
+  if (tensor.float_data().empty() && tensor.double_data().empty() && tensor.int64_data().empty() &&
+      tensor.uint64_data().empty() && tensor.int32_data().empty()) {
+    throw FileError(fmt::format("the tensor '{}' has no data", Escaped(tensor.name())));
+  }
+  const TypeId dtype = FromOnnxDType(tensor.data_type());
+  const size_t width = (DTypeBits(dtype) + 7) / 8;
+  switch (dtype) {
+    case kNumberTypeFloat32:
+    case kNumberTypeComplex64:
+      return LoadTyped("float_data", tensor.float_data(), sizeof(float), data);
+    case kNumberTypeFloat64:
+    case kNumberTypeComplex128:
+      return LoadTyped("double_data", tensor.double_data(), sizeof(double), data);
+    case kNumberTypeInt64:
+      return LoadTyped("int64_data", tensor.int64_data(), width, data);
+    case kNumberTypeUInt32:
+    case kNumberTypeUInt64:
+      return LoadTyped("uint64_data", tensor.uint64_data(), width, data);
+    default:
+      return LoadTyped("int32_data", tensor.int32_data(), width, data);
+  }
 }
 
 /// Positions are either flat or one row of coordinates for each value.
@@ -130,8 +146,11 @@ NamedTensor ReadTensor(std::string_view bytes, const SourcePtr &source) {
 NamedTensor ReadSparseTensor(std::string_view bytes, const SourcePtr &source) {
   NamedTensor result = ReadTensor(LastField(bytes, proto::SparseTensor::kValuesFieldNumber), source);
   const tensor::TensorPtr values = result.tensor;
-  const tensor::TensorPtr positions =
-    ReadTensor(LastField(bytes, proto::SparseTensor::kIndicesFieldNumber), source).tensor;
+  // A tensor of only zeros may leave its indices out.
+  const std::string_view indices = LastField(bytes, proto::SparseTensor::kIndicesFieldNumber);
+  const tensor::TensorPtr positions = indices.empty()
+                                        ? std::make_shared<tensor::Tensor>(kNumberTypeInt64, ShapeVector{0})
+                                        : ReadTensor(indices, source).tensor;
   ShapeVector shape;
   for (FieldReader reader(bytes); const Field *field = reader.Next();) {
     if (field->number() == proto::SparseTensor::kDimsFieldNumber) field->AppendTo(shape);
