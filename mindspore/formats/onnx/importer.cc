@@ -29,6 +29,8 @@ struct Shared {
   AnfNodePtr unknown = OperatorMapper::Constant(kValueAny);
   AnfNodePtr get_item = NewValueNode(prim::kPrimTupleGetItem);
   std::vector<AnfNodePtr> indices;
+  /// Each is reported once, however many nodes use it.
+  absl::flat_hash_set<std::string_view> undefined_names;
 
   void Fault(std::string_view what, std::string_view where, std::string_view problem) {
     model.diagnostics.push_back(
@@ -125,7 +127,7 @@ class GraphImporter {
 
     for (const InputTypes::Input &input : shared_.model.input_types->inputs()) {
       if (!input.fault.empty()) shared_.Fault("input", input.name, input.fault);
-      if (with_default.contains(input.name)) {
+      if (with_default.erase(input.name) != 0) {
         MakeOverridable(*out_.values[out_.by_name.at(input.name)].node, input.type);
         continue;
       }
@@ -236,7 +238,11 @@ class GraphImporter {
     for (Use &use : UsesOf(node)) {
       if (use.name.empty()) continue;
       use.value = Resolve(use.name).value_or(kLeftOut);
-      if (use.value == kLeftOut) Reject(node, fmt::format("its input '{}' is not defined", Escaped(use.name)));
+      if (use.value != kLeftOut) continue;
+      node.op = nullptr;
+      if (shared_.undefined_names.insert(use.name).second) {
+        Reject(node, fmt::format("its input '{}' is not defined", Escaped(use.name)));
+      }
     }
     if (conditionals_.empty() || !conditionals_.contains(position)) return;
     try {
@@ -255,8 +261,9 @@ class GraphImporter {
       const auto is_branch = [name](std::string_view bytes) { return ReadAttribute(bytes).name == name; };
       const auto *found = std::ranges::find_if(view.attributes, is_branch);
       const AttributeView attribute = found != view.attributes.end() ? ReadAttribute(*found) : AttributeView();
-      if (attribute.kind != proto::Attribute::GRAPH)
-        throw ValueError(fmt::format("the attribute {} is missing, or is no graph", name));
+      if (attribute.kind != proto::Attribute::GRAPH || attribute.bytes.empty()) {
+        throw ValueError(fmt::format("the attribute {} is missing, empty or no graph", name));
+      }
 
       ImportedGraph &branch = *(out_.subgraphs[attribute.bytes.data()] = std::make_unique<ImportedGraph>());
       GraphImporter(shared_, branch, attribute.bytes, this, &captures).ImportBranch(name, view.outputs.size());
@@ -307,7 +314,7 @@ class GraphImporter {
       const uint32_t producer = out_.values[use.value].producer.value_or(0);
       if (nodes_[producer].state == Pending::State::kWaiting) {
         enter(producer);
-      } else {
+      } else if (node.op != nullptr) {
         Reject(node, fmt::format("the graph has a cycle: its input '{}' depends on its own result", Escaped(use.name)));
       }
     }
