@@ -48,7 +48,11 @@ class Annotator {
         restate(*field, *value_info++);
       } else if (field->number() == proto::Graph::kInputFieldNumber && &graph == &model_.main &&
                  (input++)->differs_from_file) {
-        restate(*field, Parsed<proto::ValueInfo>(field->bytes()));
+        auto info = Parsed<proto::ValueInfo>(field->bytes());
+        // An unknown rank leaves a claim standing, but for an input it is what the caller asked for.
+        const AbstractTensor *type = graph.TypeOf(info.name());
+        if (type != nullptr && !type->has_rank()) info.clear_type();
+        restate(*field, info);
       } else {
         rope.Borrow(field->raw());
       }

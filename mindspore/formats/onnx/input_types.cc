@@ -25,7 +25,9 @@ absl::flat_hash_map<std::string, std::string> SpecsByName(const std::vector<prot
                                                           const absl::flat_hash_set<std::string_view> &optional,
                                                           const std::vector<InputSpec> &specs) {
   std::vector<std::string> required;
+  absl::flat_hash_set<std::string_view> names;
   for (const proto::ValueInfo &input : declared) {
+    names.insert(input.name());
     if (!optional.contains(input.name())) required.push_back(input.name());
   }
   absl::flat_hash_map<std::string, std::string> by_name;
@@ -35,7 +37,7 @@ absl::flat_hash_map<std::string, std::string> SpecsByName(const std::vector<prot
       throw UsageError(fmt::format("there are more types than inputs; the model's inputs are: {}", NameList(required)));
     }
     const std::string &name = spec.name.empty() ? required[position++] : spec.name;
-    if (std::ranges::find(declared, name, &proto::ValueInfo::name) == declared.end()) {
+    if (!names.contains(name)) {
       throw UsageError(
         fmt::format("there is no input called '{}'; the model's inputs are: {}", Escaped(name), NameList(required)));
     }
@@ -149,24 +151,24 @@ InputTypes::Input InputTypes::FromSpec(const std::string &name, const std::strin
 }
 
 Dim InputTypes::Declare(std::string_view name) {
-  const auto bound = bindings_.find(name);
-  used_binding_ |= bound != bindings_.end();
-  const auto [entry, is_new] = sizes_.try_emplace(std::string(name));
-  if (!is_new) return entry->second;
-  if (bound != bindings_.end()) return entry->second = bound->second;
-  if (symbolic::IsSymbolName(name)) return entry->second = context_->Symbol(name);
+  const auto known = sizes_.find(std::string(name));
+  const Dim size = known != sizes_.end() ? known->second : NewSize(name);
+  sizes_.try_emplace(std::string(name), size);
+  used_binding_ |= size.is_static();
+  return size;
+}
 
-  const std::string identifier = context_->UnusedName(name);
-  context_->Reserve(identifier);
-  const Dim size = Declare(identifier);
+Dim InputTypes::NewSize(std::string_view name) {
+  context_->Reserve(name);
+  if (const auto bound = bindings_.find(name); bound != bindings_.end()) return bound->second;
+  if (symbolic::IsSymbolName(name)) return context_->Symbol(name);
+  const Dim size = Declare(context_->UnusedName(name));
   if (!size.is_static()) odd_names_.emplace(size, name);
-  return sizes_[std::string(name)] = size;
+  return size;
 }
 
 Dim InputTypes::Unnamed(std::string_view input, size_t axis) {
-  const std::string name = context_->UnusedName(fmt::format("{}_dim{}", input, axis));
-  context_->Reserve(name);
-  return Declare(name);
+  return Declare(context_->UnusedName(fmt::format("{}_dim{}", input, axis)));
 }
 
 }  // namespace mindspore::onnx

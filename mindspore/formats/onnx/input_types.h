@@ -43,6 +43,7 @@ class InputTypes {
   Input FromSpec(const std::string &name, const std::string &spec);
   /// The number that a name is bound to, or else its symbol.
   Dim Declare(std::string_view name);
+  Dim NewSize(std::string_view name);
   Dim Unnamed(std::string_view input, size_t axis);
 
   symbolic::ContextPtr context_ = symbolic::Context::Create();
