@@ -4,6 +4,7 @@
 
 #include "compiler/check.h"
 #include "formats/onnx/dtypes.h"
+#include "symbolic/parse.h"
 #include "utils/text.h"
 
 namespace mindspore::onnx {
@@ -113,6 +114,27 @@ class ClaimChecker {
 
 void CheckClaims(const ImportedModel &model, compiler::Report &report) {
   ClaimChecker(*model.input_types, report).Run(model.main);
+}
+
+std::vector<std::string> NamesInStandingClaims(const ImportedGraph &graph) {
+  std::vector<std::string> names;
+  const auto collect = [&names](std::string_view name) {
+    names.emplace_back(name);
+    return Dim(1);
+  };
+  for (const std::vector<proto::ValueInfo> *claims : {&graph.outputs, &graph.value_infos}) {
+    for (const proto::ValueInfo &claim : *claims) {
+      const abstract::AbstractTensor *inferred = graph.TypeOf(claim.name());
+      if (inferred != nullptr && inferred->dtype() != kTypeUnknown && inferred->has_rank()) continue;
+      for (const proto::Dimension &dim : claim.type().tensor_type().shape().dim()) {
+        symbolic::ParseDim(dim.dim_param(), collect);
+      }
+    }
+  }
+  for (const auto &[start, subgraph] : graph.subgraphs) {
+    std::ranges::move(NamesInStandingClaims(*subgraph), std::back_inserter(names));
+  }
+  return names;
 }
 
 }  // namespace mindspore::onnx

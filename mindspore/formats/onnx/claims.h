@@ -8,4 +8,7 @@ namespace mindspore::onnx {
 /// contradicted dtype of an output is an error, and any other contradiction a warning.
 void CheckClaims(const ImportedModel &model, compiler::Report &report);
 
+/// The size names in those declared types that stay in the file, since nothing was inferred to replace them.
+std::vector<std::string> NamesInStandingClaims(const ImportedGraph &graph);
+
 }  // namespace mindspore::onnx

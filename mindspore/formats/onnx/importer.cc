@@ -64,9 +64,9 @@ class GraphImporter {
     for (const std::string_view info : view_.value_infos) out_.value_infos.push_back(Parsed<proto::ValueInfo>(info));
   }
 
-  void ImportMain(const LoadOptions &options) {
+  void ImportMain(const LoadOptions &options, const std::vector<std::string> &reserved) {
     DefineInitializers();
-    DefineInputs(options);
+    DefineInputs(options, reserved);
     ImportBody();
   }
 
@@ -115,7 +115,7 @@ class GraphImporter {
     }
   }
 
-  void DefineInputs(const LoadOptions &options) {
+  void DefineInputs(const LoadOptions &options, const std::vector<std::string> &reserved) {
     std::vector<proto::ValueInfo> declared;
     absl::flat_hash_set<std::string_view> with_default;
     for (const std::string_view bytes : view_.inputs) {
@@ -123,7 +123,7 @@ class GraphImporter {
       if (const auto found = out_.by_name.find(input.name()); found != out_.by_name.end())
         with_default.insert(found->first);
     }
-    shared_.model.input_types = std::make_unique<InputTypes>(declared, with_default, DeclaredSizeNames(), options);
+    shared_.model.input_types = std::make_unique<InputTypes>(declared, with_default, reserved, options);
 
     for (const InputTypes::Input &input : shared_.model.input_types->inputs()) {
       if (!input.fault.empty()) shared_.Fault("input", input.name, input.fault);
@@ -142,18 +142,6 @@ class GraphImporter {
   /// A caller may give other values for such a weight, so only its declared type counts.
   void MakeOverridable(AnfNode &weight, const AbstractBasePtr &declared) const {
     if (shared_.view.ir_version >= kFirstIrWithDefaults && !weight.is_value_node()) weight.set_abstract(declared);
-  }
-
-  std::vector<std::string> DeclaredSizeNames() const {
-    std::vector<std::string> names;
-    for (const std::vector<proto::ValueInfo> *infos : {&out_.outputs, &out_.value_infos}) {
-      for (const proto::ValueInfo &info : *infos) {
-        for (const proto::Dimension &dim : info.type().tensor_type().shape().dim()) {
-          if (dim.has_dim_param()) names.push_back(dim.dim_param());
-        }
-      }
-    }
-    return names;
   }
 
   void ImportBody() {
@@ -378,7 +366,7 @@ const abstract::AbstractTensor *ImportedGraph::TypeOf(std::string_view name) con
   return node != nullptr && node->abstract() != nullptr ? node->abstract()->as<abstract::AbstractTensor>() : nullptr;
 }
 
-ImportedModel Import(const SourcePtr &source, const LoadOptions &options) {
+ImportedModel Import(const SourcePtr &source, const LoadOptions &options, const std::vector<std::string> &reserved) {
   ImportedModel model;
   const ModelView view = ReadModel(source->bytes.view);
   Shared shared{source, view, OperatorMapper(view.opset, source), model};
@@ -387,7 +375,7 @@ ImportedModel Import(const SourcePtr &source, const LoadOptions &options) {
       {Diagnostic::Kind::kWarning,
        fmt::format("the model uses opset {}, and is checked by the rules of opset {}", view.opset, kNewestOpset)});
   }
-  GraphImporter(shared, model.main, view.graph).ImportMain(options);
+  GraphImporter(shared, model.main, view.graph).ImportMain(options, reserved);
   model.has_external_data |= shared.mapper.saw_external_data();
   return model;
 }

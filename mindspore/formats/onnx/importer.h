@@ -49,7 +49,8 @@ struct ImportedModel {
   bool has_external_data = false;
 };
 
-/// Throws Malformed for bytes that are no model, and UsageError for options that do not fit it.
-ImportedModel Import(const SourcePtr &source, const LoadOptions &options);
+/// No size is given a name from `reserved`. Throws Malformed for bytes that are no model, and UsageError for options
+/// that do not fit it.
+ImportedModel Import(const SourcePtr &source, const LoadOptions &options, const std::vector<std::string> &reserved);
 
 }  // namespace mindspore::onnx

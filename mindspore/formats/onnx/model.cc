@@ -12,7 +12,7 @@ namespace {
 
 ImportedModel ImportOrExplain(const SourcePtr &source, const LoadOptions &options, std::string_view label) {
   try {
-    return Import(source, options);
+    return Import(source, options, {});
   } catch (const Malformed &error) {
     const std::string_view reason = formats::DescribeForeignFile(source->bytes.view).value_or(error.what());
     throw FileError(fmt::format("cannot read {} as an ONNX model: {}", label, reason));
@@ -50,7 +50,20 @@ struct Model::State {
   State(Source from, const LoadOptions &options, std::string_view label)
       : source(std::make_shared<Source>(std::move(from))),
         imported(ImportOrExplain(source, options, label)),
-        report(Check(imported)) {}
+        report(Check(imported)) {
+    // An invented name must not be one that stays in the file, and which ones stay is known only now. Avoiding all of
+    // the file's names from the start would rename the invented ones each time that a model is annotated.
+    const std::vector<std::string> standing = NamesInStandingClaims(imported.main);
+    bool clash = false;
+    for (const std::string &name : standing) {
+      const std::optional<Dim> symbol = report.context->FindSymbol(name);
+      clash |= symbol && symbol->depends_on_data();
+      report.context->Reserve(name);
+    }
+    if (!clash) return;
+    imported = Import(source, options, standing);
+    report = Check(imported);
+  }
 
   SourcePtr source;
   ImportedModel imported;
