@@ -100,12 +100,13 @@ class GraphImporter {
         try {
           const NamedTensor read = (sparse ? ReadSparseTensor : ReadTensor)(bytes, shared_.source);
           const AbstractBasePtr type = std::make_shared<abstract::AbstractTensor>(read.tensor);
-          const ParameterPtr weight = out_.graph->AddWeightParameter(std::string(read.name));
+          const ParameterPtr weight = std::make_shared<Parameter>(out_.graph);
+          weight->set_name(std::string(read.name));
           weight->set_default_param(read.tensor);
           weight->set_abstract(type);
           shared_.model.has_external_data |= read.is_external;
           name = read.name;
-          node = weight;
+          node = out_.weights.emplace_back(weight);
         } catch (const ValueError &error) {
           name = TensorName(bytes, sparse);
           shared_.Fault("initializer", name, error.what());
@@ -358,6 +359,14 @@ class GraphImporter {
   std::vector<std::pair<uint32_t, uint32_t>> path_;
 };
 
+/// Weights follow the inputs, so adding them earlier would move them all for each new input.
+void AttachWeights(const ImportedGraph &imported) {
+  AnfNodePtrList parameters = imported.graph->parameters();
+  parameters.insert(parameters.end(), imported.weights.begin(), imported.weights.end());
+  imported.graph->set_parameters(std::move(parameters));
+  for (const auto &[start, subgraph] : imported.subgraphs) AttachWeights(*subgraph);
+}
+
 }  // namespace
 
 const abstract::AbstractTensor *ImportedGraph::TypeOf(std::string_view name) const {
@@ -376,6 +385,7 @@ ImportedModel Import(const SourcePtr &source, const LoadOptions &options, const 
        fmt::format("the model uses opset {}, and is checked by the rules of opset {}", view.opset, kNewestOpset)});
   }
   GraphImporter(shared, model.main, view.graph).ImportMain(options, reserved);
+  AttachWeights(model.main);
   model.has_external_data |= shared.mapper.saw_external_data();
   return model;
 }

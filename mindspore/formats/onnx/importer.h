@@ -30,6 +30,7 @@ struct ImportedGraph {
   size_t node_count = 0;
   std::vector<Value> values;
   absl::flat_hash_map<std::string_view, uint32_t> by_name;
+  std::vector<ParameterPtr> weights;
   std::vector<proto::ValueInfo> outputs;
   std::vector<proto::ValueInfo> value_infos;
   /// By where their bytes start.
