@@ -1,5 +1,6 @@
 #include "formats/onnx/model.h"
 
+#include "abstract/contents.h"
 #include "compiler/check.h"
 #include "formats/foreign_file.h"
 #include "formats/onnx/annotator.h"
@@ -19,6 +20,27 @@ ImportedModel ImportOrExplain(const SourcePtr &source, const LoadOptions &option
   }
 }
 
+/// A list of sizes whose values cannot be used is a likely cause of lost shapes, and one that the user can remove.
+void NoteUnknownSizeList(const ImportedGraph &graph, compiler::Report &report) {
+  for (const ParameterPtr &weight : graph.weights) {
+    const auto &values = *weight->default_param()->as<tensor::Tensor>();
+    if (values.data_type() != kNumberTypeInt64 || !abstract::TracksContents(kNumberTypeInt64, values.ElementsNum()) ||
+        weight->abstract()->as<abstract::AbstractTensor>()->contents() != nullptr) {
+      continue;
+    }
+    std::string reason = "it is also listed as an input, so a caller may replace them";
+    try {
+      (void)values.data_c();
+    } catch (const FileError &error) {
+      reason = error.what();
+    }
+    return report.diagnostics.push_back({compiler::Diagnostic::Kind::kWarning,
+                                         fmt::format("{}: its values are unknown, and shapes may depend on them\n{}",
+                                                     compiler::NodeTitle("initializer", weight->name()), reason),
+                                         weight->name()});
+  }
+}
+
 /// The graph's report, put in terms of the file's own inputs, outputs and nodes.
 compiler::Report Check(const ImportedModel &model) {
   const ImportedGraph &main = model.main;
@@ -35,6 +57,8 @@ compiler::Report Check(const ImportedModel &model) {
   for (const ImportedGraph::Value &value : main.values) {
     if (value.producer) report.coverage.Count(value.node->abstract());
   }
+  if (report.ok() && report.coverage.inexact_values + report.coverage.unknown_values > 0)
+    NoteUnknownSizeList(main, report);
   CheckClaims(model, report);
   return report;
 }
