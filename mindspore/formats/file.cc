@@ -36,12 +36,20 @@ bool WriteAll(std::FILE *file, std::span<const std::string_view> pieces) {
 
 }  // namespace
 
+void SharedBytes::Passed(std::string_view part) const {
+  constexpr size_t kStride = 8 << 20;
+  const size_t start = part.data() - view.data();
+  if (!is_mapped || start / kStride == (start + part.size()) / kStride) return;
+  // The pages stay in the system's cache, and come back when they are used again.
+  madvise(const_cast<char *>(view.data()), view.size(), MADV_DONTNEED);
+}
+
 SharedBytes MapFile(const fs::path &path) {
   std::error_code error;
   const fs::file_status status = fs::status(path, error);
   if (error) Fail("read", path, error.message());
-  if (!fs::is_regular_file(status))
-    Fail("read", path, fs::is_directory(status) ? "it is a folder" : "it is not a regular file");
+  if (fs::is_directory(status)) Fail("read", path, "it is a folder");
+  if (!fs::is_regular_file(status)) Fail("read", path, "it is not a regular file");
   const File file(std::fopen(path.c_str(), "rbe"));
   struct stat info{};
   if (file == nullptr || fstat(fileno(file.get()), &info) != 0) Fail("read", path, LastError());
@@ -49,7 +57,7 @@ SharedBytes MapFile(const fs::path &path) {
   if (size == 0) return {};
   void *address = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, fileno(file.get()), 0);
   if (address == MAP_FAILED) Fail("read", path, LastError());
-  return {{static_cast<const char *>(address), size}, {address, [size](void *mapped) { munmap(mapped, size); }}};
+  return {{static_cast<const char *>(address), size}, {address, [size](void *mapped) { munmap(mapped, size); }}, true};
 }
 
 void WriteAtomically(const fs::path &path, std::span<const std::string_view> pieces) {

@@ -50,7 +50,7 @@ class GraphImporter {
                 std::vector<ValueId> *captures = nullptr)
       : shared_(shared),
         out_(out),
-        view_(ReadGraph(bytes)),
+        view_(ReadGraph(bytes, shared.source->bytes)),
         parent_(parent),
         captures_(captures),
         depth_(parent != nullptr ? parent->depth_ + 1 : 0) {
@@ -111,7 +111,8 @@ class GraphImporter {
           name = TensorName(bytes, sparse);
           shared_.Fault("initializer", name, error.what());
         }
-        Define({name, std::move(node)}, "initializer", name);
+        Define({out_.weight_names.emplace_back(name), std::move(node)}, "initializer", name);
+        shared_.source->bytes.Passed(bytes);
       }
     }
   }
@@ -149,9 +150,15 @@ class GraphImporter {
     nodes_.reserve(view_.nodes.size());
     uses_.reserve(2 * view_.nodes.size());
     results_.reserve(view_.nodes.size());
-    for (const std::string_view bytes : view_.nodes) ReadPending(ReadNode(bytes));
+    for (const std::string_view bytes : view_.nodes) {
+      ReadPending(ReadNode(bytes));
+      shared_.source->bytes.Passed(bytes);
+    }
     if (captures_ != nullptr) std::ranges::for_each(*captures_, [this](ValueId outer) { Capture(outer); });
-    for (uint32_t i = 0; i < nodes_.size(); ++i) BuildAfterOperands(i);
+    for (uint32_t i = 0; i < nodes_.size(); ++i) {
+      BuildAfterOperands(i);
+      shared_.source->bytes.Passed(view_.nodes[i]);
+    }
 
     AnfNodePtrList results;
     for (const proto::ValueInfo &output : out_.outputs) {
@@ -200,7 +207,8 @@ class GraphImporter {
                                                    .first_result = static_cast<uint32_t>(results_.size()),
                                                    .result_count = static_cast<uint32_t>(node.outputs.size())});
     for (const std::string_view name : node.inputs) uses_.push_back({name});
-    for (const std::string_view name : node.outputs) {
+    for (std::string_view name : node.outputs) {
+      if (node.op_type == "Constant") name = out_.weight_names.emplace_back(name);
       results_.push_back(name.empty() ? kLeftOut : Define({name, nullptr, position}, node.op_type, pending.where));
     }
     if (node.op_type == "If" && node.in_default_domain()) {

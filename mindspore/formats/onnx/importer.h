@@ -2,6 +2,7 @@
 
 #include <absl/container/flat_hash_map.h>
 
+#include <deque>
 #include <map>
 #include <memory>
 #include <optional>
@@ -31,6 +32,8 @@ struct ImportedGraph {
   std::vector<Value> values;
   absl::flat_hash_map<std::string_view, uint32_t> by_name;
   std::vector<ParameterPtr> weights;
+  /// Copies of the names that lie among the weights in the file, whose pages each look-up would otherwise bring back.
+  std::deque<std::string> weight_names;
   std::vector<proto::ValueInfo> outputs;
   std::vector<proto::ValueInfo> value_infos;
   /// By where their bytes start.

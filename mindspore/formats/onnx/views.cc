@@ -29,9 +29,10 @@ ModelView ReadModel(std::string_view bytes) {
   return model;
 }
 
-GraphView ReadGraph(std::string_view bytes) {
+GraphView ReadGraph(std::string_view bytes, const formats::SharedBytes &file) {
   GraphView graph;
   for (FieldReader reader(bytes); const Field *field = reader.Next();) {
+    file.Passed(field->raw());
     switch (field->number()) {
       case proto::Graph::kNodeFieldNumber:
         graph.nodes.push_back(field->bytes());

@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "formats/file.h"
 #include "formats/onnx/wire.h"
 
 namespace mindspore::onnx {
@@ -30,7 +31,7 @@ struct GraphView {
   std::vector<std::string_view> outputs;
   std::vector<std::string_view> value_infos;
 };
-GraphView ReadGraph(std::string_view bytes);
+GraphView ReadGraph(std::string_view bytes, const formats::SharedBytes &file);
 
 struct NodeView {
   using List = absl::InlinedVector<std::string_view, 6>;
