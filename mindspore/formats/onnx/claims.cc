@@ -15,7 +15,11 @@ using compiler::Diagnostic;
 /// An export with a fixed batch leaves a stale shape on every value, and a few warnings say as much as all.
 constexpr size_t kMaxWarnings = 5;
 
-std::string DeclaredText(const proto::TensorType &type) {
+bool IsContainer(const proto::Type &type) { return type.has_sequence_type() || type.has_map_type(); }
+
+std::string DeclaredText(const proto::Type &declared) {
+  if (IsContainer(declared)) return declared.has_map_type() ? "a map" : "a sequence";
+  const proto::TensorType &type = declared.tensor_type();
   const auto spell = [](const proto::Dimension &dim) {
     return dim.has_dim_value()       ? std::to_string(dim.dim_value())
            : dim.dim_param().empty() ? "?"
@@ -30,6 +34,7 @@ class ClaimChecker {
   ClaimChecker(const InputTypes &sizes, compiler::Report &report) : sizes_(sizes), report_(report) {}
 
   void Run(const ImportedGraph &main) {
+    for (const InputTypes::Input &input : sizes_.inputs()) Default(main, input);
     Graph(main, true);
     if (warnings_ <= kMaxWarnings) return;
     report_.diagnostics.push_back(
@@ -38,6 +43,23 @@ class ClaimChecker {
   }
 
  private:
+  /// An initializer must fit the input that it is the default of, unless the caller has changed that input.
+  void Default(const ImportedGraph &main, const InputTypes::Input &input) {
+    const auto *parameter = main.values[main.by_name.at(input.name)].node->as<Parameter>();
+    if (input.differs_from_file || parameter == nullptr || !parameter->has_default()) return;
+    const auto &given = *parameter->default_param()->as<tensor::Tensor>();
+    const auto &declared = *input.type->as<abstract::AbstractTensor>();
+    const auto fits = [](Dim dim, int64_t size) { return !dim.is_static() || dim.value() == size; };
+    const bool other_dtype = declared.dtype() != kTypeUnknown && declared.dtype() != given.data_type();
+    const bool other_shape = declared.has_rank() && !std::ranges::equal(declared.dims(), given.shape(), fits);
+    if (!other_dtype && (!other_shape || ++warnings_ > kMaxWarnings)) return;
+    report_.diagnostics.push_back(
+      {other_dtype ? Diagnostic::Kind::kTypeError : Diagnostic::Kind::kWarning,
+       fmt::format("{}: it is declared as {}, but its initializer is {}{}", compiler::NodeTitle("input", input.name),
+                   declared, DTypeName(given.data_type()), ListText(given.shape())),
+       input.name});
+  }
+
   /// Inside a branch more is known than the report says, so only numbers and ranks are compared there.
   void Graph(const ImportedGraph &graph, bool is_main) {
     for (const proto::ValueInfo &output : graph.outputs) Claim(graph, output, true, is_main);
@@ -47,10 +69,11 @@ class ClaimChecker {
 
   void Claim(const ImportedGraph &graph, const proto::ValueInfo &claim, bool is_output, bool is_main) {
     const abstract::AbstractTensor *inferred = graph.TypeOf(claim.name());
-    if (inferred == nullptr || !claim.type().has_tensor_type()) return;
+    if (inferred == nullptr) return;
     const proto::TensorType &declared = claim.type().tensor_type();
     const TypeId dtype = FromOnnxDType(declared.elem_type());
-    const bool other_dtype = dtype != kTypeUnknown && inferred->dtype() != kTypeUnknown && dtype != inferred->dtype();
+    const bool other_dtype = inferred->dtype() != kTypeUnknown &&
+                             (IsContainer(claim.type()) || (dtype != kTypeUnknown && dtype != inferred->dtype()));
     if (!other_dtype && !OtherShape(declared, *inferred, is_main)) return;
 
     const bool is_error = other_dtype && is_output;
@@ -58,7 +81,7 @@ class ClaimChecker {
     report_.diagnostics.push_back(
       {is_error ? Diagnostic::Kind::kTypeError : Diagnostic::Kind::kWarning,
        fmt::format("{}: it is declared as {}, but is {}{}",
-                   compiler::NodeTitle(is_output ? "output" : "value", claim.name()), DeclaredText(declared),
+                   compiler::NodeTitle(is_output ? "output" : "value", claim.name()), DeclaredText(claim.type()),
                    DTypeName(inferred->dtype()), *inferred->shape()),
        claim.name()});
   }
