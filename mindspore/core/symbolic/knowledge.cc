@@ -1,5 +1,7 @@
 #include "symbolic/knowledge.h"
 
+#include <absl/cleanup/cleanup.h>
+
 #include <algorithm>
 
 #include "symbolic/selection.h"
@@ -9,6 +11,9 @@ namespace {
 
 /// A proof tries only the latest few inequalities about a monomial, which keeps its cost independent of model size.
 constexpr size_t kInequalitiesPerMonomial = 6;
+/// Rewrites can feed each other without ever repeating a formula. Past either limit a formula is left as it is.
+constexpr int kMaxSimplifyDepth = 256;
+constexpr int kMaxSimplifySteps = 2048;
 
 Truth Negated(Truth truth) {
   return truth == Truth::kUnknown ? truth : truth == Truth::kTrue ? Truth::kFalse : Truth::kTrue;
@@ -24,6 +29,12 @@ Dim Knowledge::Simplify(Dim dim) const {
   if (dim.is_static()) return dim;
   // The entry stands for itself while it is worked out, which ends any cycle of rewrites.
   if (const auto [entry, inserted] = simplified_.try_emplace(dim, dim); !inserted) return entry->second;
+  if (depth_ == 0) steps_ = 0;
+  steps_ = depth_ == kMaxSimplifyDepth ? kMaxSimplifySteps : steps_ + 1;
+  if (steps_ >= kMaxSimplifySteps) return dim;
+  ++depth_;
+  const absl::Cleanup leave = [this] { --depth_; };
+
   Dim simple = dim;
   try {
     if (const Atom *atom = AsAtom(dim)) {
@@ -34,6 +45,8 @@ Dim Knowledge::Simplify(Dim dim) const {
   } catch (const ValueError &) {
     return dim;  // A divisor turned out to be zero or a number overflowed. The node at fault has its own requirement.
   }
+  // A result that grew too long has become a fresh symbol, which says less than the formula did.
+  if (steps_ >= kMaxSimplifySteps || (simple.depends_on_data() && !dim.depends_on_data())) return dim;
   simplified_[dim] = simple;
   return simple;
 }
@@ -108,10 +121,11 @@ Truth Knowledge::Decide(Relation relation) const {
 std::optional<Condition> Knowledge::Reduce(const Condition &condition) const {
   Condition open;
   for (const Relation &relation : condition.alternatives) {
-    const Truth truth = Prove(relation);
+    const Relation simple{relation.kind, Simplify(relation.difference)};
+    // A proof may have been given up in the middle of a rewrite, and the solver must never see a number.
+    const Truth truth = Prove(simple.difference.is_static() ? simple : relation);
     if (truth == Truth::kTrue) return std::nullopt;
     if (truth == Truth::kFalse) continue;
-    const Relation simple{relation.kind, Simplify(relation.difference)};
     if (std::ranges::find(open.alternatives, simple) == open.alternatives.end()) open.alternatives.push_back(simple);
   }
   if (open.alternatives.size() > 1 && IsOpenCondition(open)) return std::nullopt;

@@ -58,6 +58,9 @@ class Knowledge {
   // Answers under the current version.
   mutable absl::flat_hash_map<Dim, Dim> simplified_;
   mutable absl::flat_hash_map<Relation, Truth> proved_;
+  // The work of the Simplify under way.
+  mutable int depth_ = 0;
+  mutable int steps_ = 0;
 };
 
 }  // namespace mindspore::symbolic
