@@ -243,7 +243,9 @@ bool Learn(Knowledge &knowledge, const Requirement &requirement) {
     if (!Solver(scope, requirement.origin).Learn(requirement.condition)) return false;
     knowledge.Absorb(scope);
   } catch (const OverflowError &) {
-    knowledge.AddSolved(requirement);
+    const std::optional<Condition> open = knowledge.Reduce(requirement.condition);
+    if (open && open->alternatives.empty()) return false;
+    if (open) knowledge.AddSolved({*open, requirement.origin});
   }
   return true;
 }

@@ -20,6 +20,9 @@ const Term *BoundedSymbol(const Condition &condition) {
   return atom != nullptr && atom->is_symbol() && std::abs(terms[0].coefficient) == 1 ? terms.data() : nullptr;
 }
 
+/// The `k` of a bound `x + k >= 0` or `k - x >= 0`.
+int64_t Slack(const Requirement &bound) { return bound.condition.alternatives[0].difference.expr().sum.constant; }
+
 /// A step of the symbol that moves `dim` by a fixed amount. Zero unless `dim` is made of sums and divisions by numbers.
 int64_t Period(Dim dim) {
   int64_t period = 1;
@@ -110,13 +113,14 @@ std::vector<Requirement> MergePeriodic(const std::vector<Requirement> &requireme
 }  // namespace
 
 std::vector<Requirement> Summarize(const std::vector<Requirement> &solved) {
-  // A bound is noted only when it is tighter than what was known, so the last one wins.
   std::map<std::pair<uint32_t, bool>, Requirement> bounds;
   std::vector<Requirement> others;
   for (const Requirement &requirement : solved) {
     if (requirement.condition.depends_on_data()) continue;
     if (const Term *term = BoundedSymbol(requirement.condition)) {
-      bounds[{term->monomial->single()->id, term->coefficient < 0}] = requirement;
+      Requirement &tightest =
+        bounds.try_emplace({term->monomial->single()->id, term->coefficient < 0}, requirement).first->second;
+      if (Slack(requirement) < Slack(tightest)) tightest = requirement;
     } else {
       others.push_back(requirement);
     }
