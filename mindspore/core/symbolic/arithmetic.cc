@@ -78,6 +78,31 @@ Term LeadingTerm(const Polynomial &sum) {
   });
 }
 
+std::optional<Dim> LongDivision(Context &context, Polynomial remainder, const Polynomial &divisor) {
+  const Term lead = LeadingTerm(divisor);
+  Polynomial quotient;
+  for (uint32_t steps = 0; !remainder.terms.empty(); ++steps) {
+    const Term top = LeadingTerm(remainder);
+    if (steps == kMaxWeight || top.coefficient % lead.coefficient != 0 ||
+        !std::ranges::includes(top.monomial->atoms, lead.monomial->atoms, {}, &Atom::id, &Atom::id)) {
+      return std::nullopt;
+    }
+    Monomial::Atoms atoms;
+    std::ranges::set_difference(top.monomial->atoms, lead.monomial->atoms, std::back_inserter(atoms), {}, &Atom::id,
+                                &Atom::id);
+    Polynomial step;
+    if (atoms.empty()) {
+      step.constant = top.coefficient / lead.coefficient;
+    } else {
+      step.Add(context.interner().Intern(atoms), top.coefficient / lead.coefficient);
+    }
+    quotient.Add(step);
+    remainder.Add(Multiply(context, step, divisor), -1);
+  }
+  if (remainder.constant != 0) return std::nullopt;
+  return Normalize(&context, std::move(quotient));
+}
+
 Dim AddMultiple(Dim a, Dim b, int64_t factor) {
   Context *context = a.is_static() ? b.context() : a.context();
   Polynomial sum(a);
@@ -147,6 +172,7 @@ Dim Product(DimSpan dims) {
 }
 
 std::optional<Dim> ExactDiv(Dim a, Dim b) {
+  if (!a.is_static()) b = a.context()->Import(b);
   if (b == 0) return std::nullopt;
   if (a == 0 || b == 1) return a;
   if (b == -1) return -a;
@@ -159,31 +185,11 @@ std::optional<Dim> ExactDiv(Dim a, Dim b) {
   }
   if (a.is_static()) return std::nullopt;
 
-  Context &context = *a.context();
-  const Polynomial divisor(context.Import(b));
-  const Term lead = LeadingTerm(divisor);
-  Polynomial remainder(a);
-  Polynomial quotient;
-  for (uint32_t steps = 0; !remainder.terms.empty(); ++steps) {
-    const Term top = LeadingTerm(remainder);
-    if (steps == kMaxWeight || top.coefficient % lead.coefficient != 0 ||
-        !std::ranges::includes(top.monomial->atoms, lead.monomial->atoms, {}, &Atom::id, &Atom::id)) {
-      return std::nullopt;
-    }
-    Monomial::Atoms atoms;
-    std::ranges::set_difference(top.monomial->atoms, lead.monomial->atoms, std::back_inserter(atoms), {}, &Atom::id,
-                                &Atom::id);
-    Polynomial step;
-    if (atoms.empty()) {
-      step.constant = top.coefficient / lead.coefficient;
-    } else {
-      step.Add(context.interner().Intern(atoms), top.coefficient / lead.coefficient);
-    }
-    quotient.Add(step);
-    remainder.Add(Multiply(context, step, divisor), -1);
+  try {
+    return LongDivision(*a.context(), a.expr().sum, b.expr().sum);
+  } catch (const OverflowError &) {
+    return std::nullopt;  // The remainders of a division that does not come out grow with every step.
   }
-  if (remainder.constant != 0) return std::nullopt;
-  return Normalize(&context, std::move(quotient));
 }
 
 }  // namespace mindspore::symbolic

@@ -78,13 +78,13 @@ Dim CommonFactor(Dim a, Dim b) {
 }  // namespace
 
 Dim FloorDiv(Dim a, Dim b) {
+  if (!a.is_static()) b = a.context()->Import(b);
   if (b.is_static()) {
     if (a.is_static() || b == 0) return FloorQuotient(a.value(), b.value());
     if (b == 1) return a;
     return b.value() < 0 ? FloorDiv(-a, -b) : DivideByNumber(*a.context(), a.expr().sum, b.value());
   }
   Context &context = a.is_static() ? *b.context() : *a.context();
-  b = context.Import(b);
   if (const std::optional<Dim> quotient = ExactDiv(a, b)) return *quotient;
   // A factor of a nonzero divisor is nonzero, so it cancels.
   if (const Dim common = CommonFactor(a, b); common != 1) {
@@ -99,6 +99,7 @@ Dim CeilDiv(Dim a, Dim b) { return -FloorDiv(-a, b); }
 
 Dim TruncDiv(Dim a, Dim b) {
   if (a.is_static() && b.is_static() && b != 0 && b != -1) return a.value() / b.value();
+  if (!a.is_static()) b = a.context()->Import(b);
   // With a positive divisor, the non-negative part of the dividend rounds down and the negative part rounds up.
   const auto by_positive = [a](Dim divisor) { return FloorDiv(Max(a, 0), divisor) - FloorDiv(Max(-a, 0), divisor); };
   if (Bounds().LessOrEqual(0, b)) return by_positive(b);
