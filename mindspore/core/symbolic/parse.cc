@@ -6,11 +6,13 @@
 #include <charconv>
 
 #include "symbolic/context.h"
+#include "symbolic/interner.h"
 
 namespace mindspore::symbolic {
 namespace {
 
-constexpr int kMaxNesting = 64;
+/// Enough for the text of any formula, where an atom costs at most a sign and two brackets.
+constexpr uint32_t kMaxNesting = 3 * kMaxWeight;
 
 /// Recursive descent. A failure is sticky, and makes every later step a no-op.
 class Parser {
@@ -108,7 +110,7 @@ class Parser {
 
   std::string_view rest_;
   const NameResolver &resolve_;
-  int nesting_ = 0;
+  uint32_t nesting_ = 0;
   bool failed_ = false;
 };
 

@@ -123,7 +123,9 @@ std::string Relation::ToString() const {
   const bool flipped = positive.empty();
   const char *comparison = kind == Kind::kZero ? "==" : kind == Kind::kNonZero ? "!=" : flipped ? "<=" : ">=";
   if (flipped) return fmt::format("{} {} {}", SumText(negative, 0), comparison, constant);
-  return fmt::format("{} {} {}", SumText(positive, 0), comparison, SumText(negative, CheckedSub(0, constant)));
+  // The least integer cannot change sides.
+  const int64_t stays = constant == Interval::kNoLower ? constant : 0;
+  return fmt::format("{} {} {}", SumText(positive, stays), comparison, SumText(negative, stays - constant));
 }
 
 std::string Condition::ToString() const {

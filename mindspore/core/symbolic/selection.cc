@@ -10,8 +10,8 @@ namespace {
 
 AtomKind Opposite(AtomKind kind) { return kind == AtomKind::kMin ? AtomKind::kMax : AtomKind::kMin; }
 
-/// Appends `arg`, or its own arguments if it is a selection of the same kind: `min(a, b) + 1` gives `a + 1` and `b +
-/// 1`.
+/// Appends `arg`, or its own arguments if it is a selection of the same kind.
+/// So `min(a, b) + 1` gives `a + 1` and `b + 1`.
 void Flatten(AtomKind kind, Dim arg, Atom::Args &flat) {
   const Term *term = !arg.is_static() && arg.expr().sum.terms.size() == 1 ? arg.expr().sum.terms.data() : nullptr;
   const Atom *atom = term != nullptr && term->coefficient == 1 ? term->monomial->single() : nullptr;
