@@ -89,7 +89,12 @@ std::string AbstractTensor::ToString() const {
 AbstractScalar::AbstractScalar(const TypePtr &type) : dtype_(NotNull(type).type_id()) {}
 
 AbstractScalar::AbstractScalar(ScalarPtr value) : dtype_(NotNull(value).type_id()), value_(std::move(value)) {
-  if (kIntegerTypes.contains(dtype_)) integer_ = GetValue<int64_t>(value_);
+  if (!kIntegerTypes.contains(dtype_)) return;
+  try {
+    integer_ = GetValue<int64_t>(value_);
+  } catch (const OverflowError &) {
+    integer_.reset();  // It is no Dim, but still a valid constant, such as a hash or a seed.
+  }
 }
 
 AbstractScalar::AbstractScalar(Dim integer)

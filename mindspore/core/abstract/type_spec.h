@@ -8,8 +8,7 @@
 namespace mindspore::abstract {
 
 /// Reads a tensor type such as `f32[batch, 3, 2*n]`. A `?` is a size of its own, which `unnamed` gives for its axis,
-/// and
-/// `[...]` is an unknown rank. Throws UsageError for anything else.
+/// and `[...]` is an unknown rank. Throws UsageError for anything else.
 AbstractTensorPtr ParseTypeSpec(std::string_view spec, const symbolic::NameResolver &resolve,
                                 absl::FunctionRef<Dim(size_t axis)> unnamed);
 
