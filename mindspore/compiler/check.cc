@@ -127,12 +127,12 @@ class Checker final : public ops::GraphInferrer {
   }
 
   AbstractBasePtr InferBody(const FuncGraph &graph) {
-    if (graph.output() == nullptr) throw ValueError(fmt::format("{} has no output", Escaped(graph.ToString())));
-    calls_.push_back(&graph);
-    for (const AnfNodePtr &parameter : graph.parameters()) {
-      parameter->set_abstract(parameter->abstract() != nullptr ? Adopted(parameter->abstract())
-                                                               : WeightType(*parameter));
+    if (graph.get_return() == nullptr) {
+      report_.diagnostics.push_back({.message = Escaped(graph.ToString()) + " has no output", .where = graph.name()});
+      return AbstractTensor::Unknown();
     }
+    calls_.push_back(&graph);
+    for (const AnfNodePtr &parameter : graph.parameters()) SetLeafType(*parameter);
     for (const CNodePtr &node : graph.order_list()) node->set_abstract(nullptr);
     graph.get_return()->set_abstract(nullptr);
     // Nodes are nearly always made after their operands, and then need no sorting.
@@ -159,6 +159,23 @@ class Checker final : public ops::GraphInferrer {
     }
   }
 
+  /// Gives a parameter or a constant its type, in this check's context.
+  void SetLeafType(AnfNode &leaf) {
+    if (leaf.abstract() != nullptr) {
+      if (leaf.abstract()->context() != nullptr) leaf.set_abstract(Adopted(leaf.abstract()));
+      return;
+    }
+    try {
+      leaf.set_abstract(leaf.is_value_node() ? static_cast<ValueNode &>(leaf).value()->ToAbstract() : WeightType(leaf));
+    } catch (const ValueError &error) {
+      report_.diagnostics.push_back(
+        {.message =
+           fmt::format("{}: {}", NodeTitle(leaf.is_value_node() ? "constant" : "weight", leaf.Where()), error.what()),
+         .where = leaf.Where()});
+      leaf.set_abstract(AbstractTensor::Unknown());
+    }
+  }
+
   static AbstractBasePtr WeightType(const AnfNode &weight) {
     const ValuePtr &initial = weight.as<Parameter>()->default_param();
     const auto *tensor = initial != nullptr ? initial->as<tensor::Tensor>() : nullptr;
@@ -170,10 +187,8 @@ class Checker final : public ops::GraphInferrer {
   bool TryInfer(CNode &node) {
     absl::InlinedVector<AbstractBasePtr, 8> operands;
     for (const AnfNodePtr &operand : std::span(node.inputs()).subspan(1)) {
-      if (operand->abstract() == nullptr) {
-        if (!operand->is_value_node()) return false;
-        operand->set_abstract(static_cast<ValueNode &>(*operand).value()->ToAbstract());
-      }
+      if (operand->is_value_node()) SetLeafType(*operand);
+      if (operand->abstract() == nullptr) return false;
       operands.push_back(operand->abstract());
     }
     visited_.push_back({&node, scope_.facts, scope_.facts->version()});
