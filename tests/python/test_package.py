@@ -1,0 +1,45 @@
+"""The installed CMake package, used from a project outside the source tree."""
+
+import json
+import subprocess
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+BUILD = ROOT / "build"
+OP_TEST = ROOT.parent / "shared/seeds/test_ops_biasadd.cc"
+
+
+def run(*command):
+    result = subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, check=False)
+    assert result.returncode == 0, result.stdout
+
+
+@pytest.fixture(scope="module")
+def project(tmp_path_factory):
+    if not (BUILD / "cmake_install.cmake").exists():
+        pytest.skip("there is no build/ to install from; run ./build.sh")
+    folder = tmp_path_factory.mktemp("package")
+    run("cmake", "--install", BUILD, "--prefix", folder / "staged")
+    # The package must work wherever it is moved to.
+    prefix = (folder / "staged").rename(folder / "prefix")
+    options = [f"-DCMAKE_PREFIX_PATH={prefix}", f"-DOP_TEST={OP_TEST if OP_TEST.exists() else ''}"]
+    run("cmake", "-S", ROOT / "tests/cpp/package", "-B", folder / "build", "-G", "Ninja", *options)
+    return folder / "build"
+
+
+def count_passing_tests(project, target):
+    run("cmake", "--build", project, "--target", target, "--parallel", "1")
+    results = project / f"{target}.json"
+    run(project / target, f"--gtest_output=json:{results}")
+    return json.loads(results.read_text())["tests"]
+
+
+def test_an_outside_project_registers_ops_and_reads_models(project):
+    assert count_passing_tests(project, "own_tests") > 0
+
+
+@pytest.mark.skipif(not OP_TEST.exists(), reason=f"MindSpore's op test is not at {OP_TEST}")
+def test_mindspores_op_test_passes_unchanged(project):
+    assert count_passing_tests(project, "op_test") == 3
