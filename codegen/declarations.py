@@ -11,9 +11,9 @@ from codegen.dtypes import TYPE_IDS, parse_dtypes
 
 Table = dict[str, Any]
 
-KEYS = {"doc", "like", "header", "synonyms", "operands", "results", "types", "attrs", "rule", "fold"}
-FLAGS = ("same_dtype", "in_place", "unranked")
-NOT_INHERITED = {"doc", "header", "synonyms", "fold"}
+KEYS = {"doc", "like", "header", "synonyms", "operands", "results", "types", "attrs", "rule", "fold", "expand"}
+FLAGS = ("same_dtype", "in_place", "unranked", "impure")
+NOT_INHERITED = {"doc", "header", "synonyms", "fold", "expand"}
 
 
 @dataclass(frozen=True)
@@ -98,6 +98,7 @@ class Op:
     flags: tuple[str, ...]
     rule: str | None
     fold: str | None
+    expand: str | None
 
     @property
     def domain(self) -> str:
@@ -145,6 +146,7 @@ def parse_op(name: str, family: str, table: Table) -> Op:
         flags=tuple(flag for flag in FLAGS if table.get(flag)),
         rule=table.get("rule"),
         fold=table.get("fold"),
+        expand=table.get("expand"),
     )
 
 

@@ -37,6 +37,7 @@ def op_row(op: Op, sets: list[tuple[str, ...]]) -> str:
         **dict.fromkeys(op.flags, "true"),
         "rule": op.rule or "nullptr",
         "fold": op.fold or "nullptr",
+        "expand": op.expand or "nullptr",
     }
     return "  ops.push_back(" + braced(f".{name} = {value}" for name, value in fields.items()) + ");\n"
 
@@ -56,9 +57,11 @@ def table_source(ops: list[Op]) -> str:
 def rule_list(ops: list[Op]) -> str:
     rules = sorted({op.rule for op in ops if op.rule})
     folds = sorted({op.fold for op in ops if op.fold})
+    expansions = sorted({op.expand for op in ops if op.expand})
     return (
         '#pragma once\n\n#include "ops/op_def.h"\n\nnamespace mindspore::ops {\n\n'
         + "".join(f"void {rule}(Inference &op);\n" for rule in rules)
         + "".join(f"std::optional<abstract::Contents> {fold}(Inference &op);\n" for fold in folds)
+        + "".join(f"std::vector<Ref> {expand}(Expansion &op);\n" for expand in expansions)
         + "\n}  // namespace mindspore::ops\n"
     )

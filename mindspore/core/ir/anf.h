@@ -89,6 +89,7 @@ class CNode final : public AnfNode {
 
   const AttrMap &attrs() const { return attrs_; }
   void AddAttr(const std::string &key, ValuePtr value) { attrs_.insert_or_assign(key, std::move(value)); }
+  void EraseAttr(const std::string &key) { attrs_.erase(key); }
 
   std::string DebugString(int level = 1) const override;
 

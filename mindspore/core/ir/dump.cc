@@ -71,7 +71,7 @@ class Dumper {
 
   std::string GraphName(const FuncGraphPtr &graph) {
     if (!names_.contains(graph.get())) graphs_.push_back(graph);
-    return Unique(graph.get(), Escaped(graph->ToString()));
+    return Unique(graph.get(), graph->ToString());
   }
 
   /// `wish`, which starts with a sigil, numbered if it is empty or taken.

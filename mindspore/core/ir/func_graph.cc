@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "utils/text.h"
+
 namespace mindspore {
 
 FuncGraph::~FuncGraph() {
@@ -9,6 +11,8 @@ FuncGraph::~FuncGraph() {
   return_.reset();
   while (!order_.empty()) order_.pop_back();
 }
+
+std::string FuncGraph::ToString() const { return "@" + Escaped(name_); }
 
 void FuncGraph::set_parameters(AnfNodePtrList parameters) {
   const auto is_parameter = [](const AnfNodePtr &node) { return node != nullptr && node->isa<Parameter>(); };

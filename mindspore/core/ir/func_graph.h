@@ -17,7 +17,7 @@ class FuncGraph final : public Value {
   FuncGraph &operator=(const FuncGraph &) = delete;
 
   const std::string &name() const { return name_; }
-  std::string ToString() const override { return "@" + name_; }
+  std::string ToString() const override;
 
   /// The inputs, then the weights.
   const AnfNodePtrList &parameters() const { return parameters_; }

@@ -42,7 +42,12 @@ Tensor::Tensor(TypeId dtype, ShapeVector shape, Loader loader)
 std::byte *Tensor::Load() const {
   const std::lock_guard lock(loading_);
   if (data_.size() != bytes_) {
-    std::vector<std::byte> data(bytes_);
+    std::vector<std::byte> data;
+    try {
+      data.resize(bytes_);
+    } catch (const std::bad_alloc &) {
+      throw AllocationError(fmt::format("cannot allocate {} for {}", Counted(bytes_, "byte"), ToString()));
+    }
     if (loader_) loader_(data);
     data_ = std::move(data);
     loader_ = nullptr;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
@@ -36,7 +37,14 @@ class Tensor final : public Value {
   /// The number of bytes.
   size_t Size() const { return bytes_; }
 
-  void *data_c() { return Load(); }
+  /// Counts the requests for a writable pointer, so that whoever keeps a packed copy can tell when it may be stale.
+  uint64_t version() const { return version_; }
+
+  /// Writes through this pointer must be over before the tensor is next used. Later ones need a new request.
+  void *data_c() {
+    ++version_;
+    return Load();
+  }
   const void *data_c() const { return Load(); }
 
   std::string ToString() const override;
@@ -48,6 +56,7 @@ class Tensor final : public Value {
   ShapeVector shape_;
   int64_t elements_;
   size_t bytes_;
+  std::atomic<uint64_t> version_ = 0;
   mutable std::mutex loading_;
   mutable Loader loader_;
   mutable std::vector<std::byte> data_;

@@ -11,12 +11,12 @@ using abstract::AbstractTensor;
 
 void Inference::RunRule() {
   const OpDef &def = op_.def();
+  const auto unranked = [](const OperandView &operand) { return operand.tensor && !operand.tensor->has_rank(); };
   if (def.rule == nullptr) {
     for (size_t i = 0; i < results_.size(); ++i) CopyShape(i, Has(i) ? i : 0);
-    return;
+  } else if (def.unranked || std::ranges::none_of(operands_, unranked)) {
+    def.rule(*this);
   }
-  const auto unranked = [](const OperandView &operand) { return operand.tensor && !operand.tensor->has_rank(); };
-  if (def.unranked || std::ranges::none_of(operands_, unranked)) def.rule(*this);
 
   for (Result &result : results_) {
     int64_t count = 1;

@@ -11,12 +11,20 @@
 
 namespace mindspore::ops {
 
+class Expansion;
 class Inference;
+
+/// A value that an expansion has built.
+struct Ref {
+  size_t id = 0;
+};
 
 /// Checks an op's operands and gives the shapes of its results.
 using Rule = void (*)(Inference &);
 /// Gives the elements of a small result from those of the operands, or nothing if it cannot.
 using Fold = std::optional<abstract::Contents> (*)(Inference &);
+/// Gives the results of a composite op in terms of other ops.
+using Expand = std::vector<Ref> (*)(Expansion &);
 
 enum class Arity : uint8_t {
   kOne,
@@ -70,9 +78,12 @@ struct OpDef {
   bool in_place = false;
   /// The rule copes with operands of unknown rank. Otherwise it is skipped for them, and the results have none either.
   bool unranked = false;
+  /// Equal operands may give different results, because the op is random or works on state.
+  bool impure = false;
   /// Without a rule, result `i` has the shape of operand `i`, or of operand 0 if there is no operand `i`.
   Rule rule = nullptr;
   Fold fold = nullptr;
+  Expand expand = nullptr;
 
   const AttrDef *FindAttr(std::string_view attr_name) const;
 };

@@ -31,10 +31,8 @@ AbstractBasePtr PrimitiveC::Infer(const AbstractBasePtrList &operands) const {
   }
   try {
     return InferOp(BoundOp(*this, *def_), imported, scope);
-  } catch (const TypeError &error) {
-    throw TypeError(fmt::format("{}({}): {}", written_name(), OperandsText(*def_, operands), error.what()));
-  } catch (const ValueError &error) {
-    throw ValueError(fmt::format("{}({}): {}", written_name(), OperandsText(*def_, operands), error.what()));
+  } catch (const Error &) {
+    RethrowWithin(fmt::format("{}({})", written_name(), OperandsText(*def_, operands)));
   }
 }
 

@@ -101,6 +101,7 @@ Dim Context::AddFresh(Interval range, uint64_t fresh_id) {
   while (name.empty() || symbols_->Taken(name)) name = fmt::format("unk{}", symbols_->fresh_names++);
   const Dim dim = AddSymbol(std::move(name), range, fresh_id);
   symbols_->by_fresh_id.emplace(fresh_id, dim);
+  ++fresh_count_;
   return dim;
 }
 

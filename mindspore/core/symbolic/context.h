@@ -29,6 +29,9 @@ class Context : public std::enable_shared_from_this<Context> {
   /// A new symbol for a number that the input sizes do not determine.
   Dim Fresh(Interval range = kAnySize);
 
+  /// How many fresh symbols there are.
+  size_t fresh_count() const { return fresh_count_; }
+
   /// Keeps `name` from being given to a fresh symbol or by `UnusedName`.
   void Reserve(std::string_view name);
   /// An identifier close to `wish` that is neither a symbol nor reserved.
@@ -49,6 +52,7 @@ class Context : public std::enable_shared_from_this<Context> {
 
   std::unique_ptr<Interner> interner_;
   std::unique_ptr<Symbols> symbols_;
+  size_t fresh_count_ = 0;
 };
 
 /// A share in the context of the first symbolic dim; null if all are static.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <stdexcept>
+#include <string>
 
 #include "utils/namespace.h"
 
@@ -41,6 +42,15 @@ class UsageError : public Error {
  public:
   using Error::Error;
 };
+
+/// Memory that cannot be had.
+class AllocationError : public Error {
+ public:
+  using Error::Error;
+};
+
+/// Inside a handler for `Error`, throws an error of the same kind whose message starts with `place`.
+[[noreturn]] void RethrowWithin(const std::string &place);
 
 }  // namespace mindspore
 

@@ -1,0 +1,74 @@
+// Expansions of element-wise ops and reductions.
+
+#include "ops/expansion.h"
+#include "ops/rule_list.h"
+
+namespace mindspore::ops {
+namespace {
+
+Ref Chain(Expansion &op, std::string_view binary) {
+  Ref total = op[0];
+  for (size_t i = 1; i < op.size(); ++i) total = op.Op(binary, {total, op[i]});
+  return total;
+}
+
+/// Another reduction over the same axes.
+Ref ReduceLike(Expansion &op, std::string_view name, Ref value, bool keep_dims) {
+  return op.Op(name, op.Has(1) ? std::vector{value, op[1]} : std::vector{value},
+               {{"keep_dims", MakeValue(keep_dims)}, {"skip_mode", MakeValue(op.Flag("skip_mode"))}});
+}
+
+Ref SumOf(Expansion &op, Ref value) { return ReduceLike(op, "ReduceSum", value, op.Flag("keep_dims")); }
+
+/// Roots and logarithms of integers are taken in float64.
+Ref AsFloat(Expansion &op, Ref value) {
+  return kFloatTypes.contains(op.DType(0)) ? value : op.Cast(value, kNumberTypeFloat64);
+}
+
+}  // namespace
+
+std::vector<Ref> ExpandSum(Expansion &op) { return {Chain(op, "Add")}; }
+std::vector<Ref> ExpandMax(Expansion &op) { return {Chain(op, "Maximum")}; }
+std::vector<Ref> ExpandMin(Expansion &op) { return {Chain(op, "Minimum")}; }
+
+std::vector<Ref> ExpandMean(Expansion &op) {
+  return {op.Op("onnx.Div", {Chain(op, "Add"), op.Number(static_cast<double>(op.size()))})};
+}
+
+std::vector<Ref> ExpandClip(Expansion &op) {
+  const auto limit = [&](Ref x, std::string_view choose, size_t operand, std::string_view attr) {
+    if (op.Has(operand)) return op.Op(choose, {x, op.Op("Reshape", {op[operand], op.Ints({})})});
+    return op.op().HasAttr(attr) ? op.Op(choose, {x, op.Number(op.Attr<float>(attr))}) : x;
+  };
+  return {limit(limit(op[0], "Maximum", 1, "float_min"), "Minimum", 2, "float_max")};
+}
+
+std::vector<Ref> ExpandPRelu(Expansion &op) {
+  return {op.Op("Where", {op.Op("Less", {op[0], op.Number(0)}), op.Op("Mul", {op[0], op[1]}), op[0]})};
+}
+
+std::vector<Ref> ExpandReduceSumSquare(Expansion &op) { return {SumOf(op, op.Op("Mul", {op[0], op[0]}))}; }
+
+std::vector<Ref> ExpandReduceL1(Expansion &op) { return {SumOf(op, op.Op("Abs", {op[0]}))}; }
+
+std::vector<Ref> ExpandReduceL2(Expansion &op) {
+  const Ref x = AsFloat(op, op[0]);
+  return {op.Cast(op.Op("Sqrt", {SumOf(op, op.Op("Mul", {x, x}))}), op.DType(0))};
+}
+
+std::vector<Ref> ExpandReduceLogSum(Expansion &op) {
+  return {op.Cast(op.Op("Log", {SumOf(op, AsFloat(op, op[0]))}), op.DType(0))};
+}
+
+std::vector<Ref> ExpandReduceLogSumExp(Expansion &op) {
+  // Shifting by the maximum avoids overflow. An infinite one would give NaN, and needs no shift.
+  const Ref x = AsFloat(op, op[0]);
+  const auto shift = [&](bool keep_dims) {
+    const Ref most = ReduceLike(op, "ReduceMax", x, keep_dims);
+    return op.Op("Where", {op.Op("IsInf", {most}), AsFloat(op, op.Number(0)), most});
+  };
+  const Ref sum = SumOf(op, op.Op("Exp", {op.Op("Sub", {x, shift(true)})}));
+  return {op.Cast(op.Op("Add", {op.Op("Log", {sum}), shift(op.Flag("keep_dims"))}), op.DType(0))};
+}
+
+}  // namespace mindspore::ops
