@@ -1,0 +1,115 @@
+#include "kernels/eager.h"
+
+#include "kernels/copy.h"
+#include "ops/primitive_c.h"
+#include "utils/text.h"
+
+namespace mindspore::kernels {
+namespace {
+
+bool IsInteger(const ValuePtr &value) { return value->isa<Int64Imm>() || value->isa<Int32Imm>(); }
+
+void CheckInPlace(const Call &call) {
+  if (!call.op().def().in_place) throw UsageError(fmt::format("{} cannot work in place", call.op().def().name));
+  for (size_t i = 0; i < call.outputs.size(); ++i) {
+    if (!call.Has(i) || call.In(i).dtype() != call.Out(i).dtype() || call.In(i).shape() != call.Out(i).shape()) {
+      throw ValueError(fmt::format("result {} is {}, so it cannot take the place of its operand", i, call.Out(i)));
+    }
+    const Array &target = call.In(i);
+    for (size_t axis = 0; axis < target.rank(); ++axis) {
+      if (target.shape()[axis] > 1 && target.strides()[axis] == 0)
+        throw ValueError("a broadcast view cannot be written to");
+    }
+    if (target.source() != nullptr) throw ValueError("a view of a constant or a weight cannot be written to");
+  }
+}
+
+/// The lowest address of an array's elements, and the one past its highest.
+std::pair<const std::byte *, const std::byte *> Footprint(const Array &array) {
+  std::pair<const std::byte *, const std::byte *> ends(array.bytes(), array.bytes());
+  if (array.size() == 0) return ends;
+  for (size_t axis = 0; axis < array.rank(); ++axis) {
+    const int64_t reach = (array.shape()[axis] - 1) * array.strides()[axis] * array.item_size();
+    (reach < 0 ? ends.first : ends.second) += reach;
+  }
+  return {ends.first, ends.second + array.item_size()};
+}
+
+/// Whether writing over an input could change one that has yet to be read.
+bool MayDisturbInputs(const Call &call, const KernelDef &kernel) {
+  for (size_t written = 0; written < call.outputs.size(); ++written) {
+    const auto [start, end] = Footprint(call.In(written));
+    for (size_t read = 0; read < call.inputs.size(); ++read) {
+      if (read == written || !call.Has(read)) continue;
+      const auto [other_start, other_end] = Footprint(call.In(read));
+      if (std::less()(other_start, end) && std::less()(start, other_end)) return true;
+    }
+  }
+  return !kernel.elementwise;
+}
+
+std::vector<Array> Run(const Primitive &primitive, const std::vector<Operand> &operands, const EagerOptions &options) {
+  Call unbound{.bound_op = Bind(primitive), .environment = options.environment};
+  for (const Operand &operand : operands) {
+    unbound.inputs.push_back(operand.array ? &*operand.array : nullptr);
+    unbound.values.push_back(operand.value);
+  }
+  std::vector<Array> results(unbound.op().result_count());
+  for (Array &result : results) unbound.outputs.push_back(&result);
+
+  const KernelDef &def = KernelFor(unbound, options.device);
+  const std::unique_ptr<Kernel> kernel = def.make(std::move(unbound));
+  const Call &call = kernel->call();
+  kernel->configure();
+  if (options.in_place) CheckInPlace(call);
+  const bool direct = options.in_place && !MayDisturbInputs(call, def);
+  for (size_t i = 0; i < results.size(); ++i) {
+    direct ? void(results[i] = call.In(i)) : call.environment->memory().allocate_memory(results[i]);
+  }
+  if (direct) kernel->prepare();
+  kernel->execute();
+  for (size_t i = 0; options.in_place && !direct && i < results.size(); ++i) {
+    Copy(results[i], call.In(i));
+    results[i] = call.In(i);
+  }
+  return results;
+}
+
+}  // namespace
+
+Operand Operand::FromValue(const ValuePtr &given) {
+  MS_EXCEPTION_IF_NULL(given);
+  if (const auto tensor = given->cast<tensor::TensorPtr>()) return Array::FromTensor(tensor);
+  if (IsInteger(given)) return Array::Of<int64_t>({}, {GetValue<int64_t>(given)});
+  if (const auto *items = given->as<ValueSequence>();
+      items != nullptr && std::ranges::all_of(items->value(), IsInteger)) {
+    return Array::Of({std::ssize(items->value())}, GetValue<std::vector<int64_t>>(given));
+  }
+  Operand operand;
+  operand.value = given->ToAbstract();
+  return operand;
+}
+
+std::vector<Array> Evaluate(const Primitive &primitive, const std::vector<Operand> &operands,
+                            const EagerOptions &options) {
+  // A variadic op may get its tensors as one tuple.
+  if (const auto *packed = !operands.empty() && operands.back().value
+                             ? operands.back().value->as<abstract::AbstractSequence>()
+                             : nullptr) {
+    std::vector<Operand> flat(operands.begin(), operands.end() - 1);
+    for (const AbstractBasePtr &item : packed->elements()) flat.emplace_back(item->BuildValue());
+    return Evaluate(primitive, flat, options);
+  }
+  try {
+    return Run(primitive, operands, options);
+  } catch (const Error &) {
+    RethrowWithin(primitive.written_name());
+  }
+}
+
+std::vector<Array> Evaluate(std::string_view op, const std::vector<Operand> &operands, const AttrMap &attrs,
+                            const EagerOptions &options) {
+  return Evaluate(ops::PrimitiveC(op).SetAttrs(attrs), operands, options);
+}
+
+}  // namespace mindspore::kernels

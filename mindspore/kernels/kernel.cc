@@ -1,0 +1,122 @@
+#include "kernels/kernel.h"
+
+#include <absl/cleanup/cleanup.h>
+
+#include "kernels/copy.h"
+#include "kernels/scalar_types.h"
+#include "ops/infer.h"
+
+namespace mindspore::kernels {
+namespace {
+
+/// Lists of sizes may be longer than what inference follows through arithmetic.
+constexpr int64_t kMaxDescribedSizes = 1 << 16;
+
+AbstractBasePtr InferResults(const Call &call) {
+  AbstractBasePtrList operands = call.values;
+  operands.resize(std::max(operands.size(), call.inputs.size()));
+  for (size_t i = 0; i < operands.size(); ++i) {
+    if (call.Has(i)) operands[i] = Describe(call.In(i));
+    if (operands[i] == nullptr) operands[i] = kNone->ToAbstract();
+  }
+  symbolic::Facts facts;
+  ops::Scope scope{.facts = &facts};
+  const auto with_operands = [&](const Error &error) {
+    return fmt::format("{}\noperands {}", error.what(), ops::OperandsText(call.op().def(), operands));
+  };
+  try {
+    return ops::InferOp(call.op(), operands, scope);
+  } catch (const TypeError &error) {
+    throw TypeError(with_operands(error));
+  } catch (const ValueError &error) {
+    throw ValueError(with_operands(error));
+  }
+}
+
+}  // namespace
+
+Extents Call::Ints(size_t i) const {
+  const Array &input = In(i);
+  if (input.dtype() == kNumberTypeInt64 && input.is_contiguous()) {
+    return {input.data<int64_t>(), input.data<int64_t>() + input.size()};
+  }
+  Extents ints(input.size());
+  Array target(kNumberTypeInt64, input.shape());
+  target.Attach(ints.data());
+  Copy(input, target);
+  return ints;
+}
+
+double Call::Number(size_t i) const {
+  double number = 0;
+  Copy(In(i).Reshaped({}), Array::View(kNumberTypeFloat64, &number, {}, {}));
+  return number;
+}
+
+TypeId Call::KernelDType() const {
+  const std::vector<ops::Port> &ports = op().def().operands;
+  const size_t typed = std::ranges::find(ports, 0, &ops::Port::variable) - ports.begin();
+  return typed < ports.size() && Has(typed) ? In(typed).dtype() : Has(0) ? In(0).dtype() : kTypeUnknown;
+}
+
+Kernel::Kernel(Call call) : call_(std::move(call)) {
+  MS_EXCEPTION_IF_NULL(call_.bound_op);
+  if (call_.outputs.size() != call_.op().result_count() || std::ranges::count(call_.outputs, nullptr) != 0) {
+    throw UsageError(fmt::format("{} needs {}", call_.op().def().name, Counted(call_.op().result_count(), "output")));
+  }
+  if (call_.environment == nullptr) call_.environment = std::make_shared<Environment>();
+}
+
+template <typename Work>
+void Kernel::WithScratch(Work work) const {
+  Environment &environment = *call_.environment;
+  {
+    const absl::Cleanup leave = [&, mark = environment.Enter()] { environment.Leave(mark); };
+    work();
+  }
+  environment.Consolidate();
+}
+
+void Kernel::configure() {
+  const AbstractBasePtr inferred = InferResults(call_);
+  const auto *tuple = inferred->as<abstract::AbstractTuple>();
+  for (size_t i = 0; i < call_.outputs.size(); ++i) {
+    const auto *type =
+      (tuple != nullptr && call_.op().gives_tuple() ? (*tuple)[i] : inferred)->as<abstract::AbstractTensor>();
+    if (type == nullptr) throw TypeError("a kernel can give only tensors");
+    Array &output = *call_.outputs[i];
+    if (output.dtype() != kTypeUnknown && output.dtype() != type->dtype()) {
+      throw TypeError(
+        fmt::format("the result is {}, but its array is {}", DTypeName(type->dtype()), DTypeName(output.dtype())));
+    }
+    const ShapeVector sizes = type->shape()->shape();
+    Extents shape(sizes.begin(), sizes.end());
+    if (std::ranges::any_of(shape, [](int64_t size) { return size < 0; })) WithScratch([&] { ResolveSizes(shape); });
+    if (output.dtype() != type->dtype() || output.shape() != shape) output = Array(type->dtype(), shape);
+  }
+  prepare();
+}
+
+void Kernel::execute() const {
+  const auto lacks_storage = [](const Array *array) { return array != nullptr && !array->has_storage(); };
+  if (std::ranges::any_of(call_.inputs, lacks_storage) || std::ranges::any_of(call_.outputs, lacks_storage)) {
+    throw UsageError(fmt::format("{} cannot run before its arrays have storage", call_.op().def().name));
+  }
+  WithScratch([this] { Run(); });
+}
+
+void Kernel::ResolveSizes(Extents & /*shape*/) const {
+  throw ValueError("the shape of the result does not follow from the operands");
+}
+
+AbstractBasePtr Describe(const Array &array) {
+  std::optional<abstract::Contents> contents;
+  const bool is_list = kIntegerTypes.contains(array.dtype()) && array.rank() == 1 && array.size() <= kMaxDescribedSizes;
+  if (array.has_storage() && (is_list || abstract::TracksContents(array.dtype(), array.size()))) {
+    contents = abstract::ReadContents(*array.ToTensor());
+  }
+  const abstract::Shape shape(ShapeVector(array.shape().begin(), array.shape().end()));
+  return std::make_shared<abstract::AbstractTensor>(array.dtype(), shape, std::move(contents));
+}
+
+}  // namespace mindspore::kernels

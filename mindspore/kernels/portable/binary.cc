@@ -1,0 +1,188 @@
+#include <cstring>
+
+#include "kernels/copy.h"
+#include "kernels/elementwise.h"
+#include "kernels/portable/families.h"
+#include "kernels/scalar_types.h"
+
+namespace mindspore::kernels {
+namespace {
+
+template <typename T, typename Function>
+void ZipRow(const Row &row, const RowParameters & /*parameters*/) {
+  using Result = std::conditional_t<std::same_as<std::invoke_result_t<Function, T, T>, bool>, bool, T>;
+  const Row local = row;  // Stores through a byte type could otherwise change it.
+  for (int64_t i = 0; i < local.length; ++i) {
+    local.at<Result>(0, i) = static_cast<Result>(Function()(local.at<T>(1, i), local.at<T>(2, i)));
+  }
+}
+
+template <typename Function>
+RowFunction NumberRow(const Call &call, Function /*function*/) {
+  RowFunction row = nullptr;
+  VisitNumber(call.In(0).dtype(), [&]<typename T> { row = ZipRow<T, Function>; });
+  return row;
+}
+
+template <typename Function>
+RowFunction IntegerRow(const Call &call, Function /*function*/) {
+  RowFunction row = nullptr;
+  VisitInteger(call.In(0).dtype(), [&]<typename T> { row = ZipRow<T, Function>; });
+  return row;
+}
+
+template <typename Function>
+KernelDef OnNumbers(std::string op, Function function) {
+  return ElementwiseKernel(std::move(op), kNumberTypes,
+                           [function](const Call &call) { return NumberRow(call, function); });
+}
+
+template <typename Function>
+KernelDef OnIntegers(std::string op, Function function) {
+  return ElementwiseKernel(std::move(op), kIntegerTypes,
+                           [function](const Call &call) { return IntegerRow(call, function); });
+}
+
+template <typename Function>
+KernelDef OnBools(std::string op, Function /*function*/) {
+  return ElementwiseKernel(std::move(op), kBoolType, [](const Call &) { return ZipRow<uint8_t, Function>; });
+}
+
+/// Whether dividing by `y` negates. The processor traps on that for the most negative integer.
+template <typename T>
+bool IsMinusOne(T y) {
+  return std::signed_integral<T> && y == static_cast<T>(-1);
+}
+
+constexpr auto kDivide = []<typename T>(T x, T y) { return IsMinusOne(y) ? Minus<T>(0, x) : static_cast<T>(x / y); };
+
+constexpr auto kTruncatedRemainder = []<typename T>(T x, T y) -> T {
+  if constexpr (std::floating_point<T>) {
+    return std::fmod(x, y);
+  } else {
+    return IsMinusOne(y) ? 0 : x % y;
+  }
+};
+
+constexpr auto kFlooredRemainder = []<typename T>(T x, T y) -> T {
+  const T remainder = kTruncatedRemainder(x, y);
+  if (remainder == 0) return y > 0 ? 0 : -T{0};
+  return (remainder > 0) != (y > 0) ? remainder + y : remainder;
+};
+
+RowFunction ChooseRemainder(const Call &call) {
+  return call.Flag("fmod") ? NumberRow(call, kTruncatedRemainder) : NumberRow(call, kFlooredRemainder);
+}
+
+void RunRows(const Call &call, const Array &y, RowFunction row) {
+  ForEachRow({&call.Out(), &call.In(0), &y}, call.splitter(), [row](const Row &part) { row(part, {}); });
+}
+
+/// Rows may run on other threads, which cannot throw, so the divisors are looked at first.
+void DivideIntegers(const Call &call) {
+  VisitInteger(call.In(1).dtype(), [&]<typename T> {
+    ForEachRow({&call.In(1)}, nullptr, [](const Row &row) {
+      for (int64_t i = 0; i < row.length; ++i) {
+        if (row.at<T>(0, i) == 0) throw ValueError("an integer is divided by zero");
+      }
+    });
+  });
+  RunRows(call, call.In(1), call.op().HasAttr("fmod") ? ChooseRemainder(call) : NumberRow(call, kDivide));
+}
+
+template <typename T>
+T IntegerPower(T base, int64_t exponent) {
+  if (exponent < 0) return base == 1 || IsMinusOne(base) ? (exponent % 2 == 0 ? 1 : base) : 0;
+  T power = 1;
+  for (; exponent != 0; exponent /= 2, base = Times(base, base)) power = exponent % 2 != 0 ? Times(power, base) : power;
+  return power;
+}
+
+template <typename T, typename Exponent>
+void PowerRow(const Row &row, const RowParameters & /*parameters*/) {
+  for (int64_t i = 0; i < row.length; ++i) {
+    const T x = row.at<T>(1, i);
+    const Exponent y = row.at<Exponent>(2, i);
+    if constexpr (std::integral<Exponent>) {
+      row.at<T>(0, i) = IntegerPower(x, y);
+    } else {
+      const auto base = static_cast<double>(x);
+      row.at<T>(0, i) = Convert<T>(y == 2 ? base * base : y == 3 ? base * base * base : std::pow(base, y));
+    }
+  }
+}
+
+/// The exponent has a dtype of its own. It is widened first, so that there are few combinations.
+void Power(const Call &call) {
+  const bool whole = kIntegerTypes.contains(call.In(0).dtype()) && kIntegerTypes.contains(call.In(1).dtype());
+  const Array exponent = call.environment->Scratch(whole ? kNumberTypeInt64 : kNumberTypeFloat64, call.In(1).shape());
+  Copy(call.In(1), exponent);
+  VisitAmong<float, double, int32_t, int64_t>(call.In(0).dtype(), [&]<typename T> {
+    RunRows(call, exponent,
+            whole ? PowerRow<T, std::conditional_t<std::integral<T>, int64_t, double>> : PowerRow<T, double>);
+  });
+}
+
+RowFunction ChooseShift(const Call &call) {
+  // A negative amount becomes a huge one, and shifts everything out.
+  if (call.op().StringAttr("direction") == "LEFT") {
+    return IntegerRow(call, []<typename T>(T x, T by) {
+      return static_cast<uint64_t>(by) >= 8 * sizeof(T) ? 0 : static_cast<Wrapping<T>>(x) << by;
+    });
+  }
+  return IntegerRow(call, []<typename T>(T x, T by) {
+    constexpr uint64_t kLastBit = 8 * sizeof(T) - 1;
+    return static_cast<uint64_t>(by) > kLastBit ? x >> kLastBit >> 1 : x >> by;
+  });
+}
+
+template <size_t kBytes>
+void SelectRow(const Row &row, const RowParameters & /*parameters*/) {
+  const Row local = row;
+  for (int64_t i = 0; i < local.length; ++i) {
+    const size_t chosen = local.at<uint8_t>(1, i) != 0 ? 2 : 3;
+    std::memmove(local.start[0] + i * local.step[0] * int64_t{kBytes},
+                 local.start[chosen] + i * local.step[chosen] * int64_t{kBytes}, kBytes);
+  }
+}
+
+RowFunction ChooseSelect(const Call &call) {
+  constexpr std::array<RowFunction, 5> kRows = {SelectRow<1>, SelectRow<2>, SelectRow<4>, SelectRow<8>, SelectRow<16>};
+  return kRows.at(std::countr_zero(DTypeBits(call.KernelDType()) / 8));
+}
+
+}  // namespace
+
+KernelDefs BinaryKernels() {
+  const auto strided = [](std::string op, TypeSet dtypes, KernelFunction run) {
+    return KernelDef{std::move(op), std::string(kPortable), dtypes, StridedKernel(run), Layout::kLikeInput, true};
+  };
+  return {
+    OnNumbers("Add", [](auto x, auto y) { return Plus(x, y); }),
+    OnNumbers("Sub", [](auto x, auto y) { return Minus(x, y); }),
+    OnNumbers("Mul", [](auto x, auto y) { return Times(x, y); }),
+    OnNumbers("Maximum", [](auto x, auto y) { return Larger(x, y); }),
+    OnNumbers("Minimum", [](auto x, auto y) { return Smaller(x, y); }),
+    ElementwiseKernel("onnx.Div", kWideFloatTypes, [](const Call &call) { return NumberRow(call, kDivide); }),
+    ElementwiseKernel("onnx.Mod", kWideFloatTypes, ChooseRemainder),
+    strided("onnx.Div", kIntegerTypes, DivideIntegers),
+    strided("onnx.Mod", kIntegerTypes, DivideIntegers),
+    strided("Pow", kNumberTypes, Power),
+    OnNumbers("Less", std::less()),
+    OnNumbers("LessEqual", std::less_equal()),
+    OnNumbers("Greater", std::greater()),
+    OnNumbers("GreaterEqual", std::greater_equal()),
+    OnNumbers("Equal", std::equal_to()),
+    OnBools("Equal", [](bool x, bool y) { return x == y; }),
+    OnBools("LogicalAnd", std::logical_and()),
+    OnBools("LogicalOr", std::logical_or()),
+    OnBools("LogicalXor", [](bool x, bool y) { return x != y; }),
+    OnIntegers("BitwiseAnd", std::bit_and()),
+    OnIntegers("BitwiseOr", std::bit_or()),
+    OnIntegers("BitwiseXor", std::bit_xor()),
+    ElementwiseKernel("onnx.BitShift", kIntegerTypes, ChooseShift),
+    ElementwiseKernel("Where", TypeSet::All(), ChooseSelect),
+  };
+}
+
+}  // namespace mindspore::kernels

@@ -1,0 +1,76 @@
+#include "kernels/copy.h"
+#include "kernels/portable/families.h"
+#include "kernels/scalar_types.h"
+
+namespace mindspore::kernels {
+namespace {
+
+void ConstantOfShape(const Call &call) {
+  if (!call.op().HasAttr("value")) return Fill(call.Out(), 0, call.splitter());
+  Copy(Array::FromTensor(call.Attr<tensor::TensorPtr>("value")).Reshaped({}), call.Out(), call.splitter());
+}
+
+int64_t Count(double value, std::string_view what) {
+  if (!(value < 0x1p62)) throw ValueError(fmt::format("{} is {}, which is no size", what, value));
+  return static_cast<int64_t>(std::max(value, 0.0));
+}
+
+void RangeSizes(const Call &call, Extents &shape) {
+  const double distance = call.Number(1) - call.Number(0);
+  const bool narrow = call.In(0).dtype() == kNumberTypeFloat32;
+  shape[0] = Count(std::ceil((narrow ? static_cast<float>(distance) : distance) / call.Number(2)), "the length");
+}
+
+void Range(const Call &call) {
+  VisitNumber(call.Out().dtype(), [&]<typename T> {
+    const T start = *call.In(0).data<T>();
+    const T delta = *call.In(2).data<T>();
+    for (int64_t i = 0; i < call.Out().size(); ++i)
+      call.Out().data<T>()[i] = Plus(start, Times(static_cast<T>(i), delta));
+  });
+}
+
+void EyeLike(const Call &call) {
+  const Array &output = call.Out();
+  const int64_t rows = output.shape()[0];
+  const int64_t columns = output.shape()[1];
+  const int64_t k = std::clamp(call.Attr<int64_t>("k"), -rows, columns);
+  const int64_t row = std::max<int64_t>(-k, 0);
+  const int64_t column = std::max<int64_t>(k, 0);
+  const int64_t count = std::min(rows - row, columns - column);
+  Fill(output, 0);
+  Fill(output.Reshaped(Extents{output.size()}).Sliced(0, row * columns + column, count, columns + 1), 1);
+}
+
+void OneHotSizes(const Call &call, Extents &shape) {
+  *std::ranges::find(shape, -1) = Count(call.Number(1), "the depth");
+}
+
+void OneHot(const Call &call) {
+  const Array &output = call.Out();
+  const Lanes lanes(output.shape(), AxisIndex(call.Attr<int64_t>("axis"), output.rank()));
+  const Array indices = call.environment->Scratch(kNumberTypeInt64, call.In(0).shape());
+  Copy(call.In(0), indices);
+  Copy(call.In(2).Sliced(0, 0, 1), output);
+  const int64_t item = output.item_size();
+  for (int64_t lane = 0; lane < lanes.count(); ++lane) {
+    const int64_t index = indices.data<int64_t>()[lane];
+    if (index < -lanes.length || index >= lanes.length) continue;
+    std::copy_n(call.In(2).bytes() + item, item,
+                output.bytes() + lanes.At(lane, index < 0 ? index + lanes.length : index) * item);
+  }
+}
+
+}  // namespace
+
+KernelDefs CreateKernels() {
+  const TypeSet all = TypeSet::All();
+  return {
+    {.op = "onnx.ConstantOfShape", .dtypes = all, .make = StridedKernel(ConstantOfShape)},
+    {.op = "onnx.Range", .dtypes = all, .make = DenseKernel(Range, RangeSizes)},
+    {.op = "onnx.EyeLike", .dtypes = all, .make = DenseKernel(EyeLike)},
+    {.op = "onnx.OneHot", .dtypes = all, .make = DenseKernel(OneHot, OneHotSizes)},
+  };
+}
+
+}  // namespace mindspore::kernels

@@ -1,0 +1,164 @@
+#include <numeric>
+
+#include "kernels/portable/families.h"
+#include "kernels/scalar_types.h"
+
+namespace mindspore::kernels {
+namespace {
+
+/// More samples than this along one side of a bin are a fault in the region, and would take for ever.
+constexpr double kMaxSamples = 1 << 14;
+
+/// A point between two rows or columns.
+template <typename T>
+struct Between {
+  int64_t low = 0;
+  int64_t high = 0;
+  /// Both are zero for a point outside the image.
+  T low_weight = 0;
+  T high_weight = 0;
+
+  Between(T at, int64_t size) {
+    if (!(at >= -1 && at <= static_cast<T>(size))) return;
+    at = std::clamp<T>(at, 0, static_cast<T>(size - 1));
+    low = static_cast<int64_t>(at);
+    high = std::min(low + 1, size - 1);
+    high_weight = at - static_cast<T>(low);
+    low_weight = 1 - high_weight;
+  }
+};
+
+/// One side of a region, cut into bins that are sampled evenly.
+template <typename T>
+struct Side {
+  T start;
+  T bin;
+  int64_t samples;
+
+  Side(const Call &call, T from, T to, int64_t bins) {
+    const auto scale = static_cast<T>(call.Attr<float>("spatial_scale"));
+    const bool centered = call.op().StringAttr("coordinate_transformation_mode") == "half_pixel";
+    const T length = to * scale - from * scale;
+    start = from * scale - (centered ? T{0.5} : 0);
+    bin = (centered ? length : Larger<T>(length, 1)) / static_cast<T>(bins);
+    const auto ratio = call.Attr<int64_t>("sampling_ratio");
+    const double wanted = ratio > 0 ? static_cast<double>(ratio) : std::ceil(bin);
+    if (!(wanted <= kMaxSamples))
+      throw ValueError(fmt::format("a region from {} to {} needs too many samples", from, to));
+    samples = static_cast<int64_t>(std::max(wanted, 0.0));
+  }
+
+  T At(int64_t index, int64_t sample) const {
+    return start + static_cast<T>(index) * bin + (static_cast<T>(sample) + T{0.5}) * bin / static_cast<T>(samples);
+  }
+};
+
+template <typename T>
+void AlignRegion(const Call &call, int64_t region) {
+  const Extents &in = call.In(0).shape();
+  const Extents &out = call.Out().shape();
+  const int64_t image = call.In(2).data<int64_t>()[region];
+  if (image < 0 || image >= in[0] || call.In(0).size() == 0) {
+    throw ValueError(fmt::format("the batch index {} names no image of {}", image, call.In(0)));
+  }
+  const T *corners = call.In(1).data<T>() + 4 * region;
+  const Side<T> rows(call, corners[1], corners[3], out[2]);
+  const Side<T> columns(call, corners[0], corners[2], out[3]);
+  const int64_t samples = rows.samples * columns.samples;
+  const bool average = call.op().StringAttr("mode") == "avg";
+  const int64_t bins = out[2] * out[3];
+  T *results = call.Out().data<T>() + region * out[1] * bins;
+  std::fill_n(results, out[1] * bins, average || samples == 0 ? 0 : std::numeric_limits<T>::lowest());
+  for (int64_t i = 0; i < bins * samples; ++i) {
+    const int64_t bin = i / samples;
+    const Between<T> y(rows.At(bin / out[3], i % samples / columns.samples), in[2]);
+    const Between<T> x(columns.At(bin % out[3], i % columns.samples), in[3]);
+    for (int64_t channel = 0; channel < in[1]; ++channel) {
+      const T *plane = call.In(0).data<T>() + (image * in[1] + channel) * in[2] * in[3];
+      const std::array<T, 4> parts = {y.low_weight * x.low_weight * plane[y.low * in[3] + x.low],
+                                      y.low_weight * x.high_weight * plane[y.low * in[3] + x.high],
+                                      y.high_weight * x.low_weight * plane[y.high * in[3] + x.low],
+                                      y.high_weight * x.high_weight * plane[y.high * in[3] + x.high]};
+      T &result = results[channel * bins + bin];
+      result = average ? result + std::reduce(parts.begin(), parts.end()) / static_cast<T>(samples)
+                       : std::max(result, std::ranges::max(parts));
+    }
+  }
+}
+
+void RoiAlign(const Call &call) {
+  VisitFloat(call.In(0).dtype(), [&]<typename T> {
+    for (int64_t region = 0; region < call.Out().shape()[0]; ++region) AlignRegion<T>(call, region);
+  });
+}
+
+struct Box {
+  std::array<float, 2> low;
+  std::array<float, 2> high;
+
+  Box(const float *numbers, bool centered) {
+    for (const size_t i : {0, 1}) {
+      const float a = centered ? numbers[i] - numbers[i + 2] / 2 : numbers[i];
+      const float b = centered ? numbers[i] + numbers[i + 2] / 2 : numbers[i + 2];
+      std::tie(low[i], high[i]) = std::minmax(a, b);
+    }
+  }
+
+  float Area() const { return (high[0] - low[0]) * (high[1] - low[1]); }
+
+  float OverlapRatio(const Box &other) const {
+    float shared = 1;
+    for (const size_t i : {0, 1})
+      shared *= std::max(std::min(high[i], other.high[i]) - std::max(low[i], other.low[i]), 0.0F);
+    return shared > 0 ? shared / (Area() + other.Area() - shared) : 0;
+  }
+};
+
+/// The rows of the result, one after another.
+IntSpan SelectBoxes(const Call &call) {
+  const Extents &shape = call.In(1).shape();
+  const int64_t most = std::clamp<int64_t>(call.Has(2) ? call.Ints(2)[0] : 0, 0, shape[2]);
+  const double max_overlap = call.Has(3) ? call.Number(3) : 0;
+  const double min_score = call.Has(4) ? call.Number(4) : -std::numeric_limits<double>::infinity();
+  const bool centered = call.Attr<int64_t>("center_point_box") != 0;
+  const std::span<int64_t> rows = call.Scratch<int64_t>(3 * shape[0] * shape[1] * most);
+  const std::span<int64_t> order = call.Scratch<int64_t>(shape[2]);
+  size_t filled = 0;
+  for (int64_t list = 0; list < shape[0] * shape[1]; ++list) {
+    const float *scores = call.In(1).data<float>() + list * shape[2];
+    const auto box = [&](int64_t i) {
+      return Box(call.In(0).data<float>() + (list / shape[1] * shape[2] + i) * 4, centered);
+    };
+    std::iota(order.begin(), order.end(), 0);
+    const std::span candidates(
+      order.begin(), std::remove_if(order.begin(), order.end(), [&](int64_t i) { return !(scores[i] > min_score); }));
+    std::ranges::sort(candidates, {}, [&](int64_t i) { return std::pair(-scores[i], i); });
+    // The boxes kept so far are moved to the front.
+    int64_t kept = 0;
+    for (const int64_t i : candidates) {
+      if (kept == most) break;
+      if (std::ranges::any_of(order.first(kept), [&](int64_t j) { return box(i).OverlapRatio(box(j)) > max_overlap; }))
+        continue;
+      order[kept++] = i;
+      for (const int64_t entry : {list / shape[1], list % shape[1], i}) rows[filled++] = entry;
+    }
+  }
+  return rows.first(filled);
+}
+
+void SuppressionSizes(const Call &call, Extents &shape) { shape[0] = std::ssize(SelectBoxes(call)) / 3; }
+
+void NonMaxSuppression(const Call &call) { std::ranges::copy(SelectBoxes(call), call.Out().data<int64_t>()); }
+
+}  // namespace
+
+KernelDefs DetectionKernels() {
+  return {
+    {.op = "onnx.RoiAlign", .dtypes = kWideFloatTypes, .make = DenseKernel(RoiAlign)},
+    {.op = "NonMaxSuppression",
+     .dtypes = {kNumberTypeFloat32},
+     .make = DenseKernel(NonMaxSuppression, SuppressionSizes)},
+  };
+}
+
+}  // namespace mindspore::kernels

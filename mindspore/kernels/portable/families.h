@@ -1,0 +1,46 @@
+#pragma once
+
+#include <array>
+#include <vector>
+
+#include "kernels/registry.h"
+
+namespace mindspore::kernels {
+
+using KernelDefs = std::vector<KernelDef>;
+
+KernelDefs UnaryKernels();
+KernelDefs BinaryKernels();
+KernelDefs CreateKernels();
+KernelDefs DetectionKernels();
+KernelDefs IndexKernels();
+KernelDefs LinearKernels();
+KernelDefs MovementKernels();
+KernelDefs PairwiseKernels();
+KernelDefs RecurrentKernels();
+KernelDefs ReduceKernels();
+KernelDefs ResizeKernels();
+KernelDefs WindowKernels();
+
+inline constexpr std::array kPortableFamilies = {UnaryKernels,     BinaryKernels, CreateKernels,   DetectionKernels,
+                                                 IndexKernels,     LinearKernels, MovementKernels, PairwiseKernels,
+                                                 RecurrentKernels, ReduceKernels, ResizeKernels,   WindowKernels};
+
+/// A contiguous array seen as `[outer, length, inner]` around the axes from `first` to before `end`.
+struct Lanes {
+  int64_t outer;
+  int64_t length;
+  int64_t inner;
+
+  Lanes(IntSpan shape, size_t first, size_t end)
+      : outer(SizeOf(shape.first(first))),
+        length(SizeOf(shape.subspan(first, end - first))),
+        inner(SizeOf(shape.subspan(end))) {}
+  Lanes(IntSpan shape, size_t axis) : Lanes(shape, axis, axis + 1) {}
+
+  int64_t count() const { return outer * inner; }
+  /// The position of element `i` of lane number `lane`.
+  int64_t At(int64_t lane, int64_t i) const { return (lane / inner * length + i) * inner + lane % inner; }
+};
+
+}  // namespace mindspore::kernels

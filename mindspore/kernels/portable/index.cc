@@ -1,0 +1,200 @@
+#include <cstring>
+
+#include "kernels/copy.h"
+#include "kernels/loop_nest.h"
+#include "kernels/portable/families.h"
+#include "kernels/scalar_types.h"
+#include "utils/checked_math.h"
+
+namespace mindspore::kernels {
+namespace {
+
+/// Operand `i` as contiguous elements of `T`.
+template <typename T>
+std::span<T> Converted(const Call &call, size_t i) {
+  const Array converted = call.environment->Scratch(kDTypeOf<T>, call.In(i).shape());
+  Copy(call.In(i), converted);
+  return {converted.data<T>(), static_cast<size_t>(converted.size())};
+}
+
+int64_t InRange(int64_t index, const Array &data, size_t axis) {
+  const int64_t size = data.shape()[axis];
+  if (index < -size || index >= size) {
+    throw ValueError(fmt::format("the index {} is out of range for axis {} of size {}", index, axis, size));
+  }
+  return index < 0 ? index + size : index;
+}
+
+/// Runs of `length` elements of operand 0, by where they start. Gathers read them in turn, and scatters write them.
+struct Selection {
+  std::span<int64_t> starts;
+  int64_t length;
+};
+
+Selection SelectElements(const Call &call) {
+  const Array &data = call.In(0);
+  const size_t axis = AxisIndex(call.Attr<int64_t>("axis"), data.rank());
+  const std::span<int64_t> starts = Converted<int64_t>(call, 1);
+  Extents index(data.rank(), 0);
+  for (int64_t &start : starts) {
+    start = InRange(start, data, axis) * data.strides()[axis];
+    for (size_t k = 0; k < index.size(); ++k) start += k != axis ? index[k] * data.strides()[k] : 0;
+    Advance(index, call.In(1).shape());
+  }
+  return {starts, 1};
+}
+
+Selection SelectSlices(const Call &call) {
+  const Array &data = call.In(0);
+  const IntSpan shape = call.In(1).shape();
+  const size_t batch_dims = call.op().HasAttr("batch_dims") ? call.Attr<int64_t>("batch_dims") : 0;
+  const size_t depth = shape.back();
+  const int64_t rows_per_batch = SizeOf(shape.subspan(batch_dims, shape.size() - 1 - batch_dims));
+  const int64_t batch_size = SizeOf(IntSpan(data.shape()).subspan(batch_dims));
+  const std::span<int64_t> starts = call.Scratch<int64_t>(SizeOf(shape.first(shape.size() - 1)));
+  const int64_t *index = Converted<int64_t>(call, 1).data();
+  for (int64_t row = 0; int64_t &start : starts) {
+    start = row++ / rows_per_batch * batch_size;
+    for (size_t axis = batch_dims; axis < batch_dims + depth; ++axis)
+      start += InRange(*index++, data, axis) * data.strides()[axis];
+  }
+  return {starts, SizeOf(IntSpan(data.shape()).subspan(batch_dims + depth))};
+}
+
+template <Selection (*kSelect)(const Call &)>
+void GatherSelected(const Call &call) {
+  const Selection selection = kSelect(call);
+  const int64_t item = call.In(0).item_size();
+  for (std::byte *out = call.Out().bytes(); const int64_t start : selection.starts) {
+    out = std::copy_n(call.In(0).bytes() + start * item, selection.length * item, out);
+  }
+}
+
+template <typename T>
+void Combine(const Call &call, const Selection &selection, std::string_view reduction) {
+  const bool mean = reduction == "mean";
+  T (*combine)(T, T) = reduction == "mul"   ? Times<T>
+                       : reduction == "max" ? Larger<T>
+                       : reduction == "min" ? Smaller<T>
+                                            : Plus<T>;
+  T *out = call.Out().data<T>();
+  const std::span<int64_t> counts = call.Scratch<int64_t>(mean ? call.Out().size() : 0);
+  std::ranges::fill(counts, 1);
+  for (const T *update = call.In(2).data<T>(); const int64_t start : selection.starts) {
+    for (int64_t i = start; i < start + selection.length; ++i) {
+      out[i] = combine(out[i], *update++);
+      if (mean) ++counts[i];
+    }
+  }
+  for (size_t i = 0; i < counts.size(); ++i) {
+    if constexpr (std::signed_integral<T>) {
+      out[i] = static_cast<T>(FloorQuotient(out[i], counts[i]));
+    } else {
+      out[i] = static_cast<T>(out[i] / static_cast<Wrapping<T>>(counts[i]));
+    }
+  }
+}
+
+template <Selection (*kSelect)(const Call &)>
+void ScatterSelected(const Call &call) {
+  const Selection selection = kSelect(call);
+  Copy(call.In(0), call.Out(), call.splitter());
+  if (const std::string_view reduction = call.op().StringAttr("reduction"); reduction != "none") {
+    return VisitNumber<bool>(call.In(0).dtype(), [&]<typename T> { Combine<T>(call, selection, reduction); });
+  }
+  const int64_t item = call.In(0).item_size();
+  for (const std::byte *update = call.In(2).bytes(); const int64_t start : selection.starts) {
+    std::copy_n(update, selection.length * item, call.Out().bytes() + start * item);
+    update += selection.length * item;
+  }
+}
+
+/// Copies the slices at `positions` along `axis` of a contiguous array.
+void Take(const Call &call, const Array &data, size_t axis, IntSpan positions) {
+  const Lanes lanes(data.shape(), axis);
+  const int64_t run = lanes.inner * data.item_size();
+  const int64_t count = std::ssize(positions);
+  ParallelFor(call.splitter(), lanes.outer * count, lanes.inner, [&](int64_t begin, int64_t end) {
+    for (int64_t i = begin; i < end; ++i) {
+      std::memcpy(call.Out().bytes() + i * run, data.bytes() + (i / count * lanes.length + positions[i % count]) * run,
+                  run);
+    }
+  });
+}
+
+void Gather(const Call &call) {
+  const Array &data = call.In(0);
+  const size_t axis = AxisIndex(call.Ints(2)[0], data.rank());
+  const std::span<int64_t> positions = Converted<int64_t>(call, 1);
+  for (int64_t &position : positions) position = InRange(position, data, axis);
+  if (data.is_contiguous() && call.Out().is_contiguous()) return Take(call, data, axis, positions);
+
+  // Slice by slice, since making a transposed table contiguous would copy all of it.
+  Extents shape = data.shape();
+  shape[axis] = std::ssize(positions);
+  const Array taken =
+    call.Out().is_contiguous() ? call.Out().Reshaped(shape) : call.environment->Scratch(data.dtype(), shape);
+  for (int64_t i = 0; i < shape[axis]; ++i)
+    Copy(data.Sliced(axis, positions[i], 1), taken.Sliced(axis, i, 1), call.splitter());
+  if (!call.Out().is_contiguous()) Copy(taken.Reshaped(call.Out().shape()), call.Out());
+}
+
+void NonZeroSizes(const Call &call, Extents &shape) {
+  shape = {std::ssize(call.In(0).shape()), std::ranges::count(Converted<bool>(call, 0), true)};
+}
+
+void NonZero(const Call &call) {
+  const int64_t count = call.Out().shape()[1];
+  int64_t *column = call.Out().data<int64_t>();
+  Extents index(call.In(0).rank(), 0);
+  for (const bool is_set : Converted<bool>(call, 0)) {
+    for (size_t axis = 0; is_set && axis < index.size(); ++axis) column[axis * count] = index[axis];
+    column += static_cast<int>(is_set);
+    Advance(index, call.In(0).shape());
+  }
+}
+
+struct Compression {
+  Array data;
+  size_t axis;
+  IntSpan positions;
+};
+
+Compression Compressed(const Call &call) {
+  const bool flat = !call.op().HasAttr("axis");
+  const Array data = flat ? call.In(0).Reshaped(Extents{call.In(0).size()}) : call.In(0);
+  const size_t axis = flat ? 0 : AxisIndex(call.Attr<int64_t>("axis"), data.rank());
+  const std::span<int64_t> positions = call.Scratch<int64_t>(call.In(1).size());
+  size_t count = 0;
+  for (int64_t i = 0; i < std::min(call.In(1).size(), data.shape()[axis]); ++i) {
+    if (call.In(1).data<uint8_t>()[i] != 0) positions[count++] = i;
+  }
+  return {data, axis, positions.first(count)};
+}
+
+void CompressSizes(const Call &call, Extents &shape) {
+  const Compression compression = Compressed(call);
+  shape[compression.axis] = std::ssize(compression.positions);
+}
+
+void Compress(const Call &call) {
+  const Compression compression = Compressed(call);
+  Take(call, compression.data, compression.axis, compression.positions);
+}
+
+}  // namespace
+
+KernelDefs IndexKernels() {
+  const TypeSet all = TypeSet::All();
+  return {
+    {.op = "Gather", .dtypes = all, .make = StridedKernel(Gather)},
+    {.op = "onnx.GatherElements", .dtypes = all, .make = DenseKernel(GatherSelected<SelectElements>)},
+    {.op = "onnx.GatherND", .dtypes = all, .make = DenseKernel(GatherSelected<SelectSlices>)},
+    {.op = "onnx.ScatterElements", .dtypes = all, .make = DenseKernel(ScatterSelected<SelectElements>)},
+    {.op = "onnx.ScatterND", .dtypes = all, .make = DenseKernel(ScatterSelected<SelectSlices>)},
+    {.op = "onnx.NonZero", .dtypes = kNativeTypes | kHalfTypes, .make = DenseKernel(NonZero, NonZeroSizes)},
+    {.op = "onnx.Compress", .dtypes = all, .make = DenseKernel(Compress, CompressSizes)},
+  };
+}
+
+}  // namespace mindspore::kernels

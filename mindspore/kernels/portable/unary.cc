@@ -1,0 +1,169 @@
+#include <numbers>
+#include <random>
+
+#include "kernels/copy.h"
+#include "kernels/elementwise.h"
+#include "kernels/portable/families.h"
+#include "kernels/scalar_types.h"
+
+namespace mindspore::kernels {
+namespace {
+
+/// `Function` takes the element, and as many of the op's float attributes as it wants.
+template <typename T, typename Function>
+void MapRow(const Row &row, const RowParameters &parameters) {
+  for (int64_t i = 0; i < row.length; ++i) {
+    const T x = row.at<T>(1, i);
+    if constexpr (std::invocable<Function, T>) {
+      row.at<std::conditional_t<std::same_as<decltype(Function()(x)), bool>, bool, T>>(0, i) = Function()(x);
+    } else {
+      row.at<T>(0, i) = Convert<T>(Function()(x, parameters[0], parameters[1]));
+    }
+  }
+}
+
+template <typename Function>
+RowFunction FloatRow(const Call &call, Function /*function*/) {
+  return call.In(0).dtype() == kNumberTypeFloat32 ? MapRow<float, Function> : MapRow<double, Function>;
+}
+
+template <typename Function>
+KernelDef OnFloats(std::string op, Function function) {
+  return ElementwiseKernel(std::move(op), kWideFloatTypes,
+                           [function](const Call &call) { return FloatRow(call, function); });
+}
+
+template <typename Function>
+KernelDef OnNumbers(std::string op, Function /*function*/, TypeSet dtypes = kNumberTypes) {
+  return ElementwiseKernel(std::move(op), dtypes, [](const Call &call) {
+    RowFunction row = nullptr;
+    VisitNumber(call.In(0).dtype(), [&]<typename T> { row = MapRow<T, Function>; });
+    return row;
+  });
+}
+
+template <typename T>
+T Sigmoid(T x) {
+  return 1 / (1 + std::exp(-x));
+}
+
+template <typename T>
+T Softplus(T x) {
+  return Larger<T>(x, 0) + std::log1p(std::exp(-std::abs(x)));
+}
+
+template <typename T>
+T Ramp(T x, T slope, T offset) {
+  return Smaller<T>(Larger<T>(slope * x + offset, 0), 1);
+}
+
+RowFunction ChooseGelu(const Call &call) {
+  if (call.op().StringAttr("approximate") == "none") {
+    return FloatRow(call, []<typename T>(T x) { return x * std::erfc(-x / std::numbers::sqrt2_v<T>) / 2; });
+  }
+  return FloatRow(call, []<typename T>(T x) {
+    return x * Sigmoid<T>(2 * std::numbers::sqrt2 * std::numbers::inv_sqrtpi * (x + 0.044715 * x * x * x));
+  });
+}
+
+RowFunction ChooseIsInf(const Call &call) {
+  const bool negative = call.Flag("detect_negative");
+  const bool positive = call.Flag("detect_positive");
+  if (negative && positive) return FloatRow(call, [](auto x) { return std::isinf(x); });
+  if (negative) return FloatRow(call, [](auto x) { return std::isinf(x) && x < 0; });
+  if (positive) return FloatRow(call, [](auto x) { return std::isinf(x) && x > 0; });
+  return FloatRow(call, [](auto /*x*/) { return false; });
+}
+
+void Cast(const Call &call) { Copy(call.In(0), call.Out(), call.splitter()); }
+
+KernelDef CastKernel(std::string op) {
+  const auto make = [](Call call) {
+    const TypeId from = call.In(0).dtype();
+    if (const TypeId to = call.Out().dtype(); to != kTypeUnknown && !CanConvert(from, to)) {
+      throw TypeError(fmt::format("there is no kernel that converts {} to {}", DTypeName(from), DTypeName(to)));
+    }
+    return StridedKernel(Cast)(std::move(call));
+  };
+  return {.op = std::move(op), .dtypes = kNativeTypes | kHalfTypes, .make = make, .layout = Layout::kLikeInput};
+}
+
+void Dropout(const Call &call) {
+  const bool training = call.Has(2) && call.Number(2) != 0;
+  const double ratio = !training ? 0 : call.Has(1) ? call.Number(1) : 0.5;
+  if (!(ratio >= 0 && ratio < 1))
+    throw ValueError(fmt::format("the ratio must be at least 0 and below 1, but is {}", ratio));
+  const Array kept = call.environment->Scratch(kNumberTypeBool, call.In(0).shape());
+  Fill(kept, 1);
+  if (ratio > 0) {
+    std::mt19937_64 random(call.op().HasAttr("seed") ? call.Attr<int64_t>("seed") : std::random_device()());
+    std::generate_n(kept.data<bool>(), kept.size(), [&] { return std::bernoulli_distribution(1 - ratio)(random); });
+  }
+  VisitFloat(call.In(0).dtype(), [&]<typename T> {
+    for (int64_t i = 0; i < kept.size(); ++i) {
+      call.Out().data<T>()[i] = kept.data<bool>()[i] ? static_cast<T>(call.In(0).data<T>()[i] / (1 - ratio)) : 0;
+    }
+  });
+  if (call.outputs.size() > 1) Copy(kept, call.Out(1));
+}
+
+}  // namespace
+
+KernelDefs UnaryKernels() {
+  return {
+    OnFloats("Exp", [](auto x) { return std::exp(x); }),
+    OnFloats("Expm1", [](auto x) { return std::expm1(x); }),
+    OnFloats("Log", [](auto x) { return std::log(x); }),
+    OnFloats("Log1p", [](auto x) { return std::log1p(x); }),
+    OnFloats("Sqrt", [](auto x) { return std::sqrt(x); }),
+    OnFloats("Reciprocal", [](auto x) { return 1 / x; }),
+    OnNumbers("Erf", []<typename T>(T x) { return Convert<T>(std::erf(x)); }),
+    OnFloats("Sin", [](auto x) { return std::sin(x); }),
+    OnFloats("Cos", [](auto x) { return std::cos(x); }),
+    OnFloats("Tan", [](auto x) { return std::tan(x); }),
+    OnFloats("Asin", [](auto x) { return std::asin(x); }),
+    OnFloats("ACos", [](auto x) { return std::acos(x); }),
+    OnFloats("Atan", [](auto x) { return std::atan(x); }),
+    OnFloats("Sinh", [](auto x) { return std::sinh(x); }),
+    OnFloats("Cosh", [](auto x) { return std::cosh(x); }),
+    OnFloats("Tanh", [](auto x) { return std::tanh(x); }),
+    OnFloats("Asinh", [](auto x) { return std::asinh(x); }),
+    OnFloats("Acosh", [](auto x) { return std::acosh(x); }),
+    OnFloats("Atanh", [](auto x) { return std::atanh(x); }),
+    OnFloats("Floor", [](auto x) { return std::floor(x); }),
+    OnFloats("Ceil", [](auto x) { return std::ceil(x); }),
+    OnFloats("Round", [](auto x) { return std::nearbyint(x); }),
+    OnFloats("IsNan", [](auto x) { return std::isnan(x); }),
+    ElementwiseKernel("IsInf", kWideFloatTypes, ChooseIsInf),
+    OnNumbers("Abs", []<typename T>(T x) { return x <= 0 ? Minus<T>(0, x) : x; }),
+    OnNumbers("Neg", []<typename T>(T x) { return Times<T>(x, static_cast<T>(-1)); }),
+    OnNumbers("Sign", []<typename T>(T x) { return x == 0 || IsNan(x) ? x : static_cast<T>(x > 0 ? 1 : -1); }),
+    OnNumbers(
+      "Invert", []<typename T>(T x) { return Minus<T>(static_cast<T>(-1), x); }, kIntegerTypes),
+    ElementwiseKernel("LogicalNot", kBoolType, [](const Call &) { return MapRow<uint8_t, std::logical_not<>>; }),
+    CastKernel("Cast"),
+    CastKernel("onnx.CastLike"),
+
+    OnFloats("Sigmoid", [](auto x) { return Sigmoid(x); }),
+    OnNumbers("ReLU", []<typename T>(T x) { return Larger<T>(x, 0); }),
+    OnFloats("LeakyRelu", [](auto x, float slope, float) { return x < 0 ? slope * x : x; }),
+    OnFloats("Elu", [](auto x, float alpha, float) { return x < 0 ? alpha * std::expm1(x) : x; }),
+    OnFloats("CeLU", [](auto x, float alpha, float) { return x < 0 ? alpha * std::expm1(x / alpha) : x; }),
+    OnFloats("SeLU", [](auto x, float alpha, float gamma) { return gamma * (x < 0 ? alpha * std::expm1(x) : x); }),
+    OnFloats("Softplus", [](auto x) { return Softplus(x); }),
+    OnFloats("Softsign", [](auto x) { return x / (1 + std::abs(x)); }),
+    OnFloats("Mish", [](auto x) { return x * std::tanh(Softplus(x)); }),
+    OnFloats("HSwish", []<typename T>(T x) { return x * Ramp<T>(x, T{1} / 6, 0.5); }),
+    OnFloats("onnx.HardSigmoid", []<typename T>(T x, float alpha, float beta) { return Ramp<T>(x, alpha, beta); }),
+    ElementwiseKernel("onnx.Gelu", kWideFloatTypes, ChooseGelu),
+    OnFloats("onnx.Swish", [](auto x, float alpha, float) { return x * Sigmoid(alpha * x); }),
+    OnFloats("onnx.ThresholdedRelu", [](auto x, float alpha, float) { return x > alpha ? x : 0; }),
+    OnNumbers("onnx.Shrink",
+              [](double x, float bias, float lambd) { return x > lambd    ? x - bias
+                                                             : x < -lambd ? x + bias
+                                                                          : 0; }),
+    {.op = "onnx.Dropout", .dtypes = kWideFloatTypes, .make = DenseKernel(Dropout)},
+  };
+}
+
+}  // namespace mindspore::kernels
