@@ -7,6 +7,7 @@
 #include <algorithm>
 
 #include "abstract/join.h"
+#include "compiler/findings.h"
 #include "ops/infer.h"
 #include "ops/registry.h"
 
@@ -15,7 +16,6 @@ namespace {
 
 using abstract::AbstractTensor;
 
-constexpr size_t kMaxCallDepth = 64;
 /// Only the first few errors say which earlier requirements bear on them, since that takes a pass over all of those.
 constexpr size_t kErrorsWithNotes = 20;
 
@@ -63,12 +63,12 @@ class Checker final : public ops::GraphInferrer {
                                            symbolic::Facts &facts, bool avoidable) override {
     const AnfNodePtrList inputs = graph->get_inputs();
     if (inputs.size() != arguments.size()) {
-      throw ValueError(fmt::format("{} takes {}, but gets {}", Escaped(graph->ToString()),
-                                   Counted(inputs.size(), "argument"), arguments.size()));
+      throw ValueError(fmt::format("{} takes {}, but gets {}", graph->ToString(), Counted(inputs.size(), "argument"),
+                                   arguments.size()));
     }
     if (std::ranges::find(calls_, graph.get()) != calls_.end() || calls_.size() == kMaxCallDepth) {
       throw ValueError(
-        fmt::format("{} calls itself, or is nested more than {} deep", Escaped(graph->ToString()), kMaxCallDepth));
+        fmt::format("{} calls itself, or is nested more than {} deep", graph->ToString(), kMaxCallDepth));
     }
     for (size_t i = 0; i < inputs.size(); ++i) inputs[i]->set_abstract(arguments[i]);
 
@@ -89,6 +89,7 @@ class Checker final : public ops::GraphInferrer {
       diagnostic.kind = Diagnostic::Kind::kWarning;
       diagnostic.message += "\nso the model runs only for sizes that avoid this branch";
     }
+    if (sound) sound_calls_.push_back(graph.get());
     return sound ? std::optional(std::move(result)) : std::nullopt;
   }
 
@@ -128,7 +129,7 @@ class Checker final : public ops::GraphInferrer {
 
   AbstractBasePtr InferBody(const FuncGraph &graph) {
     if (graph.get_return() == nullptr) {
-      report_.diagnostics.push_back({.message = Escaped(graph.ToString()) + " has no output", .where = graph.name()});
+      report_.diagnostics.push_back({.message = graph.ToString() + " has no output", .where = graph.name()});
       return AbstractTensor::Unknown();
     }
     calls_.push_back(&graph);
@@ -193,9 +194,21 @@ class Checker final : public ops::GraphInferrer {
     }
     visited_.push_back({&node, scope_.facts, scope_.facts->version()});
     SetOrigin(visited_.size());
+    const size_t fresh_symbols = scope_.context->fresh_count();
+    const size_t earlier_calls = sound_calls_.size();
     node.set_abstract(Infer(node, operands));
+    if (scope_.context->fresh_count() != fresh_symbols) node.AddAttr(kMadeFreshSymbol, MakeValue(true));
+    if (sound_calls_.size() != earlier_calls) NoteOnlyBranch(node, earlier_calls);
     VLOG(1) << NodeTitle(OpName(node), node.Where()) << ": " << node.abstract()->ToString();
     return true;
+  }
+
+  void NoteOnlyBranch(CNode &node, size_t earlier_calls) {
+    node.EraseAttr(kOnlyBranch);
+    if (node.IsApply(prim::kPrimIf) && sound_calls_.size() == earlier_calls + 1) {
+      node.AddAttr(kOnlyBranch, MakeValue<int64_t>(GetValueNode(node.input(2)).get() == sound_calls_.back() ? 2 : 3));
+    }
+    sound_calls_.resize(earlier_calls);
   }
 
   AbstractBasePtr Infer(const CNode &node, std::span<const AbstractBasePtr> operands) {
@@ -315,6 +328,8 @@ class Checker final : public ops::GraphInferrer {
   std::vector<Visit> visited_;
   size_t origin_ = 0;
   std::vector<const FuncGraph *> calls_;
+  /// The graphs that the nodes now being inferred have called without a fault.
+  std::vector<const FuncGraph *> sound_calls_;
   absl::node_hash_map<const Primitive *, ops::BoundOp> bound_ops_;
   absl::flat_hash_map<std::string, UnknownOp> unknown_ops_;
 };
