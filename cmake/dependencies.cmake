@@ -2,7 +2,16 @@ find_package(Python 3.11 REQUIRED COMPONENTS Interpreter OPTIONAL_COMPONENTS Dev
 find_package(absl REQUIRED)
 find_package(fmt 9 REQUIRED)
 find_package(glog REQUIRED)
+find_package(hwy REQUIRED)
+find_package(OpenMP REQUIRED)
 find_package(Protobuf REQUIRED)
+
+# oneDNN's own package file would demand OpenCL's headers, which only its GPU engine needs.
+find_path(DNNL_INCLUDE_DIR oneapi/dnnl/dnnl.hpp REQUIRED)
+find_library(DNNL_LIBRARY dnnl REQUIRED)
+add_library(primir_dnnl INTERFACE IMPORTED)
+target_include_directories(primir_dnnl INTERFACE ${DNNL_INCLUDE_DIR})
+target_link_libraries(primir_dnnl INTERFACE ${DNNL_LIBRARY})
 
 find_program(CCACHE ccache)
 if(CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)

@@ -6,7 +6,7 @@ primir_library(core
     core/utils/*.h core/ir/*.h core/ir/dtype/*.h core/abstract/*.h
     core/symbolic/condition.h core/symbolic/context.h core/symbolic/dim.h core/symbolic/facts.h
     core/symbolic/interval.h core/symbolic/parse.h
-    core/ops/bound_op.h core/ops/inference.h core/ops/op_def.h core/ops/primitive_c.h core/ops/registry.h)
+    core/ops/bound_op.h core/ops/expansion.h core/ops/inference.h core/ops/op_def.h core/ops/primitive_c.h core/ops/registry.h)
 target_compile_features(primir_core PUBLIC cxx_std_20)
 target_include_directories(primir_core
   PUBLIC
@@ -16,8 +16,15 @@ target_include_directories(primir_core
   PRIVATE ${PRIMIR_GENERATED}/private)
 target_link_libraries(primir_core PUBLIC absl::inlined_vector absl::function_ref fmt::fmt PRIVATE absl::flat_hash_map)
 
+primir_library(kernels
+  PUBLIC_HEADERS
+    kernels/arena_plan.h kernels/array.h kernels/copy.h kernels/eager.h kernels/environment.h kernels/kernel.h
+    kernels/memory.h kernels/registry.h)
+target_link_libraries(primir_kernels PUBLIC primir::core PRIVATE absl::flat_hash_map)
+target_compile_options(primir_kernels PRIVATE -fno-math-errno)
+
 primir_library(compiler PUBLIC_HEADERS compiler/check.h compiler/report.h)
-target_link_libraries(primir_compiler PUBLIC primir::core PRIVATE absl::flat_hash_map glog::glog)
+target_link_libraries(primir_compiler PUBLIC primir::kernels PRIVATE absl::flat_hash_map glog::glog)
 
 set_source_files_properties(${PRIMIR_PROTO}/formats/onnx/onnx.pb.cc PROPERTIES GENERATED ON)
 primir_library(formats
@@ -25,6 +32,9 @@ primir_library(formats
   PUBLIC_HEADERS formats/file.h formats/onnx/load_options.h formats/onnx/model.h)
 target_include_directories(primir_formats SYSTEM PRIVATE ${PRIMIR_PROTO})
 target_link_libraries(primir_formats PUBLIC primir::compiler PRIVATE absl::flat_hash_map protobuf::libprotobuf-lite)
+
+primir_library(runtime PUBLIC_HEADERS runtime/cpu/device.h runtime/executable.h)
+target_link_libraries(primir_runtime PUBLIC primir::compiler PRIVATE absl::flat_hash_map primir_dnnl hwy::hwy OpenMP::OpenMP_CXX)
 
 # The tables run once and are slow to optimise.
 set_source_files_properties(${PRIMIR_GENERATED}/builtin_ops.cc ${PRIMIR_GENERATED}/onnx_forms.cc

@@ -15,5 +15,7 @@ function(primir_test folder)
 endfunction()
 
 primir_test(core primir::core)
+primir_test(kernels primir::kernels)
 primir_test(compiler primir::compiler)
 primir_test(formats primir::formats)
+primir_test(runtime primir::runtime)

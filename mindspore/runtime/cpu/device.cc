@@ -1,0 +1,22 @@
+#include "runtime/cpu/device.h"
+
+#include <mutex>
+
+#include "runtime/cpu/families.h"
+
+namespace mindspore::runtime {
+
+void RegisterCpuKernels() {
+  static std::once_flag once;
+  std::call_once(once, [] {
+    for (const auto family : {VectorKernels, MatMulKernels, WindowKernels}) {
+      for (kernels::KernelDef &kernel : family()) {
+        kernel.device = kCpu;
+        kernel.dtypes = {kNumberTypeFloat32};
+        kernels::RegisterKernel(std::move(kernel));
+      }
+    }
+  });
+}
+
+}  // namespace mindspore::runtime

@@ -1,0 +1,35 @@
+#pragma once
+
+#include "kernels/copy.h"
+#include "kernels/kernel.h"
+
+namespace mindspore::runtime {
+
+/// Whether the axes of `array` lie in this order without gaps. An empty order is row-major.
+inline bool HasOrder(const kernels::Array &array, kernels::IntSpan order) {
+  if (order.empty()) return array.is_contiguous();
+  int64_t expected = 1;
+  for (size_t i = order.size(); i-- > 0; expected *= array.shape()[order[i]]) {
+    if (array.shape()[order[i]] != 1 && array.strides()[order[i]] != expected) return false;
+  }
+  return true;
+}
+
+/// `array`, or a copy in scratch memory if it does not have this order.
+inline kernels::Array InOrder(const kernels::Call &call, const kernels::Array &array, kernels::IntSpan order = {}) {
+  if (HasOrder(array, order)) return array;
+  kernels::Array copy = call.environment->Scratch(array.dtype(), array.shape(), order);
+  Copy(array, copy, call.splitter());
+  return copy;
+}
+
+/// Lets `write` fill an array of this order, and sees that the call's output ends up with its elements.
+template <typename Write>
+void WriteInOrder(const kernels::Call &call, kernels::IntSpan order, Write write) {
+  if (HasOrder(call.Out(), order)) return write(call.Out());
+  const kernels::Array staged = call.environment->Scratch(call.Out().dtype(), call.Out().shape(), order);
+  write(staged);
+  Copy(staged, call.Out(), call.splitter());
+}
+
+}  // namespace mindspore::runtime

@@ -1,0 +1,24 @@
+#include "runtime/cpu/threads.h"
+
+#include <omp.h>
+
+namespace mindspore::runtime {
+
+void SplitAmongThreads(int64_t count, kernels::RangeBody body) {
+#pragma omp parallel
+  {
+    const int64_t threads = omp_get_num_threads();
+    const auto start_of = [&](int64_t thread) { return count / threads * thread + std::min(thread, count % threads); };
+    const int64_t begin = start_of(omp_get_thread_num());
+    const int64_t end = start_of(omp_get_thread_num() + 1);
+    if (begin < end) body(begin, end);
+  }
+}
+
+ThreadCount::ThreadCount(int threads) : before_(omp_get_max_threads()) {
+  if (threads > 0) omp_set_num_threads(threads);
+}
+
+ThreadCount::~ThreadCount() { omp_set_num_threads(before_); }
+
+}  // namespace mindspore::runtime

@@ -1,0 +1,25 @@
+#pragma once
+
+// All kernels share OpenMP's pool with oneDNN, so that two pools never compete for the cores.
+
+#include "kernels/environment.h"
+
+namespace mindspore::runtime {
+
+constexpr int kMaxThreads = 1024;
+
+void SplitAmongThreads(int64_t count, kernels::RangeBody body);
+
+/// Sets the calling thread's number of OpenMP threads while it lives. 0 leaves it as it is.
+class ThreadCount {
+ public:
+  explicit ThreadCount(int threads);
+  ~ThreadCount();
+  ThreadCount(const ThreadCount &) = delete;
+  ThreadCount &operator=(const ThreadCount &) = delete;
+
+ private:
+  int before_;
+};
+
+}  // namespace mindspore::runtime

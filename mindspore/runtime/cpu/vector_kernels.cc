@@ -1,0 +1,109 @@
+#include "kernels/composite.h"
+#include "runtime/cpu/families.h"
+#include "runtime/cpu/staging.h"
+#include "runtime/cpu/vector_rows.h"
+
+namespace mindspore::runtime {
+namespace {
+
+using kernels::Array;
+using kernels::Call;
+using kernels::Extents;
+using kernels::IntSpan;
+using kernels::KernelDef;
+
+/// How many cheap operations on an element take as long as one that involves an exponential.
+constexpr int64_t kTranscendentalCost = 8;
+
+KernelDef Elementwise(std::string_view op, kernels::RowFunction row) {
+  return kernels::ElementwiseKernel(std::string(op), {}, [row](const Call & /*call*/) { return row; });
+}
+
+/// `kernel` where it `applies`, and else the portable one.
+KernelDef OnlyIf(KernelDef kernel, bool (*applies)(const Call &)) {
+  kernel.make = [make = kernel.make, applies](Call call) {
+    return applies(call) ? make(std::move(call)) : PortableKernel(call);
+  };
+  return kernel;
+}
+
+template <bool kMean>
+void ReduceSum(const Call &call) {
+  // Where rows are added to each other the sums are kept in float32, which is too coarse for very many.
+  constexpr int64_t kMaxRowsAdded = 1 << 16;
+  if (call.In(0).size() / call.Out().size() > kMaxRowsAdded) return PortableKernel(call)->execute();
+  WriteInOrder(call, {}, [&](const Array &totals) {
+    std::fill_n(totals.data<float>(), totals.size(), 0);
+    const auto count = static_cast<float>(Accumulate(call, totals, BestVectorRows().add_up));
+    if (kMean) std::for_each_n(totals.data<float>(), totals.size(), [count](float &total) { total /= count; });
+  });
+}
+
+template <bool kLogarithm>
+void Softmax(const Call &call) {
+  const Array &input = call.In(0);
+  const Extents listed = call.op().HasAttr("flatten")
+                           ? Extents{call.Attr<int64_t>("axis")}
+                           : Extents(call.op().IntsAttr("axis").begin(), call.op().IntsAttr("axis").end());
+  const auto is_normalized = [&](int64_t axis) {
+    return std::ranges::any_of(listed, [&](int64_t given) {
+      const auto index = static_cast<int64_t>(kernels::AxisIndex(given, input.rank()));
+      return call.Flag("flatten") ? axis >= index : axis == index;
+    });
+  };
+  // With the normalised axes last, each row is one distribution.
+  Extents order;
+  int64_t length = 1;
+  for (const bool normalized : {false, true}) {
+    for (int64_t axis = 0; axis < std::ssize(input.shape()); ++axis) {
+      if (is_normalized(axis) != normalized) continue;
+      order.push_back(axis);
+      if (normalized) length *= input.shape()[axis];
+    }
+  }
+  const Array x = InOrder(call, input, order);
+  WriteInOrder(call, order, [&](const Array &y) {
+    kernels::ParallelFor(
+      call.splitter(), x.size() / length, length * kTranscendentalCost, [&](int64_t begin, int64_t end) {
+        for (int64_t i = begin; i < end; ++i)
+          BestVectorRows().softmax(x.data<float>() + i * length, y.data<float>() + i * length, length, kLogarithm);
+      });
+  });
+}
+
+void LayerNormalization(const Call &call) {
+  const Array &x = call.In(0);
+  const IntSpan row = IntSpan(x.shape()).subspan(kernels::AxisIndex(call.Attr<int64_t>("axis"), x.rank()));
+  const auto spans_row = [&](size_t i) { return !call.Has(i) || std::ranges::equal(call.In(i).shape(), row); };
+  if (call.outputs.size() != 1 || !spans_row(1) || !spans_row(2)) return EvaluateExpansion(call);
+  const int64_t length = SizeOf(row);
+  const auto epsilon = call.Attr<float>("epsilon");
+  kernels::ParallelFor(call.splitter(), x.size() / length, 2 * length, [&](int64_t begin, int64_t end) {
+    for (int64_t i = begin; i < end; ++i) {
+      BestVectorRows().layer_norm(x.data<float>() + i * length, call.In(1).data<float>(),
+                                  call.Has(2) ? call.In(2).data<float>() : nullptr,
+                                  call.Out().data<float>() + i * length, length, epsilon);
+    }
+  });
+}
+
+}  // namespace
+
+std::vector<KernelDef> VectorKernels() {
+  const VectorRows &rows = BestVectorRows();
+  std::vector<KernelDef> kernels = {
+    OnlyIf(Elementwise("onnx.Gelu", rows.exact_gelu),
+           [](const Call &call) { return call.op().StringAttr("approximate") == "none"; }),
+    OnlyIf(Elementwise("Pow", rows.power), [](const Call &call) { return call.In(1).dtype() == kNumberTypeFloat32; }),
+    {.op = "ReduceSum", .make = kernels::StridedKernel(ReduceSum<false>)},
+    {.op = "ReduceMean", .make = kernels::StridedKernel(ReduceSum<true>)},
+    {.op = "Softmax", .make = kernels::StridedKernel(Softmax<false>)},
+    {.op = "onnx.Softmax", .make = kernels::StridedKernel(Softmax<false>)},
+    {.op = "onnx.LogSoftmax", .make = kernels::StridedKernel(Softmax<true>)},
+    {.op = "onnx.LayerNormalization", .make = kernels::DenseKernel(LayerNormalization)},
+  };
+  for (const auto &[op, row] : rows.elementwise) kernels.push_back(Elementwise(op, row));
+  return kernels;
+}
+
+}  // namespace mindspore::runtime

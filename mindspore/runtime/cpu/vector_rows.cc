@@ -1,0 +1,278 @@
+#include "runtime/cpu/vector_rows.h"
+
+#include <cmath>
+#include <limits>
+
+// Highway compiles this file once for each instruction set. The older ones of x86 would add little but build time.
+#define HWY_DISABLED_TARGETS (HWY_SSSE3 | HWY_SSE4)
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "runtime/cpu/vector_rows.cc"
+// clang-format off
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+#include <hwy/contrib/math/math-inl.h>
+// clang-format on
+
+HWY_BEFORE_NAMESPACE();
+namespace mindspore::runtime::HWY_NAMESPACE {
+namespace {
+
+namespace hn = hwy::HWY_NAMESPACE;
+using kernels::Row;
+using kernels::RowParameters;
+using Floats = hn::ScalableTag<float>;
+using V = hn::Vec<Floats>;
+constexpr Floats kD;
+
+HWY_INLINE int64_t Width() { return static_cast<int64_t>(hn::Lanes(kD)); }
+HWY_INLINE V All(float value) { return hn::Set(kD, value); }
+HWY_INLINE float Total(V v) { return hn::GetLane(hn::SumOfLanes(kD, v)); }
+
+/// Up to a vector of elements that are `step` apart. The other lanes are `filler`.
+HWY_INLINE V LoadSome(const float *from, int64_t step, int64_t count, float filler = 0) {
+  if (step == 1 && count == Width()) return hn::LoadU(kD, from);
+  const auto used = hn::FirstN(kD, count);
+  if (step == 0) return hn::IfThenElse(used, All(*from), All(filler));
+  if (step == 1 && !HWY_MEM_OPS_MIGHT_FAULT) return hn::IfThenElse(used, hn::MaskedLoad(used, kD, from), All(filler));
+  HWY_ALIGN float lanes[hn::MaxLanes(kD)] = {};
+  for (int64_t i = 0; i < count; ++i) lanes[i] = from[i * step];
+  return hn::IfThenElse(used, hn::Load(kD, lanes), All(filler));
+}
+
+HWY_INLINE void StoreSome(V v, float *to, int64_t step, int64_t count) {
+  if (step == 1 && count == Width()) return hn::StoreU(v, kD, to);
+  if (step == 1 && !HWY_MEM_OPS_MIGHT_FAULT) return hn::BlendedStore(v, hn::FirstN(kD, count), kD, to);
+  HWY_ALIGN float lanes[hn::MaxLanes(kD)];
+  hn::Store(v, kD, lanes);
+  for (int64_t i = 0; i < count; ++i) to[i * step] = lanes[i];
+}
+
+// Comparisons, unlike Min and Max, pass on a NaN on every processor.
+HWY_INLINE V AtLeast(V x, V bound) { return hn::IfThenElse(hn::Lt(x, bound), bound, x); }
+HWY_INLINE V AtMost(V x, V bound) { return hn::IfThenElse(hn::Gt(x, bound), bound, x); }
+HWY_INLINE V KeepingNan(V x, V result) { return hn::IfThenElse(hn::Eq(x, x), result, x); }
+
+/// Highway's Exp is defined up to 104, by when it has overflowed.
+HWY_INLINE V Exponential(V x) { return KeepingNan(x, hn::Exp(kD, hn::Min(x, All(100)))); }
+
+/// Flushes what would be subnormal, which is very slow to compute with, to zero. For `x <= 0`.
+HWY_INLINE V Decay(V x) {
+  const V floor = All(-87);
+  return KeepingNan(x, hn::IfThenZeroElse(hn::Lt(x, floor), hn::Exp(kD, hn::Max(x, floor))));
+}
+
+template <typename... Rest>
+HWY_INLINE V Polynomial(V x, float constant, Rest... higher) {
+  if constexpr (sizeof...(higher) == 0) {
+    return All(constant);
+  } else {
+    return hn::MulAdd(x, Polynomial(x, higher...), All(constant));
+  }
+}
+
+/// Near zero the Taylor series, and elsewhere formula 7.1.26 of Abramowitz and Stegun, whose error is 1.5e-7.
+HWY_INLINE V ErrorFunction(V x) {
+  const V size = hn::Abs(x);
+  const V square = hn::Mul(x, x);
+  const V near = hn::Mul(
+    x, Polynomial(square, 1.128379167F, -0.376126389F, 0.112837917F, -0.026866171F, 0.005223978F, -0.000854833F));
+  const V t = hn::Div(All(1), hn::MulAdd(size, All(0.3275911F), All(1)));
+  const V tail = hn::Mul(t, Polynomial(t, 0.254829592F, -0.284496736F, 1.421413741F, -1.453152027F, 1.061405429F));
+  const V far = hn::NegMulAdd(tail, hn::Exp(kD, hn::Max(hn::Neg(square), All(-25))), All(1));
+  return KeepingNan(x, hn::IfThenElse(hn::Lt(size, All(0.5F)), near, hn::CopySignToAbs(far, x)));
+}
+
+HWY_INLINE V Ramp(V x, float slope, float offset) {
+  return AtMost(AtLeast(hn::MulAdd(x, All(slope), All(offset)), All(0)), All(1));
+}
+
+HWY_INLINE V ExpOf(V x, RowParameters /*unused*/) { return Exponential(x); }
+HWY_INLINE V ErfOf(V x, RowParameters /*unused*/) { return ErrorFunction(x); }
+HWY_INLINE V TanhOf(V x, RowParameters /*unused*/) { return KeepingNan(x, hn::Tanh(kD, x)); }
+HWY_INLINE V SqrtOf(V x, RowParameters /*unused*/) { return hn::Sqrt(x); }
+HWY_INLINE V NegOf(V x, RowParameters /*unused*/) { return hn::Neg(x); }
+HWY_INLINE V ReciprocalOf(V x, RowParameters /*unused*/) { return hn::Div(All(1), x); }
+HWY_INLINE V SquareOf(V x, RowParameters /*unused*/) { return hn::Mul(x, x); }
+HWY_INLINE V CubeOf(V x, RowParameters /*unused*/) { return hn::Mul(hn::Mul(x, x), x); }
+HWY_INLINE V ReluOf(V x, RowParameters /*unused*/) { return AtLeast(x, All(0)); }
+HWY_INLINE V HardSwishOf(V x, RowParameters /*unused*/) { return hn::Mul(x, Ramp(x, 1.0F / 6, 0.5F)); }
+HWY_INLINE V HardSigmoidOf(V x, RowParameters p) { return Ramp(x, p[0], p[1]); }
+HWY_INLINE V LeakyReluOf(V x, RowParameters p) { return hn::IfThenElse(hn::Lt(x, All(0)), hn::Mul(x, All(p[0])), x); }
+
+HWY_INLINE V SigmoidOf(V x, RowParameters /*unused*/) {
+  const V decay = Decay(hn::Neg(hn::Abs(x)));
+  return hn::Div(hn::IfThenElse(hn::Lt(x, All(0)), decay, All(1)), hn::Add(All(1), decay));
+}
+
+HWY_INLINE V GeluOf(V x, RowParameters /*unused*/) {
+  return hn::Mul(hn::Mul(x, All(0.5F)), hn::Add(All(1), ErrorFunction(hn::Mul(x, All(0.707106781F)))));
+}
+
+HWY_INLINE V Plus(V x, V y) { return hn::Add(x, y); }
+HWY_INLINE V Minus(V x, V y) { return hn::Sub(x, y); }
+HWY_INLINE V Times(V x, V y) { return hn::Mul(x, y); }
+HWY_INLINE V Over(V x, V y) { return hn::Div(x, y); }
+HWY_INLINE V Larger(V x, V y) { return KeepingNan(y, AtLeast(x, y)); }
+HWY_INLINE V Smaller(V x, V y) { return KeepingNan(y, AtMost(x, y)); }
+
+template <V (*kFunction)(V, RowParameters)>
+void MapRow(const Row &row, const RowParameters &given) {
+  const RowParameters parameters = given;
+  float *out = row.data<float>(0);
+  const float *in = row.data<float>(1);
+  const int64_t length = row.length;
+  int64_t i = 0;
+  if (row.step[0] == 1 && row.step[1] == 1) {
+    for (; i + Width() <= length; i += Width()) hn::StoreU(kFunction(hn::LoadU(kD, in + i), parameters), kD, out + i);
+  }
+  for (; i < length; i += Width()) {
+    const int64_t count = std::min(Width(), length - i);
+    StoreSome(kFunction(LoadSome(in + i * row.step[1], row.step[1], count), parameters), out + i * row.step[0],
+              row.step[0], count);
+  }
+}
+
+template <V (*kFunction)(V, V)>
+void ZipRow(const Row &row, const RowParameters & /*unused*/) {
+  float *out = row.data<float>(0);
+  const float *x = row.data<float>(1);
+  const float *y = row.data<float>(2);
+  const int64_t length = row.length;
+  const int64_t whole = row.step[0] == 1 ? length - length % Width() : 0;
+  int64_t i = 0;
+  if (row.step[1] == 1 && row.step[2] == 1) {
+    for (; i < whole; i += Width()) hn::StoreU(kFunction(hn::LoadU(kD, x + i), hn::LoadU(kD, y + i)), kD, out + i);
+  } else if (row.step[1] == 1 && row.step[2] == 0) {
+    for (const V fixed = All(*y); i < whole; i += Width())
+      hn::StoreU(kFunction(hn::LoadU(kD, x + i), fixed), kD, out + i);
+  } else if (row.step[1] == 0 && row.step[2] == 1) {
+    for (const V fixed = All(*x); i < whole; i += Width())
+      hn::StoreU(kFunction(fixed, hn::LoadU(kD, y + i)), kD, out + i);
+  }
+  for (; i < length; i += Width()) {
+    const int64_t count = std::min(Width(), length - i);
+    const V result =
+      kFunction(LoadSome(x + i * row.step[1], row.step[1], count), LoadSome(y + i * row.step[2], row.step[2], count));
+    StoreSome(result, out + i * row.step[0], row.step[0], count);
+  }
+}
+
+void PowerRow(const Row &row, const RowParameters &parameters) {
+  const float exponent = row.step[2] == 0 || row.length == 1 ? *row.data<float>(2) : 0;
+  if (exponent == 2) return MapRow<SquareOf>(row, parameters);
+  if (exponent == 3) return MapRow<CubeOf>(row, parameters);
+  for (int64_t i = 0; i < row.length; ++i) row.at<float>(0, i) = std::pow(row.at<float>(1, i), row.at<float>(2, i));
+}
+
+/// Sums blocks in float32 and the blocks in float64, so that the error does not grow with the length.
+HWY_INLINE double SumOf(const float *x, int64_t step, int64_t length) {
+  constexpr int64_t kBlock = 2048;
+  double total = 0;
+  for (int64_t start = 0; start < length; start += kBlock) {
+    const int64_t end = std::min(start + kBlock, length);
+    V sum = All(0);
+    for (int64_t i = start; i < end; i += Width())
+      sum = hn::Add(sum, LoadSome(x + i * step, step, std::min(Width(), end - i)));
+    total += Total(sum);
+  }
+  return total;
+}
+
+void AddUp(const Row &row) {
+  if (row.step[1] == 0) {
+    *row.data<float>(1) += static_cast<float>(SumOf(row.data<float>(0), row.step[0], row.length));
+  } else {
+    ZipRow<Plus>({{row.start[1], row.start[1], row.start[0]}, {row.step[1], row.step[1], row.step[0]}, row.length}, {});
+  }
+}
+
+void Softmax(const float *x, float *y, int64_t length, bool logarithm) {
+  constexpr float kNothing = -std::numeric_limits<float>::infinity();
+  V most = All(kNothing);
+  for (int64_t i = 0; i < length; i += Width())
+    most = hn::Max(most, LoadSome(x + i, 1, std::min(Width(), length - i), kNothing));
+  most = hn::MaxOfLanes(kD, most);
+  // Each maximum adds exactly 1 to the sum. Counting those apart saves the digits of probabilities close to 1.
+  V sum = All(0);
+  int64_t maxima = 0;
+  for (int64_t i = 0; i < length; i += Width()) {
+    const int64_t count = std::min(Width(), length - i);
+    const V shifted = hn::Sub(LoadSome(x + i, 1, count, kNothing), most);
+    const V power = Decay(shifted);
+    const auto is_maximum = hn::Eq(shifted, All(0));
+    sum = hn::Add(sum, hn::IfThenZeroElse(is_maximum, power));
+    maxima += static_cast<int64_t>(hn::CountTrue(kD, is_maximum));
+    StoreSome(logarithm ? shifted : power, y + i, 1, count);
+  }
+  const float beyond_one = Total(sum) + static_cast<float>(maxima - 1);
+  const V scale = All(logarithm ? 1 : 1 / (1 + beyond_one));
+  const V offset = All(logarithm ? -std::log1p(beyond_one) : 0);
+  for (int64_t i = 0; i < length; i += Width()) {
+    const int64_t count = std::min(Width(), length - i);
+    StoreSome(hn::MulAdd(LoadSome(y + i, 1, count), scale, offset), y + i, 1, count);
+  }
+}
+
+void LayerNorm(const float *x, const float *scale, const float *bias, float *y, int64_t length, float epsilon) {
+  const auto mean = static_cast<float>(SumOf(x, 1, length) / static_cast<double>(length));
+  V squares = All(0);
+  for (int64_t i = 0; i < length; i += Width()) {
+    const V centered = hn::Sub(LoadSome(x + i, 1, std::min(Width(), length - i), mean), All(mean));
+    squares = hn::MulAdd(centered, centered, squares);
+  }
+  const V inverse = All(1 / std::sqrt(Total(squares) / static_cast<float>(length) + epsilon));
+  for (int64_t i = 0; i < length; i += Width()) {
+    const int64_t count = std::min(Width(), length - i);
+    const V standard = hn::Mul(hn::Sub(LoadSome(x + i, 1, count), All(mean)), inverse);
+    StoreSome(
+      hn::MulAdd(standard, LoadSome(scale + i, 1, count), bias != nullptr ? LoadSome(bias + i, 1, count) : All(0)),
+      y + i, 1, count);
+  }
+}
+
+}  // namespace
+
+void FillVectorRows(VectorRows *rows) {
+  rows->elementwise = {{"Exp", MapRow<ExpOf>},
+                       {"Erf", MapRow<ErfOf>},
+                       {"Tanh", MapRow<TanhOf>},
+                       {"Sqrt", MapRow<SqrtOf>},
+                       {"Neg", MapRow<NegOf>},
+                       {"Reciprocal", MapRow<ReciprocalOf>},
+                       {"ReLU", MapRow<ReluOf>},
+                       {"LeakyRelu", MapRow<LeakyReluOf>},
+                       {"Sigmoid", MapRow<SigmoidOf>},
+                       {"HSwish", MapRow<HardSwishOf>},
+                       {"onnx.HardSigmoid", MapRow<HardSigmoidOf>},
+                       {"Add", ZipRow<Plus>},
+                       {"Sub", ZipRow<Minus>},
+                       {"Mul", ZipRow<Times>},
+                       {"onnx.Div", ZipRow<Over>},
+                       {"Maximum", ZipRow<Larger>},
+                       {"Minimum", ZipRow<Smaller>}};
+  rows->exact_gelu = MapRow<GeluOf>;
+  rows->power = PowerRow;
+  rows->add_up = AddUp;
+  rows->softmax = Softmax;
+  rows->layer_norm = LayerNorm;
+}
+
+}  // namespace mindspore::runtime::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace mindspore::runtime {
+
+HWY_EXPORT(FillVectorRows);
+
+const VectorRows &BestVectorRows() {
+  static const VectorRows kRows = [] {
+    VectorRows rows;
+    HWY_DYNAMIC_DISPATCH(FillVectorRows)(&rows);
+    return rows;
+  }();
+  return kRows;
+}
+
+}  // namespace mindspore::runtime
+#endif

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "kernels/elementwise.h"
+
+namespace mindspore::runtime {
+
+/// Functions on rows of float32, compiled for the widest vectors that this processor has.
+struct VectorRows {
+  /// By the name of the op.
+  std::vector<std::pair<std::string_view, kernels::RowFunction>> elementwise;
+  kernels::RowFunction exact_gelu;
+  kernels::RowFunction power;
+  /// For `kernels::Accumulate`.
+  void (*add_up)(const kernels::Row &);
+  void (*softmax)(const float *x, float *y, int64_t length, bool logarithm);
+  /// `bias` may be null.
+  void (*layer_norm)(const float *x, const float *scale, const float *bias, float *y, int64_t length, float epsilon);
+};
+
+const VectorRows &BestVectorRows();
+
+}  // namespace mindspore::runtime

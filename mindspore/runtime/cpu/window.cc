@@ -1,0 +1,82 @@
+#include "runtime/cpu/dnnl.h"
+#include "runtime/cpu/families.h"
+#include "runtime/cpu/staging.h"
+
+namespace mindspore::runtime {
+namespace {
+
+using kernels::Array;
+using kernels::Call;
+using kernels::WindowGeometry;
+
+/// Sets up the primitive for the present shapes, or says that it cannot.
+using SetUp = bool (*)(DnnlOp &, const Call &);
+
+class WindowKernel final : public kernels::Kernel {
+ public:
+  WindowKernel(Call call, SetUp set_up) : Kernel(std::move(call)), set_up_(set_up) {}
+
+  void prepare() override {
+    constexpr size_t kMaxRank = 5;
+    const size_t rank = call().Out().rank();
+    channels_last_ = {0};
+    for (size_t axis = 2; axis <= rank; ++axis) channels_last_.push_back(axis < rank ? static_cast<int64_t>(axis) : 1);
+    const bool tuned =
+      rank <= kMaxRank && call().In(0).size() != 0 && call().Out().size() != 0 && set_up_(dnnl_, call());
+    portable_ = tuned ? nullptr : PortableKernel(call());
+  }
+
+ private:
+  void Run() const override {
+    if (portable_ != nullptr) return portable_->execute();
+    const Call &c = call();
+    const Array source = InOrder(c, c.In(0), channels_last_);
+    const Array bias = c.Has(2) ? InOrder(c, c.In(2)) : Array();
+    WriteInOrder(c, channels_last_, [&](const Array &destination) {
+      dnnl_.Run(source, c.Has(1) ? &c.In(1) : nullptr, c.Has(2) ? &bias : nullptr, destination, *c.environment);
+    });
+  }
+
+  SetUp set_up_;
+  DnnlOp dnnl_;
+  kernels::Extents channels_last_;
+  std::unique_ptr<Kernel> portable_;
+};
+
+template <bool kTransposed>
+bool SetUpConvolution(DnnlOp &dnnl, const Call &call) {
+  return dnnl.SetConvolution(call, WindowGeometry(call, kTransposed), kTransposed);
+}
+
+template <bool kMax>
+bool SetUpPooling(DnnlOp &dnnl, const Call &call) {
+  const WindowGeometry geometry(call, false);
+  const bool with_padding = call.Flag("count_include_pad");
+  for (size_t axis = 0; axis < geometry.rank(); ++axis) {
+    // oneDNN would count what ceil mode adds as padding, and has its own idea of windows that miss the image.
+    const bool overshoots = with_padding && geometry.Overhang(axis) > geometry.pads_after[axis];
+    const bool may_miss = geometry.dilations[axis] != 1 ||
+                          std::max(geometry.pads_before[axis], geometry.Overhang(axis)) >= geometry.kernel[axis];
+    if (overshoots || may_miss) return false;
+  }
+  using Pooling = DnnlOp::Pooling;
+  return call.outputs.size() == 1 && dnnl.SetPooling(call, geometry,
+                                                     kMax           ? Pooling::kMax
+                                                     : with_padding ? Pooling::kAverageWithPadding
+                                                                    : Pooling::kAverage);
+}
+
+}  // namespace
+
+std::vector<kernels::KernelDef> WindowKernels() {
+  const auto kernel = [](std::string op, SetUp set_up) {
+    return kernels::KernelDef{
+      .op = std::move(op),
+      .make = [set_up](Call call) { return std::make_unique<WindowKernel>(std::move(call), set_up); },
+      .layout = kernels::Layout::kChannelsLast};
+  };
+  return {kernel("onnx.Conv", SetUpConvolution<false>), kernel("onnx.ConvTranspose", SetUpConvolution<true>),
+          kernel("onnx.MaxPool", SetUpPooling<true>), kernel("onnx.AveragePool", SetUpPooling<false>)};
+}
+
+}  // namespace mindspore::runtime

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "compiler/report.h"
+#include "ir/func_graph.h"
+#include "kernels/memory.h"
+#include "runtime/cpu/device.h"
+
+namespace mindspore::runtime {
+
+using kernels::Array;
+
+struct CompileOptions {
+  /// 0 stands for OpenMP's default, which is one for each core.
+  int threads = 0;
+  /// Runs every node as written, and throws if a real shape or a known element differs from the inferred one.
+  bool debug = false;
+  /// Whose kernels to prefer.
+  std::string device{kCpu};
+  /// For the arena, scratch space and results. By default the heap.
+  std::shared_ptr<kernels::MemoryManager> memory;
+};
+
+/// Memory use at the sizes of the last run.
+struct MemoryUse {
+  size_t arena_bytes = 0;
+  /// The most bytes of the arena's tensors that are alive at once.
+  size_t peak_live_bytes = 0;
+  size_t scratch_bytes = 0;
+};
+
+/// A graph ready to run, at any input sizes that it accepts. Threads may share it, and then take turns.
+class Executable {
+ public:
+  /// Reads the weights. Throws ValueError or TypeError for a faulty graph or an op without a kernel, and FileError for
+  /// weights that cannot be read. Later changes to the weights' tensors are seen; changes to the graph are not.
+  explicit Executable(const FuncGraphPtr &graph, const CompileOptions &options = {});
+  Executable(Executable &&other) noexcept;
+  Executable &operator=(Executable &&other) noexcept;
+  ~Executable();
+
+  const std::vector<compiler::NamedType> &inputs() const;
+
+  /// The results, contiguous and with storage of their own. A tuple is flattened.
+  ///
+  /// Throws ValueError or TypeError for inputs that the graph does not accept, and AllocationError if memory runs out.
+  /// The executable works as before afterwards.
+  std::vector<Array> Run(const std::map<std::string, Array> &inputs);
+
+  MemoryUse memory_use() const;
+
+ private:
+  struct State;
+
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace mindspore::runtime

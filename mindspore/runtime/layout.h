@@ -1,0 +1,22 @@
+#pragma once
+
+// The order of a tensor's axes in memory. Kernels take strides, so a transpose costs nothing and a convolutional trunk
+// can stay channels-last.
+
+#include <optional>
+
+#include "kernels/registry.h"
+#include "runtime/schedule.h"
+
+namespace mindspore::runtime {
+
+/// The order for `output` that a kernel with this preference gets.
+kernels::Extents PreferredOrder(kernels::Layout layout, std::span<Slot *const> inputs, const Slot &output);
+
+/// The order in which `node`'s result is a view of its first operand, if it can be one.
+std::optional<kernels::Extents> OrderAsView(const CNode &node, const Slot &operand);
+
+/// Whether the elements of two slots of equal shape lie in the same order.
+bool SameLayout(const Slot &a, const Slot &b);
+
+}  // namespace mindspore::runtime

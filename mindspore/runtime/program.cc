@@ -1,0 +1,155 @@
+#include "runtime/program.h"
+
+#include <absl/cleanup/cleanup.h>
+
+#include "compiler/formula_constant.h"
+#include "kernels/copy.h"
+#include "utils/text.h"
+
+namespace mindspore::runtime {
+
+using kernels::Array;
+using Home = Slot::Home;
+
+Program::Program(const FuncGraph &graph, const ScheduleOptions &options)
+    : options_(options),
+      schedule_(MakeSchedule(graph, options)),
+      planner_(schedule_.lifetimes),
+      buffer_sizes_(schedule_.lifetimes.size()) {}
+
+std::vector<Array> Program::Run(std::span<const Array> arguments, const symbolic::Bindings &sizes) {
+  // The caller's arrays and the results are not kept alive from here.
+  const absl::Cleanup let_go = [this] {
+    for (Slot *input : schedule_.inputs) input->array.Attach(nullptr);
+    for (Slot *output : schedule_.outputs) output->array.Attach(nullptr);
+    for (size_t i = 0; !planned_ && i < schedule_.slots.size(); ++i) {
+      if (schedule_.slots[i].home == Home::kHeap) schedule_.slots[i].array.Attach(nullptr);
+    }
+  };
+  for (size_t i = 0; i < arguments.size(); ++i) {
+    Array &input = schedule_.inputs[i]->array;
+    if (options_.in_branch) {
+      input = arguments[i];
+    } else {
+      if (!schedule_.inputs[i]->planned) input.Resize(arguments[i].shape());
+      input.Attach(arguments[i].bytes());
+    }
+  }
+  if (!planned_ || sizes != sizes_) Plan(sizes);
+  planned_ = false;
+  for (Step &step : schedule_.steps) {
+    try {
+      Execute(step);
+    } catch (const Error &) {
+      RethrowWithin(step.title);
+    }
+  }
+  planned_ = true;
+  std::vector<Array> results;
+  results.reserve(schedule_.outputs.size());
+  for (const Slot *output : schedule_.outputs) results.push_back(output->array);
+  return results;
+}
+
+void Program::Plan(const symbolic::Bindings &sizes) {
+  const bool everything = !std::exchange(planned_, false);
+  sizes_ = sizes;
+  values_.clear();
+  for (Slot &slot : schedule_.slots) {
+    slot.resized = false;
+    if (slot.home == Home::kConstant || (!everything && slot.type->context() == nullptr)) continue;
+    if (slot.home == Home::kFormula) {
+      compiler::Materialize(*slot.type->contents(), [this](Dim dim) { return ValueOf(dim); }, slot.array);
+    } else if (slot.planned) {
+      kernels::Extents shape;
+      for (const Dim dim : slot.type->dims()) shape.push_back(ValueOf(dim));
+      slot.resized = everything || shape != slot.array.shape();
+      if (slot.resized) slot.array.Resize(shape, slot.order);
+    }
+  }
+  PlanArena();
+  for (Step &step : schedule_.steps) {
+    if (step.configures) continue;
+    if (step.kernel == nullptr && step.branches.empty()) step.outputs[0]->array.Alias(step.inputs[0]->array);
+    if (step.kernel == nullptr) continue;
+    if (std::ranges::any_of(step.outputs, &Slot::resized) || std::ranges::any_of(step.inputs, &Slot::resized))
+      step.kernel->prepare();
+  }
+}
+
+void Program::PlanArena() {
+  for (const Slot &slot : schedule_.slots) {
+    if (slot.home == Home::kArena) buffer_sizes_[slot.buffer] = slot.array.byte_size();
+  }
+  const kernels::ArenaPlan plan = planner_.Plan(buffer_sizes_);
+  if (plan.bytes > arena_.byte_size()) {
+    arena_ = Array();
+    Array larger(kNumberTypeUInt8, kernels::Extents{static_cast<int64_t>(plan.bytes)});
+    options_.environment->memory().allocate_memory(larger);
+    arena_ = std::move(larger);
+  }
+  arena_bytes_ = plan.bytes;
+  for (Slot &slot : schedule_.slots) {
+    if (slot.home == Home::kArena) slot.array.Attach(arena_.bytes() + plan.offsets[slot.buffer]);
+  }
+}
+
+int64_t Program::ValueOf(Dim dim) {
+  if (dim.is_static()) return dim.value();
+  if (const auto found = values_.find(dim); found != values_.end()) return found->second;
+  const std::optional<int64_t> value = dim.Evaluate(sizes_);
+  if (!value) throw ValueError(fmt::format("the size {} overflows or divides by zero for these inputs", dim));
+  return values_[dim] = *value;
+}
+
+void Program::Execute(Step &step) {
+  kernels::MemoryManager &memory = options_.environment->memory();
+  if (step.kernel != nullptr) {
+    if (step.configures) step.kernel->configure();
+    for (Slot *output : step.outputs) {
+      if (step.configures) VerifyShape(*output);
+      if (output->home == Home::kHeap) memory.allocate_memory(output->array);
+    }
+    step.kernel->execute();
+  } else if (step.branches.empty()) {
+    step.outputs[0]->array.Alias(step.inputs[0]->array);
+  } else {
+    Branch(step);
+  }
+  if (options_.debug) std::ranges::for_each(step.outputs, [this](const Slot *output) { VerifyContents(*output); });
+  for (Slot *done : step.releases) memory.release_memory(done->array);
+}
+
+void Program::Branch(const Step &step) {
+  std::vector<Array> arguments;
+  for (const Slot *input : std::span(step.inputs).subspan(1)) arguments.push_back(input->array);
+  if (step.inputs[0]->array.size() != 1)
+    throw ValueError(fmt::format("the condition is {}, but must have one element", step.inputs[0]->array));
+  const bool holds = *step.inputs[0]->array.data<uint8_t>() != 0;
+  std::vector<Array> results = step.branches[holds ? 0 : 1]->Run(arguments, sizes_);
+  for (size_t i = 0; i < results.size(); ++i) {
+    step.outputs[i]->array = std::move(results[i]);
+    VerifyShape(*step.outputs[i]);
+  }
+}
+
+void Program::VerifyShape(const Slot &slot) {
+  const auto agrees = [this](Dim dim, int64_t size) { return dim.depends_on_data() || ValueOf(dim) == size; };
+  if (!slot.type->has_rank() || std::ranges::equal(slot.type->dims(), slot.array.shape(), agrees)) return;
+  DimVector needed;
+  for (const Dim dim : slot.type->dims()) needed.push_back(dim.depends_on_data() ? dim : ValueOf(dim));
+  throw ValueError(
+    fmt::format("its result has the shape {}, but the model needs {}", ListText(slot.array.shape()), ListText(needed)));
+}
+
+void Program::VerifyContents(const Slot &slot) {
+  if (!compiler::HasFormulaContents(*slot.type)) return;
+  const Array inferred = Array::Empty(slot.array.dtype(), slot.array.shape());
+  compiler::Materialize(*slot.type->contents(), [this](Dim dim) { return ValueOf(dim); }, inferred);
+  const std::vector<double> real = slot.array.ToVector<double>();
+  if (real == inferred.ToVector<double>()) return;
+  throw ValueError(
+    fmt::format("its result is {}, but was inferred as {}", ListText(real), ListText(inferred.ToVector<double>())));
+}
+
+}  // namespace mindspore::runtime

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+
+#include <optional>
+#include <span>
+
+#include "runtime/schedule.h"
+
+namespace mindspore::runtime {
+
+/// Runs a schedule. When the input sizes change it evaluates the shapes' formulas and lays out the arena again; a run
+/// at the same sizes only executes kernels.
+class Program {
+ public:
+  Program(const FuncGraph &graph, const ScheduleOptions &options);
+
+  /// `sizes` must fit `arguments` and meet the graph's conditions.
+  std::vector<kernels::Array> Run(std::span<const kernels::Array> arguments, const symbolic::Bindings &sizes);
+
+  size_t arena_bytes() const { return arena_bytes_; }
+  size_t PeakLiveBytes() const { return planner_.PeakLiveBytes(buffer_sizes_); }
+
+ private:
+  void Plan(const symbolic::Bindings &sizes);
+  void PlanArena();
+  int64_t ValueOf(Dim dim);
+  void Execute(Step &step);
+  void Branch(const Step &step);
+  void VerifyShape(const Slot &slot);
+  void VerifyContents(const Slot &slot);
+
+  ScheduleOptions options_;
+  Schedule schedule_;
+  kernels::ArenaPlanner planner_;
+  kernels::Array arena_;
+  size_t arena_bytes_ = 0;
+  std::vector<size_t> buffer_sizes_;
+  symbolic::Bindings sizes_;
+  /// False before the first run and after a failed one, when no shape can be trusted.
+  bool planned_ = false;
+  /// The formulas evaluated so far at `sizes_`.
+  absl::flat_hash_map<Dim, int64_t> values_;
+};
+
+}  // namespace mindspore::runtime

@@ -1,0 +1,214 @@
+#include "runtime/schedule.h"
+
+#include <absl/container/flat_hash_map.h>
+#include <absl/container/flat_hash_set.h>
+
+#include "compiler/check.h"
+#include "compiler/findings.h"
+#include "compiler/formula_constant.h"
+#include "kernels/eager.h"
+#include "ops/primitive_c.h"
+#include "runtime/layout.h"
+#include "runtime/program.h"
+#include "utils/text.h"
+
+namespace mindspore::runtime {
+namespace {
+
+using abstract::AbstractSequence;
+using abstract::AbstractTensorPtr;
+using Home = Slot::Home;
+
+/// What a node stands for: a tensor, a tuple, or something that only the compiler needs.
+struct Held {
+  Slot *slot = nullptr;
+  std::vector<Held> items;
+  AbstractBasePtr other;
+
+  void AppendSlots(std::vector<Slot *> &slots) const {
+    if (slot != nullptr) slots.push_back(slot);
+    for (const Held &item : items) item.AppendSlots(slots);
+  }
+};
+
+class Scheduler {
+ public:
+  explicit Scheduler(const ScheduleOptions &options) : options_(options) {}
+
+  Schedule Run(const FuncGraph &graph) && {
+    for (const AnfNodePtr &input : graph.get_inputs()) {
+      (held_[input.get()] = NewSlots(input->abstract(), Home::kInput)).AppendSlots(schedule_.inputs);
+    }
+    FindResults(graph.output());
+    for (const CNodePtr &node : graph.order_list()) {
+      const std::string title = compiler::NodeTitle(node->primitive()->written_name(), node->Where());
+      try {
+        Held held = Application(*node, title);
+        held_[node.get()] = std::move(held);
+      } catch (const Error &) {
+        RethrowWithin(title);
+      }
+    }
+    std::vector<Slot *> results;
+    HeldBy(graph.output()).AppendSlots(results);
+    absl::flat_hash_set<const Slot *> given;
+    for (Slot *result : results) {
+      schedule_.outputs.push_back(result->home == Home::kHeap && given.insert(result).second ? result
+                                                                                             : Duplicate(*result));
+    }
+    AssignStorage(schedule_);
+    return std::move(schedule_);
+  }
+
+ private:
+  /// The nodes whose tensors the caller gets. They are computed straight into storage of their own.
+  void FindResults(const AnfNodePtr &node) {
+    results_.insert(node.get());
+    if (!IsPrimitiveCNode(node, prim::kPrimMakeTuple)) return;
+    for (const AnfNodePtr &item : node->as<CNode>()->inputs()) results_.insert(item.get());
+  }
+
+  Slot &NewSlot(const AbstractTensorPtr &type, Home home) {
+    if (type->dtype() == kTypeUnknown) throw TypeError("it needs a value of unknown dtype");
+    const bool planned = type->is_exact() && !options_.in_branch;
+    if (home == Home::kArena && !planned) home = Home::kHeap;
+    return schedule_.slots.emplace_back(Slot{home, type, kernels::Array(type->dtype()), planned});
+  }
+
+  Held NewSlots(const AbstractBasePtr &type, Home home) {
+    if (const auto tensor = type->cast<AbstractTensorPtr>()) return {&NewSlot(tensor, home)};
+    Held held{.other = type};
+    if (const auto *items = type->as<AbstractSequence>()) {
+      for (const AbstractBasePtr &item : items->elements()) held.items.push_back(NewSlots(item, home));
+    }
+    return held;
+  }
+
+  const Held &HeldBy(const AnfNodePtr &node) {
+    if (const auto found = held_.find(node.get()); found != held_.end()) return found->second;
+    Held held = Constant(node->is_value_node() ? GetValueNode(node) : node->as<Parameter>()->default_param());
+    return held_[node.get()] = std::move(held);
+  }
+
+  Held Constant(const ValuePtr &value) {
+    if (const auto *formula = value->as<compiler::FormulaConstant>()) {
+      Slot &slot = NewSlot(formula->type(), Home::kFormula);
+      slot.array = compiler::ArrayFor(*slot.type);
+      kernels::HeapMemoryManager().allocate_memory(slot.array);
+      return {&slot};
+    }
+    if (value == kValueAny) throw ValueError("it needs a value that a fault in the model left undefined");
+    if (const auto *items = value->as<ValueSequence>();
+        items != nullptr && items->size() != 0 && (*items)[0]->isa<tensor::Tensor>()) {
+      Held tuple{.other = value->ToAbstract()};
+      for (const ValuePtr &item : items->value()) tuple.items.push_back(Constant(item));
+      return tuple;
+    }
+    const kernels::Operand operand(value);
+    if (!operand.array) return {.other = operand.value};
+    const ShapeVector shape(operand.array->shape().begin(), operand.array->shape().end());
+    Slot &slot = NewSlot(std::make_shared<abstract::AbstractTensor>(operand.array->dtype(), abstract::Shape(shape)),
+                         Home::kConstant);
+    slot.array = *operand.array;
+    return {&slot};
+  }
+
+  Held Application(const CNode &node, const std::string &title) {
+    if (node.IsApply(prim::kPrimUpdateState)) return {.other = node.abstract()};
+    if (node.IsApply(prim::kPrimDepend)) return HeldBy(node.input(1));
+    const bool packs = node.IsApply(prim::kPrimMakeTuple) || node.IsApply(prim::kPrimMakeList);
+    if (const ValuePtr known = node.abstract()->BuildValue(); known != kValueAny &&
+                                                              !node.abstract()->isa<abstract::AbstractTensor>() &&
+                                                              (packs || node.IsApply(prim::kPrimTupleGetItem))) {
+      return Constant(known);
+    }
+    std::vector<Held> operands;
+    for (const AnfNodePtr &operand : std::span(node.inputs()).subspan(1)) operands.push_back(HeldBy(operand));
+    if (packs) return {.items = std::move(operands), .other = node.abstract()};
+    if (node.IsApply(prim::kPrimTupleGetItem)) {
+      const std::vector<Held> &items = operands[0].items;
+      return items.at(kernels::AxisIndex(operands[1].slot->array.ToVector<int64_t>()[0], items.size()));
+    }
+    Step step{.title = title, .configures = options_.debug || options_.in_branch || compiler::SizesNeedData(node)};
+    Held result =
+      node.IsApply(prim::kPrimIf) ? Conditional(node, operands, step) : Computation(node, std::move(operands), step);
+    schedule_.steps.push_back(std::move(step));
+    return result;
+  }
+
+  Held Conditional(const CNode &node, const std::vector<Held> &operands, Step &step) {
+    ScheduleOptions inner = options_;
+    inner.in_branch = true;
+    for (const size_t i : {2, 3})
+      step.branches.push_back(std::make_unique<Program>(*GetValueNode<FuncGraphPtr>(node.input(i)), inner));
+    for (const Held &operand : operands) operand.AppendSlots(step.inputs);
+    Held result = NewSlots(node.abstract(), Home::kHeap);
+    result.AppendSlots(step.outputs);
+    return result;
+  }
+
+  Held Computation(const CNode &node, std::vector<Held> operands, Step &step) {
+    std::shared_ptr<const ops::BoundOp> &op = bound_ops_[node.primitive()];
+    if (op == nullptr) op = kernels::Bind(*node.primitive());
+    if (!operands.empty() && !operands.back().items.empty()) {
+      const std::vector<Held> packed = std::move(operands.back().items);
+      operands.pop_back();
+      operands.insert(operands.end(), packed.begin(), packed.end());
+    }
+    const bool is_result = results_.contains(&node);
+    Held result = NewSlots(node.abstract(), is_result ? Home::kHeap : Home::kArena);
+    result.AppendSlots(step.outputs);
+    for (const Held &operand : operands) operand.AppendSlots(step.inputs);
+
+    if (!step.configures && !is_result && result.slot != nullptr && !step.inputs.empty()) {
+      if (std::optional<kernels::Extents> order = OrderAsView(node, *step.inputs[0])) {
+        step.inputs.resize(1);
+        result.slot->home = Home::kView;
+        result.slot->base = &step.inputs[0]->Root();
+        result.slot->order = std::move(*order);
+        return result;
+      }
+    }
+    ChooseKernel(op, operands, step);
+    return result;
+  }
+
+  void ChooseKernel(const std::shared_ptr<const ops::BoundOp> &op, const std::vector<Held> &operands,
+                    Step &step) const {
+    kernels::Call call{.bound_op = op, .environment = options_.environment};
+    for (const Held &operand : operands) {
+      call.inputs.push_back(operand.slot != nullptr ? &operand.slot->array : nullptr);
+      if (operand.other == nullptr) continue;
+      call.values.resize(call.inputs.size());
+      call.values.back() = operand.other;
+    }
+    for (Slot *output : step.outputs) call.outputs.push_back(&output->array);
+    const kernels::KernelDef &def = kernels::KernelFor(call, options_.device);
+    for (Slot *output : step.outputs) {
+      if (output->home == Home::kArena) output->order = PreferredOrder(def.layout, step.inputs, *output);
+    }
+    step.may_work_in_place = def.elementwise && !step.configures && step.outputs.size() == 1;
+    step.kernel = def.make(std::move(call));
+  }
+
+  /// A copy of a result that has no storage of its own to give away.
+  Slot *Duplicate(Slot &result) {
+    Slot &copy = NewSlot(result.type, Home::kHeap);
+    Step step{.title = "output", .inputs = {&result}, .outputs = {&copy}, .configures = !copy.planned};
+    ChooseKernel(kernels::Bind(ops::PrimitiveC("Identity")), {Held{&result}}, step);
+    schedule_.steps.push_back(std::move(step));
+    return &copy;
+  }
+
+  const ScheduleOptions &options_;
+  Schedule schedule_;
+  absl::flat_hash_map<const AnfNode *, Held> held_;
+  absl::flat_hash_set<const AnfNode *> results_;
+  absl::flat_hash_map<const Primitive *, std::shared_ptr<const ops::BoundOp>> bound_ops_;
+};
+
+}  // namespace
+
+Schedule MakeSchedule(const FuncGraph &graph, const ScheduleOptions &options) { return Scheduler(options).Run(graph); }
+
+}  // namespace mindspore::runtime

@@ -1,0 +1,90 @@
+#pragma once
+
+// A lowered graph as a list of steps over slots. Nothing in it depends on the input sizes.
+
+#include <deque>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "ir/func_graph.h"
+#include "kernels/arena_plan.h"
+#include "kernels/kernel.h"
+
+namespace mindspore::runtime {
+
+class Program;
+
+/// Where a tensor lives while the program runs.
+struct Slot {
+  enum class Home : uint8_t {
+    kConstant,
+    /// Its elements are formulas of the input sizes.
+    kFormula,
+    kInput,
+    kArena,
+    /// Allocated on each run: a result, or a tensor whose size depends on data.
+    kHeap,
+    /// The storage of `base`, seen with another shape.
+    kView,
+  };
+
+  Home home;
+  abstract::AbstractTensorPtr type;
+  kernels::Array array;
+  /// Whether the shape comes from the type's formulas, and not from running the rule.
+  bool planned = false;
+  /// The axes from the slowest in memory on. Empty for row-major.
+  kernels::Extents order;
+  /// For a view, the slot that owns the storage.
+  Slot *base = nullptr;
+  /// For the arena, the buffer. Slots that are computed in place share one.
+  size_t buffer = 0;
+  size_t last_use = 0;
+  /// Whether the latest plan gave it another shape.
+  bool resized = false;
+
+  Slot &Root() { return base != nullptr ? *base : *this; }
+};
+
+struct Step {
+  /// How messages name the node.
+  std::string title;
+  std::vector<Slot *> inputs;
+  std::vector<Slot *> outputs;
+  /// Null for a view and for an If.
+  std::unique_ptr<kernels::Kernel> kernel;
+  /// The two branches of an If, whose first input is the condition.
+  std::vector<std::unique_ptr<Program>> branches;
+  /// Whether the rule runs on the actual operands each time.
+  bool configures = false;
+  /// Whether the output may overwrite an input that nothing else needs.
+  bool may_work_in_place = false;
+  /// Heap slots that no later step needs.
+  std::vector<Slot *> releases;
+};
+
+struct ScheduleOptions {
+  std::string device;
+  std::shared_ptr<kernels::Environment> environment;
+  bool debug = false;
+  /// A branch has conditions that nothing checks before it runs, so its rules run with it.
+  bool in_branch = false;
+};
+
+struct Schedule {
+  std::deque<Slot> slots;
+  std::vector<Step> steps;
+  std::vector<Slot *> inputs;
+  std::vector<Slot *> outputs;
+  /// For each buffer of the arena.
+  std::vector<kernels::Lifetime> lifetimes;
+};
+
+/// Chooses the kernels and the layouts. Throws for an op without a kernel.
+Schedule MakeSchedule(const FuncGraph &graph, const ScheduleOptions &options);
+
+/// Works out when each slot's storage is free, and which steps can work in place.
+void AssignStorage(Schedule &schedule);
+
+}  // namespace mindspore::runtime

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "compiler/lower.h"
+#include "kernels/array.h"
+
+namespace mindspore::runtime {
+
+/// What a graph accepts: its inputs' names and types, and the conditions on their sizes.
+class Signature {
+ public:
+  /// Throws if an input is no tensor, or the inputs' sizes do not reveal a symbol.
+  explicit Signature(const compiler::LoweredGraph &lowered);
+
+  const std::vector<compiler::NamedType> &inputs() const { return inputs_; }
+
+  /// The arrays in the graph's order, contiguous. Throws for a wrong name, dtype or rank.
+  std::vector<kernels::Array> Arrange(const std::map<std::string, kernels::Array> &given) const;
+  /// The symbols' values. Throws ValueError if the sizes contradict the types or break a condition.
+  const symbolic::Bindings &Bind(std::span<const kernels::Array> arguments);
+
+ private:
+  /// An axis whose size is `slope * symbol` plus a formula of symbols that are known by then.
+  struct Source {
+    size_t input;
+    size_t axis;
+    std::string symbol;
+    int64_t slope;
+  };
+
+  const abstract::AbstractTensor &TypeOf(size_t input) const {
+    return *inputs_[input].type->as<abstract::AbstractTensor>();
+  }
+  void FindSources();
+  void CheckConditions(const symbolic::Bindings &sizes) const;
+
+  std::vector<compiler::NamedType> inputs_;
+  std::vector<compiler::Requirement> conditions_;
+  std::vector<Source> sources_;
+  std::optional<symbolic::Bindings> accepted_;
+};
+
+}  // namespace mindspore::runtime
