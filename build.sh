@@ -13,12 +13,12 @@ Usage: ./build.sh [COMMAND]
   lint      run clang-format, clang-tidy, ruff and mypy
   format    reformat the code
   sanitize  run the C++ tests under AddressSanitizer and UndefinedBehaviorSanitizer
-  bench     build, and compare speed and memory with onnx
+  bench     build, and compare speed and memory with onnx and ONNX Runtime
 END
 }
 
 BUILD_PACKAGES=(g++ cmake ninja-build ccache python3-dev python3-venv protobuf-compiler libprotobuf-dev libabsl-dev
-  libfmt-dev libgoogle-glog-dev libgtest-dev libgmock-dev)
+  libfmt-dev libgoogle-glog-dev libgtest-dev libgmock-dev libdnnl-dev libhwy-dev)
 LINT_PACKAGES=(clang-format-19 clang-tidy-19)
 
 need_packages() {
@@ -62,9 +62,9 @@ configure_main() {
 # The package is editable: Python files are used from the checkout, and the libraries are copied from build/.
 build() {
   configure_main
-  cmake --build build --parallel "$(nproc)" --target _native "$@"
+  cmake --build build --parallel "$(nproc)" --target primir_python "$@"
   .venv/bin/pip install -q --disable-pip-version-check --no-build-isolation --no-deps --editable . \
-    --config-settings=build-dir=build --config-settings=build.targets=_native
+    --config-settings=build-dir=build --config-settings=build.targets=primir_python
 }
 
 cpp_files() { find mindspore python tests examples cmake -name '*.cc' -o -name '*.h'; }
@@ -112,6 +112,7 @@ case "${1:-build}" in
     build
     .venv/bin/python -m benchmarks.inference_speed
     .venv/bin/python -m benchmarks.large_file
+    .venv/bin/python -m benchmarks.run_speed
     ;;
   -h | --help) usage ;;
   *)

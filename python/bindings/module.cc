@@ -4,18 +4,13 @@
 #include <pybind11/stl.h>
 #include <pybind11/stl/filesystem.h>
 
+#include "errors.h"
 #include "formats/onnx/model.h"
 
 namespace mindspore {
 namespace {
 
-namespace py = pybind11;
 using InputSpecs = std::vector<std::pair<std::string, std::string>>;
-
-/// Names in a file need not be UTF-8.
-py::str Text(const std::string &bytes) {
-  return py::reinterpret_steal<py::str>(PyUnicode_DecodeUTF8(bytes.data(), std::ssize(bytes), "backslashreplace"));
-}
 
 onnx::LoadOptions Options(const InputSpecs &inputs, const symbolic::Bindings &dims) {
   onnx::LoadOptions options{.dims = dims};
@@ -58,23 +53,6 @@ py::list Diagnostics(const onnx::Model &model) {
   return rows;
 }
 
-void TranslateError(std::exception_ptr thrown) {  // NOLINT(performance-unnecessary-value-param): pybind11's signature
-  const auto raise = [](const char *name, const Error &error) {
-    py::set_error(py::module_::import("primir._errors").attr(name), Text(error.what()));
-  };
-  try {
-    if (thrown) std::rethrow_exception(thrown);
-  } catch (const FileError &error) {
-    raise("FileError", error);
-  } catch (const UsageError &error) {
-    raise("UsageError", error);
-  } catch (const TypeError &error) {
-    raise("DTypeError", error);
-  } catch (const ValueError &error) {
-    raise("ShapeError", error);
-  }
-}
-
 void BindOnnxModel(py::module_ &module) {
   using onnx::Model;
   const auto without_gil = py::call_guard<py::gil_scoped_release>();
@@ -115,4 +93,7 @@ void BindOnnxModel(py::module_ &module) {
 PYBIND11_MODULE(_native, module) {
   pybind11::register_local_exception_translator(mindspore::TranslateError);
   mindspore::BindOnnxModel(module);
+  module.def("write_atomically", [](const std::filesystem::path &path, std::string_view bytes) {
+    mindspore::formats::WriteAtomically(path, {&bytes, 1});
+  });
 }

@@ -1,16 +1,20 @@
-"""A type checker for tensor programs: exact symbolic shapes, the sizes a model accepts, and where it is at fault."""
+"""A type checker and ahead-of-time compiler for tensor programs, with exact symbolic shapes."""
 
 from primir import onnx
 from primir._check import check
-from primir._errors import DTypeError, Error, FileError, ModelError, ShapeError, UsageError
+from primir._compile import Executable, MemoryUse, compile
+from primir._errors import AllocationError, DTypeError, Error, FileError, ModelError, ShapeError, UsageError
 from primir._report import Coverage, Diagnostic, Report, Requirement, Value
 
 __all__ = [
+    "AllocationError",
     "Coverage",
     "DTypeError",
     "Diagnostic",
     "Error",
+    "Executable",
     "FileError",
+    "MemoryUse",
     "ModelError",
     "Report",
     "Requirement",
@@ -18,5 +22,6 @@ __all__ = [
     "UsageError",
     "Value",
     "check",
+    "compile",
     "onnx",
 ]

@@ -8,7 +8,8 @@ import sys
 from collections.abc import Sequence
 
 from primir._check import load, report_of
-from primir._errors import Error, ModelError
+from primir._compile import Executable
+from primir._errors import AllocationError, Error, ModelError
 from primir._native import OnnxModel
 from primir._report import Diagnostic, Report
 
@@ -40,9 +41,20 @@ def run_show(arguments: argparse.Namespace, model: OnnxModel, report: Report) ->
     print(model.dump(), *report.diagnostics, report.summary, sep="\n")
 
 
+def run_run(arguments: argparse.Namespace, model: OnnxModel, report: Report) -> None:
+    if not report.ok:
+        print(*report.diagnostics, report.summary, sep="\n", file=sys.stderr)
+        return
+    from primir import _npz  # It imports NumPy, which the other commands do without.
+
+    inputs = _npz.read(arguments.inputs)
+    results = Executable(model, threads=arguments.threads, debug=arguments.debug).run(inputs)
+    _npz.write(arguments.output, {output.name: result for output, result in zip(report.outputs, results, strict=True)})
+
+
 def make_parser() -> argparse.ArgumentParser:
     common = argparse.ArgumentParser(add_help=False)
-    common.add_argument("model", metavar="MODEL", help="an ONNX file; its weights need not be there")
+    common.add_argument("model", metavar="MODEL", help="an ONNX file; only running it needs its weights")
     common.add_argument(
         "--input", action="append", default=[], metavar="NAME=TYPE", help="an input's type, like 'x=f32[batch,3,H,W]'"
     )
@@ -52,7 +64,7 @@ def make_parser() -> argparse.ArgumentParser:
 
     parser = argparse.ArgumentParser(
         prog="primir",
-        description="Check the dtypes and shapes of a tensor program, for all input sizes at once.",
+        description="Check the dtypes and shapes of a tensor program for all input sizes at once, and run it.",
         epilog="Exit status: 0 if all is fine, 1 if the model is at fault, 2 for bad usage or an unreadable file.",
     )
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
@@ -63,6 +75,12 @@ def make_parser() -> argparse.ArgumentParser:
     infer.add_argument("-o", "--output", required=True, metavar="OUT.onnx", help="where to write it")
     infer.set_defaults(run=run_infer)
     commands.add_parser("show", parents=[common], help="print the graph, node by node").set_defaults(run=run_show)
+    run = commands.add_parser("run", parents=[common], help="compile the model and run it")
+    run.add_argument("inputs", metavar="INPUTS.npz", help="an array for each input, as numpy.savez writes them")
+    run.add_argument("-o", "--output", required=True, metavar="OUTPUTS.npz", help="where to write the outputs")
+    run.add_argument("--threads", type=int, metavar="N", help="by default, one for each core")
+    run.add_argument("--debug", action="store_true", help="compare each node's real shape with the inferred one")
+    run.set_defaults(run=run_run)
     return parser
 
 
@@ -71,12 +89,19 @@ def main(argv: Sequence[str] | None = None) -> int:
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
-    arguments = make_parser().parse_args(argv)
+    parser = make_parser()
+    arguments = parser.parse_args(argv)
+    if len(dict(arguments.dim)) != len(set(arguments.dim)):
+        parser.error("--dim gives one symbol two sizes")
     try:
         model = load(arguments.model, arguments.input, dict(arguments.dim))
         report = report_of(model)
         arguments.run(arguments, model, report)
+        sys.stdout.flush()
     except Error as error:
         print(f"primir: {error}", file=sys.stderr)
-        return MODEL_AT_FAULT if isinstance(error, ModelError) else BAD_USAGE
+        return MODEL_AT_FAULT if isinstance(error, ModelError | AllocationError) else BAD_USAGE
+    except OSError as error:
+        print(f"primir: cannot write the output: {error.strerror}", file=sys.stderr)
+        os._exit(BAD_USAGE)  # An ordinary exit would try to write it again.
     return FINE if report.ok else MODEL_AT_FAULT

@@ -8,7 +8,7 @@ class Error(Exception):
 
 
 class ModelError(Error):
-    """The model is at fault. The message lists every error, and the class follows the first."""
+    """The model is at fault, or cannot take its inputs. With several errors, the class follows the first."""
 
     report: Report | None = None
     """All that the check found, if the error comes from checking a whole model."""
@@ -24,6 +24,10 @@ class DTypeError(ModelError, TypeError):
 
 class FileError(Error, OSError, ValueError):
     """A file that cannot be read or written, or data that is no model."""
+
+
+class AllocationError(Error, MemoryError):
+    """Memory for a tensor cannot be had."""
 
 
 class UsageError(Error, ValueError):

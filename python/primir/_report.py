@@ -50,7 +50,9 @@ class Diagnostic:
     where: str
 
     def __str__(self) -> str:
-        return self.severity.ljust(LABEL_WIDTH) + self.message.replace("\n", "\n" + " " * LABEL_WIDTH)
+        return self.severity.ljust(LABEL_WIDTH) + ("\n" + " " * LABEL_WIDTH).join(
+            map(printable, self.message.split("\n"))
+        )
 
 
 @dataclass(frozen=True)
@@ -94,7 +96,7 @@ class Report:
             parts.append(counted(len(self.errors), "error"))
         if coverage.unknown:
             parts.append(f"{coverage.unknown:,} of {values} left unchecked")
-        if coverage.inexact:
+        if coverage.inexact and self.ok:
             parts.append(f"{coverage.inexact:,} of {values} with a size that is no formula of the inputs")
         return f"{'ok' if self.ok else 'failed'}: {', '.join(parts if parts[1:] else [*parts, 'every shape exact'])}"
 

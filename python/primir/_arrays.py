@@ -1,0 +1,30 @@
+"""Arrays on their way in and out of an executable."""
+
+from typing import Any
+
+import ml_dtypes
+import numpy as np
+from numpy.typing import NDArray
+
+from primir._errors import UsageError
+
+
+def dtype_named(name: str) -> np.dtype[Any]:
+    return np.dtype(getattr(ml_dtypes, name, name))
+
+
+def readable(name: str, value: object) -> NDArray[Any]:
+    """`value` as an array that kernels can read, which shares its memory where possible."""
+    array: NDArray[Any]
+    if isinstance(value, np.ndarray):
+        array = value
+    else:
+        try:
+            array = np.from_dlpack(value) if hasattr(value, "__dlpack__") else np.asarray(value)
+        except (BufferError, RuntimeError, TypeError, ValueError) as error:
+            raise UsageError(f"the input {name!r} cannot be read as an array: {error}") from error
+    flags = array.flags
+    # The runtime would copy a strided array as well, and could not express every stride that NumPy can.
+    if flags.c_contiguous and flags.aligned and array.dtype.isnative:
+        return array
+    return array.astype(array.dtype.newbyteorder("="), order="C")

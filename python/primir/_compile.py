@@ -1,0 +1,81 @@
+"""Compiles a model and runs it. NumPy and the kernels are loaded on first use, so that checking never pays for them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from primir._check import Model, load, raise_if_faulty, report_of
+from primir._errors import UsageError
+from primir._native import OnnxModel
+from primir._report import Report
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+MAX_THREADS = 1024
+
+
+@dataclass(frozen=True)
+class MemoryUse:
+    """Bytes at the sizes of the last run. Weights, inputs and outputs are not counted."""
+
+    arena: int
+    """The block that holds the intermediate tensors."""
+    peak_live: int
+    """The most of those tensors that is alive at once, which no arena can be smaller than."""
+    scratch: int
+    """The block that kernels share for their temporaries."""
+
+
+class Executable:
+    """A compiled model, for every input size that it accepts. `primir.compile` makes one."""
+
+    report: Report
+    """What checking the model found. Its `outputs` name the results of `run`."""
+
+    def __init__(self, model: OnnxModel, *, threads: int | None, debug: bool) -> None:
+        from primir import _arrays, _runtime
+
+        if threads is not None and not (isinstance(threads, int) and 1 <= threads <= MAX_THREADS):
+            raise UsageError(f"the number of threads must be from 1 to {MAX_THREADS}, not {threads!r}")
+        raise_if_faulty(model)
+        self.report = report_of(model)
+        self._readable = _arrays.readable
+        self._runner = _runtime.Runner(model, threads or 0, debug)
+
+    def run(self, inputs: Mapping[str, object]) -> "list[NDArray[Any]]":
+        """Compute the outputs, as new arrays. Other Python threads run meanwhile.
+
+        Args:
+            inputs: For each input's name, a NumPy array or any tensor in main memory that supports DLPack. A
+                C-contiguous one is not copied.
+
+        Raises:
+            UsageError: An input is missing, or the model has none of that name.
+            ShapeError, DTypeError: The model does not accept these inputs, or an index is out of range.
+            AllocationError: Memory ran out.
+        """
+        if not isinstance(inputs, Mapping) or not all(isinstance(name, str) for name in inputs):
+            raise UsageError("the inputs must be a dict from names to arrays")
+        return self._runner.run({name: self._readable(name, value) for name, value in inputs.items()})
+
+    @property
+    def memory_use(self) -> MemoryUse:
+        return MemoryUse(*self._runner.memory_use())
+
+
+def compile(
+    model: Model, *specs: str, dims: Mapping[str, int] | None = None, threads: int | None = None, debug: bool = False
+) -> Executable:
+    """Check a model, read its weights and make it ready to run.
+
+    Args:
+        model, specs, dims: As for `primir.check`. Weights in other files are found only if `model` is a path.
+        threads: By default, one for each core.
+        debug: Run every node as written, and raise if its real shape differs from the inferred one.
+
+    Raises:
+        ShapeError, DTypeError: The model is at fault, or has an op without a kernel.
+        FileError: The model or its weights cannot be read.
+    """
+    return Executable(load(model, specs, dims), threads=threads, debug=debug)

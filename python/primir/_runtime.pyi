@@ -1,0 +1,10 @@
+from typing import Any
+
+from numpy.typing import NDArray
+
+from primir._native import OnnxModel
+
+class Runner:
+    def __init__(self, model: OnnxModel, threads: int, debug: bool, /) -> None: ...
+    def run(self, inputs: dict[str, NDArray[Any]], /) -> list[NDArray[Any]]: ...
+    def memory_use(self) -> tuple[int, int, int]: ...
