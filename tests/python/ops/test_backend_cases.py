@@ -1,52 +1,29 @@
 """Inference against the node tests that come with ONNX."""
 
 import collections
-import warnings
 
-import numpy as np
 import onnx
 import pytest
 from onnx import numpy_helper
-from onnx.backend.test.loader import load_model_tests
 
 import primir
 from tests.python.ops.formulas import agrees
-from tests.python.ops.operators import SUPPORTED, TABLE
+from tests.python.ops.node_tests import as_array, supported_cases
+from tests.python.ops.operators import SUPPORTED
 
 DATA_DEPENDENT = {"Compress", "If", "NonMaxSuppression", "NonZero"}
 # The elements of half-precision floats are not followed.
 NOT_FOLLOWED = ("test_range_float16", "test_range_bfloat16")
 
 
-def operators_in(graph):
-    for node in graph.node:
-        yield f"{node.domain}{node.op_type}"
-        for attribute in node.attribute:
-            yield from operators_in(attribute.g)
-
-
-def is_supported(model):
-    tensors = all(value.type.HasField("tensor_type") for value in (*model.graph.input, *model.graph.output))
-    opset = max((opset.version for opset in model.opset_import if not opset.domain), default=0)
-    known = {name for name in SUPPORTED if name not in TABLE or TABLE[name]["since"] <= opset}
-    return tensors and set(operators_in(model.graph)) <= known
-
-
 @pytest.fixture(scope="module")
 def cases():
     """By operator. Those of several nodes, which expand a function, are under None."""
-    with warnings.catch_warnings(action="ignore"):
-        loaded = load_model_tests(kind="node")
     grouped = collections.defaultdict(list)
-    for case in loaded:
-        if is_supported(case.model):
-            nodes = case.model.graph.node
-            grouped[nodes[0].op_type if len(nodes) == 1 else None].append(case)
+    for case in supported_cases():
+        nodes = case.model.graph.node
+        grouped[nodes[0].op_type if len(nodes) == 1 else None].append(case)
     return grouped
-
-
-def as_array(value):
-    return numpy_helper.to_array(value) if isinstance(value, onnx.TensorProto) else np.asarray(value)
 
 
 def stripped(case, constant):

@@ -104,12 +104,7 @@ def odd_values(entries):
 def test_odd_integers_give_an_error_or_real_sizes(sample):
     for variant in odd_variants(sample.model):
         for dims in ({}, sample.bindings[0]):
-            try:
-                report = primir.check(variant, dims=dims, raise_on_error=False)
-            except primir.ShapeError as error:
-                # No size meets a requirement that is beyond 64 bits.
-                assert "overflows 64 bits" in str(error)
-                continue
+            report = primir.check(variant, dims=dims, raise_on_error=False)
             assert all(error.where for error in report.errors)
             sizes = [size for value in report.outputs for size in value.shape or () if isinstance(size, int)]
             assert min(sizes, default=0) >= 0

@@ -1,0 +1,35 @@
+"""The node tests that come with ONNX, for the operators that primir supports."""
+
+import functools
+import warnings
+
+import numpy as np
+import onnx
+from onnx import numpy_helper
+from onnx.backend.test.loader import load_model_tests
+
+from tests.python.ops.operators import SUPPORTED, TABLE
+
+
+def operators_in(graph):
+    for node in graph.node:
+        yield f"{node.domain}{node.op_type}"
+        for attribute in node.attribute:
+            yield from operators_in(attribute.g)
+
+
+def is_supported(model):
+    tensors = all(value.type.HasField("tensor_type") for value in (*model.graph.input, *model.graph.output))
+    opset = max((opset.version for opset in model.opset_import if not opset.domain), default=0)
+    known = {name for name in SUPPORTED if name not in TABLE or TABLE[name]["since"] <= opset}
+    return tensors and set(operators_in(model.graph)) <= known
+
+
+@functools.cache
+def supported_cases():
+    with warnings.catch_warnings(action="ignore"):
+        return [case for case in load_model_tests(kind="node") if is_supported(case.model)]
+
+
+def as_array(value):
+    return numpy_helper.to_array(value) if isinstance(value, onnx.TensorProto) else np.asarray(value)

@@ -1,0 +1,80 @@
+"""ONNX's node tests, run through its backend interface."""
+
+import numpy as np
+import onnx.backend.base
+import pytest
+from onnx import helper
+
+import primir
+from primir.onnx import backend
+from tests.python.ops.models import make_model
+from tests.python.ops.node_tests import as_array, supported_cases
+from tests.python.runtime.test_samples import COMPUTED
+
+KNOWN_FAILURES = {
+    "the expected mask is that of NumPy's random generator": [
+        f"test_training_dropout{variant}" for variant in ("", "_mask", "_default", "_default_mask")
+    ],
+    "LogSoftmax is spelt out as log(sum(exp)), which rounds the expected digits away": [
+        f"test_logsoftmax_small_log_probability_float{bits}_axis_{axis}_expanded{version}"
+        for bits in (16, 32, 64)
+        for axis in (0, 1, -1)
+        for version in ("", "_ver18")
+    ],
+    "a chain of float16 ops ends two units in the last place off": ["test_attention_4d_causal_fp16_expanded"],
+    "ONNX's reference divides by other counts than ONNX Runtime, with which primir agrees": [
+        "test_averagepool_3d_dilations_large_count_include_pad_is_1_ceil_mode_is_True"
+    ],
+}
+
+
+def dtypes_in(model):
+    graph = primir.onnx.infer_shapes(model).graph
+    numbers = {value.type.tensor_type.elem_type for value in (*graph.input, *graph.value_info, *graph.output)}
+    return {helper.tensor_dtype_to_np_dtype(number).name for number in numbers if number}
+
+
+def passes(case):
+    prepared = backend.prepare(case.model)
+    for inputs, outputs in case.data_sets:
+        for ours, theirs in zip(prepared.run(list(map(as_array, inputs))), map(as_array, outputs), strict=True):
+            # bfloat16 has fewer digits than the default tolerance asks for, so ONNX's own runner allows this.
+            rtol = max(case.rtol, 2**-6) if theirs.dtype.name == "bfloat16" else case.rtol
+            if (ours.dtype, ours.shape) != (theirs.dtype, theirs.shape):
+                return False
+            if theirs.dtype.kind in "biu" and not np.array_equal(ours, theirs):
+                return False
+            if not np.allclose(ours.astype(float), theirs.astype(float), rtol, case.atol, equal_nan=True):
+                return False
+    return True
+
+
+def test_node_tests_pass_but_for_the_known_failures():
+    cases = [case for case in supported_cases() if dtypes_in(case.model) <= COMPUTED]
+    failures = {case.name for case in cases if not passes(case)}
+    print(f"{len(cases) - len(failures)} of {len(cases)} node tests pass")
+    assert failures == {name for names in KNOWN_FAILURES.values() for name in names}
+    assert len(failures) <= 0.05 * len(cases)
+
+
+def test_inputs_come_as_a_list_a_dict_or_one_array_and_outputs_by_position_or_name():
+    prepared = backend.prepare(make_model("float[n] x", "y = Neg(x); z = Abs(x)"))
+    x = np.array([-1, 2], np.float32)
+    for inputs in ([x], {"x": x}, x):
+        outputs = prepared.run(inputs)
+        assert (outputs[0].tolist(), outputs["z"].tolist(), outputs.y.tolist()) == ([1, -2], [1, 2], [1, -2])
+    with pytest.raises(primir.UsageError, match=r"takes the inputs \['x'\], but gets 2"):
+        prepared.run([x, x])
+
+
+def test_one_node_runs_alone():
+    node = helper.make_node("Clip", ["x", "", "most"], ["y"])
+    assert backend.run_node(node, [np.array([1, 5]), np.array(3)])[0].tolist() == [1, 3]
+
+
+def test_only_the_cpu_and_known_operators_are_supported():
+    model = make_model("float[n] x", "y = Neg(x)")
+    assert backend.is_compatible(model)
+    assert not backend.is_compatible(model, "CUDA")
+    assert not backend.is_compatible(make_model("float[n] x", "y = test.Mystery(x)"))
+    assert all(hasattr(backend, name) for name in vars(onnx.backend.base.Backend) if not name.startswith("_"))
