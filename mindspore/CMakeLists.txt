@@ -35,6 +35,8 @@ target_link_libraries(primir_formats PUBLIC primir::compiler PRIVATE absl::flat_
 
 primir_library(runtime PUBLIC_HEADERS runtime/cpu/device.h runtime/executable.h)
 target_link_libraries(primir_runtime PUBLIC primir::compiler PRIVATE absl::flat_hash_map primir_dnnl hwy::hwy OpenMP::OpenMP_CXX)
+# The older instruction sets of x86 would add little but build time.
+target_compile_definitions(primir_runtime PRIVATE "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SSE4)")
 
 # The tables run once and are slow to optimise.
 set_source_files_properties(${PRIMIR_GENERATED}/builtin_ops.cc ${PRIMIR_GENERATED}/onnx_forms.cc

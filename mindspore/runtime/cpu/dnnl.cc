@@ -190,9 +190,4 @@ void DnnlOp::Run(const Array &source, const Array *weights, const Array *bias, c
   throw AllocationError(fmt::format("oneDNN failed: {}", error.what()));
 }
 
-void Gemm(int64_t m, int64_t n, int64_t k, Matrix a, Matrix b, float *c) {
-  dnnl_sgemm(a.transposed ? 'T' : 'N', b.transposed ? 'T' : 'N', m, n, k, 1, a.data, a.stride, b.data, b.stride, 0, c,
-             n);
-}
-
 }  // namespace mindspore::runtime

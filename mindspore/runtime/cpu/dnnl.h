@@ -34,14 +34,4 @@ class DnnlOp {
   std::unique_ptr<State> state_;
 };
 
-/// A matrix with a stride of 1 along one axis.
-struct Matrix {
-  const float *data;
-  bool transposed;
-  int64_t stride;
-};
-
-/// `c = a @ b` without a primitive to create, for sizes that change often. Inside a parallel region it uses one thread.
-void Gemm(int64_t m, int64_t n, int64_t k, Matrix a, Matrix b, float *c);
-
 }  // namespace mindspore::runtime

@@ -3,13 +3,11 @@
 #include <cmath>
 #include <limits>
 
-// Highway compiles this file once for each instruction set. The older ones of x86 would add little but build time.
-#define HWY_DISABLED_TARGETS (HWY_SSSE3 | HWY_SSE4)
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "runtime/cpu/vector_rows.cc"
 // clang-format off
 #include <hwy/foreach_target.h>
-#include <hwy/highway.h>
+#include "runtime/cpu/vector_lanes.h"
 #include <hwy/contrib/math/math-inl.h>
 // clang-format on
 
@@ -17,35 +15,8 @@ HWY_BEFORE_NAMESPACE();
 namespace mindspore::runtime::HWY_NAMESPACE {
 namespace {
 
-namespace hn = hwy::HWY_NAMESPACE;
 using kernels::Row;
 using kernels::RowParameters;
-using Floats = hn::ScalableTag<float>;
-using V = hn::Vec<Floats>;
-constexpr Floats kD;
-
-HWY_INLINE int64_t Width() { return static_cast<int64_t>(hn::Lanes(kD)); }
-HWY_INLINE V All(float value) { return hn::Set(kD, value); }
-HWY_INLINE float Total(V v) { return hn::GetLane(hn::SumOfLanes(kD, v)); }
-
-/// Up to a vector of elements that are `step` apart. The other lanes are `filler`.
-HWY_INLINE V LoadSome(const float *from, int64_t step, int64_t count, float filler = 0) {
-  if (step == 1 && count == Width()) return hn::LoadU(kD, from);
-  const auto used = hn::FirstN(kD, count);
-  if (step == 0) return hn::IfThenElse(used, All(*from), All(filler));
-  if (step == 1 && !HWY_MEM_OPS_MIGHT_FAULT) return hn::IfThenElse(used, hn::MaskedLoad(used, kD, from), All(filler));
-  HWY_ALIGN float lanes[hn::MaxLanes(kD)] = {};
-  for (int64_t i = 0; i < count; ++i) lanes[i] = from[i * step];
-  return hn::IfThenElse(used, hn::Load(kD, lanes), All(filler));
-}
-
-HWY_INLINE void StoreSome(V v, float *to, int64_t step, int64_t count) {
-  if (step == 1 && count == Width()) return hn::StoreU(v, kD, to);
-  if (step == 1 && !HWY_MEM_OPS_MIGHT_FAULT) return hn::BlendedStore(v, hn::FirstN(kD, count), kD, to);
-  HWY_ALIGN float lanes[hn::MaxLanes(kD)];
-  hn::Store(v, kD, lanes);
-  for (int64_t i = 0; i < count; ++i) to[i * step] = lanes[i];
-}
 
 // Comparisons, unlike Min and Max, pass on a NaN on every processor.
 HWY_INLINE V AtLeast(V x, V bound) { return hn::IfThenElse(hn::Lt(x, bound), bound, x); }

@@ -1,0 +1,96 @@
+#include "runtime/cpu/small_products.h"
+
+#include <algorithm>
+#include <array>
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "runtime/cpu/small_products.cc"
+// clang-format off
+#include <hwy/foreach_target.h>
+#include "runtime/cpu/vector_lanes.h"
+// clang-format on
+
+HWY_BEFORE_NAMESPACE();
+namespace mindspore::runtime::HWY_NAMESPACE {
+namespace {
+
+// A tile of the product stays in registers: there are 32 of them with the widest vectors, and otherwise 16.
+constexpr int kTileRows = 6;
+constexpr int kTileVectors = hn::MaxLanes(kD) >= 16 ? 4 : 2;
+
+/// `last` is how many lanes of the last vector are inside the product.
+template <int kRows, int kVectors>
+void Tile(int64_t k, Matrix a, Matrix b, float *c, int64_t n, int64_t last) {
+  V sums[kRows][kVectors];
+#pragma GCC unroll 24
+  for (int i = 0; i < kRows * kVectors; ++i) sums[i / kVectors][i % kVectors] = All(0);
+  for (; k > 0; --k, a.data += a.across, b.data += b.down) {
+    V row[kVectors];
+#pragma GCC unroll 4
+    for (int j = 0; j < kVectors; ++j) row[j] = LoadSome(b.data + j * Width(), 1, j + 1 < kVectors ? Width() : last);
+#pragma GCC unroll 6
+    for (int i = 0; i < kRows; ++i) {
+      const V factor = All(a.data[i * a.down]);
+#pragma GCC unroll 4
+      for (int j = 0; j < kVectors; ++j) sums[i][j] = hn::MulAdd(factor, row[j], sums[i][j]);
+    }
+  }
+#pragma GCC unroll 24
+  for (int i = 0; i < kRows * kVectors; ++i) {
+    const int j = i % kVectors;
+    StoreSome(sums[i / kVectors][j], c + i / kVectors * n + j * Width(), 1, j + 1 < kVectors ? Width() : last);
+  }
+}
+
+/// A strip of the product that is up to `kVectors` wide, from top to bottom.
+template <int kVectors>
+void Strip(int64_t m, int64_t columns, int64_t k, Matrix a, Matrix b, float *c, int64_t n) {
+  const int64_t last = columns - (kVectors - 1) * Width();
+  if constexpr (kVectors > 1) {
+    if (last <= 0) return Strip<kVectors - 1>(m, columns, k, a, b, c, n);
+  }
+  for (int64_t rows = 0; m > 0; m -= rows, a.data += rows * a.down, c += rows * n) {
+    rows = m >= kTileRows ? kTileRows : std::min<int64_t>(m, 2);
+    (rows == kTileRows ? Tile<kTileRows, kVectors>
+     : rows == 2       ? Tile<2, kVectors>
+                       : Tile<1, kVectors>)(k, a, b, c, n, last);
+  }
+}
+
+float Dot(const float *x, const float *y, int64_t length) {
+  V sum = All(0);
+  for (int64_t i = 0; i < length; i += Width()) {
+    const int64_t count = std::min(Width(), length - i);
+    sum = hn::MulAdd(LoadSome(x + i, 1, count), LoadSome(y + i, 1, count), sum);
+  }
+  return Total(sum);
+}
+
+}  // namespace
+
+void MultiplyMatrices(int64_t m, int64_t n, int64_t k, Matrix a, Matrix b, float *c) {
+  if (b.across != 1) {
+    for (int64_t i = 0; i < m; ++i) {
+      for (int64_t j = 0; j < n; ++j) c[i * n + j] = Dot(a.data + i * a.down, b.data + j * b.across, k);
+    }
+    return;
+  }
+  for (int64_t j = 0; j < n; j += kTileVectors * Width()) {
+    Strip<kTileVectors>(m, std::min(n - j, kTileVectors * Width()), k, a, {b.data + j, b.down, 1}, c + j, n);
+  }
+}
+
+}  // namespace mindspore::runtime::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace mindspore::runtime {
+
+HWY_EXPORT(MultiplyMatrices);
+
+void Multiply(int64_t m, int64_t n, int64_t k, Matrix a, Matrix b, float *c) {
+  HWY_DYNAMIC_DISPATCH(MultiplyMatrices)(m, n, k, a, b, c);
+}
+
+}  // namespace mindspore::runtime
+#endif
