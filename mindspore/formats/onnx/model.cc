@@ -100,7 +100,7 @@ Model &Model::operator=(Model &&other) noexcept = default;
 Model::~Model() = default;
 
 Model Model::Load(const std::filesystem::path &path, const LoadOptions &options) {
-  Source source{formats::MapFile(path), std::filesystem::absolute(path).parent_path()};
+  Source source{formats::MapFile(path), std::filesystem::absolute(path)};
   return Model(std::make_unique<State>(std::move(source), options, fmt::format("'{}'", Escaped(path.string()))));
 }
 

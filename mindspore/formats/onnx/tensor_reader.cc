@@ -26,6 +26,23 @@ size_t ParseCount(const proto::Entry &entry) {
   return count;
 }
 
+/// Whether `location` leads out of the folder of `model`, by its spelling or through a symbolic link.
+bool Escapes(const fs::path &location, const fs::path &model) {
+  if (location.empty() || location.is_absolute() || *location.begin() == ".." ||
+      location.native().find('\0') != std::string::npos) {
+    return true;
+  }
+  std::error_code error;
+  const fs::path target = fs::canonical(model.parent_path() / location, error);
+  if (error) return false;  // Opening it fails as well, and says why.
+  const fs::path folder = fs::canonical(model.parent_path(), error);
+  if (!error && std::mismatch(folder.begin(), folder.end(), target.begin(), target.end()).first == folder.end()) {
+    return false;
+  }
+  // Download caches keep all files in one folder, and link to them. The data then lies beside the real model file.
+  return target.parent_path() != fs::canonical(model, error).parent_path();
+}
+
 void LoadExternal(const proto::Tensor &tensor, const Source &source, Bytes data) {
   fs::path location;
   size_t offset = 0;
@@ -39,10 +56,9 @@ void LoadExternal(const proto::Tensor &tensor, const Source &source, Bytes data)
     return FileError(fmt::format("the data of '{}' is in '{}', which {}", Escaped(tensor.name()),
                                  Escaped(location.string()), problem));
   };
-  if (!source.folder) throw fault("cannot be found without the model's path");
-  if (location.empty() || location.is_absolute() || *location.begin() == "..")
-    throw fault("is outside the model's folder");
-  const formats::SharedBytes file = formats::MapFile(*source.folder / location);
+  if (!source.path) throw fault("cannot be found without the model's path");
+  if (Escapes(location, *source.path)) throw fault("is outside the model's folder");
+  const formats::SharedBytes file = formats::MapFile(source.path->parent_path() / location);
   if (length != data.size()) throw fault(fmt::format("is said to hold {} bytes of it, not {}", length, data.size()));
   if (offset > file.view.size() || length > file.view.size() - offset) throw fault("is too short");
   Copy(file.view.substr(offset, length), data);

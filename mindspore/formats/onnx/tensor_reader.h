@@ -13,8 +13,8 @@ namespace mindspore::onnx {
 /// Where a model's tensors get their data from.
 struct Source {
   formats::SharedBytes bytes;
-  /// The folder of the model's file, if it has one. External data must lie inside it.
-  std::optional<std::filesystem::path> folder;
+  /// The absolute path of the model's file, if it has one. External data must lie inside its folder.
+  std::optional<std::filesystem::path> path;
 };
 using SourcePtr = std::shared_ptr<const Source>;
 
