@@ -122,11 +122,21 @@ void Take(const Call &call, const Array &data, size_t axis, IntSpan positions) {
   });
 }
 
+struct Positions {
+  size_t axis;
+  IntSpan along_axis;
+};
+
+Positions SelectPositions(const Call &call) {
+  const size_t axis = AxisIndex(call.Ints(2)[0], call.In(0).rank());
+  const std::span<int64_t> positions = Converted<int64_t>(call, 1);
+  for (int64_t &position : positions) position = InRange(position, call.In(0), axis);
+  return {axis, positions};
+}
+
 void Gather(const Call &call) {
   const Array &data = call.In(0);
-  const size_t axis = AxisIndex(call.Ints(2)[0], data.rank());
-  const std::span<int64_t> positions = Converted<int64_t>(call, 1);
-  for (int64_t &position : positions) position = InRange(position, data, axis);
+  const auto [axis, positions] = SelectPositions(call);
   if (data.is_contiguous() && call.Out().is_contiguous()) return Take(call, data, axis, positions);
 
   // Slice by slice, since making a transposed table contiguous would copy all of it.
@@ -182,16 +192,52 @@ void Compress(const Call &call) {
   Take(call, compression.data, compression.axis, compression.positions);
 }
 
+/// A kernel made of a function does not run for an empty result, but its indices must be in range even then.
+template <auto kSelect>
+KernelDef::Factory AlwaysChecked(KernelDef::Factory make) {
+  class Checked final : public Kernel {
+   public:
+    Checked(Call call, const KernelDef::Factory &factory) : Kernel(std::move(call)), inner_(factory(this->call())) {}
+
+   private:
+    void Run() const override {
+      if (call().Out().size() != 0) return inner_->execute();
+      if (call().In(1).size() != 0) kSelect(call());
+    }
+
+    std::unique_ptr<Kernel> inner_;
+  };
+  return [make = std::move(make)](Call call) { return std::make_unique<Checked>(std::move(call), make); };
+}
+
+template <auto kSelect>
+KernelDef GatherKernel(std::string op) {
+  return {.op = std::move(op),
+          .dtypes = TypeSet::All(),
+          .make = AlwaysChecked<kSelect>(DenseKernel(GatherSelected<kSelect>))};
+}
+
+template <auto kSelect>
+KernelDef ScatterKernel(std::string op) {
+  const auto make = [](Call call) {
+    if (call.In(0).dtype() == kNumberTypeBool && call.op().StringAttr("reduction") == "mean") {
+      throw TypeError("there is no kernel for the mean of bool");
+    }
+    return AlwaysChecked<kSelect>(DenseKernel(ScatterSelected<kSelect>))(std::move(call));
+  };
+  return {.op = std::move(op), .dtypes = TypeSet::All(), .make = make};
+}
+
 }  // namespace
 
 KernelDefs IndexKernels() {
   const TypeSet all = TypeSet::All();
   return {
-    {.op = "Gather", .dtypes = all, .make = StridedKernel(Gather)},
-    {.op = "onnx.GatherElements", .dtypes = all, .make = DenseKernel(GatherSelected<SelectElements>)},
-    {.op = "onnx.GatherND", .dtypes = all, .make = DenseKernel(GatherSelected<SelectSlices>)},
-    {.op = "onnx.ScatterElements", .dtypes = all, .make = DenseKernel(ScatterSelected<SelectElements>)},
-    {.op = "onnx.ScatterND", .dtypes = all, .make = DenseKernel(ScatterSelected<SelectSlices>)},
+    {.op = "Gather", .dtypes = all, .make = AlwaysChecked<SelectPositions>(StridedKernel(Gather))},
+    GatherKernel<SelectElements>("onnx.GatherElements"),
+    GatherKernel<SelectSlices>("onnx.GatherND"),
+    ScatterKernel<SelectElements>("onnx.ScatterElements"),
+    ScatterKernel<SelectSlices>("onnx.ScatterND"),
     {.op = "onnx.NonZero", .dtypes = kNativeTypes | kHalfTypes, .make = DenseKernel(NonZero, NonZeroSizes)},
     {.op = "onnx.Compress", .dtypes = all, .make = DenseKernel(Compress, CompressSizes)},
   };
