@@ -1,4 +1,5 @@
 #include <cstring>
+#include <utility>
 
 #include "kernels/copy.h"
 #include "kernels/elementwise.h"
@@ -90,9 +91,9 @@ void DivideIntegers(const Call &call) {
   RunRows(call, call.In(1), call.op().HasAttr("fmod") ? ChooseRemainder(call) : NumberRow(call, kDivide));
 }
 
-template <typename T>
-T IntegerPower(T base, int64_t exponent) {
-  if (exponent < 0) return base == 1 || IsMinusOne(base) ? (exponent % 2 == 0 ? 1 : base) : 0;
+template <typename T, typename Exponent>
+T IntegerPower(T base, Exponent exponent) {
+  if (std::cmp_less(exponent, 0)) return base == 1 || IsMinusOne(base) ? (exponent % 2 == 0 ? 1 : base) : 0;
   T power = 1;
   for (; exponent != 0; exponent /= 2, base = Times(base, base)) power = exponent % 2 != 0 ? Times(power, base) : power;
   return power;
@@ -115,11 +116,15 @@ void PowerRow(const Row &row, const RowParameters & /*parameters*/) {
 /// The exponent has a dtype of its own. It is widened first, so that there are few combinations.
 void Power(const Call &call) {
   const bool whole = kIntegerTypes.contains(call.In(0).dtype()) && kIntegerTypes.contains(call.In(1).dtype());
-  const Array exponent = call.environment->Scratch(whole ? kNumberTypeInt64 : kNumberTypeFloat64, call.In(1).shape());
+  const TypeId integer = call.In(1).dtype() == kNumberTypeUInt64 ? kNumberTypeUInt64 : kNumberTypeInt64;
+  const Array exponent = call.environment->Scratch(whole ? integer : kNumberTypeFloat64, call.In(1).shape());
   Copy(call.In(1), exponent);
-  VisitAmong<float, double, int32_t, int64_t>(call.In(0).dtype(), [&]<typename T> {
-    RunRows(call, exponent,
-            whole ? PowerRow<T, std::conditional_t<std::integral<T>, int64_t, double>> : PowerRow<T, double>);
+  VisitNumber(call.In(0).dtype(), [&]<typename T> {
+    RowFunction row = PowerRow<T, double>;
+    if constexpr (std::integral<T>) {
+      if (whole) row = integer == kNumberTypeInt64 ? PowerRow<T, int64_t> : PowerRow<T, uint64_t>;
+    }
+    RunRows(call, exponent, row);
   });
 }
 
