@@ -83,6 +83,20 @@ using PoolingPrimitive = dnnl::pooling_forward;
 using PoolingPrimitive = dnnl::pooling_v2_forward;
 #endif
 
+/// oneDNN takes 64-bit sizes, but cuts them to 32 bits unchecked, and visits even the taps that lie on padding.
+bool IsModerate(const kernels::WindowGeometry &geometry) {
+  constexpr int64_t kMaxReach = 1 << 14;
+  constexpr int64_t kMaxSize = 1 << 30;
+  for (size_t axis = 0; axis < geometry.rank(); ++axis) {
+    if (std::max({geometry.Extent(axis), geometry.dilations[axis], geometry.strides[axis], geometry.pads_before[axis],
+                  geometry.pads_after[axis]}) > kMaxReach ||
+        std::max(geometry.image[axis], geometry.windows[axis]) > kMaxSize) {
+      return false;
+    }
+  }
+  return true;
+}
+
 bool HasPositiveStrides(const Array &array) {
   return std::ranges::all_of(array.strides(), [](int64_t stride) { return stride > 0; });
 }
@@ -147,7 +161,7 @@ DnnlOp::DnnlOp() : state_(std::make_unique<State>()) {}
 DnnlOp::~DnnlOp() = default;
 
 bool DnnlOp::SetConvolution(const kernels::Call &call, const kernels::WindowGeometry &geometry, bool transposed) {
-  if (!HasPositiveStrides(call.In(1))) return false;
+  if (!IsModerate(geometry) || !HasPositiveStrides(call.In(1))) return false;
   const memory::desc weights = FilterBank(call.In(1), call.Attr<int64_t>("group"), transposed);
   const memory::desc bias = call.Has(2) ? memory::desc(Dims(call.In(2).shape()), kFloat, Tag::x) : memory::desc();
   const auto set = [&]<typename Primitive>(dnnl::algorithm algorithm) {
@@ -160,6 +174,7 @@ bool DnnlOp::SetConvolution(const kernels::Call &call, const kernels::WindowGeom
 }
 
 bool DnnlOp::SetPooling(const kernels::Call &call, const kernels::WindowGeometry &geometry, Pooling kind) {
+  if (!IsModerate(geometry)) return false;
   const dnnl::algorithm algorithm = kind == Pooling::kMax       ? dnnl::algorithm::pooling_max
                                     : kind == Pooling::kAverage ? dnnl::algorithm::pooling_avg_exclude_padding
                                                                 : dnnl::algorithm::pooling_avg_include_padding;
