@@ -47,7 +47,7 @@ def run_run(arguments: argparse.Namespace, model: OnnxModel, report: Report) -> 
         return
     from primir import _npz  # It imports NumPy, which the other commands do without.
 
-    inputs = _npz.read(arguments.inputs)
+    inputs = _npz.read(arguments.inputs, report.inputs)
     results = Executable(model, threads=arguments.threads, debug=arguments.debug).run(inputs)
     _npz.write(arguments.output, {output.name: result for output, result in zip(report.outputs, results, strict=True)})
 
@@ -101,6 +101,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     except Error as error:
         print(f"primir: {error}", file=sys.stderr)
         return MODEL_AT_FAULT if isinstance(error, ModelError | AllocationError) else BAD_USAGE
+    except MemoryError:
+        print("primir: out of memory", file=sys.stderr)
+        return MODEL_AT_FAULT
     except OSError as error:
         print(f"primir: cannot write the output: {error.strerror}", file=sys.stderr)
         os._exit(BAD_USAGE)  # An ordinary exit would try to write it again.

@@ -2,27 +2,52 @@
 
 import io
 import zipfile
-import zlib
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from primir._arrays import dtype_named
 from primir._errors import FileError
 from primir._native import write_atomically
+from primir._report import Value
+
+SUFFIX = ".npy"
+MAX_NAME_BYTES = 0xFFFF - len(SUFFIX)
 
 
-def read(path: str) -> dict[str, NDArray[Any]]:
+def is_foreign(dtype: np.dtype[Any]) -> bool:
+    """The format has no name for dtypes from outside NumPy, such as bfloat16, and stores them as raw bytes."""
+    return dtype.type.__module__ != "numpy"
+
+
+def restored(array: NDArray[Any], declared: str | None) -> NDArray[Any]:
+    """Raw bytes as the dtype that the model declares for them."""
+    if declared is None or array.dtype.kind != "V" or array.dtype.names:
+        return array
     try:
-        with np.lib.npyio.NpzFile(path) as archive:  # type: ignore[arg-type]
-            return {name: archive[name] for name in archive.files}
+        dtype = dtype_named(declared)
+    except TypeError:
+        return array
+    return array.view(dtype) if is_foreign(dtype) and dtype.itemsize == array.itemsize else array
+
+
+def read(path: str, inputs: Iterable[Value]) -> dict[str, NDArray[Any]]:
+    declared = {value.name: value.dtype for value in inputs}
+    arrays = {}
+    try:
+        with zipfile.ZipFile(path) as archive:
+            for entry in archive.infolist():
+                with archive.open(entry) as member:
+                    arrays[entry.filename.removesuffix(SUFFIX)] = np.lib.format.read_array(member)
     except zipfile.BadZipFile as error:
         raise FileError(f"cannot read {path!r}: it is no .npz archive, as numpy.savez writes, or is damaged") from error
     except OSError as error:
         raise FileError(f"cannot read {path!r}: {error.strerror or error}") from error
-    except (EOFError, MemoryError, ValueError, zlib.error) as error:
+    except Exception as error:  # Each decompressor, and the parser of headers, has exceptions of its own.
         raise FileError(f"cannot read {path!r}: {error}") from error
+    return {name: restored(array, declared.get(name)) for name, array in arrays.items()}
 
 
 def write(path: str, arrays: Mapping[str, NDArray[Any]]) -> None:
@@ -30,6 +55,10 @@ def write(path: str, arrays: Mapping[str, NDArray[Any]]) -> None:
     data = io.BytesIO()
     with zipfile.ZipFile(data, "w") as archive:
         for name, array in arrays.items():
-            with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
-                np.lib.format.write_array(member, array)
+            if "\0" in name or len(name.encode()) > MAX_NAME_BYTES:
+                raise FileError(f"cannot write {path!r}: an archive cannot hold the name {name[:80]!r}")
+            with archive.open(name + SUFFIX, "w", force_zip64=True) as member:
+                np.lib.format.write_array(
+                    member, array.view(f"V{array.itemsize}") if is_foreign(array.dtype) else array
+                )
     write_atomically(path, data.getvalue())
