@@ -60,12 +60,7 @@ class Runner {
       results = executable_.Run(inputs);
     }
     py::list arrays;
-    for (Array &result : results) {
-      auto kept = std::make_unique<Array>(std::move(result));
-      const py::capsule owner(kept.get(), [](void *array) { delete static_cast<Array *>(array); });
-      const Array &array = *kept.release();
-      arrays.append(py::array(dtypes_.ToNumPy(array.dtype()), array.shape(), array.bytes(), owner));
-    }
+    for (Array &result : results) arrays.append(ToNumPy(std::move(result)));
     return arrays;
   }
 
@@ -75,6 +70,19 @@ class Runner {
   }
 
  private:
+  py::array ToNumPy(Array result) {
+    auto kept = std::make_unique<Array>(std::move(result));
+    const py::capsule owner(kept.get(), [](void *array) { delete static_cast<Array *>(array); });
+    const Array &array = *kept.release();
+    try {
+      return {dtypes_.ToNumPy(array.dtype()), array.shape(), array.bytes(), owner};
+    } catch (const py::error_already_set &error) {
+      // NumPy limits the rank, and the sizes even of an empty array.
+      if (!error.matches(PyExc_ValueError)) throw;
+      throw ValueError(fmt::format("NumPy cannot hold the result {}", array));
+    }
+  }
+
   Executable executable_;
   DTypes dtypes_;
 };

@@ -6,7 +6,7 @@ import ml_dtypes
 import numpy as np
 from numpy.typing import NDArray
 
-from primir._errors import UsageError
+from primir._errors import AllocationError, UsageError
 
 
 def dtype_named(name: str) -> np.dtype[Any]:
@@ -27,4 +27,7 @@ def readable(name: str, value: object) -> NDArray[Any]:
     # The runtime would copy a strided array as well, and could not express every stride that NumPy can.
     if flags.c_contiguous and flags.aligned and array.dtype.isnative:
         return array
-    return array.astype(array.dtype.newbyteorder("="), order="C")
+    try:
+        return array.astype(array.dtype if array.dtype.isnative else array.dtype.newbyteorder("="), order="C")
+    except MemoryError as error:
+        raise AllocationError(f"cannot allocate a contiguous copy of the input {name!r}: {error}") from error

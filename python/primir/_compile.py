@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from primir._check import Model, load, raise_if_faulty, report_of
+from primir._check import Model, encodable, load, raise_if_faulty, report_of
 from primir._errors import UsageError
 from primir._native import OnnxModel
 from primir._report import Report
@@ -36,7 +36,7 @@ class Executable:
     def __init__(self, model: OnnxModel, *, threads: int | None, debug: bool) -> None:
         from primir import _arrays, _runtime
 
-        if threads is not None and not (isinstance(threads, int) and 1 <= threads <= MAX_THREADS):
+        if threads is not None and not (hasattr(threads, "__index__") and 1 <= threads <= MAX_THREADS):
             raise UsageError(f"the number of threads must be from 1 to {MAX_THREADS}, not {threads!r}")
         raise_if_faulty(model)
         self.report = report_of(model)
@@ -57,7 +57,7 @@ class Executable:
         """
         if not isinstance(inputs, Mapping) or not all(isinstance(name, str) for name in inputs):
             raise UsageError("the inputs must be a dict from names to arrays")
-        return self._runner.run({name: self._readable(name, value) for name, value in inputs.items()})
+        return self._runner.run({encodable(name): self._readable(name, value) for name, value in inputs.items()})
 
     @property
     def memory_use(self) -> MemoryUse:

@@ -70,7 +70,12 @@ def run_node(
     """Run one `onnx.NodeProto` on an array for each of its named inputs, by default at the newest opset."""
     from onnx import defs, helper  # Whoever has a node has the onnx package.
 
-    feed = dict(zip(filter(None, node.input), inputs, strict=True))
+    from primir._arrays import readable
+
+    names = [name for name in node.input if name]
+    if len(inputs) != len(names):
+        raise UsageError(f"the node takes the inputs {names}, but gets {len(inputs)}")
+    feed = {name: readable(name, value) for name, value in zip(names, inputs, strict=True)}
     graph = helper.make_graph(
         [node],
         "node",
