@@ -77,7 +77,7 @@ class Runner {
     try {
       return {dtypes_.ToNumPy(array.dtype()), array.shape(), array.bytes(), owner};
     } catch (const py::error_already_set &error) {
-      // NumPy limits the rank, and the sizes even of an empty array.
+      // NumPy limits the sizes even of an empty array.
       if (!error.matches(PyExc_ValueError)) throw;
       throw ValueError(fmt::format("NumPy cannot hold the result {}", array));
     }

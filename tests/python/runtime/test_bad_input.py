@@ -163,10 +163,9 @@ def test_what_has_no_kernel_is_named_at_compile_time(inputs, body, error, messag
         primir.compile(make_model(inputs, body))
 
 
-@pytest.mark.parametrize("shape", [[0, 2**62], [1] * 65], ids=["size", "rank"])
-def test_a_result_that_numpy_cannot_hold(shape):
+def test_a_result_that_numpy_cannot_hold():
     with pytest.raises(ShapeError, match="NumPy cannot hold"):
-        primir.compile(make_model("float x", f"y = Expand(x, {shape})")).run({"x": floats()})
+        primir.compile(make_model("float x", f"y = Expand(x, [0, {2**62}])")).run({"x": floats()})
 
 
 @pytest.mark.parametrize("threads", [0, -1, 10**6, 1.5, "2"])

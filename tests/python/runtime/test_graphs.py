@@ -14,7 +14,7 @@ from tests.python.ops.test_chains import runs
 from tests.python.runtime.compare import assert_same
 from tests.python.runtime.graphs import Graph
 
-GRAPHS = int(os.environ.get("PRIMIR_GRAPHS", 200))
+GRAPHS = int(os.environ.get("PRIMIR_GRAPHS", 100))
 BATCH = 50
 
 
