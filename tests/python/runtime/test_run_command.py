@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 from onnx import helper
 
+from primir import FileError, _npz
 from tests.python.ops.models import make_model
 
 X = np.arange(4, dtype=np.float32)
@@ -61,15 +62,23 @@ FAULTS = {
     "raw bytes": (archive(npy(X.view("V4"))), 1, "dtype void"),
     "name": (archive(npy(X), "z.npy"), 2, "no input called 'z'"),
     "npy": (npy(X), 2, "no .npz archive"),
-    "cut archive": (GOOD[:-30], 2, "damaged"),
-    "cut array": (archive(npy(X)[:-1]), 2, "cannot read"),
-    "no array": (archive("some text"), 2, "cannot read"),
-    "header": (archive(npy(X).replace(b"}", b"(")), 2, "cannot read"),
-    "pickle": (archive(npy(X.astype(object))), 2, "cannot read"),
-    "encrypted": (with_directory_byte(GOOD, 8, 1), 2, "cannot read"),
-    "compression": (with_directory_byte(GOOD, 10, 77), 2, "cannot read"),
-    "stream": (PACKED[:44] + b"\xff" * 8 + PACKED[52:], 2, "cannot read"),
 }
+UNREADABLE = {
+    "cut archive": GOOD[:-30],
+    "cut array": archive(npy(X)[:-1]),
+    "no array": archive("some text"),
+    "header": archive(npy(X).replace(b"}", b"(")),
+    "pickle": archive(npy(X.astype(object))),
+    "encrypted": with_directory_byte(GOOD, 8, 1),
+    "compression": with_directory_byte(GOOD, 10, 77),
+    "stream": PACKED[:44] + b"\xff" * 8 + PACKED[52:],
+}
+
+
+@pytest.mark.parametrize("fault", UNREADABLE)
+def test_an_unreadable_archive(fault, save):
+    with pytest.raises(FileError, match=r"cannot read .*in\.npz"):
+        _npz.read(str(save(UNREADABLE[fault], "in.npz")), ())
 
 
 @pytest.mark.parametrize("fault", FAULTS)
