@@ -128,7 +128,7 @@ template <typename T>
 std::vector<T> Array::ToVector() const {
   const Array converted = Empty(kDTypeOf<T>, shape_);
   CopyInto(kDTypeOf<T>, converted.bytes());
-  return {converted.data<T>(), converted.data<T>() + size_};
+  return std::vector<T>(converted.data<T>(), converted.data<T>() + size_);
 }
 
 }  // namespace mindspore::kernels
