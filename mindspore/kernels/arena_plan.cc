@@ -32,6 +32,7 @@ ArenaPlanner::ArenaPlanner(std::vector<Lifetime> lifetimes)
   std::ranges::stable_sort(by_start, {}, [this](uint32_t i) { return lifetimes_[i].first; });
   std::vector<uint32_t> alive;
   for (const uint32_t i : by_start) {
+    if (lifetimes_[i].last < lifetimes_[i].first) throw UsageError("a buffer's lifetime ends before it starts");
     steps_ = std::max(steps_, lifetimes_[i].last + 1);
     std::erase_if(alive, [&](uint32_t other) { return lifetimes_[other].last < lifetimes_[i].first; });
     apart_[i] = alive.size() == kMaxTrackedAtOnce;
@@ -85,14 +86,17 @@ ArenaPlan ArenaPlanner::Place(std::span<const size_t> sizes, std::span<const uin
 }
 
 size_t ArenaPlanner::PeakLiveBytes(std::span<const size_t> sizes) const {
+  if (sizes.size() != lifetimes_.size()) throw UsageError("an arena's plan needs one size for each lifetime");
   std::vector<int64_t> changes(steps_ + 1);
   for (size_t i = 0; i < sizes.size(); ++i) {
-    changes[lifetimes_[i].first] += static_cast<int64_t>(sizes[i]);
-    changes[lifetimes_[i].last + 1] -= static_cast<int64_t>(sizes[i]);
+    if (!std::in_range<int64_t>(sizes[i])) throw OverflowError();
+    const auto size = static_cast<int64_t>(sizes[i]);
+    changes[lifetimes_[i].first] = CheckedAdd(changes[lifetimes_[i].first], size);
+    changes[lifetimes_[i].last + 1] = CheckedAdd(changes[lifetimes_[i].last + 1], -size);
   }
   int64_t live = 0;
   int64_t peak = 0;
-  for (const int64_t change : changes) peak = std::max(peak, live += change);
+  for (const int64_t change : changes) peak = std::max(peak, live = CheckedAdd(live, change));
   return peak;
 }
 

@@ -74,6 +74,9 @@ bool CanConvert(TypeId from, TypeId to) {
 }
 
 void Copy(const Array &from, const Array &to, Splitter splitter) {
+  if (!from.has_storage() || !to.has_storage() || to.dtype() == kTypeUnknown) {
+    throw UsageError(fmt::format("cannot copy {} to {} before both have a dtype and storage", from, to));
+  }
   if (from.shape() != to.shape()) (void)from.BroadcastTo(to.shape());  // Throws if it does not.
   ForEachRow({&to, &from}, splitter, CopyRow(from, to));
 }

@@ -36,7 +36,11 @@ void Environment::Consolidate() {
   if (depth_ != 0 || most_used_ <= block_.byte_size()) return;
   Array larger(kNumberTypeUInt8, Extents{static_cast<int64_t>(std::exchange(most_used_, 0))});
   block_ = Array(kNumberTypeUInt8, Extents{0});
-  memory_->allocate_memory(larger);
+  try {
+    memory_->allocate_memory(larger);
+  } catch (const AllocationError &) {
+    return;  // The kernel has just run on separate pieces, and can do so again.
+  }
   block_ = std::move(larger);
 }
 

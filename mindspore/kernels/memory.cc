@@ -3,6 +3,7 @@
 #include <bit>
 #include <cstdlib>
 #include <mutex>
+#include <numeric>
 #include <set>
 
 #include "utils/text.h"
@@ -12,6 +13,15 @@ namespace {
 
 [[noreturn]] void ThrowNoRoom(const Array &array, std::string_view where) {
   throw AllocationError(fmt::format("cannot allocate {} for {}{}", Counted(array.byte_size(), "byte"), array, where));
+}
+
+/// Closes the gaps that a view may have had, since new storage holds only its elements. The axes keep their order.
+void MakeDense(Array &array) {
+  if (array.is_contiguous()) return;
+  Extents order(array.rank());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::sort(order, {}, [&](int64_t axis) { return std::pair(-std::abs(array.strides()[axis]), axis); });
+  array.Resize(array.shape(), order);
 }
 
 std::shared_ptr<void> HeapBlock(const Array &array) {
@@ -24,6 +34,7 @@ std::shared_ptr<void> HeapBlock(const Array &array) {
 
 void HeapMemoryManager::allocate_memory(Array &array) {
   release_memory(array);
+  MakeDense(array);
   const std::shared_ptr<void> block = HeapBlock(array);
   array.Attach(block.get(), block);
 }
@@ -32,6 +43,7 @@ StaticMemoryManager::StaticMemoryManager(const std::vector<Entry> &entries) {
   std::vector<Lifetime> lifetimes;
   std::vector<size_t> sizes;
   for (const Entry &entry : entries) {
+    MS_EXCEPTION_IF_NULL(entry.array);
     lifetimes.push_back(entry.lifetime);
     sizes.push_back(entry.array->byte_size());
   }
@@ -42,8 +54,10 @@ StaticMemoryManager::StaticMemoryManager(const std::vector<Entry> &entries) {
 
 void StaticMemoryManager::allocate_memory(Array &array) {
   const auto place = places_.find(&array);
-  if (place == places_.end() || place->second.bytes < array.byte_size())
+  if (place == places_.end() || place->second.bytes < array.byte_size()) {
     ThrowNoRoom(array, ": the plan has no room for it");
+  }
+  MakeDense(array);
   array.Attach(arena_->bytes() + place->second.offset, arena_);
 }
 
@@ -79,6 +93,7 @@ size_t BuddyMemoryManager::free_bytes() const {
 
 void BuddyMemoryManager::allocate_memory(Array &array) {
   release_memory(array);
+  MakeDense(array);
   const size_t wanted = std::bit_ceil(std::max(array.byte_size(), kAlignment));
   std::unique_lock lock(pool_->mutex);
   const auto smallest = pool_->free_blocks.lower_bound({wanted, 0});
@@ -112,6 +127,7 @@ size_t TrackingMemoryManager::peak_bytes() const { return counts_->Read(&Counts:
 
 void TrackingMemoryManager::allocate_memory(Array &array) {
   release_memory(array);
+  MakeDense(array);
   const std::shared_ptr<void> block = HeapBlock(array);
   const size_t bytes = array.byte_size();
   std::fill_n(static_cast<uint8_t *>(block.get()), bytes, 0xFF);

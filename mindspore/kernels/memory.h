@@ -19,7 +19,8 @@ class MemoryManager {
  public:
   virtual ~MemoryManager() = default;
 
-  /// Gives `array` room for its shape, in place of any that it had. Throws AllocationError if there is none.
+  /// Gives `array` room for its shape, in place of any that it had, and closes any gaps between its elements. Throws
+  /// AllocationError if there is no room.
   virtual void allocate_memory(Array &array) = 0;
   virtual void release_memory(Array &array) { array.Attach(nullptr); }
 };
