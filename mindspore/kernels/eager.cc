@@ -1,7 +1,10 @@
 #include "kernels/eager.h"
 
 #include "kernels/copy.h"
+#include "kernels/operands.h"
+#include "kernels/overlap.h"
 #include "ops/primitive_c.h"
+#include "ops/registry.h"
 #include "utils/text.h"
 
 namespace mindspore::kernels {
@@ -15,37 +18,30 @@ void CheckInPlace(const Call &call) {
     if (!call.Has(i) || call.In(i).dtype() != call.Out(i).dtype() || call.In(i).shape() != call.Out(i).shape()) {
       throw ValueError(fmt::format("result {} is {}, so it cannot take the place of its operand", i, call.Out(i)));
     }
-    const Array &target = call.In(i);
-    for (size_t axis = 0; axis < target.rank(); ++axis) {
-      if (target.shape()[axis] > 1 && target.strides()[axis] == 0)
-        throw ValueError("a broadcast view cannot be written to");
-    }
-    if (target.source() != nullptr) throw ValueError("a view of a constant or a weight cannot be written to");
+    if (call.In(i).source() != nullptr) throw ValueError("a view of a constant or a weight cannot be written to");
   }
-}
-
-/// The lowest address of an array's elements, and the one past its highest.
-std::pair<const std::byte *, const std::byte *> Footprint(const Array &array) {
-  std::pair<const std::byte *, const std::byte *> ends(array.bytes(), array.bytes());
-  if (array.size() == 0) return ends;
-  for (size_t axis = 0; axis < array.rank(); ++axis) {
-    const int64_t reach = (array.shape()[axis] - 1) * array.strides()[axis] * array.item_size();
-    (reach < 0 ? ends.first : ends.second) += reach;
+  if (ShareElements(std::span(call.inputs).first(call.outputs.size()))) {
+    throw ValueError("results cannot take the place of operands whose elements coincide, as in a broadcast view");
   }
-  return {ends.first, ends.second + array.item_size()};
 }
 
 /// Whether writing over an input could change one that has yet to be read.
 bool MayDisturbInputs(const Call &call, const KernelDef &kernel) {
   for (size_t written = 0; written < call.outputs.size(); ++written) {
-    const auto [start, end] = Footprint(call.In(written));
     for (size_t read = 0; read < call.inputs.size(); ++read) {
-      if (read == written || !call.Has(read)) continue;
-      const auto [other_start, other_end] = Footprint(call.In(read));
-      if (std::less()(other_start, end) && std::less()(start, other_end)) return true;
+      if (read != written && call.Has(read) && MayOverlap(call.In(written), call.In(read))) return true;
     }
   }
   return !kernel.elementwise;
+}
+
+/// The last operand, if it is a tuple that holds all the tensors of a variadic op.
+const abstract::AbstractSequence *PackedTensors(const Primitive &primitive, const std::vector<Operand> &operands) {
+  if (operands.empty() || operands.back().value == nullptr) return nullptr;
+  const ops::OpDef *def = ops::FindOp(primitive.name());
+  const bool variadic =
+    def != nullptr && def->operands.size() == operands.size() && def->operands.back().arity == ops::Arity::kVariadic;
+  return variadic ? operands.back().value->as<abstract::AbstractSequence>() : nullptr;
 }
 
 std::vector<Array> Run(const Primitive &primitive, const std::vector<Operand> &operands, const EagerOptions &options) {
@@ -57,6 +53,7 @@ std::vector<Array> Run(const Primitive &primitive, const std::vector<Operand> &o
   std::vector<Array> results(unbound.op().result_count());
   for (Array &result : results) unbound.outputs.push_back(&result);
 
+  CheckOperands(unbound);
   const KernelDef &def = KernelFor(unbound, options.device);
   const std::unique_ptr<Kernel> kernel = def.make(std::move(unbound));
   const Call &call = kernel->call();
@@ -92,10 +89,7 @@ Operand Operand::FromValue(const ValuePtr &given) {
 
 std::vector<Array> Evaluate(const Primitive &primitive, const std::vector<Operand> &operands,
                             const EagerOptions &options) {
-  // A variadic op may get its tensors as one tuple.
-  if (const auto *packed = !operands.empty() && operands.back().value
-                             ? operands.back().value->as<abstract::AbstractSequence>()
-                             : nullptr) {
+  if (const auto *packed = PackedTensors(primitive, operands)) {
     std::vector<Operand> flat(operands.begin(), operands.end() - 1);
     for (const AbstractBasePtr &item : packed->elements()) flat.emplace_back(item->BuildValue());
     return Evaluate(primitive, flat, options);

@@ -3,35 +3,14 @@
 #include <absl/cleanup/cleanup.h>
 
 #include "kernels/copy.h"
+#include "kernels/operands.h"
 #include "kernels/scalar_types.h"
-#include "ops/infer.h"
 
 namespace mindspore::kernels {
 namespace {
 
 /// Lists of sizes may be longer than what inference follows through arithmetic.
 constexpr int64_t kMaxDescribedSizes = 1 << 16;
-
-AbstractBasePtr InferResults(const Call &call) {
-  AbstractBasePtrList operands = call.values;
-  operands.resize(std::max(operands.size(), call.inputs.size()));
-  for (size_t i = 0; i < operands.size(); ++i) {
-    if (call.Has(i)) operands[i] = Describe(call.In(i));
-    if (operands[i] == nullptr) operands[i] = kNone->ToAbstract();
-  }
-  symbolic::Facts facts;
-  ops::Scope scope{.facts = &facts};
-  const auto with_operands = [&](const Error &error) {
-    return fmt::format("{}\noperands {}", error.what(), ops::OperandsText(call.op().def(), operands));
-  };
-  try {
-    return ops::InferOp(call.op(), operands, scope);
-  } catch (const TypeError &error) {
-    throw TypeError(with_operands(error));
-  } catch (const ValueError &error) {
-    throw ValueError(with_operands(error));
-  }
-}
 
 }  // namespace
 

@@ -6,6 +6,7 @@
 #include <shared_mutex>
 
 #include "kernels/composite.h"
+#include "kernels/operands.h"
 #include "kernels/portable/families.h"
 #include "kernels/scalar_types.h"
 #include "ops/registry.h"
@@ -54,6 +55,14 @@ void RunFloat32Kernel(const Call &call) {
   kernel->execute();
 }
 
+void SizesOfFloat32Kernel(const Call &call, Extents &shape) {
+  Call trial = call;
+  std::vector<Array> results(call.outputs.size());
+  for (size_t i = 0; i < results.size(); ++i) trial.outputs[i] = &results[i];
+  KernelFor(trial, kPortable).make(trial)->configure();
+  shape = results[0].shape();
+}
+
 Table &Kernels() {
   static Table table;
   return table;
@@ -71,7 +80,7 @@ const KernelDef *FindKernel(std::string_view op, std::string_view device, TypeId
 
 const KernelDef &KernelFor(const Call &call, std::string_view device) {
   static const KernelDef kComposite{.make = DenseKernel(EvaluateExpansion)};
-  static const KernelDef kViaFloat32{.make = DenseKernel(RunFloat32Kernel)};
+  static const KernelDef kViaFloat32{.make = DenseKernel(RunFloat32Kernel, SizesOfFloat32Kernel)};
   const ops::OpDef &op = call.op().def();
   if (const KernelDef *kernel = FindKernel(op.name, device, call.KernelDType())) return *kernel;
   if (kHalfTypes.contains(call.KernelDType()) && FindKernel(op.name, kPortable, kNumberTypeFloat32) != nullptr) {
@@ -84,6 +93,7 @@ const KernelDef &KernelFor(const Call &call, std::string_view device) {
 std::unique_ptr<Kernel> MakeKernel(const Primitive &primitive, const std::vector<const Array *> &inputs,
                                    const std::vector<Array *> &outputs, std::string_view device) {
   Call call{Bind(primitive), {inputs.begin(), inputs.end()}, {outputs.begin(), outputs.end()}};
+  CheckOperands(call);
   const KernelDef &kernel = KernelFor(call, device);
   return kernel.make(std::move(call));
 }

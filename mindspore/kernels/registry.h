@@ -49,7 +49,7 @@ const KernelDef *FindKernel(std::string_view op, std::string_view device, TypeId
 /// The same. Failing that, halves use the float32 kernel and a composite op its expansion. Throws TypeError otherwise.
 const KernelDef &KernelFor(const Call &call, std::string_view device);
 
-/// A kernel for `primitive` over these arrays. The inputs need their dtypes.
+/// A kernel for `primitive` over these arrays. The inputs need their dtypes, and it throws if those do not fit.
 std::unique_ptr<Kernel> MakeKernel(const Primitive &primitive, const std::vector<const Array *> &inputs,
                                    const std::vector<Array *> &outputs, std::string_view device = kPortable);
 
