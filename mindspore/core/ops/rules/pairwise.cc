@@ -20,15 +20,6 @@ Cut CutAlong(const Inference &op, size_t i, std::span<const int64_t> listed) {
   return cut;
 }
 
-/// Whether operand `whole` is to be paired, as it is, with each sub-array of the other.
-bool IsPairedWhole(const Inference &op, size_t whole, std::span<const int64_t> axes) {
-  const size_t other = 1 - whole;
-  if (op.Rank(whole) != op.Rank(other)) return op.Rank(whole) < op.Rank(other);
-  const auto is_one = [](Dim size) { return size == 1; };
-  return std::ranges::all_of(CutAlong(op, whole, axes).kept, is_one) &&
-         !std::ranges::all_of(CutAlong(op, other, axes).kept, is_one);
-}
-
 }  // namespace
 
 void InferPairwise(Inference &op) {
@@ -43,8 +34,8 @@ void InferPairwise(Inference &op) {
     return op.SetShape(all_pairs ? DimVector{1, 1} : DimVector());
   }
   const std::span<const int64_t> axes = op.op().IntsAttr("axes");
-  for (const size_t whole : {1, 0}) {
-    if (all_pairs || !IsPairedWhole(op, whole, axes)) continue;
+  if (!all_pairs && op.Rank(0) != op.Rank(1)) {
+    const size_t whole = op.Rank(0) < op.Rank(1) ? 0 : 1;
     const Cut cut = CutAlong(op, 1 - whole, axes);
     same_count(cut.spanned, op.Dims(whole));
     return op.SetShape(cut.kept);
@@ -52,8 +43,9 @@ void InferPairwise(Inference &op) {
   const Cut x = CutAlong(op, 0, axes);
   const Cut y = CutAlong(op, 1, axes);
   if (!all_pairs) {
-    RequireShape(op, 1, op.CopyDims(0), "that of x");
-    return op.SetShape(x.kept);
+    // A symbolic size may turn out to be 1, so being paired whole must be a case of one rule for all sizes.
+    same_count(x.spanned, y.spanned);
+    return op.SetShape(BroadcastShapes(op, x.kept, y.kept));
   }
   for (size_t i = 0; i < axes.size(); ++i) {
     op.Unify(x.spanned[i], y.spanned[i], "sub-arrays of {} cannot be paired with ones of {}", Listed{x.spanned},
