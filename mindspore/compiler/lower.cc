@@ -1,7 +1,9 @@
 #include "compiler/lower.h"
 
 #include "compiler/check.h"
+#include "compiler/effects.h"
 #include "compiler/passes/passes.h"
+#include "compiler/passes/rewriter.h"
 
 namespace mindspore::compiler {
 namespace {
@@ -16,12 +18,52 @@ void Check(LoweredGraph &lowered) {
   }
 }
 
-/// A weight that a caller might have overridden keeps its default here, and so has that one's type.
-void PinWeights(const FuncGraph &graph) {
+/// A weight that a caller might have overridden keeps its default here, and so has that one's type. Of one that the
+/// graph assigns to, no more than the type is known either.
+void PinWeights(const FuncGraph &graph, const ValuePtrList &assigned) {
   for (const AnfNodePtr &parameter : graph.parameters()) {
-    const bool is_weight = parameter->as<Parameter>()->has_default();
-    if (is_weight && parameter->abstract() != nullptr && parameter->abstract()->BuildValue() == kValueAny) {
+    const ValuePtr &weight = parameter->as<Parameter>()->default_param();
+    if (weight == nullptr || parameter->abstract() == nullptr) continue;
+    if (parameter->abstract()->BuildValue() == kValueAny || std::ranges::find(assigned, weight) != assigned.end()) {
       parameter->set_abstract(nullptr);
+    }
+  }
+  for (const CNodePtr &node : graph.order_list()) {
+    if (!node->IsApply(prim::kPrimIf)) continue;
+    for (const AnfNodePtr &input : node->inputs()) {
+      if (const auto branch = GetValueNode<FuncGraphPtr>(input)) PinWeights(*branch, assigned);
+    }
+  }
+}
+
+/// An input that was declared by an example takes any values of that type.
+void ForgetInputValues(const FuncGraph &graph) {
+  for (const AnfNodePtr &input : graph.get_inputs()) {
+    const abstract::AbstractTensor *type = TensorTypeOf(*input);
+    if (type == nullptr || (type->contents() == nullptr && type->value() == nullptr)) continue;
+    input->set_abstract(std::make_shared<abstract::AbstractTensor>(type->dtype(), *type->shape()));
+  }
+}
+
+/// The tensors of the weights that `graph` and its branches assign to. `arguments` holds the tensor behind each input
+/// that is a weight. Throws for any other target, since writing to it would damage an input, a constant or the arena.
+void FindAssigned(const FuncGraph &graph, const ValuePtrList &arguments, ValuePtrList &assigned) {
+  const AnfNodePtrList inputs = graph.get_inputs();
+  const auto tensor_of = [&](const AnfNodePtr &node) -> ValuePtr {
+    const auto *parameter = WithoutDepend(node)->as<Parameter>();
+    if (parameter == nullptr) return nullptr;
+    const size_t position = std::ranges::find(inputs, parameter, &AnfNodePtr::get) - inputs.begin();
+    return position < std::min(inputs.size(), arguments.size()) ? arguments[position] : parameter->default_param();
+  };
+  for (const CNodePtr &node : graph.order_list()) {
+    if (node->IsApply(prim::kPrimAssign) && node->size() > 1 && !assigned.emplace_back(tensor_of(node->input(1)))) {
+      throw ValueError(NodeTitle("Assign", node->Where()) + ": only a weight can be assigned to");
+    }
+    if (!node->IsApply(prim::kPrimIf) || node->size() < 4) continue;
+    ValuePtrList passed;
+    std::ranges::transform(std::span(node->inputs()).subspan(4), std::back_inserter(passed), tensor_of);
+    for (const size_t i : {2, 3}) {
+      if (const auto branch = GetValueNode<FuncGraphPtr>(node->input(i))) FindAssigned(*branch, passed, assigned);
     }
   }
 }
@@ -31,7 +73,10 @@ void PinWeights(const FuncGraph &graph) {
 LoweredGraph Lower(const FuncGraphPtr &graph, std::string_view device, bool optimize) {
   MS_EXCEPTION_IF_NULL(graph);
   LoweredGraph lowered{InlineCalls(graph)};
-  PinWeights(*lowered.graph);
+  ValuePtrList assigned;
+  FindAssigned(*lowered.graph, {}, assigned);
+  PinWeights(*lowered.graph, assigned);
+  ForgetInputValues(*lowered.graph);
   Check(lowered);
   lowered.graph = ExpandComposites(InlineDecidedBranches(lowered.graph), device);
   Check(lowered);

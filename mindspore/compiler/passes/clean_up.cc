@@ -68,7 +68,8 @@ FuncGraphPtr EliminateCommonSubexpressions(const FuncGraphPtr &graph) {
   absl::flat_hash_map<std::vector<const Base *>, AnfNodePtr> computed;
   return Rewriter::Run(graph, [&](Rewriter &rewriter, const CNode &node, AnfNodePtrList &inputs) -> AnfNodePtr {
     const ops::OpDef *def = OpOf(node);
-    if (def == nullptr || def->impure) return nullptr;
+    // A branch may hold impure ops.
+    if (def == nullptr || def->impure || node.IsApply(prim::kPrimIf)) return nullptr;
     std::vector<const Base *> key = {&rewriter.graph()};
     for (const AnfNodePtr &input : inputs) {
       const AnfNode *&representative = representatives[input.get()];

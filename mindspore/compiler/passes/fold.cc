@@ -1,3 +1,4 @@
+#include "compiler/effects.h"
 #include "compiler/formula_constant.h"
 #include "compiler/passes/passes.h"
 #include "compiler/passes/rewriter.h"
@@ -45,6 +46,7 @@ FuncGraphPtr FoldShapes(const FuncGraphPtr &graph) {
       const abstract::AbstractTensor *type = TensorTypeOf(node);
       // A Depend passes on its operand's elements, but is there for its side effects.
       if (type == nullptr || !HasFormulaContents(*type) || node.IsApply(prim::kPrimDepend)) return nullptr;
+      if (ChangesState(node)) return nullptr;
       if (type->context() != nullptr) {
         return Constant(std::make_shared<FormulaConstant>(node.abstract()->cast<abstract::AbstractTensorPtr>()),
                         node.abstract());

@@ -29,7 +29,7 @@ FuncGraphPtr FoldConstants(const FuncGraphPtr &graph);
 
 FuncGraphPtr EliminateCommonSubexpressions(const FuncGraphPtr &graph);
 
-/// Removes the nodes and weights that the output does not depend on.
+/// Removes the nodes and weights that neither the output nor a change of state depends on.
 FuncGraphPtr EliminateDeadCode(const FuncGraphPtr &graph);
 
 }  // namespace mindspore::compiler

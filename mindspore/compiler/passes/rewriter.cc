@@ -2,6 +2,7 @@
 
 #include <absl/container/flat_hash_set.h>
 
+#include "compiler/effects.h"
 #include "compiler/findings.h"
 #include "ops/registry.h"
 #include "utils/text.h"
@@ -67,7 +68,11 @@ AnfNodePtr Rewriter::Body(const FuncGraph &graph, NodeMap &map) {
   AnfNodePtrList roots(graph.order_list().begin(), graph.order_list().end());
   if (drop_unused_) {
     absl::flat_hash_set<const AnfNode *> used;
-    for (const AnfNodePtr &node : TopoSort(graph.output())) used.insert(node.get());
+    // The state of an inlined call hangs only on that call's result, which may have been folded away or never used.
+    AnfNodePtrList needed = {graph.output()};
+    std::ranges::copy_if(graph.order_list(), std::back_inserter(needed),
+                         [](const CNodePtr &node) { return ChangesState(*node); });
+    for (const AnfNodePtr &node : TopoSort(needed)) used.insert(node.get());
     std::erase_if(roots, [&](const AnfNodePtr &node) { return !used.contains(node.get()); });
   }
   roots.push_back(graph.output());

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "ir/func_graph.h"
+
+namespace mindspore::compiler {
+
+/// Whether running the node, or a graph among its inputs, may change state that outlasts it.
+bool ChangesState(const CNode &node);
+
+/// The value that a chain of Depend nodes passes on.
+AnfNodePtr WithoutDepend(AnfNodePtr node);
+
+}  // namespace mindspore::compiler
