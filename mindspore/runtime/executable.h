@@ -37,7 +37,8 @@ struct MemoryUse {
 class Executable {
  public:
   /// Reads the weights. Throws ValueError or TypeError for a faulty graph or an op without a kernel, and FileError for
-  /// weights that cannot be read. Later changes to the weights' tensors are seen; changes to the graph are not.
+  /// weights that cannot be read. Later changes to the weights' tensors are seen, except where a weight's abstract
+  /// value declares it constant; changes to the graph are not.
   explicit Executable(const FuncGraphPtr &graph, const CompileOptions &options = {});
   Executable(Executable &&other) noexcept;
   Executable &operator=(Executable &&other) noexcept;

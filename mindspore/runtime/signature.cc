@@ -37,11 +37,15 @@ int64_t SlopeIn(Dim dim, Dim symbol) {
 }  // namespace
 
 Signature::Signature(const compiler::LoweredGraph &lowered) {
+  absl::flat_hash_set<std::string> names;
   for (const AnfNodePtr &input : lowered.graph->get_inputs()) {
     const auto *type = input->abstract()->as<abstract::AbstractTensor>();
     if (type == nullptr || type->dtype() == kTypeUnknown) {
       throw TypeError(
         fmt::format("the input '{}' is no tensor of a known dtype", Escaped(input->fullname_with_scope())));
+    }
+    if (!names.insert(input->fullname_with_scope()).second) {
+      throw ValueError(fmt::format("two inputs are called '{}'", Escaped(input->fullname_with_scope())));
     }
     inputs_.push_back({input->fullname_with_scope(), input->abstract()});
   }
@@ -103,7 +107,6 @@ std::vector<Array> Signature::Arrange(const std::map<std::string, Array> &given)
   }
   const auto missing =
     std::ranges::find_if(inputs_, [&](const compiler::NamedType &input) { return !given.contains(input.name); });
-  if (missing == inputs_.end()) return arguments;
   throw UsageError(fmt::format("the input '{}' is missing; it must be {}", Escaped(missing->name), *missing->type));
 }
 
