@@ -15,7 +15,11 @@ function(primir_test folder)
 endfunction()
 
 primir_test(core primir::core)
-primir_test(kernels primir::kernels)
+primir_test(kernels primir::runtime)  # The tuned kernels must pass the same tests.
 primir_test(compiler primir::compiler)
 primir_test(formats primir::formats)
 primir_test(runtime primir::runtime)
+
+add_subdirectory(${PROJECT_SOURCE_DIR}/examples/custom_op custom_op)
+target_compile_options(custom_op PRIVATE -O0)
+add_test(NAME custom_op COMMAND custom_op)

@@ -14,16 +14,22 @@ OP_TEST = ROOT.parent / "shared/seeds/test_ops_biasadd.cc"
 def run(*command):
     result = subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, check=False)
     assert result.returncode == 0, result.stdout
+    return result.stdout
 
 
 @pytest.fixture(scope="module")
-def project(tmp_path_factory):
+def prefix(tmp_path_factory):
     if not (BUILD / "cmake_install.cmake").exists():
         pytest.skip("there is no build/ to install from; run ./build.sh")
     folder = tmp_path_factory.mktemp("package")
     run("cmake", "--install", BUILD, "--prefix", folder / "staged")
     # The package must work wherever it is moved to.
-    prefix = (folder / "staged").rename(folder / "prefix")
+    return (folder / "staged").rename(folder / "prefix")
+
+
+@pytest.fixture(scope="module")
+def project(prefix):
+    folder = prefix.parent
     options = [f"-DCMAKE_PREFIX_PATH={prefix}", f"-DOP_TEST={OP_TEST if OP_TEST.exists() else ''}"]
     run("cmake", "-S", ROOT / "tests/cpp/package", "-B", folder / "build", "-G", "Ninja", *options)
     return folder / "build"
@@ -43,3 +49,19 @@ def test_an_outside_project_registers_ops_and_reads_models(project):
 @pytest.mark.skipif(not OP_TEST.exists(), reason=f"MindSpore's op test is not at {OP_TEST}")
 def test_mindspores_op_test_passes_unchanged(project):
     assert count_passing_tests(project, "op_test") == 3
+
+
+def test_the_matchers_are_installed(prefix):
+    assert (prefix / "include/primir/common/array_matchers.h").exists()
+
+
+def test_the_custom_op_example_runs_eagerly_and_in_a_graph(prefix, tmp_path):
+    run("cmake", "-S", ROOT / "examples/custom_op", "-B", tmp_path, "-G", "Ninja", f"-DCMAKE_PREFIX_PATH={prefix}")
+    run("cmake", "--build", tmp_path)
+    assert run(tmp_path / "custom_op").splitlines() == [
+        "by name: float32[2] {1.5, 2.5} int32[3] {12, 22, 32}",
+        "by synonym: float32[2] {1.5, 2.5} int32[3] {12, 22, 32}",
+        "in place: float32[2] {1.5, 2.5} int32[3] {12, 22, 32}",
+        "in a graph: float32[2] {6, 12}",
+        "in a graph: float32[3] {20, 30, 42}",
+    ]

@@ -5,9 +5,10 @@ project(primir_user LANGUAGES CXX)
 find_package(primir 0.1 REQUIRED)
 find_package(GTest REQUIRED)
 
-add_executable(own_tests ../core/ops/test_registry.cc ../formats/test_onnx_model.cc)
+add_executable(own_tests ../core/ops/test_registry.cc ../formats/test_onnx_model.cc ../runtime/test_devices.cc)
 target_include_directories(own_tests PRIVATE ..)
-target_link_libraries(own_tests PRIVATE primir::core primir::compiler primir::formats GTest::gmock_main)
+target_link_libraries(own_tests
+  PRIVATE primir::core primir::kernels primir::compiler primir::formats primir::runtime GTest::gmock_main)
 
 # One of MindSpore's op tests, which must find all that it includes in the package.
 if(OP_TEST)
