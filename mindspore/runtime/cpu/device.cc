@@ -3,12 +3,14 @@
 #include <mutex>
 
 #include "runtime/cpu/families.h"
+#include "runtime/cpu/threads.h"
 
 namespace mindspore::runtime {
 
 void RegisterCpuKernels() {
   static std::once_flag once;
   std::call_once(once, [] {
+    EndThreadsBeforeFork();
     for (const auto family : {VectorKernels, MatMulKernels, WindowKernels}) {
       for (kernels::KernelDef &kernel : family()) {
         kernel.device = kCpu;

@@ -1,6 +1,7 @@
 #include "runtime/cpu/threads.h"
 
 #include <omp.h>
+#include <pthread.h>
 
 namespace mindspore::runtime {
 
@@ -13,6 +14,10 @@ void SplitAmongThreads(int64_t count, kernels::RangeBody body) {
     const int64_t end = start_of(omp_get_thread_num() + 1);
     if (begin < end) body(begin, end);
   }
+}
+
+void EndThreadsBeforeFork() {
+  pthread_atfork([] { omp_pause_resource_all(omp_pause_soft); }, nullptr, nullptr);
 }
 
 ThreadCount::ThreadCount(int threads) : before_(omp_get_max_threads()) {

@@ -10,6 +10,9 @@ constexpr int kMaxThreads = 1024;
 
 void SplitAmongThreads(int64_t count, kernels::RangeBody body);
 
+/// Threads do not survive `fork`, and a child would wait for them for ever. From this call on, they are ended first.
+void EndThreadsBeforeFork();
+
 /// Sets the calling thread's number of OpenMP threads while it lives. 0 leaves it as it is.
 class ThreadCount {
  public:
