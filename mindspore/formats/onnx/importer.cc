@@ -130,8 +130,14 @@ class GraphImporter {
     for (const InputTypes::Input &input : shared_.model.input_types->inputs()) {
       if (!input.fault.empty()) shared_.Fault("input", input.name, input.fault);
       if (with_default.erase(input.name) != 0) {
-        MakeOverridable(*out_.values[out_.by_name.at(input.name)].node, input.type);
-        continue;
+        const AnfNodePtr &weight = out_.values[out_.by_name.at(input.name)].node;
+        if (std::ranges::find(options.inputs, input.name, &InputSpec::name) == options.inputs.end()) {
+          MakeOverridable(*weight, input.type);
+          continue;
+        }
+        // A caller who gives its type means to give its values too.
+        std::erase(out_.weights, weight);
+        out_.by_name.erase(input.name);
       }
       const ParameterPtr parameter = out_.graph->add_parameter();
       parameter->set_name(input.name);

@@ -180,3 +180,27 @@ def test_a_lone_node_takes_what_an_executable_takes():
     assert backend.run_node(node, [[3.0, 4.0], np.array(1, ">f8")])[0].tolist() == [2, 3]
     with pytest.raises(primir.UsageError, match="but gets 1"):
         backend.run_node(node, [X])
+
+
+FORK_AFTER_RUNNING = """
+import os, signal, sys, numpy, primir
+executable = primir.compile(sys.argv[1], threads=2)
+feed = {"x": numpy.ones(1 << 20, "float32")}
+executable.run(feed)
+child = os.fork()
+signal.alarm(30)
+assert executable.run(feed)[0].sum() == -(1 << 20)
+sys.exit(child and os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]))
+"""
+
+
+def test_both_sides_of_a_fork_go_on_running_with_threads(save):
+    path = save(make_model("float[n] x", "y = Neg(x)"))
+    assert subprocess.run([sys.executable, "-c", FORK_AFTER_RUNNING, path]).returncode == 0
+
+
+def test_an_input_with_a_default_keeps_it_unless_it_is_given_a_type():
+    model = make_model("float[4,6] x, int64[2] target = {8, 3}", "y = Reshape(x, target)")
+    assert primir.compile(model).run({"x": X})[0].shape == (8, 3)
+    overridden = primir.compile(model, "target=i64[2]")
+    assert overridden.run({"x": X, "target": np.array([2, 12])})[0].shape == (2, 12)
