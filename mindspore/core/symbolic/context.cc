@@ -89,17 +89,17 @@ Dim Context::Import(Dim dim) {
   });
 }
 
-Dim Context::AddSymbol(std::string name, Interval range, uint64_t fresh_id) {
+Dim Context::AddSymbol(const std::string &name, Interval range, uint64_t fresh_id) {
   const Dim dim =
     interner_->Add({.range = range, .name = name, .fresh_id = fresh_id, .depends_on_data = fresh_id != 0}).dim;
-  symbols_->by_name.emplace(std::move(name), dim);
+  symbols_->by_name.emplace(name, dim);
   return dim;
 }
 
 Dim Context::AddFresh(Interval range, uint64_t fresh_id) {
   std::string name;
   while (name.empty() || symbols_->Taken(name)) name = fmt::format("unk{}", symbols_->fresh_names++);
-  const Dim dim = AddSymbol(std::move(name), range, fresh_id);
+  const Dim dim = AddSymbol(name, range, fresh_id);
   symbols_->by_fresh_id.emplace(fresh_id, dim);
   ++fresh_count_;
   return dim;

@@ -47,7 +47,7 @@ class Context : public std::enable_shared_from_this<Context> {
   struct Symbols;
 
   Context();
-  Dim AddSymbol(std::string name, Interval range, uint64_t fresh_id);
+  Dim AddSymbol(const std::string &name, Interval range, uint64_t fresh_id);
   Dim AddFresh(Interval range, uint64_t fresh_id);
 
   std::unique_ptr<Interner> interner_;

@@ -160,7 +160,7 @@ class Solver {
     for (const Atom *atom : AtomsOf(condition)) {
       if (!atom->is_extremum() || atom->args.size() != 2) continue;
       for (const size_t i : {0, 1}) {
-        const Condition rest = Le(atom->args[i], atom->args[1 - i]);
+        Condition rest = Le(atom->args[i], atom->args[1 - i]);
         if (knowledge_.Reduce(rest) && RulesOut(Gt(atom->args[i], atom->args[1 - i]), condition)) return rest;
       }
     }

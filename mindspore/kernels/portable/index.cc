@@ -211,21 +211,19 @@ KernelDef::Factory AlwaysChecked(KernelDef::Factory make) {
 }
 
 template <auto kSelect>
-KernelDef GatherKernel(std::string op) {
-  return {.op = std::move(op),
-          .dtypes = TypeSet::All(),
-          .make = AlwaysChecked<kSelect>(DenseKernel(GatherSelected<kSelect>))};
+KernelDef GatherKernel(const std::string &op) {
+  return {.op = op, .dtypes = TypeSet::All(), .make = AlwaysChecked<kSelect>(DenseKernel(GatherSelected<kSelect>))};
 }
 
 template <auto kSelect>
-KernelDef ScatterKernel(std::string op) {
+KernelDef ScatterKernel(const std::string &op) {
   const auto make = [](Call call) {
     if (call.In(0).dtype() == kNumberTypeBool && call.op().StringAttr("reduction") == "mean") {
       throw TypeError("there is no kernel for the mean of bool");
     }
     return AlwaysChecked<kSelect>(DenseKernel(ScatterSelected<kSelect>))(std::move(call));
   };
-  return {.op = std::move(op), .dtypes = TypeSet::All(), .make = make};
+  return {.op = op, .dtypes = TypeSet::All(), .make = make};
 }
 
 }  // namespace

@@ -31,7 +31,9 @@ std::optional<Contents> Tabulate(DimSpan dims, ElementAt element_at) {
     const std::optional<Element> element = element_at(std::as_const(index));
     if (!element) return std::nullopt;
     contents.push_back(*element);
-    for (size_t axis = dims.size(); axis-- > 0 && ++index[axis] == dims[axis].value();) index[axis] = 0;
+    for (size_t axis = dims.size(); axis-- > 0; index[axis] = 0) {
+      if (++index[axis] < dims[axis].value()) break;
+    }
   }
   return contents;
 }

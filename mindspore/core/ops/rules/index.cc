@@ -23,7 +23,7 @@ std::optional<DimVector> ElementIndices(Inference &op) {
   if (!op.HasRank(0)) return op.HasRank(1) ? std::optional(op.CopyDims(1)) : std::nullopt;
   const DimSpan x = op.Dims(0);
   const size_t axis = op.Axis(op.Attr<int64_t>("axis"), x.size());
-  const DimVector indices = op.DimsOfRank(1, x.size());
+  DimVector indices = op.DimsOfRank(1, x.size());
   for (size_t k = 0; k < x.size(); ++k) {
     if (k == axis || indices[k] == x[k]) continue;
     op.Require(Le(indices[k], x[k]), "on axis {} indices has the size {}, but x only {}", k, indices[k], x[k]);
