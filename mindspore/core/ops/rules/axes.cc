@@ -68,7 +68,7 @@ void InferShape(Inference &op) {
 }
 
 void InferSize(Inference &op) {
-  op.SetShape({});
+  op.SetShape(0, {});
   op.SetContents({{op.HasRank(0) ? op.Simplify(Product(op.Dims(0))) : op.Fresh()}});
 }
 

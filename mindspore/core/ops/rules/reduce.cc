@@ -32,7 +32,7 @@ void InferReduce(Inference &op) {
   std::optional<IntVector> axes = op.Has(1) ? op.Ints(1) : IntVector();
   if (axes && axes->empty()) {
     if (op.Flag("skip_mode")) return op.CopyShape(0, 0);
-    if (!keep_dims) return op.SetShape({});
+    if (!keep_dims) return op.SetShape(0, {});
     axes = FirstAxes(op.Rank(0));
   }
   if (!op.HasRank(0)) return;
