@@ -6,6 +6,10 @@
 
 namespace mindspore::abstract {
 
+void CheckRank(size_t rank) {
+  if (rank > kMaxRank) throw ValueError(fmt::format("a rank of {} is above the limit of {}", rank, kMaxRank));
+}
+
 Shape::Shape(const ShapeVector &sizes) : Shape(DimVector(sizes.begin(), sizes.end())) {}
 
 Shape::Shape(DimVector dims) : dims_(std::move(dims)), context_(symbolic::ContextOf(dims_)) {
@@ -13,9 +17,7 @@ Shape::Shape(DimVector dims) : dims_(std::move(dims)), context_(symbolic::Contex
     dims_.clear();
     has_rank_ = false;
   }
-  if (dims_.size() > kMaxRank) {
-    throw ValueError(fmt::format("a rank of {} is above the limit of {}", dims_.size(), kMaxRank));
-  }
+  CheckRank(dims_.size());
   for (Dim &dim : dims_) {
     if (!dim.is_static()) {
       dim = context_->Import(dim);

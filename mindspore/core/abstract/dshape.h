@@ -13,6 +13,8 @@ namespace mindspore::abstract {
 
 /// The largest rank that a tensor may have.
 constexpr size_t kMaxRank = 64;
+/// Throws ValueError above that.
+void CheckRank(size_t rank);
 
 class BaseShape : public Base {
  public:

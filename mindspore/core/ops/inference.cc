@@ -89,7 +89,7 @@ size_t Inference::Axis(int64_t axis, size_t rank) const {
 }
 
 IntVector Inference::Axes(std::span<const int64_t> axes, size_t rank) const {
-  Check(rank <= abstract::kMaxRank, "a rank of {} is above the limit of {}", rank, abstract::kMaxRank);
+  abstract::CheckRank(rank);
   IntVector indices;
   for (const int64_t axis : axes) {
     const auto index = static_cast<int64_t>(Axis(axis, rank));
@@ -116,7 +116,7 @@ Dim Inference::FreshUpTo(Dim limit) {
 }
 
 DimVector Inference::FreshDims(size_t rank) {
-  Check(rank <= abstract::kMaxRank, "a rank of {} is above the limit of {}", rank, abstract::kMaxRank);
+  abstract::CheckRank(rank);
   DimVector dims;
   while (dims.size() < rank) dims.push_back(Fresh());
   return dims;
@@ -147,6 +147,15 @@ void Inference::SetContents(Contents contents) {
 
 void Inference::Throw(fmt::string_view message, fmt::format_args args) {
   throw ValueError(fmt::vformat(message, args));
+}
+
+void Inference::ThrowConflict(fmt::string_view message, fmt::format_args args,
+                              std::initializer_list<const Dim *> sizes) {
+  DimVector named;
+  for (const Dim *size : sizes) {
+    if (size != nullptr) named.push_back(*size);
+  }
+  throw SizeConflict(fmt::vformat(message, args), std::move(named));
 }
 
 }  // namespace mindspore::ops

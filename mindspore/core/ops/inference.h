@@ -38,6 +38,20 @@ class GraphInferrer {
                                                    bool avoidable) = 0;
 };
 
+/// A condition on sizes that cannot hold.
+class SizeConflict : public ValueError {
+ public:
+  SizeConflict(const std::string &message, DimVector sizes)
+      : ValueError(message), sizes_(std::move(sizes)), context_(symbolic::ContextOf(sizes_)) {}
+
+  /// The sizes that the message names, so that a front end can say where they come from.
+  DimSpan sizes() const { return sizes_; }
+
+ private:
+  DimVector sizes_;
+  symbolic::ContextPtr context_;
+};
+
 /// The surroundings of an op.
 struct Scope {
   symbolic::Facts *facts = nullptr;
@@ -120,12 +134,12 @@ class Inference {
   /// Fails if `condition` cannot hold. Otherwise it becomes a requirement of the model.
   template <typename... Args>
   void Require(const Condition &condition, fmt::format_string<Args...> message, Args &&...args) {
-    if (!facts().Require(condition)) Throw(message, fmt::make_format_args(args...));
+    if (!facts().Require(condition)) ThrowConflict(message, fmt::make_format_args(args...), {AsSize(args)...});
   }
   /// Requires equality, and gives the better known of the two.
   template <typename... Args>
   Dim Unify(Dim a, Dim b, fmt::format_string<Args...> message, Args &&...args) {
-    if (a != b && !facts().Require(Eq(a, b))) Throw(message, fmt::make_format_args(args...));
+    if (a != b && !facts().Require(Eq(a, b))) ThrowConflict(message, fmt::make_format_args(args...), {&a, &b});
     return b.is_static() || (a.depends_on_data() && !b.depends_on_data()) ? b : a;
   }
 
@@ -163,6 +177,13 @@ class Inference {
   using Variables = std::array<TypeId, 4>;
 
   [[noreturn]] static void Throw(fmt::string_view message, fmt::format_args args);
+  [[noreturn]] static void ThrowConflict(fmt::string_view message, fmt::format_args args,
+                                         std::initializer_list<const Dim *> sizes);
+  template <typename T>
+  static const Dim *AsSize(const T &argument) {
+    if constexpr (std::same_as<T, Dim>) return &argument;
+    return nullptr;
+  }
 
   // The steps of InferOp, in signature.cc and infer.cc.
   void BindOperands(std::span<const AbstractBasePtr> operands);

@@ -38,9 +38,12 @@ void RequireBroadcastsTo(Inference &op, size_t i, DimSpan target) {
 void RequireShape(Inference &op, size_t i, const DimVector &expected, std::string_view meaning) {
   if (!op.Has(i) || !op.HasRank(i)) return;
   const DimSpan dims = op.Dims(i);
-  if (!std::ranges::equal(dims, expected, [&](Dim a, Dim b) { return a == b || op.facts().Require(Eq(a, b)); })) {
-    op.Fail("{} must have the shape {} ({}), but has {}", op.Name(i), Listed{expected}, meaning, Listed{dims});
-  }
+  const auto [found, wanted] =
+    std::ranges::mismatch(dims, expected, [&](Dim a, Dim b) { return a == b || op.facts().Require(Eq(a, b)); });
+  if (found == dims.end() && wanted == expected.end()) return;
+  throw SizeConflict(
+    fmt::format("{} must have the shape {} ({}), but has {}", op.Name(i), Listed{expected}, meaning, Listed{dims}),
+    dims.size() == expected.size() ? DimVector{*wanted, *found} : DimVector());
 }
 
 int64_t PositiveAttr(const Inference &op, std::string_view name) {

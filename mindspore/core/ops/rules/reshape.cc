@@ -192,8 +192,7 @@ class Reshaper {
 void InferReshape(Inference &op) {
   std::optional<DimVector> target = op.Sizes(1);
   if (!target) return;
-  op.Check(target->size() <= abstract::kMaxRank, "a rank of {} is above the limit of {}", target->size(),
-           abstract::kMaxRank);
+  abstract::CheckRank(target->size());
   op.SetShape(Reshaper(op, std::move(*target)).Run());
 }
 
