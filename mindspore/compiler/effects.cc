@@ -5,7 +5,7 @@
 namespace mindspore::compiler {
 
 bool ChangesState(const CNode &node) {
-  if (node.IsApply(prim::kPrimAssign)) return true;
+  if (node.IsApply(prim::kPrimAssign) || node.IsApply(prim::kPrimRequire)) return true;
   if (node.IsApply(prim::kPrimLoad)) return false;
   return std::ranges::any_of(node.inputs(), [&](const AnfNodePtr &input) {
     if (const auto graph = input->is_value_node() ? GetValueNode<FuncGraphPtr>(input) : nullptr) {

@@ -4,7 +4,7 @@
 
 namespace mindspore::compiler {
 
-/// Whether running the node, or a graph among its inputs, may change state that outlasts it.
+/// Whether running the node, or a graph among its inputs, may change state that outlasts it, or end the run.
 bool ChangesState(const CNode &node);
 
 /// The value that a chain of Depend nodes passes on.

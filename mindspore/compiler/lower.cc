@@ -29,7 +29,7 @@ void PinWeights(const FuncGraph &graph, const ValuePtrList &assigned) {
     }
   }
   for (const CNodePtr &node : graph.order_list()) {
-    if (!node->IsApply(prim::kPrimIf)) continue;
+    if (!node->IsApply(prim::kPrimIf) && !node->IsApply(prim::kPrimWhile)) continue;
     for (const AnfNodePtr &input : node->inputs()) {
       if (const auto branch = GetValueNode<FuncGraphPtr>(input)) PinWeights(*branch, assigned);
     }
@@ -59,10 +59,16 @@ void FindAssigned(const FuncGraph &graph, const ValuePtrList &arguments, ValuePt
     if (node->IsApply(prim::kPrimAssign) && node->size() > 1 && !assigned.emplace_back(tensor_of(node->input(1)))) {
       throw ValueError(NodeTitle("Assign", node->Where()) + ": only a weight can be assigned to");
     }
-    if (!node->IsApply(prim::kPrimIf) || node->size() < 4) continue;
+    const bool loops = node->IsApply(prim::kPrimWhile);
+    const size_t first_argument = loops ? 3 : 4;
+    if ((!loops && !node->IsApply(prim::kPrimIf)) || node->size() < first_argument) continue;
     ValuePtrList passed;
-    std::ranges::transform(std::span(node->inputs()).subspan(4), std::back_inserter(passed), tensor_of);
-    for (const size_t i : {2, 3}) {
+    std::ranges::transform(std::span(node->inputs()).subspan(first_argument), std::back_inserter(passed), tensor_of);
+    // A loop's state is a weight on the first trip at most.
+    if (const ValuePtr count = loops ? node->primitive()->GetAttr("state_count") : nullptr) {
+      std::fill_n(passed.begin(), std::min(GetValue<size_t>(count), passed.size()), nullptr);
+    }
+    for (size_t i = 2; i < first_argument; ++i) {
       if (const auto branch = GetValueNode<FuncGraphPtr>(node->input(i))) FindAssigned(*branch, passed, assigned);
     }
   }

@@ -11,6 +11,28 @@ namespace mindspore::runtime {
 using kernels::Array;
 using Home = Slot::Home;
 
+namespace {
+
+bool Holds(const Array &condition) {
+  if (condition.size() != 1) throw ValueError(fmt::format("the condition is {}, but must have one element", condition));
+  return *condition.data<uint8_t>() != 0;
+}
+
+/// Gives the last state, which the first `state_count` arguments begin, in storage of its own.
+std::vector<Array> Loop(Program &body, bool again, std::vector<Array> arguments, size_t state_count,
+                        const symbolic::Bindings &sizes) {
+  for (size_t i = 0; !again && i < state_count; ++i) arguments[i] = kernels::Duplicate(arguments[i]);
+  while (again) {
+    std::vector<Array> results = body.Run(arguments, sizes);
+    again = Holds(results[0]);
+    std::move(results.begin() + 1, results.end(), arguments.begin());
+  }
+  arguments.resize(state_count);
+  return arguments;
+}
+
+}  // namespace
+
 Program::Program(const FuncGraph &graph, const ScheduleOptions &options)
     : options_(options),
       schedule_(MakeSchedule(graph, options)),
@@ -70,7 +92,7 @@ void Program::Plan(const symbolic::Bindings &sizes) {
   PlanArena();
   for (Step &step : schedule_.steps) {
     if (step.configures) continue;
-    if (step.kernel == nullptr && step.branches.empty()) step.outputs[0]->array.Alias(step.inputs[0]->array);
+    if (step.is_view()) step.outputs[0]->array.Alias(step.inputs[0]->array);
     if (step.kernel == nullptr) continue;
     if (std::ranges::any_of(step.outputs, &Slot::resized) || std::ranges::any_of(step.inputs, &Slot::resized))
       step.kernel->prepare();
@@ -111,22 +133,22 @@ void Program::Execute(Step &step) {
       if (output->home == Home::kHeap) memory.allocate_memory(output->array);
     }
     step.kernel->execute();
-  } else if (step.branches.empty()) {
+  } else if (step.is_view()) {
     step.outputs[0]->array.Alias(step.inputs[0]->array);
   } else {
-    Branch(step);
+    ControlFlow(step);
   }
   if (options_.debug) std::ranges::for_each(step.outputs, [this](const Slot *output) { VerifyContents(*output); });
   for (Slot *done : step.releases) memory.release_memory(done->array);
 }
 
-void Program::Branch(const Step &step) {
+void Program::ControlFlow(const Step &step) {
   std::vector<Array> arguments;
   for (const Slot *input : std::span(step.inputs).subspan(1)) arguments.push_back(input->array);
-  if (step.inputs[0]->array.size() != 1)
-    throw ValueError(fmt::format("the condition is {}, but must have one element", step.inputs[0]->array));
-  const bool holds = *step.inputs[0]->array.data<uint8_t>() != 0;
-  std::vector<Array> results = step.branches[holds ? 0 : 1]->Run(arguments, sizes_);
+  const bool holds = Holds(step.inputs[0]->array);
+  std::vector<Array> results = step.branches.size() == 2
+                                 ? step.branches[holds ? 0 : 1]->Run(arguments, sizes_)
+                                 : Loop(*step.branches[0], holds, std::move(arguments), step.outputs.size(), sizes_);
   for (size_t i = 0; i < results.size(); ++i) {
     step.outputs[i]->array = std::move(results[i]);
     VerifyShape(*step.outputs[i]);

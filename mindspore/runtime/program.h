@@ -26,7 +26,7 @@ class Program {
   void PlanArena();
   int64_t ValueOf(Dim dim);
   void Execute(Step &step);
-  void Branch(const Step &step);
+  void ControlFlow(const Step &step);
   void VerifyShape(const Slot &slot);
   void VerifyContents(const Slot &slot);
 

@@ -130,17 +130,17 @@ class Scheduler {
       return items.at(kernels::AxisIndex(operands[1].slot->array.ToVector<int64_t>()[0], items.size()));
     }
     Step step{.title = title, .configures = options_.debug || options_.in_branch || compiler::SizesNeedData(node)};
-    Held result =
-      node.IsApply(prim::kPrimIf) ? Conditional(node, operands, step) : Computation(node, std::move(operands), step);
+    const bool has_subgraphs = node.IsApply(prim::kPrimIf) || node.IsApply(prim::kPrimWhile);
+    Held result = has_subgraphs ? ControlFlow(node, operands, step) : Computation(node, std::move(operands), step);
     schedule_.steps.push_back(std::move(step));
     return result;
   }
 
-  Held Conditional(const CNode &node, const std::vector<Held> &operands, Step &step) {
+  Held ControlFlow(const CNode &node, const std::vector<Held> &operands, Step &step) {
     ScheduleOptions inner = options_;
     inner.in_branch = true;
-    for (const size_t i : {2, 3})
-      step.branches.push_back(std::make_unique<Program>(*GetValueNode<FuncGraphPtr>(node.input(i)), inner));
+    for (const AnfNodePtr &graph : std::span(node.inputs()).subspan(2, node.IsApply(prim::kPrimIf) ? 2 : 1))
+      step.branches.push_back(std::make_unique<Program>(*GetValueNode<FuncGraphPtr>(graph), inner));
     for (const Held &operand : operands) operand.AppendSlots(step.inputs);
     Held result = NewSlots(node.abstract(), Home::kHeap);
     result.AppendSlots(step.outputs);

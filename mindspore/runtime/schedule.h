@@ -52,9 +52,9 @@ struct Step {
   std::string title;
   std::vector<Slot *> inputs;
   std::vector<Slot *> outputs;
-  /// Null for a view and for an If.
+  /// Null for a view and for control flow.
   std::unique_ptr<kernels::Kernel> kernel;
-  /// The two branches of an If, whose first input is the condition.
+  /// The two branches of an If, or the body of a While. The first input is then the condition.
   std::vector<std::unique_ptr<Program>> branches;
   /// Whether the rule runs on the actual operands each time.
   bool configures = false;
@@ -62,6 +62,8 @@ struct Step {
   bool may_work_in_place = false;
   /// Heap slots that no later step needs.
   std::vector<Slot *> releases;
+
+  bool is_view() const { return kernel == nullptr && branches.empty(); }
 };
 
 struct ScheduleOptions {

@@ -68,8 +68,8 @@ FuncGraphPtr EliminateCommonSubexpressions(const FuncGraphPtr &graph) {
   absl::flat_hash_map<std::vector<const Base *>, AnfNodePtr> computed;
   return Rewriter::Run(graph, [&](Rewriter &rewriter, const CNode &node, AnfNodePtrList &inputs) -> AnfNodePtr {
     const ops::OpDef *def = OpOf(node);
-    // A branch may hold impure ops.
-    if (def == nullptr || def->impure || node.IsApply(prim::kPrimIf)) return nullptr;
+    // A sub-graph may hold impure ops.
+    if (def == nullptr || def->impure || node.IsApply(prim::kPrimIf) || node.IsApply(prim::kPrimWhile)) return nullptr;
     std::vector<const Base *> key = {&rewriter.graph()};
     for (const AnfNodePtr &input : inputs) {
       const AnfNode *&representative = representatives[input.get()];

@@ -50,8 +50,8 @@ class Primitive : public Value {
 
 /// The primitives that give a graph its structure.
 namespace prim {
-extern const PrimitivePtr kPrimReturn, kPrimMakeTuple, kPrimMakeList, kPrimTupleGetItem, kPrimIf;
-extern const PrimitivePtr kPrimLoad, kPrimAssign, kPrimUpdateState, kPrimDepend;
+extern const PrimitivePtr kPrimReturn, kPrimMakeTuple, kPrimMakeList, kPrimTupleGetItem, kPrimIf, kPrimWhile;
+extern const PrimitivePtr kPrimLoad, kPrimAssign, kPrimUpdateState, kPrimDepend, kPrimRequire;
 }  // namespace prim
 
 }  // namespace mindspore

@@ -4,6 +4,12 @@
 
 namespace mindspore::symbolic {
 
+std::optional<Relation::Kind> RelationNamed(std::string_view sign) {
+  if (sign == "==") return Relation::Kind::kZero;
+  if (sign == "!=") return Relation::Kind::kNonZero;
+  return sign == ">=" ? std::optional(Relation::Kind::kNonNegative) : std::nullopt;
+}
+
 bool Condition::depends_on_data() const {
   return std::ranges::any_of(alternatives, &Dim::depends_on_data, &Relation::difference);
 }

@@ -30,6 +30,9 @@ struct Relation {
   }
 };
 
+/// The kind that is spelt `==`, `!=` or `>=`.
+std::optional<Relation::Kind> RelationNamed(std::string_view sign);
+
 /// Holds when any of its alternatives does. A conjunction is a list of conditions.
 struct Condition {
   absl::InlinedVector<Relation, 3> alternatives;

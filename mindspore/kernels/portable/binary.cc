@@ -71,6 +71,18 @@ constexpr auto kFlooredRemainder = []<typename T>(T x, T y) -> T {
   return (remainder > 0) != (y > 0) ? remainder + y : remainder;
 };
 
+constexpr auto kFloorDivide = []<typename T>(T x, T y) -> T {
+  if constexpr (std::floating_point<T>) {
+    return std::floor(x / y);
+  } else {
+    return kDivide(x, y) - static_cast<T>(kTruncatedRemainder(x, y) != kFlooredRemainder(x, y));
+  }
+};
+
+RowFunction ChooseQuotient(const Call &call) { return NumberRow(call, kDivide); }
+
+RowFunction ChooseFlooredQuotient(const Call &call) { return NumberRow(call, kFloorDivide); }
+
 RowFunction ChooseRemainder(const Call &call) {
   return call.Flag("fmod") ? NumberRow(call, kTruncatedRemainder) : NumberRow(call, kFlooredRemainder);
 }
@@ -80,6 +92,7 @@ void RunRows(const Call &call, const Array &y, RowFunction row) {
 }
 
 /// Rows may run on other threads, which cannot throw, so the divisors are looked at first.
+template <RowFunction (*kChoose)(const Call &)>
 void DivideIntegers(const Call &call) {
   VisitInteger(call.In(1).dtype(), [&]<typename T> {
     ForEachRow({&call.In(1)}, nullptr, [](const Row &row) {
@@ -88,7 +101,7 @@ void DivideIntegers(const Call &call) {
       }
     });
   });
-  RunRows(call, call.In(1), call.op().HasAttr("fmod") ? ChooseRemainder(call) : NumberRow(call, kDivide));
+  RunRows(call, call.In(1), kChoose(call));
 }
 
 template <typename T, typename Exponent>
@@ -168,10 +181,12 @@ KernelDefs BinaryKernels() {
     OnNumbers("Mul", [](auto x, auto y) { return Times(x, y); }),
     OnNumbers("Maximum", [](auto x, auto y) { return Larger(x, y); }),
     OnNumbers("Minimum", [](auto x, auto y) { return Smaller(x, y); }),
-    ElementwiseKernel("onnx.Div", kWideFloatTypes, [](const Call &call) { return NumberRow(call, kDivide); }),
+    ElementwiseKernel("onnx.Div", kWideFloatTypes, ChooseQuotient),
+    ElementwiseKernel("FloorDiv", kWideFloatTypes, ChooseFlooredQuotient),
     ElementwiseKernel("onnx.Mod", kWideFloatTypes, ChooseRemainder),
-    strided("onnx.Div", kIntegerTypes, DivideIntegers),
-    strided("onnx.Mod", kIntegerTypes, DivideIntegers),
+    strided("onnx.Div", kIntegerTypes, DivideIntegers<ChooseQuotient>),
+    strided("FloorDiv", kIntegerTypes, DivideIntegers<ChooseFlooredQuotient>),
+    strided("onnx.Mod", kIntegerTypes, DivideIntegers<ChooseRemainder>),
     strided("Pow", kNumberTypes, Power),
     OnNumbers("Less", std::less()),
     OnNumbers("LessEqual", std::less_equal()),

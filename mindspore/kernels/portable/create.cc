@@ -61,6 +61,9 @@ void OneHot(const Call &call) {
   }
 }
 
+/// The rule has checked the condition by now, on the formulas or on the actual operands.
+void Require(const Call &call) { Fill(call.Out(), 1); }
+
 }  // namespace
 
 KernelDefs CreateKernels() {
@@ -70,6 +73,7 @@ KernelDefs CreateKernels() {
     {.op = "onnx.Range", .dtypes = all, .make = DenseKernel(Range, RangeSizes)},
     {.op = "onnx.EyeLike", .dtypes = all, .make = DenseKernel(EyeLike)},
     {.op = "onnx.OneHot", .dtypes = all, .make = DenseKernel(OneHot, OneHotSizes)},
+    {.op = "Require", .dtypes = all, .make = StridedKernel(Require)},
   };
 }
 

@@ -76,8 +76,8 @@ TEST(KernelLookupTest, ADeviceFallsBackOnPortableKernels) {
 }
 
 TEST(KernelLookupTest, EveryOpCanRunOnEveryCommonDTypeThatItAllows) {
-  const std::set<std::string> structure = {"MakeTuple", "MakeList",    "TupleGetItem", "Return",
-                                           "If",        "UpdateState", "Depend"};
+  const std::set<std::string> structure = {"MakeTuple", "MakeList", "TupleGetItem", "Return",
+                                           "If",        "While",    "UpdateState",  "Depend"};
   ASSERT_GT(ops::AllOps().size(), 100);
   for (const ops::OpDef *op : ops::AllOps()) {
     if (structure.contains(op->name) || op->name.starts_with("test.") || op->expand != nullptr) continue;

@@ -91,6 +91,12 @@ MaybeElement Div(Inference &op, const Element &a, const Element &b) {
   return whole ? Exact(op, *whole, 1) : std::nullopt;
 }
 
+MaybeElement FlooredQuotient(Inference &op, const Element &a, const Element &b) {
+  if (IsFloat(op)) return std::nullopt;
+  RequireDivisor(op, b.numerator);
+  return Element{FloorDiv(a.numerator, b.numerator)};
+}
+
 MaybeElement Remainder(Inference &op, const Element &a, const Element &b) {
   if (!IsFloat(op)) RequireDivisor(op, b.numerator);
   if (!op.Proves(Ne(b.numerator, 0))) return std::nullopt;
@@ -149,6 +155,7 @@ std::optional<Contents> FoldAdd(Inference &op) { return Zip(op, Add); }
 std::optional<Contents> FoldSub(Inference &op) { return Zip(op, Sub); }
 std::optional<Contents> FoldMul(Inference &op) { return Zip(op, Mul); }
 std::optional<Contents> FoldDiv(Inference &op) { return Zip(op, Div); }
+std::optional<Contents> FoldFloorDiv(Inference &op) { return Zip(op, FlooredQuotient); }
 std::optional<Contents> FoldMod(Inference &op) { return Zip(op, Remainder); }
 std::optional<Contents> FoldPow(Inference &op) { return Zip(op, Pow); }
 std::optional<Contents> FoldMax(Inference &op) { return Zip(op, Larger); }

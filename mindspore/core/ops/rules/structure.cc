@@ -1,4 +1,5 @@
 #include "abstract/join.h"
+#include "ops/loop_types.h"
 #include "ops/rules/common.h"
 #include "symbolic/domain.h"
 
@@ -99,6 +100,43 @@ void InferIf(Inference &op) {
   } catch (const TypeError &error) {
     throw TypeError(fmt::format("the branches disagree: {}", error.what()));
   }
+}
+
+void InferWhile(Inference &op) {
+  op.RequireOneElement(0);
+  AbstractBasePtrList arguments = OperandsFrom(op, 2);
+  const auto count = op.Attr<int64_t>("state_count");
+  op.Check(0 <= count && count <= std::ssize(arguments), "state_count is {}, but there are {} arguments", count,
+           arguments.size());
+  LoopTypes state{std::span(arguments).first(count)};
+  const auto fresh = [&op] { return op.Fresh(); };
+  for (bool widened = true; widened;) {
+    std::ranges::copy(state.types(), arguments.begin());
+    symbolic::Facts inside = op.facts().Branch();
+    const std::optional<AbstractBasePtr> result = op.graphs().InferCall(GraphOperand(op, 1), arguments, inside, false);
+    if (!result) return op.SetResult(AbstractTensor::Unknown());
+    const auto *items = (*result)->as<abstract::AbstractTuple>();
+    const auto *again =
+      items != nullptr && std::ssize(items->elements()) == count + 1 ? (*items)[0]->as<AbstractTensor>() : nullptr;
+    op.Check(again != nullptr && again->dtype() == kNumberTypeBool,
+             "body must give a bool and {} of state, but gives {}", Counted(count, "value"), **result);
+    widened = state.Widen(std::span(items->elements()).subspan(1), inside, fresh);
+  }
+  op.SetResult(std::make_shared<abstract::AbstractTuple>(state.AfterLoop(fresh)));
+}
+
+void InferRequire(Inference &op) {
+  using Kind = symbolic::Relation::Kind;
+  const auto relations = op.Attr<std::vector<std::string>>("relations");
+  op.Check(relations.size() == op.size(), "there are {} relations for {} integers", relations.size(), op.size());
+  Condition condition;
+  for (size_t i = 0; i < op.size(); ++i) {
+    const std::optional<Kind> kind = symbolic::RelationNamed(relations[i]);
+    op.Check(kind.has_value(), "'{}' is not ==, != or >=", Escaped(relations[i]));
+    condition.alternatives.push_back({kind.value_or(Kind::kZero), op.Size(i)});
+  }
+  op.Require(condition, "{}", op.op().StringAttr("message"));
+  op.SetShape({});
 }
 
 void InferLoad(Inference &op) {
