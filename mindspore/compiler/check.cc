@@ -7,6 +7,7 @@
 #include <algorithm>
 
 #include "abstract/join.h"
+#include "compiler/check_node.h"
 #include "compiler/findings.h"
 #include "ops/infer.h"
 #include "ops/registry.h"
@@ -59,17 +60,18 @@ class Checker final : public ops::GraphInferrer {
     return std::move(report_);
   }
 
+  std::vector<Diagnostic> RunOne(CNode &node, symbolic::Facts &facts) && {
+    scope_.facts = &facts;
+    sets_origins_ = false;
+    TryInfer(node);
+    return std::move(report_.diagnostics);
+  }
+
   std::optional<AbstractBasePtr> InferCall(const FuncGraphPtr &graph, std::span<const AbstractBasePtr> arguments,
                                            symbolic::Facts &facts, bool avoidable) override {
     const AnfNodePtrList inputs = graph->get_inputs();
-    if (inputs.size() != arguments.size()) {
-      throw ValueError(fmt::format("{} takes {}, but gets {}", graph->ToString(), Counted(inputs.size(), "argument"),
-                                   arguments.size()));
-    }
-    if (std::ranges::find(calls_, graph.get()) != calls_.end() || calls_.size() == kMaxCallDepth) {
-      throw ValueError(
-        fmt::format("{} calls itself, or is nested more than {} deep", graph->ToString(), kMaxCallDepth));
-    }
+    CheckArgumentCount(*graph, arguments.size());
+    if (std::ranges::find(calls_, graph.get()) != calls_.end() || calls_.size() == kMaxCallDepth) ThrowTooDeep(*graph);
     for (size_t i = 0; i < inputs.size(); ++i) inputs[i]->set_abstract(arguments[i]);
 
     const size_t first_diagnostic = report_.diagnostics.size();
@@ -312,11 +314,11 @@ class Checker final : public ops::GraphInferrer {
 
   void SetOrigin(size_t origin) {
     origin_ = origin;
-    scope_.facts->set_origin(origin);
+    if (sets_origins_) scope_.facts->set_origin(origin);
   }
 
   Requirement Located(const symbolic::Requirement &requirement) const {
-    if (requirement.origin == 0) return {.condition = requirement.condition};
+    if (requirement.origin == 0 || !sets_origins_) return {.condition = requirement.condition};
     const CNode &node = *visited_[requirement.origin - 1].node;
     return {requirement.condition, OpName(node), node.Where()};
   }
@@ -327,6 +329,8 @@ class Checker final : public ops::GraphInferrer {
   /// An origin is a position in this list, counted from 1; 0 stands for the inputs.
   std::vector<Visit> visited_;
   size_t origin_ = 0;
+  /// False under the facts of a caller, who has a numbering of its own.
+  bool sets_origins_ = true;
   std::vector<const FuncGraph *> calls_;
   /// The graphs that the nodes now being inferred have called without a fault.
   std::vector<const FuncGraph *> sound_calls_;
@@ -339,6 +343,10 @@ class Checker final : public ops::GraphInferrer {
 Report CheckGraph(const FuncGraphPtr &graph, symbolic::ContextPtr context) {
   MS_EXCEPTION_IF_NULL(graph);
   return Checker(std::move(context)).Run(graph);
+}
+
+std::vector<Diagnostic> CheckNode(CNode &node, symbolic::Facts &facts, symbolic::ContextPtr context) {
+  return Checker(std::move(context)).RunOne(node, facts);
 }
 
 std::string NodeTitle(std::string_view op, std::string_view where) {

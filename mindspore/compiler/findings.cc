@@ -1,6 +1,8 @@
 #include "compiler/findings.h"
 
 #include "compiler/formula_constant.h"
+#include "ir/func_graph.h"
+#include "utils/text.h"
 
 namespace mindspore::compiler {
 namespace {
@@ -14,6 +16,16 @@ bool IsOpen(const AbstractBasePtr &value) {
 }
 
 }  // namespace
+
+void ThrowTooDeep(const FuncGraph &graph) {
+  throw ValueError(fmt::format("{} calls itself, or is nested more than {} deep", graph.ToString(), kMaxCallDepth));
+}
+
+void CheckArgumentCount(const FuncGraph &graph, size_t count) {
+  const size_t inputs = graph.get_inputs().size();
+  if (inputs == count) return;
+  throw ValueError(fmt::format("{} takes {}, but gets {}", graph.ToString(), Counted(inputs, "argument"), count));
+}
 
 bool SizesNeedData(const CNode &node) {
   return node.attrs().contains(kMadeFreshSymbol) || IsOpen(node.abstract()) ||

@@ -10,6 +10,11 @@ namespace mindspore::compiler {
 
 constexpr size_t kMaxCallDepth = 64;
 
+/// Throws ValueError for a call of `graph` that is recursive or past that depth.
+[[noreturn]] void ThrowTooDeep(const FuncGraph &graph);
+/// Throws ValueError unless `graph` has `count` inputs.
+void CheckArgumentCount(const FuncGraph &graph, size_t count);
+
 /// Set on a node whose rule needed a fresh symbol. Later facts may have turned that into a formula, but only by
 /// demanding that the data agrees.
 inline const std::string kMadeFreshSymbol = "made_fresh_symbol";

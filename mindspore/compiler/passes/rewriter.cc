@@ -34,10 +34,7 @@ CNodePtr Rewriter::Copy(const CNode &node, AnfNodePtrList inputs) {
 
 AnfNodePtr Rewriter::Inline(const FuncGraph &callee, std::span<const AnfNodePtr> arguments) {
   const AnfNodePtrList inputs = callee.get_inputs();
-  if (inputs.size() != arguments.size()) {
-    throw ValueError(
-      fmt::format("{} takes {}, but gets {}", callee.ToString(), Counted(inputs.size(), "argument"), arguments.size()));
-  }
+  CheckArgumentCount(callee, arguments.size());
   NodeMap map;
   for (size_t i = 0; i < inputs.size(); ++i) map[inputs[i].get()] = arguments[i];
   ++depth_;
@@ -60,9 +57,7 @@ FuncGraphPtr Rewriter::Whole(const FuncGraph &graph) {
 }
 
 AnfNodePtr Rewriter::Body(const FuncGraph &graph, NodeMap &map) {
-  if (depth_ > kMaxCallDepth) {
-    throw ValueError(fmt::format("{} calls itself, or is nested more than {} deep", graph.ToString(), kMaxCallDepth));
-  }
+  if (depth_ > kMaxCallDepth) ThrowTooDeep(graph);
   if (graph.output() == nullptr) throw ValueError(fmt::format("{} has no output", graph.ToString()));
   // The graph's own order is kept where possible, since it decides how long values live.
   AnfNodePtrList roots(graph.order_list().begin(), graph.order_list().end());
