@@ -1,10 +1,27 @@
 """A type checker and ahead-of-time compiler for tensor programs, with exact symbolic shapes."""
 
+from typing import TYPE_CHECKING
+
 from primir import onnx
 from primir._check import check
 from primir._compile import Executable, MemoryUse, compile
-from primir._errors import AllocationError, DTypeError, Error, FileError, ModelError, ShapeError, UsageError
+from primir._errors import AllocationError, DTypeError, Error, FileError, ModelError, ShapeError, TraceError, UsageError
+from primir._lazy import lazy_names
 from primir._report import Coverage, Diagnostic, Report, Requirement, Value
+
+if TYPE_CHECKING:
+    from primir import common as common
+    from primir import compat as compat
+    from primir import context as context
+    from primir import nn as nn
+    from primir import numpy as numpy
+    from primir import ops as ops
+    from primir._api import *  # noqa: F403
+    from primir.common.dtype import *  # noqa: F403
+else:
+    __getattr__ = lazy_names(
+        globals(), ["primir.common.dtype", "primir._api"], ["common", "compat", "context", "nn", "numpy", "ops"]
+    )
 
 __all__ = [
     "AllocationError",
@@ -19,6 +36,7 @@ __all__ = [
     "Report",
     "Requirement",
     "ShapeError",
+    "TraceError",
     "UsageError",
     "Value",
     "check",

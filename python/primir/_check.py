@@ -1,12 +1,18 @@
 """Loads a model into the native checker, and turns what that finds into a report or an exception."""
 
 import os
-from collections.abc import Iterable, Mapping
-from typing import Protocol, TypeAlias
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
 
-from primir._errors import DTypeError, ShapeError, UsageError
-from primir._native import OnnxModel
+from primir._errors import DTypeError, Error, ModelError, ShapeError, UsageError
+from primir._native import OnnxModel, TracedModel
 from primir._report import Coverage, Diagnostic, Report, Requirement, Value
+
+if TYPE_CHECKING:
+    from primir._traced_model import FailedModel
+    from primir._tracing.program import Program
 
 MAX_SIZE = 2**63 - 1
 
@@ -18,7 +24,7 @@ class ModelProto(Protocol):
     def ParseFromString(self, serialized: bytes, /) -> object: ...  # noqa: N802
 
 
-Model: TypeAlias = str | os.PathLike[str] | bytes | ModelProto
+Model: TypeAlias = str | os.PathLike[str] | bytes | ModelProto | Callable[..., Any]
 
 
 def encodable(text: str) -> str:
@@ -26,17 +32,48 @@ def encodable(text: str) -> str:
     return text.encode(errors="backslashreplace").decode()
 
 
-def load(model: Model, specs: Iterable[str] = (), dims: Mapping[str, int] | None = None) -> OnnxModel:
+@dataclass(frozen=True)
+class Loaded:
+    checked: "OnnxModel | TracedModel | FailedModel"
+    program: "Program | None" = None
+    """For a Python model without a fault."""
+
+
+def _sizes(dims: Mapping[str, int] | None) -> dict[str, int]:
+    for name, size in (dims or {}).items():
+        if not hasattr(size, "__index__") or not 0 <= size <= MAX_SIZE:
+            raise UsageError(f"the size {encodable(name)} must be an integer from 0 to 2**63 - 1, not {size!r}")
+    return {encodable(name): int(size) for name, size in (dims or {}).items()}
+
+
+def names_python_model(model: object) -> bool:
+    """`file.py:Name` or `package.module:Name`, unless a file is called that."""
+    pattern = r"(?s).*\.py(:.*)?|[\w.]+:[\w.]+(\(.*\))?"
+    return (
+        isinstance(model, str)
+        and bool(re.fullmatch(pattern, model))
+        and (model.endswith(".py") or not os.path.exists(model))
+    )
+
+
+def load(model: Model, specs: Sequence[object] = (), dims: Mapping[str, int] | None = None) -> Loaded:
+    if callable(model) or names_python_model(model):
+        from primir._traced_model import FailedModel, load_python_model
+
+        traced = load_python_model(model, [encodable(x) if isinstance(x, str) else x for x in specs], _sizes(dims))
+        return Loaded(traced) if isinstance(traced, FailedModel) else Loaded(traced.model, traced)
+    return Loaded(load_onnx(model, specs, dims))
+
+
+def load_onnx(model: object, specs: Sequence[object] = (), dims: Mapping[str, int] | None = None) -> OnnxModel:
     inputs = []
     for spec in specs:
-        if not isinstance(spec, str):
+        text = spec._type_text() if hasattr(spec, "_type_text") else spec
+        if not isinstance(text, str):
             raise UsageError(f"an input's type is a string like 'f32[batch,3,H,W]', not {spec!r}")
-        name, _, type_text = encodable(spec).rpartition("=")
+        name, _, type_text = encodable(text).rpartition("=")
         inputs.append((name.strip(), type_text))
-    sizes = {encodable(name): size for name, size in (dims or {}).items()}
-    for name, size in sizes.items():
-        if not hasattr(size, "__index__") or not 0 <= size <= MAX_SIZE:
-            raise UsageError(f"the size {name} must be an integer from 0 to 2**63 - 1, not {size!r}")
+    sizes = _sizes(dims)
 
     if isinstance(model, str | os.PathLike):
         return OnnxModel.load(model, inputs, sizes)
@@ -44,10 +81,12 @@ def load(model: Model, specs: Iterable[str] = (), dims: Mapping[str, int] | None
         return OnnxModel.parse(model, inputs, sizes)
     if hasattr(model, "SerializeToString"):
         return OnnxModel.parse(model.SerializeToString(), inputs, sizes)
-    raise UsageError(f"a model is a path, an onnx.ModelProto or its bytes, not {type(model).__name__}")
+    raise UsageError(
+        f"a model is a path, an onnx.ModelProto or its bytes, a Cell or a function, not {type(model).__name__}"
+    )
 
 
-def report_of(model: OnnxModel) -> Report:
+def report_of(model: "OnnxModel | TracedModel | FailedModel") -> Report:
     return Report(
         inputs=tuple(Value(*row) for row in model.inputs()),
         outputs=tuple(Value(*row) for row in model.outputs()),
@@ -57,31 +96,35 @@ def report_of(model: OnnxModel) -> Report:
     )
 
 
-def raise_if_faulty(model: OnnxModel) -> None:
+def raise_if_faulty(model: "OnnxModel | TracedModel | FailedModel") -> None:
     if model.ok:
         return
     report = report_of(model)
     about_dtype = next(about_dtype for severity, _, _, about_dtype in model.diagnostics() if severity == "error")
-    error = (DTypeError if about_dtype else ShapeError)("\n".join(error.message for error in report.errors))
+    cause = getattr(model, "error", None)
+    kind = type(cause) if isinstance(cause, ModelError) else DTypeError if about_dtype else ShapeError
+    error = kind("\n".join(error.message for error in report.errors))
     error.report = report
-    raise error
+    raise error from (None if isinstance(cause, Error) else cause)
 
 
-def check(model: Model, *specs: str, dims: Mapping[str, int] | None = None, raise_on_error: bool = True) -> Report:
+def check(model: Model, *specs: object, dims: Mapping[str, int] | None = None, raise_on_error: bool = True) -> Report:
     """Infer the type of every value of a model, and the input sizes for which it runs. No weights are read.
 
     Args:
-        model: The path of an ONNX file, an `onnx.ModelProto`, or its bytes.
+        model: The path of an ONNX file, an `onnx.ModelProto` or its bytes; or a Cell, a function, or `"net.py:Net"`.
         specs: Types that replace those of the model's inputs: `"f32[batch,3,H,W]"` in order, or `"x=f32[1,3]"`.
+            A Tensor stands for its type. For a Python model they may be nested in tuples, lists and dicts, and any
+            other value is passed as it is.
         dims: Numbers for the inputs' symbols, such as `{"seq": 512}`.
         raise_on_error: If false, a faulty model gives a report whose `ok` is false.
 
     Raises:
-        ShapeError, DTypeError: The model is at fault. The exception's `report` has all that was found.
+        ShapeError, DTypeError, TraceError: The model is at fault. The exception's `report` has all that was found.
         FileError: The file cannot be read, or is no model.
         UsageError: A spec or a size is malformed, or names something that the model lacks.
     """
-    loaded = load(model, specs, dims)
+    loaded = load(model, specs, dims).checked
     if raise_on_error:
         raise_if_faulty(loaded)
     return report_of(loaded)

@@ -1,17 +1,18 @@
 """The `primir` command."""
 
 import argparse
+import contextlib
 import json
 import os
 import signal
 import sys
 from collections.abc import Sequence
 
-from primir._check import load, report_of
+from primir._check import Loaded, load, report_of
 from primir._compile import Executable
-from primir._errors import AllocationError, Error, ModelError
+from primir._errors import AllocationError, Error, ModelError, UsageError
 from primir._native import OnnxModel
-from primir._report import Diagnostic, Report
+from primir._report import Diagnostic, Report, printable
 
 FINE, MODEL_AT_FAULT, BAD_USAGE = 0, 1, 2
 
@@ -23,25 +24,34 @@ def binding(text: str) -> tuple[str, int]:
     return name.strip(), int(size)
 
 
-def run_check(arguments: argparse.Namespace, model: OnnxModel, report: Report) -> None:
+def run_check(arguments: argparse.Namespace, model: Loaded, report: Report) -> None:
     print(json.dumps(report.to_dict()) if arguments.json else report)
 
 
-def run_infer(arguments: argparse.Namespace, model: OnnxModel, report: Report) -> None:
+def run_infer(arguments: argparse.Namespace, model: Loaded, report: Report) -> None:
+    if not isinstance(model.checked, OnnxModel):
+        raise UsageError("infer annotates ONNX files: for a Python model, use show")
     notes = list(report.diagnostics)
     if report.ok:
-        model.save_annotated(arguments.output)
+        model.checked.save_annotated(arguments.output)
         folders = {os.path.realpath(os.path.dirname(path)) for path in (arguments.model, arguments.output)}
-        if model.has_external_data and len(folders) > 1:
+        if model.checked.has_external_data and len(folders) > 1:
             notes.append(Diagnostic("warning", "the model's external data files must be copied beside the output", ""))
     print(*notes, report.summary, sep="\n", file=sys.stderr)
 
 
-def run_show(arguments: argparse.Namespace, model: OnnxModel, report: Report) -> None:
-    print(model.dump(), *report.diagnostics, report.summary, sep="\n")
+def run_show(arguments: argparse.Namespace, model: Loaded, report: Report) -> None:
+    if model.program and model.program.trace.calls and not arguments.nodes:
+        from primir._layer_table import layer_table
+
+        print(layer_table(model.program), "", report, sep="\n")
+        return
+    if hasattr(model.checked, "dump"):
+        print(model.checked.dump())
+    print(*report.diagnostics, report.summary, sep="\n")
 
 
-def run_run(arguments: argparse.Namespace, model: OnnxModel, report: Report) -> None:
+def run_run(arguments: argparse.Namespace, model: Loaded, report: Report) -> None:
     if not report.ok:
         print(*report.diagnostics, report.summary, sep="\n", file=sys.stderr)
         return
@@ -54,7 +64,11 @@ def run_run(arguments: argparse.Namespace, model: OnnxModel, report: Report) -> 
 
 def make_parser() -> argparse.ArgumentParser:
     common = argparse.ArgumentParser(add_help=False)
-    common.add_argument("model", metavar="MODEL", help="an ONNX file; only running it needs its weights")
+    common.add_argument(
+        "model",
+        metavar="MODEL",
+        help="an ONNX file, or a Python model as file.py:Net, package.module:Net or 'file.py:Net(depth=50)'",
+    )
     common.add_argument(
         "--input", action="append", default=[], metavar="NAME=TYPE", help="an input's type, like 'x=f32[batch,3,H,W]'"
     )
@@ -74,7 +88,9 @@ def make_parser() -> argparse.ArgumentParser:
     infer = commands.add_parser("infer", parents=[common], help="write the model with the type of every value")
     infer.add_argument("-o", "--output", required=True, metavar="OUT.onnx", help="where to write it")
     infer.set_defaults(run=run_infer)
-    commands.add_parser("show", parents=[common], help="print the graph, node by node").set_defaults(run=run_show)
+    show = commands.add_parser("show", parents=[common], help="print a Python model's layers, or the graph's nodes")
+    show.add_argument("--nodes", action="store_true", help="print the nodes of a Python model too")
+    show.set_defaults(run=run_show)
     run = commands.add_parser("run", parents=[common], help="compile the model and run it")
     run.add_argument("inputs", metavar="INPUTS.npz", help="an array for each input, as numpy.savez writes them")
     run.add_argument("-o", "--output", required=True, metavar="OUTPUTS.npz", help="where to write the outputs")
@@ -94,12 +110,13 @@ def main(argv: Sequence[str] | None = None) -> int:
     if len(dict(arguments.dim)) != len(set(arguments.dim)):
         parser.error("--dim gives one symbol two sizes")
     try:
-        model = load(arguments.model, arguments.input, dict(arguments.dim))
-        report = report_of(model)
+        with contextlib.redirect_stdout(sys.stderr):  # What a Python model prints is no part of the report.
+            model = load(arguments.model, arguments.input, dict(arguments.dim))
+        report = report_of(model.checked)
         arguments.run(arguments, model, report)
         sys.stdout.flush()
     except Error as error:
-        print(f"primir: {error}", file=sys.stderr)
+        print("primir:", "\n        ".join(map(printable, str(error).split("\n"))), file=sys.stderr)
         return MODEL_AT_FAULT if isinstance(error, ModelError | AllocationError) else BAD_USAGE
     except MemoryError:
         print("primir: out of memory", file=sys.stderr)

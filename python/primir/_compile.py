@@ -4,15 +4,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from primir._check import Model, encodable, load, raise_if_faulty, report_of
+from primir._check import Loaded, Model, encodable, load, raise_if_faulty, report_of
 from primir._errors import UsageError
-from primir._native import OnnxModel
 from primir._report import Report
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
-
-MAX_THREADS = 1024
 
 
 @dataclass(frozen=True)
@@ -33,15 +30,16 @@ class Executable:
     report: Report
     """What checking the model found. Its `outputs` name the results of `run`."""
 
-    def __init__(self, model: OnnxModel, *, threads: int | None, debug: bool) -> None:
+    def __init__(self, model: Loaded, *, threads: int | None, debug: bool) -> None:
         from primir import _arrays, _runtime
 
-        if threads is not None and not (hasattr(threads, "__index__") and 1 <= threads <= MAX_THREADS):
-            raise UsageError(f"the number of threads must be from 1 to {MAX_THREADS}, not {threads!r}")
-        raise_if_faulty(model)
-        self.report = report_of(model)
+        if threads is not None and not (hasattr(threads, "__index__") and 1 <= threads <= _runtime.MAX_THREADS):
+            raise UsageError(f"the number of threads must be from 1 to {_runtime.MAX_THREADS}, not {threads!r}")
+        raise_if_faulty(model.checked)
+        self.report = report_of(model.checked)
+        self._weights = model.program and model.program.made_weights()
         self._readable = _arrays.readable
-        self._runner = _runtime.Runner(model, threads or 0, debug)
+        self._runner = _runtime.Runner(model.checked, threads or 0, debug)  # type: ignore[arg-type]
 
     def run(self, inputs: Mapping[str, object]) -> "list[NDArray[Any]]":
         """Compute the outputs, as new arrays. Other Python threads run meanwhile.
@@ -57,6 +55,8 @@ class Executable:
         """
         if not isinstance(inputs, Mapping) or not all(isinstance(name, str) for name in inputs):
             raise UsageError("the inputs must be a dict from names to arrays")
+        if self._weights and (replaced := self._weights.replaced()) is not None:
+            raise UsageError(f"the parameter '{replaced.name}' has another shape or dtype now: compile the model again")
         return self._runner.run({encodable(name): self._readable(name, value) for name, value in inputs.items()})
 
     @property
@@ -65,7 +65,7 @@ class Executable:
 
 
 def compile(
-    model: Model, *specs: str, dims: Mapping[str, int] | None = None, threads: int | None = None, debug: bool = False
+    model: Model, *specs: object, dims: Mapping[str, int] | None = None, threads: int | None = None, debug: bool = False
 ) -> Executable:
     """Check a model, read its weights and make it ready to run.
 

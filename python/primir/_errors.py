@@ -22,6 +22,10 @@ class DTypeError(ModelError, TypeError):
     """A fault in a model's dtypes."""
 
 
+class TraceError(ModelError, ValueError):
+    """Python code that needs a value which is known only when the model runs, or that cannot become a graph."""
+
+
 class FileError(Error, OSError, ValueError):
     """A file that cannot be read or written, or data that is no model."""
 

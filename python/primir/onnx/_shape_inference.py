@@ -1,6 +1,6 @@
 from typing import TypeVar
 
-from primir._check import ModelProto, load, raise_if_faulty
+from primir._check import ModelProto, load_onnx, raise_if_faulty
 from primir._errors import UsageError
 
 Proto = TypeVar("Proto", bound=ModelProto)
@@ -22,7 +22,7 @@ def infer_shapes(model: Proto, check_type: bool = True, strict_mode: bool = True
     """
     if not hasattr(model, "ParseFromString"):
         raise UsageError(f"infer_shapes takes an onnx.ModelProto, not {type(model).__name__}")
-    checked = load(model)
+    checked = load_onnx(model)
     if strict_mode:
         raise_if_faulty(checked)
     annotated = type(model)()

@@ -1,0 +1,78 @@
+#pragma once
+
+// What a check finds, as plain data for the Python package.
+
+#include <pybind11/stl.h>
+
+#include "compiler/report.h"
+#include "errors.h"
+#include "ir/func_graph.h"
+
+namespace mindspore {
+
+/// A graph that a Python program built, and its check.
+class TracedModel {
+ public:
+  TracedModel(FuncGraphPtr graph, compiler::Report report) : graph_(std::move(graph)), report_(std::move(report)) {}
+
+  const FuncGraphPtr &graph() const { return graph_; }
+  const compiler::Report &report() const { return report_; }
+  static std::string Spell(Dim size) { return size.ToString(); }
+
+ private:
+  FuncGraphPtr graph_;
+  compiler::Report report_;
+};
+
+template <typename Model>
+py::list ValueRows(const Model &model, const std::vector<compiler::NamedType> &values) {
+  py::list rows;
+  for (const auto &[name, type] : values) {
+    const auto *tensor = type->template as<abstract::AbstractTensor>();
+    py::object dtype = py::none();
+    py::object shape = py::none();
+    if (tensor != nullptr && tensor->dtype() != kTypeUnknown) dtype = py::cast(DTypeName(tensor->dtype()));
+    if (tensor != nullptr && tensor->has_rank()) {
+      py::list dims;
+      for (const Dim dim : tensor->dims())
+        dim.is_static() ? dims.append(dim.value()) : dims.append(Text(model.Spell(dim)));
+      shape = py::tuple(dims);
+    }
+    rows.append(py::make_tuple(Text(name), dtype, shape));
+  }
+  return rows;
+}
+
+inline py::list RequirementRows(const std::vector<compiler::Requirement> &requirements) {
+  py::list rows;
+  for (const auto &[condition, op, where] : requirements) {
+    rows.append(py::make_tuple(condition.ToString(), Text(op), Text(where)));
+  }
+  return rows;
+}
+
+inline py::list DiagnosticRows(const std::vector<compiler::Diagnostic> &diagnostics) {
+  py::list rows;
+  for (const compiler::Diagnostic &diagnostic : diagnostics) {
+    rows.append(py::make_tuple(diagnostic.is_error() ? "error" : "warning", Text(diagnostic.message),
+                               Text(diagnostic.where), diagnostic.kind == compiler::Diagnostic::Kind::kTypeError));
+  }
+  return rows;
+}
+
+/// The class of a checked model, with the methods that read its report.
+template <typename Model>
+py::class_<Model> BindCheckedModel(py::module_ &module, const char *name) {
+  return py::class_<Model>(module, name)
+    .def_property_readonly("ok", [](const Model &model) { return model.report().ok(); })
+    .def("inputs", [](const Model &model) { return ValueRows(model, model.report().inputs); })
+    .def("outputs", [](const Model &model) { return ValueRows(model, model.report().outputs); })
+    .def("requirements", [](const Model &model) { return RequirementRows(model.report().requirements); })
+    .def("diagnostics", [](const Model &model) { return DiagnosticRows(model.report().diagnostics); })
+    .def("coverage", [](const Model &model) {
+      const auto [nodes, exact, inexact, unknown] = model.report().coverage;
+      return std::tuple(nodes, exact, inexact, unknown);
+    });
+}
+
+}  // namespace mindspore

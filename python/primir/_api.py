@@ -1,0 +1,28 @@
+"""The names of the model API that stand at the top of the package."""
+
+from primir._tracing.compiled import jit
+from primir._tracing.control import cond, require, while_loop
+from primir.common import dtype
+from primir.common.parameter import Parameter, ParameterTuple
+from primir.common.symbol import Symbol
+from primir.common.tensor import Tensor
+from primir.context import GRAPH_MODE, PYNATIVE_MODE, get_context, set_context
+
+ms_function = jit
+
+__all__ = [
+    "GRAPH_MODE",
+    "PYNATIVE_MODE",
+    "Parameter",
+    "ParameterTuple",
+    "Symbol",
+    "Tensor",
+    "cond",
+    "dtype",
+    "get_context",
+    "jit",
+    "ms_function",
+    "require",
+    "set_context",
+    "while_loop",
+]

@@ -1,0 +1,114 @@
+"""Checks a cell or a function for the inputs that a caller describes."""
+
+import inspect
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, Literal
+
+from primir import _model_files
+from primir._errors import Error, ModelError, UsageError
+from primir._native import Formula, Node
+from primir._tracing import faults, trees
+from primir._tracing.frames import Site
+from primir._tracing.program import Input, Program, Tracer, entry_point, title_of
+from primir.common.tensor import Tensor
+
+ValueRow = tuple[str, str | None, tuple[int | str, ...] | None]
+
+
+def _row(name: str, node: Node) -> ValueRow:
+    return name, node.dtype, node.shape and tuple(str(x) if isinstance(x, Formula) else x for x in node.shape)
+
+
+class FailedModel:
+    """A model that raised `error` while it was built or traced. It answers as a checked model does."""
+
+    ok = False
+
+    def __init__(self, error: BaseException, tracer: Tracer | None = None) -> None:
+        self.error, self._tracer = error, tracer
+        self._fault = faults.describe(error, tracer and tracer.trace)
+        faults.hide_our_frames(error)
+
+    def inputs(self) -> list[ValueRow]:
+        return [_row(*entry) for entry in self._tracer.inputs.declared] if self._tracer else []
+
+    def outputs(self) -> list[ValueRow]:
+        return []
+
+    def requirements(self) -> list[tuple[str, str, str]]:
+        return self._tracer.trace.root.draft.requirements() if self._tracer else []
+
+    def diagnostics(self) -> list[tuple[Literal["error", "warning"], str, str, bool]]:
+        return [("error", self._fault.message, self._fault.where, isinstance(self.error, TypeError))]
+
+    def coverage(self) -> tuple[int, int, int, int]:
+        return self._tracer.trace.root.draft.node_count() if self._tracer else 0, 0, 0, 0
+
+
+def _definition_site(function: Callable[..., Any]) -> str:
+    code = getattr(inspect.unwrap(entry_point(function)), "__code__", None)
+    return f"{Site(code.co_filename, code.co_firstlineno)}: " if code else ""
+
+
+def _arguments(
+    function: Callable[..., Any], specs: Sequence[object], by_name: Mapping[str, object]
+) -> tuple[Sequence[object], Mapping[str, object]]:
+    signature = inspect.signature(entry_point(function))
+    kinds = {parameter.kind for parameter in signature.parameters.values()}
+    args: list[object] = []
+    kwargs = dict(by_name)
+    for spec in specs:
+        name, _, text = spec.rpartition("=") if isinstance(spec, str) else ("", "", spec)
+        name = name.strip()
+        if name in kwargs:
+            raise UsageError(f"the input '{name}' is given two types")
+        if not name:
+            args.append(text)
+        elif name not in signature.parameters and inspect.Parameter.VAR_POSITIONAL in kinds:
+            args.append(Input(text, name))  # type: ignore[arg-type]
+        else:
+            kwargs[name] = text
+
+    # Types without a name go to the arguments that the others have left.
+    named = [p.name for p in signature.parameters.values() if p.kind is p.POSITIONAL_OR_KEYWORD]
+    for position, name in enumerate(named):
+        if name in kwargs and position <= len(args):
+            args.insert(position, kwargs.pop(name))
+    try:
+        signature.bind(*args, **kwargs)
+    except TypeError as error:
+        raise UsageError(
+            f"{_definition_site(function)}{title_of(function)} takes ({', '.join(signature.parameters)}), but: {error}\n"
+            f"give each input its type, as in --input '{next((n for n in named[len(args) :] if n not in kwargs), 'x')}=f32[batch,3,H,W]'"
+        ) from None
+    typed: tuple[Sequence[object], Mapping[str, object]] = trees.mapped(
+        lambda leaf: Input(leaf) if isinstance(leaf, str | Tensor) else leaf, (args, kwargs)
+    )
+    return typed
+
+
+def load_python_model(model: Any, specs: Sequence[object], dims: Mapping[str, int]) -> Program | FailedModel:
+    """`model` is a cell, a function, or a text like `net.py:Net(depth=50)`."""
+    if isinstance(model, str):
+        build = _model_files.builder_of(model)
+        try:
+            model = build()
+        except Exception as error:
+            return FailedModel(error)
+    return _trace_model(model, specs, dims)
+
+
+def _trace_model(
+    function: Callable[..., Any], specs: Sequence[object], dims: Mapping[str, int]
+) -> Program | FailedModel:
+    if isinstance(function, type):
+        raise UsageError(f"{function.__name__} is a class: give an instance of it")
+    declared = getattr(function, "_declared_inputs", None)
+    args, kwargs = _arguments(function, *(declared if declared and not specs else (specs, {})))
+    tracer = Tracer(function, dims)
+    try:
+        return tracer.run(args, kwargs)
+    except Exception as error:
+        if not tracer.has_started and isinstance(error, Error) and not isinstance(error, ModelError):
+            raise
+        return FailedModel(error, tracer)

@@ -1,0 +1,130 @@
+"""What a traced program calls in place of the function that it names."""
+
+import builtins
+import functools
+import math
+from collections.abc import Callable
+from types import FunctionType, MethodType
+from typing import Any
+
+import numpy as np
+
+import primir
+from primir._tracing import trees
+from primir._tracing.frames import owner_of
+from primir._tracing.rewrite import rewritten
+from primir._tracing.size import Size, Symbolic, Test, all_of, any_of, as_real, maximum, minimum
+from primir._tracing.tensor_base import TensorBase
+from primir._tracing.trace import current
+
+
+def _number(value: Any) -> Any:
+    return value.item() if isinstance(value, TensorBase) else value
+
+
+def _int(value: Any) -> Any:
+    value = _number(value)
+    return value.as_size() if isinstance(value, Test) else math.trunc(value)
+
+
+def _float(value: Any) -> Any:
+    value = _number(value)
+    return as_real(value) if isinstance(value, Symbolic) else float(value)
+
+
+def _bool(value: Any) -> Any:
+    return value._truth() if isinstance(value, TensorBase) else value if isinstance(value, Test) else value != 0
+
+
+def _sqrt(value: Any) -> Any:
+    value = _float(value)
+    return as_real(value).map("Sqrt") if isinstance(value, Symbolic) else math.sqrt(value)
+
+
+def _log(value: Any, base: Any = None) -> Any:
+    value = _float(value)
+    natural = as_real(value).map("Log") if isinstance(value, Symbolic) else math.log(value)
+    return natural if base is None else natural / _log(base)
+
+
+def _extreme(builtin: Callable[..., Any], of_two: Callable[[Any, Any], Any]) -> Callable[..., Any]:
+    def choose(*args: Any, **kwargs: Any) -> Any:
+        items = args[0] if len(args) == 1 else args
+        if kwargs or not isinstance(items, tuple | list) or not all(isinstance(x, int | float) for x in items):
+            return builtin(*args, **kwargs)
+        return functools.reduce(of_two, items)
+
+    return choose
+
+
+def _filled(function: Callable[..., Any], value: int) -> Callable[..., Any]:
+    def fill(shape: Any, dtype: Any = None) -> Any:
+        if not any(isinstance(size, Size) for size in trees.leaves(shape)):
+            return function(shape, dtype)
+        return primir.ops.full(tuple(trees.leaves(shape)), value, dtype=primir.pytype_to_dtype(dtype or np.float64))
+
+    return fill
+
+
+def _arange(*bounds: Any, dtype: Any = None) -> Any:
+    default = np.float64 if any(isinstance(bound, float) for bound in bounds) else np.int64
+    return primir.ops.arange(*bounds, dtype=primir.pytype_to_dtype(dtype or default))
+
+
+def _is_symbolic(value: object) -> bool:
+    if isinstance(value, tuple | list):
+        return any(isinstance(item, Symbolic) for item in value)
+    return isinstance(value, Symbolic) or (isinstance(value, TensorBase) and value._is_traced())
+
+
+def _where_symbolic(original: Callable[..., Any], symbolic: Callable[..., Any]) -> Callable[..., Any]:
+    def call(*args: Any, **kwargs: Any) -> Any:
+        return (symbolic if any(map(_is_symbolic, args)) else original)(*args, **kwargs)
+
+    return call
+
+
+_SYMBOLIC_FORMS: dict[Any, Callable[..., Any]] = {
+    int: _int,
+    float: _float,
+    bool: _bool,
+    len: lambda value: value._length() if isinstance(value, TensorBase) else len(value),
+    min: _extreme(min, minimum),
+    max: _extreme(max, maximum),
+    math.sqrt: _sqrt,
+    np.sqrt: _sqrt,
+    math.log: _log,
+    math.pow: lambda base, exponent: _float(base) ** exponent,
+    np.zeros: _filled(np.zeros, 0),
+    np.ones: _filled(np.ones, 1),
+    np.arange: _arange,
+}
+# These must give a plain number, or test one, so no method of a symbolic number can serve them.
+_STAND_INS = {id(function): _where_symbolic(function, form) for function, form in _SYMBOLIC_FORMS.items()}
+
+
+def _truths(items: Any) -> Any:
+    return (_bool(item) if isinstance(item, Symbolic | TensorBase) else item for item in items)
+
+
+_STAND_INS[id(builtins.all)] = lambda items: all_of(_truths(items))
+_STAND_INS[id(builtins.any)] = lambda items: any_of(_truths(items))
+
+
+def prepared(function: Callable[..., Any]) -> Callable[..., Any]:
+    """While a model is traced, a function of the user's with its control flow rewritten."""
+    kind = type(function)
+    if current.trace is None:
+        return function
+    if kind is MethodType:
+        method: Any = function
+        if hasattr(type(method.__self__), "cells_and_names") and method.__name__ != "__init__":
+            current.trace.path_of(method.__self__)
+        inner = prepared(method.__func__)
+        return function if inner is method.__func__ else MethodType(inner, method.__self__)
+    if kind is FunctionType and owner_of(function.__code__.co_filename) == "user":
+        return rewritten(function)  # type: ignore[arg-type]
+    if kind is functools.partial:
+        partial: Any = function
+        return functools.partial(prepared(partial.func), *partial.args, **partial.keywords)
+    return _STAND_INS.get(id(function), function)

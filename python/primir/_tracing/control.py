@@ -1,0 +1,288 @@
+"""Branches and loops that become sub-graphs where the trace cannot decide them."""
+
+from collections.abc import Callable, Iterable
+from typing import Any, TypeVar
+
+import numpy as np
+
+from primir._errors import DTypeError, ModelError, TraceError
+from primir._native import LoopTypes, Node
+from primir._tracing import trees
+from primir._tracing.apply import as_tensor
+from primir._tracing.calls import prepared
+from primir._tracing.side_effects import Watch
+from primir._tracing.size import Real, Symbolic, Test, demand, negation, size_of, test_of
+from primir._tracing.tensor_base import TensorBase
+from primir._tracing.trace import Scope, Trace, current
+from primir._tracing.trees import Variables
+from primir.common import dtype as dtypes
+from primir.common.tensor import Tensor
+
+T = TypeVar("T")
+
+_MAX_UNROLLED_TRIPS = 16
+"""How often a loop is unrolled whose condition is a tensor with a known value."""
+
+_NUMBER_TYPES = {bool: dtypes.bool_, int: dtypes.int64, float: dtypes.float64}
+
+
+class Lost:
+    def __init__(self, reason: ModelError | None = None) -> None:
+        self.reason = reason
+
+
+UNBOUND = Lost()
+
+
+def truth(value: Any) -> "bool | Test":
+    """What `bool` gives, or else a `Test` that the trace cannot decide."""
+    if isinstance(value, TensorBase):
+        value = value._truth()
+    elif isinstance(value, Symbolic) and not isinstance(value, Test):
+        value = value != 0
+    if not isinstance(value, Test):
+        return bool(value)
+    decided = value.proved()
+    return value if decided is None else decided
+
+
+def holds(value: object) -> bool:
+    """Makes an undecided condition a requirement. False if it cannot hold."""
+    test = truth(value)
+    return demand(test, f"an assertion is false: {test}") if isinstance(test, Test) else test
+
+
+def require(condition: object, message: str = "the condition is false") -> None:
+    """States what the model needs, as an `assert` does, also where the source of the caller is not to be had."""
+    if not holds(condition):
+        raise AssertionError(message)
+
+
+class _Carrier:
+    """How a value enters or leaves a sub-graph: as a tensor of some dtype, or as a Python number of some type."""
+
+    def __init__(self, a: object, b: object) -> None:
+        kinds = [_number_type(value) for value in (a, b) if not isinstance(value, Tensor)]
+        tensors = [value for value in (a, b) if isinstance(value, Tensor)]
+        if None in kinds:
+            raise TraceError(
+                f"is {_text(a)} on one path and {_text(b)} on the other\nonly tensors and numbers can differ"
+            )
+        self.number_type = None if tensors else max(kinds, key=[*_NUMBER_TYPES].index)  # type: ignore[arg-type]
+        self.dtype = _NUMBER_TYPES[self.number_type] if self.number_type else tensors[0].dtype
+        if any(x.dtype is not self.dtype for x in tensors) or (float in kinds and not self.dtype.is_floating_point):
+            raise DTypeError(f"is {_text(a)} on one path and {_text(b)} on the other\nconvert one with astype")
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _Carrier) and vars(self) == vars(other)
+
+    def node(self, trace: Trace, value: Any) -> Node:
+        if self.number_type is None:
+            return as_tensor(value, self.dtype)._node_in(trace)
+        if not isinstance(value, Symbolic):
+            return Node.constant(np.array([value], self.dtype.numpy_dtype))
+        node = value._as_vector()
+        return node if node.dtype == self.dtype.name else trace.apply("Cast", [node, self.dtype.name])
+
+    def value(self, trace: Trace, node: Node) -> Any:
+        if self.number_type is None:
+            return Tensor._of_node(trace.scope, node)
+        if self.number_type is float:
+            return Real(trace.scope, node)
+        return size_of(node) if self.number_type is int else test_of(node)
+
+
+def _number_type(value: object) -> type | None:
+    plain = value.item() if isinstance(value, np.generic) else value
+    return next((kind for kind in _NUMBER_TYPES if isinstance(plain, kind)), None)
+
+
+def _text(value: object) -> str:
+    if isinstance(value, TensorBase):
+        return value._type_text()
+    if isinstance(value, tuple | list | dict):
+        return f"a {type(value).__name__} of {len(value)}"
+    return repr(value) if value is None or isinstance(value, str | int | float) else f"a {type(value).__name__}"
+
+
+def _same(a: object, b: object) -> bool:
+    return a is b or (type(a) is type(b) and type(a) in (int, float, str) and a == b)
+
+
+class _Difference:
+    """A leaf on which two paths disagree."""
+
+    def __init__(self, a: object, b: object) -> None:
+        self.values = a, b
+        self.carrier = _Carrier(a, b)
+
+
+def _merged(a: Any, b: Any, name: str) -> Any:
+    """The common structure of two values, with a `_Difference` for each leaf that they do not share."""
+    if _same(a, b):
+        return a
+    if isinstance(a, Variables):
+        return Variables({key: _merged_variable(a[key], b[key], key) for key in a})
+    first, second = trees.children(a), trees.children(b)
+    if first is not None and second is not None and type(a) is type(b) and first.keys() == second.keys():
+        return trees.rebuilt(a, [_merged(part, second[key], f"{name}[{key!r}]") for key, part in first.items()])
+    try:
+        return _Difference(a, b)
+    except ModelError as error:
+        raise type(error)(f"{name} {error}") from None
+
+
+def _merged_variable(a: object, b: object, name: str) -> Any:
+    if isinstance(a, Lost) or isinstance(b, Lost):
+        reason = next((x.reason for x in (a, b) if isinstance(x, Lost) and x.reason), None)
+        return a if a is b else Lost(reason or TraceError(f"{name} is assigned on only one path\nassign it beforehand"))
+    try:
+        return _merged(a, b, name)
+    except ModelError as error:
+        return Lost(error)
+
+
+def _changed_in(scopes: Iterable[Scope], outer: Scope) -> dict[int, TensorBase]:
+    """The tensors from outside that were changed in place, parameters among them."""
+    return {
+        key: tensor
+        for scope in scopes
+        for key, (tensor, node) in scope.changes.items()
+        if outer.changes.get(key, (None, None))[1] is not node and (tensor._node is None or tensor._scope.is_open)
+    }
+
+
+def cond(condition: object, if_true: Callable[..., T], if_false: Callable[..., T], *operands: object) -> T:
+    """`if_true(*operands) if condition else if_false(*operands)`.
+
+    Where a trace cannot decide the condition, both functions become sub-graphs. Their results must then have the same
+    structure and dtypes, and a size on which they disagree is a formula if sizes decide the branch, or else unknown.
+    """
+    test = truth(condition)
+    if not isinstance(test, Test):
+        return prepared(if_true if test else if_false)(*operands)
+    trace = test._trace()
+    outer = trace.scope
+    place, selector = trace.place("if"), test._as_vector()
+    sides = [(test, if_true), (negation(test), if_false)]
+    scopes = [Scope(trace, outer, name) for name in ("then", "else")]
+    for (case, _), scope, (_, other) in zip(sides, scopes, reversed(sides), strict=True):
+        with trace.inside(scope):
+            possible = case.assume_in(scope) if isinstance(case, Test) else case
+        if not possible:
+            return prepared(other)(*operands)
+
+    watch = Watch(if_true, if_false, operands)
+    results = []
+    for (_, function), scope in zip(sides, scopes, strict=True):
+        with trace.inside(scope):
+            results.append(prepared(function)(*operands))
+        watch.check("a branch")
+    merged = _merged(results[0], results[1], "the result")
+    differences = [leaf for leaf in trees.leaves(merged) if isinstance(leaf, _Difference)]
+    changed = _changed_in(scopes, outer)
+    for side, scope in enumerate(scopes):
+        with trace.inside(scope):
+            nodes = [difference.carrier.node(trace, difference.values[side]) for difference in differences]
+            scope.draft.give([*nodes, *(tensor._node_in(trace) for tensor in changed.values())])
+
+    joined = iter(outer.draft.branch(selector, scopes[0].draft, scopes[1].draft, place))
+    result: T = trees.mapped(
+        lambda x: x.carrier.value(trace, next(joined)) if isinstance(x, _Difference) else x, merged
+    )
+    outer.changes.update((key, (tensor, next(joined))) for key, tensor in changed.items())
+    return result
+
+
+def while_loop(condition: Callable[[T], object], body: Callable[[T], T], state: T) -> T:
+    """`while condition(state): state = body(state)`, and then the state.
+
+    From the first trip on which a trace cannot decide the condition, the body becomes a sub-graph. The state must then
+    keep its structure, dtypes and ranks. A size that changes is unknown.
+    """
+    condition, body = prepared(condition), prepared(body)
+    unrolled = 0
+    while True:
+        value = condition(state)
+        test = truth(value)
+        unrolled += current.trace is not None and isinstance(value, TensorBase)
+        if test is False:
+            return state
+        if test is not True or unrolled > _MAX_UNROLLED_TRIPS:
+            return _Loop(condition, body, state).run(test)  # type: ignore[no-any-return]
+        state = body(state)
+
+
+class _Loop:
+    """Traces the body until it is known which parts of the state vary, and with what types."""
+
+    def __init__(self, condition: Callable[[Any], object], body: Callable[[Any], Any], initial: Any) -> None:
+        assert current.trace is not None
+        self.trace, self.outer = current.trace, current.trace.scope
+        self.condition, self.body, self.initial = condition, body, initial
+        self.leaves = dict(trees.named_leaves(initial, ""))
+        self.carriers: dict[str, _Carrier] = {}
+        self.changed: dict[int, TensorBase] = {}
+        self.lost: dict[str, Lost] = {}
+        self.watch = Watch(condition, body, initial)
+
+    def run(self, test: "bool | Test") -> Any:
+        trace, flag = self.trace, _Carrier(True, False)
+        place, enters = trace.place("while"), flag.node(trace, test)
+        calls_before = len(trace.calls)
+        initial: list[Node] = []
+        types = LoopTypes(initial)
+        while True:
+            del trace.calls[calls_before:]
+            scope = Scope(trace, self.outer, "body")
+            with trace.inside(scope):
+                before = self._state_of(types.add_inputs(scope.draft))
+                after = self.body(before)
+                again = truth(self.condition(after))
+                self.watch.check("a loop")
+            if self._finds_more(before, after, scope):
+                initial = self._nodes_of(self.initial)
+                types = LoopTypes(initial)
+                continue
+            with trace.inside(scope):
+                following = self._nodes_of(after)
+                scope.draft.give([flag.node(trace, again), *following])
+            if not types.widen(scope.draft, following):
+                break
+        if again is True:
+            raise TraceError("this loop never ends: its condition stays true")
+        state = self._state_of(self.outer.draft.loop(enters, scope.draft, initial, place))
+        return Variables(state | self.lost) if self.lost else state
+
+    def _finds_more(self, before: Any, after: Any, scope: Scope) -> bool:
+        merged = _merged(before, after, "the loop's state")
+        for name, value in merged.items() if isinstance(merged, Variables) else ():
+            if isinstance(value, Lost) and not isinstance(before[name], Lost):
+                raise value.reason or TraceError(f"{name} is deleted in the loop")
+            if isinstance(value, Lost):
+                self.lost[name] = value
+        found = {name: x.carrier for name, x in trees.named_leaves(merged, "") if isinstance(x, _Difference)}
+        carriers, changed = self.carriers | found, self.changed | _changed_in([scope], self.outer)
+        is_new = carriers != self.carriers or changed.keys() != self.changed.keys()
+        self.carriers, self.changed = carriers, changed
+        return is_new
+
+    def _nodes_of(self, state: Any) -> list[Node]:
+        leaves = dict(trees.named_leaves(state, ""))
+        carried = [carrier.node(self.trace, leaves[name]) for name, carrier in self.carriers.items()]
+        return [*carried, *(tensor._node_in(self.trace) for tensor in self.changed.values())]
+
+    def _state_of(self, nodes: list[Node]) -> Any:
+        remaining = iter(nodes)
+        carried = {name: carrier.value(self.trace, next(remaining)) for name, carrier in self.carriers.items()}
+        self.trace.scope.changes.update((key, (tensor, next(remaining))) for key, tensor in self.changed.items())
+        # A container of which nothing varies stays the same object, so that changes to it are noticed.
+        return _replaced(self.initial, "", carried)
+
+
+def _replaced(value: Any, name: str, carried: dict[str, Any]) -> Any:
+    parts = trees.children(value)
+    if parts is None:
+        return carried.get(name, value)
+    new = [_replaced(part, f"{name}.{key}", carried) for key, part in parts.items()]
+    return value if all(a is b for a, b in zip(new, parts.values(), strict=True)) else trees.rebuilt(value, new)

@@ -1,0 +1,111 @@
+"""Compiles a function of the user's again from its source, with the control flow of transform.py.
+
+The new code has the file and the lines of the old, so tracebacks and debuggers show the user's source.
+"""
+
+import __future__
+
+import ast
+import functools
+import importlib
+import inspect
+import linecache
+import os
+import time
+import tokenize
+import warnings
+from collections.abc import Iterator
+from types import CodeType, FunctionType, ModuleType
+from typing import Any
+
+from primir._tracing.transform import BLOCK_PREFIX, RUNTIME, can_transform, transform
+
+_IMPORTED_AT = time.time()
+_NAME = "_primir_function"
+
+
+def _codes_in(code: CodeType) -> Iterator[CodeType]:
+    yield code
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from _codes_in(constant)
+
+
+def _compiled(source: Any, file: str, flags: int) -> CodeType:
+    with warnings.catch_warnings(action="ignore"):  # The import has shown them.
+        code: CodeType = compile(source, file, "exec", flags, dont_inherit=True)
+    return code
+
+
+@functools.lru_cache(maxsize=16)
+def _codes_of_file(source: str, file: str) -> frozenset[CodeType]:
+    return frozenset(_codes_in(_compiled(source, file, 0)))
+
+
+def _definition(code: CodeType, file: str) -> ast.FunctionDef | None:
+    """None if the source is gone, or is no longer what is running."""
+    linecache.checkcache(file)
+    lines = linecache.getlines(file)
+    may_be_edited = os.path.exists(file) and os.path.getmtime(file) > _IMPORTED_AT
+    if len(lines) < code.co_firstlineno or (may_be_edited and code not in _codes_of_file("".join(lines), file)):
+        return None
+    source = "".join(inspect.getblock(lines[code.co_firstlineno - 1 :]))
+    indented = source[0].isspace()
+    module: Any = ast.parse("\n" * (code.co_firstlineno - 1 - indented) + "if 1:\n" * indented + source)
+    definition = (module.body[0] if indented else module).body[0]
+    return definition if isinstance(definition, ast.FunctionDef) and definition.name == code.co_name else None
+
+
+def _with_runtime(code: CodeType, original: CodeType, runtime: ModuleType) -> CodeType:
+    """Puts the module in place of its constant, and names the blocks after their function."""
+    constants = [
+        _with_runtime(x, original, runtime) if isinstance(x, CodeType) else runtime if x == RUNTIME else x
+        for x in code.co_consts
+    ]
+    if code.co_name == _NAME or code.co_name.startswith(BLOCK_PREFIX):
+        suffix = "" if code.co_name == _NAME else ".<block>"
+        # The last constant marks the code as rewritten.
+        return code.replace(
+            co_consts=(*constants, runtime), co_name=original.co_name, co_qualname=original.co_qualname + suffix
+        )
+    return code.replace(co_consts=tuple(constants))
+
+
+@functools.lru_cache(maxsize=4096)
+def _rewritten_code(code: CodeType, file: str) -> CodeType | None:
+    """The file is an argument since it plays no part in the equality of code."""
+    try:
+        definition = _definition(code, file)
+        if definition is None or not can_transform(definition):
+            return None
+        transform(definition, "__class__" in code.co_freevars)
+        # Decorators, defaults and annotations have been evaluated, and the new function takes them over.
+        definition.name, definition.decorator_list = _NAME, []
+        # Around it go a function that has its free variables, and a class that mangles private names as its own does.
+        scopes = [name for name in code.co_qualname.replace(".<locals>", "<>").split(".")[:-1] if name.isidentifier()]
+        outer = f"def outer({', '.join(code.co_freevars)}):\n class ___{scopes[-1] if scopes else ''}: pass"
+        module: Any = ast.parse(outer)
+        module.body[0].body[0].body = [definition]
+        flags = code.co_flags & __future__.annotations.compiler_flag
+        compiled = _compiled(ast.fix_missing_locations(module), file, flags)
+    except (SyntaxError, tokenize.TokenError, RecursionError):
+        return None
+    new = next(inner for inner in _codes_in(compiled) if inner.co_name == _NAME)
+    if not set(new.co_freevars) <= set(code.co_freevars):
+        return None
+    return _with_runtime(new, code, importlib.import_module("primir._tracing.statements"))
+
+
+def rewritten(function: FunctionType) -> FunctionType:
+    """The function itself if it cannot be rewritten, as a lambda, a generator or one without source cannot."""
+    code = function.__code__
+    if code.co_name == "<lambda>" or (code.co_consts and isinstance(code.co_consts[-1], ModuleType)):
+        return function
+    new_code = _rewritten_code(code, code.co_filename)
+    if new_code is None:
+        return function
+    cells = dict(zip(code.co_freevars, function.__closure__ or (), strict=True))
+    closure = tuple(cells[name] for name in new_code.co_freevars)
+    new = FunctionType(new_code, function.__globals__, function.__name__, function.__defaults__, closure)
+    new.__kwdefaults__ = function.__kwdefaults__
+    return new

@@ -1,0 +1,147 @@
+"""What rewritten code calls in place of `if`, `while`, `assert` and the logical operators. See rewrite.py."""
+
+from collections.abc import Callable
+from types import CellType
+from typing import Any
+
+from primir._errors import ModelError
+from primir._tracing.calls import prepared
+from primir._tracing.control import UNBOUND, Lost, cond, holds, truth, while_loop
+from primir._tracing.frames import calling_site
+from primir._tracing.size import Symbolic, Test, all_of, any_of, negation
+from primir._tracing.trace import NeedsNode, current
+from primir._tracing.trees import Variables
+
+__all__ = ["cond", "holds", "prepared", "truth"]
+
+Block = Callable[[], Any]
+_RESULT = "the result"
+
+
+class _Locals:
+    """The variables that some blocks assign. Each argument is a lambda that mentions them, and so has their cells."""
+
+    def __init__(self, assigned: Block, needed_later: Block) -> None:
+        self.cells: dict[str, CellType] = dict(
+            zip(assigned.__code__.co_freevars, assigned.__closure__ or (), strict=True)
+        )
+        self.needed = needed_later.__code__.co_freevars
+        self.before = self.read(self.cells)
+
+    def read(self, names: Any) -> Variables:
+        values = Variables()
+        for name in names:
+            try:
+                values[name] = self.cells[name].cell_contents
+            except ValueError:
+                values[name] = UNBOUND
+        return values
+
+    def write(self, values: Variables) -> None:
+        for name, value in (self.before | values).items():
+            self.cells[name].cell_contents = value
+            if not isinstance(value, Lost):
+                continue
+            del self.cells[name].cell_contents
+            if value.reason is not None and current.trace is not None:
+                current.trace.lost_variables[name] = value.reason, calling_site()
+
+
+def if_statement(condition: object, body: Block, orelse: Block, assigned: Block, needed_later: Block) -> Any:
+    test = truth(condition)
+    if not isinstance(test, Test):
+        return body() if test else orelse()
+    variables = _Locals(assigned, needed_later)
+
+    def traced(block: Block) -> Block:
+        def run() -> Variables:
+            variables.write(Variables())
+            result = block()
+            return Variables(variables.read(variables.needed), **{_RESULT: result})
+
+        return run
+
+    values = cond(test, traced(body), traced(orelse))
+    result = values.pop(_RESULT)
+    if isinstance(result, Lost) and result.reason is not None:
+        raise result.reason
+    variables.write(values)
+    return result
+
+
+def while_statement(condition: Block, body: Block, assigned: Block, needed_later: Block) -> None:
+    """`body` gives false to leave the loop."""
+    variables = _Locals(assigned, needed_later)
+    goes_on = condition()
+
+    def trip(state: Variables) -> Variables:
+        nonlocal goes_on
+        variables.write(state)
+        stays = body()
+        goes_on = condition() if stays is True else logical_and(stays, lambda: truth(condition()))
+        return variables.read(variables.needed)
+
+    variables.write(while_loop(lambda _: goes_on, trip, variables.read(variables.needed)))
+
+
+def _junction(left: Any, right: Block, decisive: bool) -> Any:
+    first = truth(left)
+    if not isinstance(first, Test):
+        return left if first is decisive else right()
+    if isinstance(left, Test):
+        # Two comparisons of sizes make one condition. Anything else on the right runs only if the left allows it.
+        trace, left = first._trace(), decisive
+        forbade, trace.forbids_nodes = trace.forbids_nodes, True
+        try:
+            if isinstance(second := right(), bool):
+                return (any_of if decisive else all_of)([first, second])
+        except (NeedsNode, ModelError):
+            pass
+        finally:
+            trace.forbids_nodes = forbade
+    return cond(first, lambda: left, right) if decisive else cond(first, right, lambda: left)
+
+
+def logical_and(left: object, right: Block) -> Any:
+    return _junction(left, right, False)
+
+
+def logical_or(left: object, right: Block) -> Any:
+    return _junction(left, right, True)
+
+
+def logical_not(value: object) -> Any:
+    return negation(truth(value))
+
+
+def _holds_symbolic(value: object) -> bool:
+    return any(map(_holds_symbolic, value)) if isinstance(value, tuple | list) else isinstance(value, Symbolic)
+
+
+def equal(a: Any, b: Any) -> Any:
+    sequences = any(isinstance(a, kind) and isinstance(b, kind) for kind in (tuple, list))
+    if not sequences or not _holds_symbolic((a, b)):
+        return a == b
+    return len(a) == len(b) and all_of(truth(equal(x, y)) for x, y in zip(a, b, strict=True))
+
+
+def not_equal(a: Any, b: Any) -> Any:
+    sequences = isinstance(a, tuple | list) and isinstance(b, tuple | list)
+    return negation(equal(a, b)) if sequences and _holds_symbolic((a, b)) else a != b
+
+
+def is_in(item: Any, items: Any) -> Any:
+    if isinstance(items, range) and isinstance(item, Symbolic) and items.step > 0:
+        return all_of([item >= items.start, item < items.stop, (item - items.start) % items.step == 0])  # type: ignore[operator]
+    if isinstance(items, tuple | list | set | frozenset | dict) and _holds_symbolic((item, items)):
+        return any_of(truth(equal(item, other)) for other in items)
+    return item in items
+
+
+def not_in(item: Any, items: Any) -> Any:
+    return negation(is_in(item, items))
+
+
+def fails(condition: object) -> bool:
+    """For `if condition: raise`, which requires the opposite."""
+    return not holds(negation(truth(condition)))

@@ -1,0 +1,57 @@
+"""Arguments and results that are nested in tuples, lists and dicts."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any
+
+
+class Variables(dict[str, Any]):
+    """Local variables by name. One that the paths of control flow disagree on is a fault only if it is used."""
+
+    def copy(self) -> "Variables":
+        return Variables(self)
+
+
+def children(value: object) -> dict[Any, Any] | None:
+    """The parts of a container by position or key. None for a leaf."""
+    if isinstance(value, tuple | list):
+        return dict(enumerate(value))
+    return value if isinstance(value, dict) else None
+
+
+def rebuilt(like: Any, parts: Sequence[Any]) -> Any:
+    """A container of the class, and with the keys, of `like`."""
+    if isinstance(like, dict):
+        copy = like.copy()
+        copy.update(zip(like, parts, strict=True))
+        return copy
+    return like._make(parts) if hasattr(like, "_make") else type(like)(parts)
+
+
+def named_leaves(value: object, name: str) -> Iterator[tuple[str, Any]]:
+    """With names like `past.0.key`."""
+    parts = children(value)
+    if parts is None:
+        yield name, value
+    for key, part in (parts or {}).items():
+        yield from named_leaves(part, f"{name}.{key}")
+
+
+def leaves(value: object) -> list[Any]:
+    parts = children(value)
+    return [value] if parts is None else [leaf for part in parts.values() for leaf in leaves(part)]
+
+
+def mapped(function: Callable[[Any], Any], value: object) -> Any:
+    parts = children(value)
+    return function(value) if parts is None else rebuilt(value, [mapped(function, part) for part in parts.values()])
+
+
+def with_leaves(value: object, replacements: Iterable[Any]) -> Any:
+    remaining = iter(replacements)
+    return mapped(lambda _: next(remaining), value)
+
+
+def structure(value: object) -> object:
+    """Equal for values that differ only in their leaves."""
+    parts = children(value)
+    return parts if parts is None else (type(value), tuple((key, structure(part)) for key, part in parts.items()))

@@ -1,0 +1,5 @@
+"""Makes `import mindspore` resolve to primir."""
+
+
+def install() -> None:
+    """To be written."""

@@ -1,0 +1,5 @@
+"""Layers."""
+
+from primir.nn.cell import Cell
+
+__all__ = ["Cell"]

@@ -1,0 +1,1 @@
+"""Tensors by NumPy's names."""
