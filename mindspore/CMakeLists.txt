@@ -19,7 +19,7 @@ target_link_libraries(primir_core PUBLIC absl::inlined_vector absl::function_ref
 primir_library(kernels
   PUBLIC_HEADERS
     kernels/arena_plan.h kernels/array.h kernels/copy.h kernels/eager.h kernels/environment.h kernels/kernel.h
-    kernels/memory.h kernels/registry.h)
+    kernels/memory.h kernels/random.h kernels/registry.h)
 target_link_libraries(primir_kernels PUBLIC primir::core PRIVATE absl::flat_hash_map)
 target_compile_options(primir_kernels PRIVATE -fno-math-errno)
 

@@ -4,6 +4,7 @@ from primir._tracing.compiled import jit
 from primir._tracing.control import cond, require, while_loop
 from primir.common import dtype
 from primir.common.parameter import Parameter, ParameterTuple
+from primir.common.seed import get_seed, set_seed
 from primir.common.symbol import Symbol
 from primir.common.tensor import Tensor
 from primir.context import GRAPH_MODE, PYNATIVE_MODE, get_context, set_context
@@ -20,9 +21,11 @@ __all__ = [
     "cond",
     "dtype",
     "get_context",
+    "get_seed",
     "jit",
     "ms_function",
     "require",
     "set_context",
+    "set_seed",
     "while_loop",
 ]

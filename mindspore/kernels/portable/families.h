@@ -9,6 +9,8 @@ namespace mindspore::kernels {
 
 using KernelDefs = std::vector<KernelDef>;
 
+KernelDefs AdaptivePoolKernels();
+KernelDefs RandomKernels();
 KernelDefs UnaryKernels();
 KernelDefs BinaryKernels();
 KernelDefs CreateKernels();
@@ -22,9 +24,10 @@ KernelDefs ReduceKernels();
 KernelDefs ResizeKernels();
 KernelDefs WindowKernels();
 
-inline constexpr std::array kPortableFamilies = {UnaryKernels,     BinaryKernels, CreateKernels,   DetectionKernels,
-                                                 IndexKernels,     LinearKernels, MovementKernels, PairwiseKernels,
-                                                 RecurrentKernels, ReduceKernels, ResizeKernels,   WindowKernels};
+inline constexpr std::array kPortableFamilies = {UnaryKernels,        BinaryKernels, CreateKernels,   DetectionKernels,
+                                                 IndexKernels,        LinearKernels, MovementKernels, PairwiseKernels,
+                                                 RecurrentKernels,    ReduceKernels, ResizeKernels,   WindowKernels,
+                                                 AdaptivePoolKernels, RandomKernels};
 
 /// A contiguous array seen as `[outer, length, inner]` around the axes from `first` to before `end`.
 struct Lanes {

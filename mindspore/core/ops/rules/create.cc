@@ -50,16 +50,20 @@ Dim RangeLength(Inference &op) {
 
 }  // namespace
 
+void InferShapeFromOperand(Inference &op) {
+  std::optional<DimVector> dims = op.Sizes(0);
+  if (!dims) return;
+  for (const Dim size : *dims) op.Require(Ge(size, 0), "the shape {} has a negative size", Listed{*dims});
+  op.SetShape(std::move(*dims));
+}
+
 void InferConstantOfShape(Inference &op) {
   const auto value = op.op().HasAttr("value") ? op.Attr<tensor::TensorPtr>("value") : nullptr;
   if (value != nullptr && value->ElementsNum() != 1) {
     op.Fail("the attribute value must have one element, but has the shape {}", Listed{value->shape()});
   }
   op.SetDType(0, value != nullptr ? value->data_type() : kNumberTypeFloat32);
-  std::optional<DimVector> dims = op.Sizes(0);
-  if (!dims) return;
-  for (const Dim size : *dims) op.Require(Ge(size, 0), "the shape {} has a negative size", Listed{*dims});
-  op.SetShape(std::move(*dims));
+  InferShapeFromOperand(op);
 }
 
 void InferRange(Inference &op) { op.SetShape({RangeLength(op)}); }

@@ -200,6 +200,20 @@ void InferPool(Inference &op) {
   op.SetShape(1, dims);
 }
 
+void InferAdaptivePool(Inference &op) {
+  op.RequireRankAtLeast(0, 3);
+  const std::span<const int64_t> sizes = op.op().IntsAttr("output_size");
+  op.Check(sizes.size() == 2 && std::ranges::min(sizes) >= -1, "output_size must be two sizes or -1, but is {}",
+           Listed{sizes});
+  DimVector dims = op.CopyDims(0);
+  for (size_t i = 0; i < 2; ++i) {
+    const size_t axis = dims.size() - 2 + i;
+    if (sizes[i] > 0) op.Require(Ge(dims[axis], 1), "axis {} is empty, so its windows are too", axis);
+    if (sizes[i] >= 0) dims[axis] = sizes[i];
+  }
+  op.SetShape(std::move(dims));
+}
+
 void InferGlobalPool(Inference &op) {
   op.RequireRankAtLeast(0, 2);
   DimVector dims = op.CopyDims(0);
