@@ -4,9 +4,11 @@
 #include <pybind11/stl.h>
 #include <pybind11/stl/filesystem.h>
 
+#include "custom_op.h"
 #include "errors.h"
 #include "formats/onnx/model.h"
 #include "formulas.h"
+#include "kernels/random.h"
 #include "reports.h"
 #include "tracing.h"
 
@@ -53,6 +55,8 @@ PYBIND11_MODULE(_native, module) {
   mindspore::BindOnnxModel(module);
   mindspore::BindFormulas(module);
   mindspore::BindTracing(module);
+  mindspore::RegisterCustomOp();
+  module.def("seed_random_ops", mindspore::kernels::SeedRandomOps);
   module.def("write_atomically", [](const std::filesystem::path &path, std::string_view bytes) {
     mindspore::formats::WriteAtomically(path, {&bytes, 1});
   });

@@ -70,7 +70,8 @@ def written_op(frames: Iterable[FrameType]) -> tuple[str, FrameType | None]:
             continue
         name = code.co_name
         if name in ("construct", "__call__", "__init__") and "self" in code.co_varnames:
-            op, in_layer = type(frame.f_locals["self"]).__name__, name == "construct"
+            callee = frame.f_locals["self"]
+            op, in_layer = vars(callee).get("_written_name") or type(callee).__name__, name == "construct"
         elif name[0] not in "_<" or name in _SPECIAL_METHODS:
             op = _SPECIAL_METHODS.get(name, name)
     return op, None

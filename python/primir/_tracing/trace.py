@@ -86,6 +86,8 @@ class Trace:
         self.constants: dict[int, tuple[TensorBase, Node]] = {}
         self.lost_variables: dict[str, tuple[ModelError, Site | None]] = {}
         """Why control flow has left a variable without a value, and where."""
+        self.kernels: list[object] = []
+        """Keeps those of custom ops alive until the graph is compiled."""
         self.forbids_nodes = False
         self._shown_paths: dict[str, str] = {}
 
