@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from primir import onnx
 from primir._check import check
 from primir._compile import Executable, MemoryUse, compile
-from primir._errors import AllocationError, DTypeError, Error, FileError, ModelError, ShapeError, TraceError, UsageError
+from primir._errors import AllocationError, DTypeError, Error, FileError, ModelError, ShapeError, TraceError, UnsupportedError, UsageError
 from primir._lazy import lazy_names
 from primir._report import Coverage, Diagnostic, Report, Requirement, Value
 
@@ -37,6 +37,7 @@ __all__ = [
     "Requirement",
     "ShapeError",
     "TraceError",
+    "UnsupportedError",
     "UsageError",
     "Value",
     "check",

@@ -8,7 +8,8 @@ import signal
 import sys
 from collections.abc import Sequence
 
-from primir._check import Loaded, load, report_of
+import primir
+from primir._check import Loaded, load, names_python_model, report_of
 from primir._compile import Executable
 from primir._errors import AllocationError, Error, ModelError, UsageError
 from primir._native import OnnxModel
@@ -110,6 +111,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     if len(dict(arguments.dim)) != len(set(arguments.dim)):
         parser.error("--dim gives one symbol two sizes")
     try:
+        if names_python_model(arguments.model):
+            primir.compat.install()
         with contextlib.redirect_stdout(sys.stderr):  # What a Python model prints is no part of the report.
             model = load(arguments.model, arguments.input, dict(arguments.dim))
         report = report_of(model.checked)

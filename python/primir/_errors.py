@@ -26,6 +26,10 @@ class TraceError(ModelError, ValueError):
     """Python code that needs a value which is known only when the model runs, or that cannot become a graph."""
 
 
+class UnsupportedError(ModelError, NotImplementedError, ValueError):
+    """A model computes with a part of MindSpore that primir lacks."""
+
+
 class FileError(Error, OSError, ValueError):
     """A file that cannot be read or written, or data that is no model."""
 

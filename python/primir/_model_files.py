@@ -12,7 +12,6 @@ from collections.abc import Callable
 from types import ModuleType
 from typing import Any
 
-from primir import compat
 from primir._errors import FileError, UsageError
 from primir._tracing import faults
 from primir._tracing.frames import Site
@@ -45,8 +44,6 @@ def _import_file(path: str) -> ModuleType:
 def _import(source: str) -> ModuleType:
     if source.endswith(".py") and not os.path.isfile(source):
         raise FileError(f"cannot read '{source}': there is no such file")
-    if "mindspore" not in sys.modules:
-        compat.install()
     try:
         if source.endswith(".py"):
             return _import_file(source)

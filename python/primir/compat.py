@@ -1,5 +1,108 @@
-"""Makes `import mindspore` resolve to primir."""
+"""Makes `import mindspore` resolve to primir, so that existing model files run unedited."""
+
+import importlib
+import importlib.abc
+import importlib.machinery
+import importlib.util
+import sys
+from collections.abc import Sequence
+from types import ModuleType
+from typing import Any
+
+import primir
+from primir._errors import UsageError
+
+__all__ = ["install", "uninstall"]
+
+_VERSION = "2.10.0"
+"""That of the MindSpore whose behaviour primir follows."""
+
+_PACKAGES = ("common", "context", "nn", "numpy", "ops")
+_HINTS = ("jit_class", "lazy_inline", "ms_class", "no_inline")
+"""Decorators that steer MindSpore's compiler, and change no result."""
+
+
+def _hint(target: Any = None, *args: object, **kwargs: object) -> Any:
+    return target if callable(target) else _hint
+
+
+def _sources(name: str) -> list[ModuleType]:
+    """Where the names of a module of MindSpore's are looked for. It spreads over many what primir has in one."""
+    parts = name.split(".")[1:]
+    if not parts or parts[0] == "train":
+        return [primir]
+    if parts == ["dtype"]:
+        return [importlib.import_module("primir.common.dtype")]
+    if parts[0] not in _PACKAGES:
+        return []
+    modules = [importlib.import_module(f"primir.{parts[0]}")]
+    for part in parts[1:]:
+        inner = f"{modules[0].__name__}.{part}"
+        if part.startswith("_") or not hasattr(modules[0], "__path__") or not importlib.util.find_spec(inner):
+            break
+        modules.insert(0, importlib.import_module(inner))
+    return modules
+
+
+class _Alias(ModuleType):
+    def __getattr__(self, name: str) -> Any:
+        from primir._missing import missing
+
+        sources = _sources(self.__name__)
+        if name == "__all__":
+            names = {x for source in sources[:1] for x in getattr(source, "__all__", dir(source)) if x[0] != "_"}
+            if sources == [primir]:
+                names = {*primir._api.__all__, *primir.common.dtype.__all__}
+            return sorted(names)
+        if name.startswith("__"):
+            raise AttributeError(name)
+        if name in _HINTS:
+            return _hint
+        source = next((source for source in sources if hasattr(source, name)), None)
+        value = getattr(source, name) if source else missing(f"{self.__name__}.{name}", sources)
+        if isinstance(value, ModuleType) and value.__name__.startswith("primir.") and name != "dtype":
+            value = importlib.import_module(f"{self.__name__}.{name}")
+        setattr(self, name, value)
+        return value
+
+
+class _Finder(importlib.abc.MetaPathFinder, importlib.abc.Loader):
+    def find_spec(
+        self, fullname: str, path: Sequence[str] | None, target: ModuleType | None = None
+    ) -> importlib.machinery.ModuleSpec | None:
+        return importlib.machinery.ModuleSpec(fullname, self, is_package=True) if _is_mindspore(fullname) else None
+
+    def create_module(self, spec: importlib.machinery.ModuleSpec) -> ModuleType:
+        return _Alias(spec.name)
+
+    def exec_module(self, module: ModuleType) -> None:
+        if module.__name__ == "mindspore":
+            module.__version__ = _VERSION  # type: ignore[attr-defined]
+
+
+_FINDER = _Finder()
+
+
+def _is_mindspore(name: str) -> bool:
+    return name.partition(".")[0] == "mindspore"
 
 
 def install() -> None:
-    """To be written."""
+    """From now on, `mindspore` and its submodules are primir's.
+
+    What primir lacks can still be imported, subclassed, instantiated and used as a decorator. Computing with it raises
+    `UnsupportedError`.
+    """
+    if _FINDER in sys.meta_path:
+        return
+    if "mindspore" in sys.modules:
+        raise UsageError("mindspore is imported already: call primir.compat.install() before anything imports it")
+    sys.meta_path.insert(0, _FINDER)
+
+
+def uninstall() -> None:
+    """Undoes `install`. Modules that were imported meanwhile keep what they have."""
+    if _FINDER in sys.meta_path:
+        sys.meta_path.remove(_FINDER)
+        for name in [name for name in sys.modules if _is_mindspore(name)]:
+            del sys.modules[name]
