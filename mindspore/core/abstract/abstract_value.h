@@ -137,7 +137,10 @@ using AbstractListPtr = std::shared_ptr<AbstractList>;
 template <TypeId kId>
 class AbstractOpaque final : public AbstractBase {
  public:
-  explicit AbstractOpaque(ValuePtr value = kId == kMetaTypeNone ? kNone : kUMonad) : value_(std::move(value)) {
+  explicit AbstractOpaque(ValuePtr value = kId == kMetaTypeNone        ? kNone
+                                           : kId == kObjectTypeIOMonad ? kIOMonad
+                                                                       : kUMonad)
+      : value_(std::move(value)) {
     MS_EXCEPTION_IF_NULL(value_);
   }
 
@@ -151,6 +154,7 @@ class AbstractOpaque final : public AbstractBase {
 
 using AbstractNone = AbstractOpaque<kMetaTypeNone>;
 using AbstractUMonad = AbstractOpaque<kObjectTypeUMonad>;
+using AbstractIOMonad = AbstractOpaque<kObjectTypeIOMonad>;
 /// A type used as an operand.
 using AbstractType = AbstractOpaque<kMetaTypeTypeType>;
 /// A graph or a primitive used as an operand.

@@ -17,6 +17,7 @@ AbstractBasePtr Value::ToAbstract() {
   }
   if (isa<None>()) return std::make_shared<AbstractNone>();
   if (isa<UMonad>()) return std::make_shared<AbstractUMonad>();
+  if (isa<IOMonad>()) return std::make_shared<AbstractIOMonad>();
   if (isa<Type>()) return std::make_shared<AbstractType>(cast<ValuePtr>());
   if (isa<FuncGraph>() || isa<Primitive>()) return std::make_shared<AbstractFunction>(cast<ValuePtr>());
   return AbstractTensor::Unknown();

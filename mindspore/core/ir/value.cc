@@ -1,5 +1,8 @@
 #include "ir/value.h"
 
+#include <algorithm>
+#include <set>
+
 #include "utils/text.h"
 
 namespace mindspore {
@@ -36,9 +39,31 @@ std::string ValueSequence::ToString() const {
   return isa<ValueList>() ? "[" + items + "]" : "(" + items + ")";
 }
 
+ValueDictionary::ValueDictionary(Entries entries) : entries_(std::move(entries)) {
+  std::set<std::string_view> keys;
+  for (const auto &[key, value] : entries_) {
+    MS_EXCEPTION_IF_NULL(value);
+    if (!keys.insert(key).second) throw ValueError(fmt::format("the key '{}' comes twice", Escaped(key)));
+  }
+}
+
+const ValuePtr &ValueDictionary::operator[](const std::string &key) const {
+  const auto found = std::ranges::find(entries_, key, &Entries::value_type::first);
+  if (found == entries_.end()) throw ValueError(fmt::format("there is no key '{}'", Escaped(key)));
+  return found->second;
+}
+
+std::string ValueDictionary::ToString() const {
+  const auto spell = [](const Entries::value_type &entry) {
+    return fmt::format("'{}': {}", Escaped(entry.first), entry.second->ToString());
+  };
+  return "{" + JoinText(entries_, ", ", spell) + "}";
+}
+
 const ValuePtr kNone = std::make_shared<None>();
 const ValuePtr kValueAny = std::make_shared<ValueAny>();
 const ValuePtr kUMonad = std::make_shared<UMonad>();
+const ValuePtr kIOMonad = std::make_shared<IOMonad>();
 
 namespace detail {
 

@@ -81,6 +81,25 @@ class ValueList final : public ValueSequence {
 };
 using ValueListPtr = std::shared_ptr<ValueList>;
 
+/// Values by name, in the order given. Inference does not look into it.
+class ValueDictionary final : public Value {
+ public:
+  using Entries = std::vector<std::pair<std::string, ValuePtr>>;
+
+  /// Throws ValueError for a key that comes twice.
+  explicit ValueDictionary(Entries entries);
+
+  const Entries &value() const { return entries_; }
+  size_t size() const { return entries_.size(); }
+  /// Throws ValueError for an unknown key.
+  const ValuePtr &operator[](const std::string &key) const;
+  std::string ToString() const override;
+
+ private:
+  Entries entries_;
+};
+using ValueDictionaryPtr = std::shared_ptr<ValueDictionary>;
+
 /// An optional operand that was left out.
 class None final : public Value {
  public:
@@ -100,7 +119,13 @@ class UMonad final : public Value {
   std::string ToString() const override { return "U"; }
 };
 
-extern const ValuePtr kNone, kValueAny, kUMonad;
+/// The same for input and output, which MindSpore orders apart from memory.
+class IOMonad final : public Value {
+ public:
+  std::string ToString() const override { return "IO"; }
+};
+
+extern const ValuePtr kNone, kValueAny, kUMonad, kIOMonad;
 
 namespace detail {
 

@@ -14,6 +14,8 @@ std::string Type::ToString() const {
       return "Function";
     case kObjectTypeUMonad:
       return "UMonad";
+    case kObjectTypeIOMonad:
+      return "IOMonad";
     default:
       return std::string(DTypeName(id_));
   }
@@ -27,10 +29,10 @@ std::string SequenceType::ToString() const {
 TypePtr TypeIdToType(TypeId id) {
   static const TypePtrList kTypes = [] {
     TypePtrList types;
-    for (int i = 0; i <= kObjectTypeUMonad; ++i) types.push_back(std::make_shared<Type>(static_cast<TypeId>(i)));
+    for (int i = 0; i <= kObjectTypeIOMonad; ++i) types.push_back(std::make_shared<Type>(static_cast<TypeId>(i)));
     return types;
   }();
-  if (id < 0 || id > kObjectTypeUMonad) throw TypeError(fmt::format("{} is no type id", static_cast<int>(id)));
+  if (id < 0 || id > kObjectTypeIOMonad) throw TypeError(fmt::format("{} is no type id", static_cast<int>(id)));
   return kTypes[id];
 }
 

@@ -73,6 +73,7 @@ enum TypeId : int {
   kNumberTypeFloat6E3M2 = 71,
   kNumberTypeFloat4E2M1 = 72,
   kObjectTypeUMonad = 100,
+  kObjectTypeIOMonad = 101,
 };
 
 /// A set of tensor element types.

@@ -110,6 +110,23 @@ TEST(Primitive, AttributesChainAndACloneHasItsOwn) {
   EXPECT_EQ(GetValue<int>(clone->GetAttr("axis")), 1);
 }
 
+TEST(Value, ADictionaryKeepsItsOrderAndHasEachKeyOnce) {
+  const ValueDictionary dictionary({{"b", MakeValue(1)}, {"a", MakeValue("x")}});
+  EXPECT_EQ(dictionary.size(), 2);
+  EXPECT_EQ(GetValue<int>(dictionary["b"]), 1);
+  EXPECT_EQ(dictionary.ToString(), "{'b': 1, 'a': 'x'}");
+  EXPECT_FAILS(dictionary["c"], ValueError, "there is no key 'c'");
+  EXPECT_FAILS(ValueDictionary({{"a", kNone}, {"b", kNone}, {"a", kNone}}), ValueError, "the key 'a' comes twice");
+}
+
+TEST(Value, TheTwoMonadsHaveTypesOfTheirOwn) {
+  const AbstractBasePtr state = kIOMonad->ToAbstract();
+  EXPECT_TRUE(state->isa<abstract::AbstractIOMonad>());
+  EXPECT_FALSE(state->isa<abstract::AbstractUMonad>());
+  EXPECT_EQ(state->BuildType()->ToString(), "IOMonad");
+  EXPECT_EQ(abstract::AbstractIOMonad().BuildValue(), kIOMonad);
+}
+
 TEST(Text, ANameCannotStartALineOrSteerATerminal) {
   EXPECT_EQ(Escaped("a\nb\x1b[0m"), "a\\nb\\x1b[0m");
   EXPECT_EQ(Escaped("größe/层"), "größe/层");
