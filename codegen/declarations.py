@@ -11,9 +11,10 @@ from codegen.dtypes import TYPE_IDS, parse_dtypes
 
 Table = dict[str, Any]
 
-KEYS = {"doc", "like", "header", "synonyms", "operands", "results", "types", "attrs", "rule", "fold", "expand"}
 FLAGS = ("same_dtype", "in_place", "unranked", "impure")
-NOT_INHERITED = {"doc", "header", "synonyms", "fold", "expand"}
+NOT_INHERITED = {"doc", "header", "synonyms", "class_aliases", "fold", "expand"}
+KEYS = NOT_INHERITED | {"like", "operands", "results", "types", "attrs", "attr_aliases", "rule"}
+OR_SCALAR = " or scalar"
 
 
 @dataclass(frozen=True)
@@ -30,12 +31,14 @@ ATTR_TYPES = {
     "string": AttrType("kString", "std::string"),
     "ints": AttrType("kInts", "std::vector<int64_t>"),
     "int_list": AttrType("kInts", "std::vector<int64_t>"),
+    "int_rows": AttrType("kIntRows", "std::vector<std::vector<int64_t>>"),
     "floats": AttrType("kFloats", "std::vector<float>"),
     "strings": AttrType("kStrings", "std::vector<std::string>"),
     "tensor": AttrType("kTensor", "tensor::TensorPtr"),
     "dtype": AttrType("kInt", "TypeId"),
     "Format": AttrType("kInt", "Format"),
     "PadMode": AttrType("kInt", "PadMode"),
+    "Reduction": AttrType("kInt", "Reduction"),
 }
 
 
@@ -49,7 +52,7 @@ class Port:
     arity: str
     """Empty, `?` for optional or `*` for variadic."""
     spelling: str
-    """The type as declared: a variable, a set of dtypes, `index` or `any`."""
+    """The type as declared: a variable or a set of dtypes, perhaps with `or scalar`; `index`; or `any`."""
     dtypes: tuple[str, ...]
     variable: int | None
 
@@ -91,10 +94,12 @@ class Op:
     doc: str
     header: str
     synonyms: tuple[str, ...]
+    class_aliases: tuple[str, ...]
     operands: tuple[Port, ...]
     results: tuple[Port, ...]
     types: dict[str, str]
     attrs: tuple[Attr, ...]
+    attr_aliases: dict[str, Attr]
     flags: tuple[str, ...]
     rule: str | None
     fold: str | None
@@ -114,8 +119,9 @@ def parse_port(text: str, types: dict[str, str]) -> Port:
     if not match:
         raise DeclarationError(f"{text!r} is not like 'name: type'")
     name, arity, spelling = match.groups()
-    dtypes = parse_dtypes({"index": "int32 + int64", "any": "all", **types}.get(spelling, spelling))
-    return Port(name, arity, spelling, dtypes, list(types).index(spelling) if spelling in types else None)
+    element = spelling.removesuffix(OR_SCALAR)
+    dtypes = parse_dtypes({"index": "int32 + int64", "any": "all", **types}.get(element, element))
+    return Port(name, arity, spelling, dtypes, list(types).index(element) if element in types else None)
 
 
 def parse_attr(text: str) -> Attr:
@@ -133,16 +139,21 @@ def parse_op(name: str, family: str, table: Table) -> Op:
     domain, _, class_name = name.rpartition(".")
     stem = table.get("header", re.sub(r"(?<!^)(?=[A-Z])", "_", class_name).lower())
     types = table.get("types", {})
+    attrs = tuple(map(parse_attr, table.get("attrs", ())))
+    attrs_by_name = {attr.name: attr for attr in attrs}
+    class_aliases = tuple(table.get("class_aliases", ()))
     return Op(
         name=name,
         family=family,
         doc=table["doc"],
         header=str(Path("ops", domain, f"{stem}.h")),
-        synonyms=tuple(table.get("synonyms", ())),
+        synonyms=(*class_aliases, *table.get("synonyms", ())),
+        class_aliases=class_aliases,
         operands=tuple(parse_port(text, types) for text in table["operands"]),
         results=tuple(parse_port(text, types) for text in table["results"]),
         types=types,
-        attrs=tuple(map(parse_attr, table.get("attrs", ()))),
+        attrs=attrs,
+        attr_aliases={alias: attrs_by_name[target] for alias, target in table.get("attr_aliases", {}).items()},
         flags=tuple(flag for flag in FLAGS if table.get(flag)),
         rule=table.get("rule"),
         fold=table.get("fold"),

@@ -26,11 +26,11 @@ def init_method(attrs: tuple[Attr, ...]) -> str:
     return f"  void Init({', '.join(parameters)}) {{\n{calls}  }}\n"
 
 
-def accessors(attr: Attr) -> str:
+def accessors(name: str, attr: Attr) -> str:
     get = "GetOptional" if attr.optional else "Get"
     return (
-        f'  {stored_type(attr)} get_{attr.name}() const {{ return {get}<{attr.type.cpp}>("{attr.name}"); }}\n'
-        f'  void set_{attr.name}({parameter(attr)}) {{ Set("{attr.name}", {attr.name}); }}\n'
+        f'  {stored_type(attr)} get_{name}() const {{ return {get}<{attr.type.cpp}>("{attr.name}"); }}\n'
+        f'  void set_{name}({parameter(attr)}) {{ Set("{attr.name}", {attr.name}); }}\n'
     )
 
 
@@ -43,7 +43,12 @@ def class_header(op: Op) -> str:
         f"/// {op.doc}\nclass {name} : public PrimitiveC {{\n public:\n"
         f"  {name}() : PrimitiveC(kName{name}) {{}}\n\n"
         + init_method(op.attrs)
-        + "".join(map(accessors, op.attrs))
+        + "".join(accessors(attr.name, attr) for attr in op.attrs)
+        + "".join(accessors(alias, attr) for alias, attr in op.attr_aliases.items())
         + f"  PrimitivePtr Clone() const override {{ return std::make_shared<{name}>(*this); }}\n"
-        f"}};\n\n}}  // namespace {namespace}\n"
+        + "};\n"
+        + "".join(
+            f"using {alias} = {name};\nconstexpr auto kName{alias} = kName{name};\n" for alias in op.class_aliases
+        )
+        + f"\n}}  // namespace {namespace}\n"
     )

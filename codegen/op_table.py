@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterable
 
-from codegen.declarations import Attr, Op, Port
+from codegen.declarations import OR_SCALAR, Attr, Op, Port
 
 ARITIES = {"": "Arity::kOne", "?": "Arity::kOptional", "*": "Arity::kVariadic"}
 PORT_KINDS = {"index": "Port::Kind::kIndex", "any": "Port::Kind::kAny"}
@@ -15,7 +15,8 @@ def braced(items: Iterable[str]) -> str:
 
 def port_row(port: Port, sets: list[tuple[str, ...]]) -> str:
     variable = "std::nullopt" if port.variable is None else f"uint8_t{{{port.variable}}}"
-    kind = PORT_KINDS.get(port.spelling, "Port::Kind::kTensor")
+    tensor = "Port::Kind::kTensorOrScalar" if port.spelling.endswith(OR_SCALAR) else "Port::Kind::kTensor"
+    kind = PORT_KINDS.get(port.spelling, tensor)
     return braced([json.dumps(port.name), f"kSet{sets.index(port.dtypes)}", variable, ARITIES[port.arity], kind])
 
 

@@ -44,13 +44,20 @@ const abstract::AbstractSequence *PackedTensors(const Primitive &primitive, cons
   return variadic ? operands.back().value->as<abstract::AbstractSequence>() : nullptr;
 }
 
+size_t CountResults(const Call &call) {
+  if (!call.op().leaves_count_open()) return call.op().result_count();
+  const AbstractBasePtr inferred = InferResults(call);
+  const auto *tuple = inferred->as<abstract::AbstractTuple>();
+  return tuple != nullptr ? tuple->size() : 1;
+}
+
 std::vector<Array> Run(const Primitive &primitive, const std::vector<Operand> &operands, const EagerOptions &options) {
   Call unbound{.bound_op = Bind(primitive), .environment = options.environment};
   for (const Operand &operand : operands) {
     unbound.inputs.push_back(operand.array ? &*operand.array : nullptr);
     unbound.values.push_back(operand.value);
   }
-  std::vector<Array> results(unbound.op().result_count());
+  std::vector<Array> results(CountResults(unbound));
   for (Array &result : results) unbound.outputs.push_back(&result);
 
   CheckOperands(unbound);

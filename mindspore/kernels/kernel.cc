@@ -12,6 +12,12 @@ namespace {
 /// Lists of sizes may be longer than what inference follows through arithmetic.
 constexpr int64_t kMaxDescribedSizes = 1 << 16;
 
+void RequireOutputs(const Call &call, size_t count) {
+  if (call.outputs.size() != count || std::ranges::count(call.outputs, nullptr) != 0) {
+    throw UsageError(fmt::format("{} needs {}", call.op().def().name, Counted(count, "output")));
+  }
+}
+
 }  // namespace
 
 Extents Call::Ints(size_t i) const {
@@ -40,9 +46,7 @@ TypeId Call::KernelDType() const {
 
 Kernel::Kernel(Call call) : call_(std::move(call)) {
   MS_EXCEPTION_IF_NULL(call_.bound_op);
-  if (call_.outputs.size() != call_.op().result_count() || std::ranges::count(call_.outputs, nullptr) != 0) {
-    throw UsageError(fmt::format("{} needs {}", call_.op().def().name, Counted(call_.op().result_count(), "output")));
-  }
+  RequireOutputs(call_, call_.op().leaves_count_open() ? call_.outputs.size() : call_.op().result_count());
   if (call_.environment == nullptr) call_.environment = std::make_shared<Environment>();
 }
 
@@ -59,6 +63,7 @@ void Kernel::WithScratch(Work work) const {
 void Kernel::configure() {
   const AbstractBasePtr inferred = InferResults(call_);
   const auto *tuple = inferred->as<abstract::AbstractTuple>();
+  if (tuple != nullptr && call_.op().leaves_count_open()) RequireOutputs(call_, tuple->size());
   for (size_t i = 0; i < call_.outputs.size(); ++i) {
     const auto *type =
       (tuple != nullptr && call_.op().gives_tuple() ? (*tuple)[i] : inferred)->as<abstract::AbstractTensor>();

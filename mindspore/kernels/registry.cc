@@ -37,7 +37,8 @@ class Table {
     const auto kernels = by_op_.find(op);
     if (kernels == by_op_.end()) return nullptr;
     const auto serves = [&](const KernelDef &kernel) {
-      return kernel.device == device && kernel.dtypes.contains(dtype);
+      return kernel.device == device &&
+             (dtype == kTypeUnknown ? kernel.dtypes == TypeSet::All() : kernel.dtypes.contains(dtype));
     };
     const auto found = std::ranges::find_if(kernels->second, serves);
     return found != kernels->second.end() ? &*found : nullptr;

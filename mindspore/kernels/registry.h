@@ -22,7 +22,7 @@ struct KernelDef {
 
   std::string op;
   std::string device{kPortable};
-  /// The values of `Call::KernelDType` that it serves.
+  /// The values of `Call::KernelDType` that it serves. A kernel for all of them also serves calls that have none.
   TypeSet dtypes;
   Factory make;
   Layout layout = Layout::kRowMajor;

@@ -30,6 +30,9 @@ void CheckKind(const AttrDef &attr, const ValuePtr &value, IntVector &ints) {
     case AttrDef::Kind::kInts:
       for (const ValuePtr &element : detail::ElementsOf(*value)) ints.push_back(GetValue<int64_t>(element));
       break;
+    case AttrDef::Kind::kIntRows:
+      GetValue<std::vector<std::vector<int64_t>>>(value);
+      break;
     case AttrDef::Kind::kFloats:
       GetValue<std::vector<float>>(value);
       break;
@@ -58,7 +61,10 @@ size_t CountResults(const Primitive &primitive, const OpDef &def) {
 }  // namespace
 
 BoundOp::BoundOp(const Primitive &primitive, const OpDef &def)
-    : def_(&def), result_count_(CountResults(primitive, def)), slots_(def.attrs.size()) {
+    : def_(&def),
+      result_count_(CountResults(primitive, def)),
+      leaves_count_open_(def.results.back().arity == Arity::kVariadic && !primitive.HasAttr(kResultCount)),
+      slots_(def.attrs.size()) {
   if (const auto *bound = primitive.as<PrimitiveC>()) excluded_dtypes_ = bound->excluded_dtypes();
   for (size_t i = 0; i < slots_.size(); ++i) {
     const AttrDef &attr = def.attrs[i];

@@ -21,6 +21,8 @@ class BoundOp {
   const OpDef &def() const { return *def_; }
   TypeSet excluded_dtypes() const { return excluded_dtypes_; }
   size_t result_count() const { return result_count_; }
+  /// Whether the results are variadic and the primitive does not say how many, so that the rule may.
+  bool leaves_count_open() const { return leaves_count_open_; }
   /// Whether the results come as a tuple.
   bool gives_tuple() const { return result_count_ != 1 || def_->results[0].arity == Arity::kVariadic; }
 
@@ -44,6 +46,7 @@ class BoundOp {
   const OpDef *def_;
   TypeSet excluded_dtypes_;
   size_t result_count_ = 0;
+  bool leaves_count_open_;
   /// In the order of the declaration.
   std::vector<Slot> slots_;
 };

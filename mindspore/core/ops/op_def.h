@@ -41,6 +41,8 @@ struct Port {
     kIndex,
     /// Any abstract value, which the rule checks.
     kAny,
+    /// A tensor, or a number or a bool, which rules see as a tensor of rank 0. Integers count as int64.
+    kTensorOrScalar,
   };
 
   std::string name;
@@ -53,7 +55,7 @@ struct Port {
 };
 
 struct AttrDef {
-  enum class Kind : uint8_t { kBool, kInt, kFloat, kString, kInts, kFloats, kStrings, kTensor };
+  enum class Kind : uint8_t { kBool, kInt, kFloat, kString, kInts, kFloats, kStrings, kTensor, kIntRows };
 
   std::string name;
   Kind kind = Kind::kInt;

@@ -25,6 +25,20 @@ AbstractBasePtr IndexAsTensor(const AbstractBasePtr &operand, Inference &op) {
   return std::make_shared<AbstractTensor>(kNumberTypeInt64, shape, std::move(contents));
 }
 
+/// A number or a bool as a tensor of rank 0. Null for anything else.
+AbstractBasePtr ScalarAsTensor(const AbstractBasePtr &operand, Inference &op) {
+  const auto *scalar = operand->as<AbstractScalar>();
+  if (scalar == nullptr || scalar->dtype() == kObjectTypeString) return nullptr;
+  if (kIntegerTypes.contains(scalar->dtype())) return IndexAsTensor(operand, op);
+  std::optional<Element> element;
+  if (const ValuePtr value = scalar->BuildValue(); value != kValueAny) {
+    element =
+      value->isa<BoolImm>() ? Element{int64_t{GetValue<bool>(value)}} : Element::FromDouble(GetValue<double>(value));
+  }
+  return std::make_shared<AbstractTensor>(scalar->dtype(), abstract::Shape(),
+                                          element ? std::optional(Contents{*element}) : std::nullopt);
+}
+
 }  // namespace
 
 void CheckDeclaration(const OpDef &def) {
@@ -80,10 +94,15 @@ Inference::OperandView Inference::BindOperand(size_t i, const AbstractBasePtr &o
   if (port.kind == Port::Kind::kAny) return {&operand, nullptr};
   if (operand->isa<abstract::AbstractNone>()) return {};
   const bool is_index = port.kind == Port::Kind::kIndex;
-  AbstractBasePtr tensor = is_index ? IndexAsTensor(operand, *this) : nullptr;
+  const bool takes_scalar = port.kind == Port::Kind::kTensorOrScalar;
+  AbstractBasePtr tensor = is_index       ? IndexAsTensor(operand, *this)
+                           : takes_scalar ? ScalarAsTensor(operand, *this)
+                                          : nullptr;
   if (tensor == nullptr) {
-    throw TypeError(fmt::format("{} must be {}, but is {}", Name(i),
-                                is_index ? "an integer, a tuple of integers or a tensor" : "a tensor", *operand));
+    const std::string_view others = is_index       ? "an integer, a tuple of integers or "
+                                    : takes_scalar ? "a number or "
+                                                   : "";
+    throw TypeError(fmt::format("{} must be {}a tensor, but is {}", Name(i), others, *operand));
   }
   return {&operand, converted_.emplace_back(std::move(tensor))->as<AbstractTensor>()};
 }

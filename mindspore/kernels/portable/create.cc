@@ -5,6 +5,26 @@
 namespace mindspore::kernels {
 namespace {
 
+/// Operand `i` if it is a scalar and no array, or null.
+ValuePtr ScalarValue(const Call &call, size_t i) {
+  const bool is_scalar =
+    i < call.values.size() && call.values[i] != nullptr && call.values[i]->isa<abstract::AbstractScalar>();
+  return is_scalar ? call.values[i]->BuildValue() : nullptr;
+}
+
+/// An operand that is a scalar or has one element, as an array of rank 0.
+Array ScalarArray(const Call &call, size_t i) {
+  if (call.Has(i)) return call.In(i).Reshaped({});
+  const ValuePtr value = ScalarValue(call, i);
+  MS_EXCEPTION_IF_NULL(value);
+  if (value->isa<BoolImm>()) return Array::Of<bool>({}, {GetValue<bool>(value)});
+  if (value->isa<FP32Imm>()) return Array::Of<float>({}, {GetValue<float>(value)});
+  if (value->isa<FP64Imm>()) return Array::Of<double>({}, {GetValue<double>(value)});
+  return Array::Of<int64_t>({}, {GetValue<int64_t>(value)});
+}
+
+void FillWithOperand(const Call &call) { Copy(ScalarArray(call, 2), call.Out(), call.splitter()); }
+
 void ConstantOfShape(const Call &call) {
   if (!call.op().HasAttr("value")) return Fill(call.Out(), 0, call.splitter());
   Copy(Array::FromTensor(call.Attr<tensor::TensorPtr>("value")).Reshaped({}), call.Out(), call.splitter());
@@ -15,16 +35,25 @@ int64_t Count(double value, std::string_view what) {
   return static_cast<int64_t>(std::max(value, 0.0));
 }
 
+template <typename T>
+T ScalarOperand(const Call &call, size_t i) {
+  T scalar{};
+  Copy(ScalarArray(call, i), Array::View(kDTypeOf<T>, &scalar, {}, {}));
+  return scalar;
+}
+
 void RangeSizes(const Call &call, Extents &shape) {
-  const double distance = call.Number(1) - call.Number(0);
-  const bool narrow = call.In(0).dtype() == kNumberTypeFloat32;
-  shape[0] = Count(std::ceil((narrow ? static_cast<float>(distance) : distance) / call.Number(2)), "the length");
+  const double distance = ScalarOperand<double>(call, 1) - ScalarOperand<double>(call, 0);
+  const bool narrow = ScalarArray(call, 0).dtype() == kNumberTypeFloat32;
+  shape[0] =
+    Count(std::ceil((narrow ? static_cast<float>(distance) : distance) / ScalarOperand<double>(call, 2)), "the length");
 }
 
 void Range(const Call &call) {
+  const bool by_operands = call.Has(0) || ScalarValue(call, 0) != nullptr;
   VisitNumber(call.Out().dtype(), [&]<typename T> {
-    const T start = *call.In(0).data<T>();
-    const T delta = *call.In(2).data<T>();
+    const T start = by_operands ? ScalarOperand<T>(call, 0) : static_cast<T>(call.Attr<int64_t>("start"));
+    const T delta = by_operands ? ScalarOperand<T>(call, 2) : static_cast<T>(call.Attr<int64_t>("delta"));
     for (int64_t i = 0; i < call.Out().size(); ++i)
       call.Out().data<T>()[i] = Plus(start, Times(static_cast<T>(i), delta));
   });
@@ -70,6 +99,8 @@ KernelDefs CreateKernels() {
   const TypeSet all = TypeSet::All();
   return {
     {.op = "onnx.ConstantOfShape", .dtypes = all, .make = StridedKernel(ConstantOfShape)},
+    {.op = "Fill", .dtypes = all, .make = StridedKernel(FillWithOperand)},
+    {.op = "Range", .dtypes = all, .make = DenseKernel(Range, RangeSizes)},
     {.op = "onnx.Range", .dtypes = all, .make = DenseKernel(Range, RangeSizes)},
     {.op = "onnx.EyeLike", .dtypes = all, .make = DenseKernel(EyeLike)},
     {.op = "onnx.OneHot", .dtypes = all, .make = DenseKernel(OneHot, OneHotSizes)},

@@ -22,12 +22,14 @@ KernelDefs PairwiseKernels();
 KernelDefs RecurrentKernels();
 KernelDefs ReduceKernels();
 KernelDefs ResizeKernels();
+KernelDefs SegmentKernels();
+KernelDefs SignalKernels();
 KernelDefs WindowKernels();
 
-inline constexpr std::array kPortableFamilies = {UnaryKernels,        BinaryKernels, CreateKernels,   DetectionKernels,
-                                                 IndexKernels,        LinearKernels, MovementKernels, PairwiseKernels,
-                                                 RecurrentKernels,    ReduceKernels, ResizeKernels,   WindowKernels,
-                                                 AdaptivePoolKernels, RandomKernels};
+inline constexpr std::array kPortableFamilies = {UnaryKernels,     BinaryKernels, CreateKernels,       DetectionKernels,
+                                                 IndexKernels,     LinearKernels, MovementKernels,     PairwiseKernels,
+                                                 RecurrentKernels, ReduceKernels, ResizeKernels,       SegmentKernels,
+                                                 SignalKernels,    WindowKernels, AdaptivePoolKernels, RandomKernels};
 
 /// A contiguous array seen as `[outer, length, inner]` around the axes from `first` to before `end`.
 struct Lanes {

@@ -83,6 +83,17 @@ void Split(const Call &call) {
   }
 }
 
+void Unstack(const Call &call) {
+  const size_t axis = AxisIndex(call.Attr<int64_t>("axis"), call.In(0).rank());
+  Extents shape = call.In(0).shape();
+  Extents strides = call.In(0).strides();
+  shape.erase(shape.begin() + axis);
+  strides.erase(strides.begin() + axis);
+  for (int64_t i = 0; const Array *slice : call.outputs) {
+    Copy(Array::View(slice->dtype(), call.In(0).Sliced(axis, i++, 1).bytes(), shape, strides), *slice, call.splitter());
+  }
+}
+
 /// The first position of a slice that is not empty.
 int64_t FirstPosition(int64_t start, int64_t size) {
   return std::clamp<int64_t>(start < 0 ? start + size : start, 0, size - 1);
@@ -224,6 +235,8 @@ KernelDefs MovementKernels() {
     mover("Tile", Tile),
     mover("Concat", Concat, Layout::kLikeInput),
     mover("onnx.Split", Split, Layout::kLikeInput),
+    mover("Unstack", Unstack),
+    mover("Unpack", Unstack),
     mover("onnx.Slice", Slice, Layout::kLikeInput),
     mover("onnx.Pad", Pad, Layout::kLikeInput),
     mover("onnx.Trilu", Trilu),

@@ -12,6 +12,10 @@ Ref Chain(Expansion &op, std::string_view binary) {
   return total;
 }
 
+Ref Leaky(Expansion &op, Ref slope) {
+  return op.Op("Where", {op.Op("Less", {op[0], op.Number(0)}), op.Op("Mul", {op[0], slope}), op[0]});
+}
+
 /// Another reduction over the same axes.
 Ref ReduceLike(Expansion &op, std::string_view name, Ref value, bool keep_dims) {
   return op.Op(name, op.Has(1) ? std::vector{value, op[1]} : std::vector{value},
@@ -31,6 +35,24 @@ std::vector<Ref> ExpandSum(Expansion &op) { return {Chain(op, "Add")}; }
 std::vector<Ref> ExpandMax(Expansion &op) { return {Chain(op, "Maximum")}; }
 std::vector<Ref> ExpandMin(Expansion &op) { return {Chain(op, "Minimum")}; }
 
+std::vector<Ref> ExpandAddN(Expansion &op) { return {Chain(op, op.DType(0) == kNumberTypeBool ? "LogicalOr" : "Add")}; }
+
+std::vector<Ref> ExpandSquare(Expansion &op) { return {op.Op("Mul", {op[0], op[0]})}; }
+
+std::vector<Ref> ExpandSquaredDifference(Expansion &op) {
+  const Ref difference = op.Op("Sub", {op[0], op[1]});
+  return {op.Op("Mul", {difference, difference})};
+}
+
+std::vector<Ref> ExpandTrueDiv(Expansion &op) {
+  const auto real = [&](Ref x) { return kFloatTypes.contains(op.DType(0)) ? x : op.Cast(x, kNumberTypeFloat32); };
+  return {op.Op("onnx.Div", {real(op[0]), real(op[1])})};
+}
+
+std::vector<Ref> ExpandGeLU(Expansion &op) {
+  return {op.Op("onnx.Gelu", {op[0]}, {{"approximate", MakeValue("tanh")}})};
+}
+
 std::vector<Ref> ExpandMean(Expansion &op) {
   return {op.Op("onnx.Div", {Chain(op, "Add"), op.Number(static_cast<double>(op.size()))})};
 }
@@ -43,8 +65,16 @@ std::vector<Ref> ExpandClip(Expansion &op) {
   return {limit(limit(op[0], "Maximum", 1, "float_min"), "Minimum", 2, "float_max")};
 }
 
-std::vector<Ref> ExpandPRelu(Expansion &op) {
-  return {op.Op("Where", {op.Op("Less", {op[0], op.Number(0)}), op.Op("Mul", {op[0], op[1]}), op[0]})};
+std::vector<Ref> ExpandPRelu(Expansion &op) { return {Leaky(op, op[1])}; }
+
+std::vector<Ref> ExpandChannelPRelu(Expansion &op) {
+  if (op.Rank(0) < 2) return {Leaky(op, op.Op("Reshape", {op[1], op.Ints({})}))};
+  return {Leaky(op, op.Op("onnx.Unsqueeze", {op[1], op.Axes(1, op.Rank(0) - 1)}))};
+}
+
+std::vector<Ref> ExpandArgmax(Expansion &op) {
+  const AttrMap attrs = {{"axis", MakeValue(op.Attr<int64_t>("axis"))}, {"keepdims", MakeValue(false)}};
+  return {op.Cast(op.Op("onnx.ArgMax", {op[0]}, attrs), op.Attr<TypeId>("output_type"))};
 }
 
 std::vector<Ref> ExpandReduceSumSquare(Expansion &op) { return {SumOf(op, op.Op("Mul", {op[0], op[0]}))}; }

@@ -15,6 +15,17 @@ Ref Transposed(Expansion &op, Ref x, const std::vector<int64_t> &perm) {
 
 Ref ReduceSpatial(Expansion &op, std::string_view name, Ref x) { return op.Reduce(name, x, op.Axes(2, op.Rank(0))); }
 
+/// `block_first` says whether the place in a block varies slower along the channels than the depth.
+Ref SpreadChannels(Expansion &op, Ref x, int64_t side, bool block_first) {
+  const Ref batch = op.Sizes(x, 0, 1);
+  const Ref depth = op.Op("onnx.Div", {op.Sizes(x, 1, 2), op.Ints({side * side})});
+  const Ref image = op.Sizes(x, 2, 4);
+  const Ref block = op.Ints({side, side});
+  const Ref spread = block_first ? Transposed(op, op.Reshape(x, {batch, block, depth, image}), {0, 3, 4, 1, 5, 2})
+                                 : Transposed(op, op.Reshape(x, {batch, depth, block, image}), {0, 1, 4, 2, 5, 3});
+  return op.Reshape(spread, {batch, depth, op.Op("Mul", {image, block})});
+}
+
 }  // namespace
 
 std::vector<Ref> ExpandGemm(Expansion &op) {
@@ -71,15 +82,23 @@ std::vector<Ref> ExpandGlobalLpPool(Expansion &op) {
 }
 
 std::vector<Ref> ExpandDepthToSpace(Expansion &op) {
-  const auto side = op.Attr<int64_t>("blocksize");
-  const Ref batch = op.Sizes(op[0], 0, 1);
-  const Ref depth = op.Op("onnx.Div", {op.Sizes(op[0], 1, 2), op.Ints({side * side})});
-  const Ref image = op.Sizes(op[0], 2, 4);
-  const Ref block = op.Ints({side, side});
-  const Ref spread = op.op().StringAttr("mode") == "DCR"
-                       ? Transposed(op, op.Reshape(op[0], {batch, block, depth, image}), {0, 3, 4, 1, 5, 2})
-                       : Transposed(op, op.Reshape(op[0], {batch, depth, block, image}), {0, 1, 4, 2, 5, 3});
-  return {op.Reshape(spread, {batch, depth, op.Op("Mul", {image, block})})};
+  return {SpreadChannels(op, op[0], op.Attr<int64_t>("blocksize"), op.op().StringAttr("mode") == "DCR")};
+}
+
+std::vector<Ref> ExpandDepthToSpaceInFormat(Expansion &op) {
+  const auto side = op.Attr<int64_t>("block_size");
+  if (op.Attr<Format>("format") == NCHW) return {SpreadChannels(op, op[0], side, true)};
+  return {Transposed(op, SpreadChannels(op, Transposed(op, op[0], {0, 3, 1, 2}), side, true), {0, 2, 3, 1})};
+}
+
+std::vector<Ref> ExpandBatchToSpace(Expansion &op) {
+  const auto sides = op.Attr<std::vector<int64_t>>("block_size");
+  const auto crops = op.Attr<std::vector<std::vector<int64_t>>>("crops");
+  const Ref block = op.Ints(sides);
+  const Ref batch = op.Op("onnx.Div", {op.Sizes(op[0], 0, 1), op.Ints({sides[0] * sides[1]})});
+  const Ref spread = Transposed(op, op.Reshape(op[0], {block, batch, op.Sizes(op[0], 1, 4)}), {2, 3, 4, 0, 5, 1});
+  const Ref whole = op.Reshape(spread, {batch, op.Sizes(op[0], 1, 2), op.Op("Mul", {op.Sizes(op[0], 2, 4), block})});
+  return {op.Op("onnx.Pad", {whole, op.Ints({0, 0, -crops[0][0], -crops[1][0], 0, 0, -crops[0][1], -crops[1][1]})})};
 }
 
 std::vector<Ref> ExpandSpaceToDepth(Expansion &op) {

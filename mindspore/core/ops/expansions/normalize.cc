@@ -1,5 +1,6 @@
 #include "ops/expansion.h"
 #include "ops/rule_list.h"
+#include "utils/check_convert_utils.h"
 
 namespace mindspore::ops {
 namespace {
@@ -47,6 +48,13 @@ Ref Affine(Expansion &op, Ref x, int64_t rank) {
   return op.Op("Add", {op.Op("Mul", {x, PerChannel(op, 1, rank)}), PerChannel(op, 2, rank)});
 }
 
+/// Batch normalisation outside training, as one product and one sum over `x`.
+Ref ByGivenStatistics(Expansion &op, int64_t rank) {
+  const Ref scale = op.Op("Mul", {PerChannel(op, 1, rank), InverseDeviation(op, PerChannel(op, 4, rank))});
+  const Ref shift = op.Op("Sub", {PerChannel(op, 2, rank), op.Op("Mul", {PerChannel(op, 3, rank), scale})});
+  return op.Op("Add", {op.Op("Mul", {op[0], scale}), shift});
+}
+
 }  // namespace
 
 std::vector<Ref> ExpandSoftmax(Expansion &op) {
@@ -71,6 +79,21 @@ std::vector<Ref> ExpandLpNormalization(Expansion &op) {
   return {op.Op("onnx.Div", {op[0], divisor})};
 }
 
+std::vector<Ref> ExpandL2Normalize(Expansion &op) {
+  const Ref sum = op.Reduce("ReduceSum", op.Op("Mul", {op[0], op[0]}), op.Ints(op.Attr<std::vector<int64_t>>("axis")));
+  return {op.Op("onnx.Div", {op[0], op.Op("Sqrt", {op.Op("Maximum", {sum, op.Number(op.Attr<float>("epsilon"))})})})};
+}
+
+std::vector<Ref> ExpandLocalResponseNormalization(Expansion &op) {
+  const int64_t size = 2 * op.Attr<int64_t>("depth_radius") + 1;
+  // ONNX divides alpha by the size of the window.
+  return {op.Op("onnx.LRN", {op[0]},
+                {{"size", MakeValue(size)},
+                 {"alpha", MakeValue(op.Attr<float>("alpha") * static_cast<float>(size))},
+                 {"beta", MakeValue(op.Attr<float>("beta"))},
+                 {"bias", MakeValue(op.Attr<float>("bias"))}})};
+}
+
 std::vector<Ref> ExpandMeanVarianceNormalization(Expansion &op) {
   const auto axes = op.Attr<std::vector<int64_t>>("axes");
   const Moments moments = MomentsOf(op, op[0], axes.empty() ? op.Axes(0, op.Rank(0)) : op.Ints(axes));
@@ -80,11 +103,7 @@ std::vector<Ref> ExpandMeanVarianceNormalization(Expansion &op) {
 
 std::vector<Ref> ExpandBatchNormalization(Expansion &op) {
   const int64_t rank = op.Rank(0);
-  if (op.op().result_count() == 1 && !op.Flag("training_mode")) {
-    const Ref scale = op.Op("Mul", {PerChannel(op, 1, rank), InverseDeviation(op, PerChannel(op, 4, rank))});
-    const Ref shift = op.Op("Sub", {PerChannel(op, 2, rank), op.Op("Mul", {PerChannel(op, 3, rank), scale})});
-    return {op.Op("Add", {op.Op("Mul", {op[0], scale}), shift})};
-  }
+  if (op.op().result_count() == 1 && !op.Flag("training_mode")) return {ByGivenStatistics(op, rank)};
   const Ref axes = op.Op("Concat", {op.Ints({0}), op.Axes(1 + op.Rank(3), rank)});
   const Moments moments = MomentsOf(op, op[0], axes);
   const auto like_operand = [&](Ref statistic, size_t i) {
@@ -97,6 +116,19 @@ std::vector<Ref> ExpandBatchNormalization(Expansion &op) {
   };
   return {Affine(op, Standardized(op, moments), rank), running(moments.mean, 3), running(moments.variance, 4),
           like_operand(moments.mean, 3), like_operand(moments.variance, 4)};
+}
+
+std::vector<Ref> ExpandBatchNorm(Expansion &op) {
+  const int64_t channel = op.Attr<Format>("format") == NCHW ? 1 : op.Rank(0) - 1;
+  // The rank of x without the axes between the batch and the channels.
+  const int64_t rank = op.Rank(0) - channel + 1;
+  if (!op.Flag("is_training")) return {ByGivenStatistics(op, rank), op[3], op[4], op[3], op[4]};
+  const Moments moments =
+    MomentsOf(op, op[0], op.Op("Concat", {op.Axes(0, channel), op.Axes(channel + 1, op.Rank(0))}));
+  const auto flat = [&](Ref statistic) { return op.Cast(op.Reshape(statistic, {op.Sizes(op[1], 0, 1)}), op.DType(1)); };
+  const Ref mean = flat(moments.mean);
+  const Ref variance = flat(moments.variance);
+  return {Affine(op, Standardized(op, moments), rank), mean, variance, mean, variance};
 }
 
 std::vector<Ref> ExpandInstanceNormalization(Expansion &op) {

@@ -161,6 +161,8 @@ std::optional<Contents> FoldPow(Inference &op) { return Zip(op, Pow); }
 std::optional<Contents> FoldMax(Inference &op) { return Zip(op, Larger); }
 std::optional<Contents> FoldMin(Inference &op) { return Zip(op, Smaller); }
 
+std::optional<Contents> FoldTrueDiv(Inference &op) { return IsFloat(op) ? FoldDiv(op) : std::nullopt; }
+
 std::optional<Contents> FoldLess(Inference &op) { return Zip(op, Less); }
 std::optional<Contents> FoldGreater(Inference &op) { return Zip(op, Swapped<Less>); }
 std::optional<Contents> FoldNotEqual(Inference &op) { return Zip(op, NotEqual); }
@@ -254,6 +256,7 @@ std::optional<Contents> FoldCast(Inference &op) {
 }
 
 std::optional<Contents> FoldRange(Inference &op) {
+  if (!op.Has(0)) return std::nullopt;
   const Element &start = op.Tensor(0).contents()->front();
   const Element &delta = op.Tensor(2).contents()->front();
   if (!start.is_exact() || !delta.is_exact()) return std::nullopt;

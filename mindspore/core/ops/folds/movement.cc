@@ -30,7 +30,7 @@ std::optional<Contents> FoldTranspose(Inference &op) {
 }
 
 std::optional<Contents> FoldConcat(Inference &op) {
-  const size_t axis = op.Axis(op.Attr<int64_t>("axis"), op.Rank(0));
+  const size_t axis = op.Axis(op.Attr<int64_t>("axis"), op.ResultDims().size());
   Contents joined;
   if (Product(op.ResultDims()) == 0) return joined;
   const size_t rows = Product(op.ResultDims().first(axis)).value();

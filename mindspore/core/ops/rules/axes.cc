@@ -5,6 +5,17 @@
 #include "ops/rules/common.h"
 
 namespace mindspore::ops {
+namespace {
+
+void InsertOnes(Inference &op, std::span<const int64_t> listed) {
+  IntVector axes = op.Axes(listed, op.Rank(0) + listed.size());
+  std::ranges::sort(axes);
+  DimVector dims = op.CopyDims(0);
+  for (const int64_t axis : axes) dims.insert(dims.begin() + axis, 1);
+  op.SetShape(std::move(dims));
+}
+
+}  // namespace
 
 void InferIdentity(Inference &op) { op.SetResult(op.Operand(0)); }
 
@@ -14,6 +25,11 @@ void InferFlatten(Inference &op) {
   const auto attr = op.Attr<int64_t>("axis");
   const size_t axis = attr == std::ssize(dims) ? dims.size() : op.Axis(attr, dims.size());
   op.SetShape({Product(dims.first(axis)), Product(dims.subspan(axis))});
+}
+
+void InferFlattenSamples(Inference &op) {
+  op.RequireRankAtLeast(0, 1);
+  op.SetShape(op.HasRank(0) ? DimVector{op.Dims(0)[0], Product(op.Dims(0).subspan(1))} : op.FreshDims(2));
 }
 
 void InferSqueeze(Inference &op) {
@@ -47,11 +63,14 @@ void InferUnsqueeze(Inference &op) {
     if (count) op.SetShape(op.FreshDims(op.Rank(0) + *count));
     return;
   }
-  IntVector axes = op.Axes(*listed, op.Rank(0) + listed->size());
-  std::ranges::sort(axes);
-  DimVector dims = op.CopyDims(0);
-  for (const int64_t axis : axes) dims.insert(dims.begin() + axis, 1);
-  op.SetShape(std::move(dims));
+  InsertOnes(op, *listed);
+}
+
+void InferUnsqueezeByAttr(Inference &op) { InsertOnes(op, op.op().IntsAttr("axis")); }
+
+void InferRank(Inference &op) {
+  op.SetShape(0, {});
+  op.SetContents({{op.HasRank(0) ? std::ssize(op.Dims(0)) : op.Fresh()}});
 }
 
 void InferShape(Inference &op) {

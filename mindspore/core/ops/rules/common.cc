@@ -46,6 +46,34 @@ void RequireShape(Inference &op, size_t i, const DimVector &expected, std::strin
     dims.size() == expected.size() ? DimVector{*wanted, *found} : DimVector());
 }
 
+std::optional<DimVector> CommonShape(Inference &op, size_t count) {
+  size_t first = 0;
+  while (first < count && !op.HasRank(first)) ++first;
+  if (first == count) return std::nullopt;
+  DimVector dims = op.CopyDims(first);
+  for (size_t i = first + 1; i < count; ++i) {
+    const DimVector other = op.DimsOfRank(i, dims.size());
+    for (size_t k = 0; k < dims.size(); ++k) {
+      dims[k] = op.Unify(dims[k], other[k], "{} must have the shape {}, like {}, but has {}", op.Name(i), Listed{dims},
+                         op.Name(first), Listed{other});
+    }
+  }
+  return dims;
+}
+
+TypeId DTypeOperand(const Inference &op, size_t i) {
+  const auto *type = op.Operand(i)->BuildValue()->as<Type>();
+  if (type == nullptr) throw TypeError(fmt::format("{} must be a type, but is {}", op.Name(i), *op.Operand(i)));
+  return type->type_id();
+}
+
+Format ImageFormat(const Inference &op) {
+  const auto format = op.Attr<Format>("format");
+  op.Check(format == NCHW || format == NHWC, "the attribute format must be NCHW or NHWC, but is number {}",
+           static_cast<int64_t>(format));
+  return format;
+}
+
 int64_t PositiveAttr(const Inference &op, std::string_view name) {
   const auto value = op.Attr<int64_t>(name);
   op.Check(value >= 1, "the attribute {} must be 1 or more, but is {}", name, value);

@@ -6,6 +6,7 @@
 
 #include "ops/inference.h"
 #include "ops/rule_list.h"
+#include "utils/check_convert_utils.h"
 
 namespace mindspore::ops {
 
@@ -17,6 +18,15 @@ void RequireBroadcastsTo(Inference &op, size_t i, DimSpan target);
 
 /// Requires that operand `i`, if given, has exactly this shape. `meaning` says what the sizes stand for.
 void RequireShape(Inference &op, size_t i, const DimVector &expected, std::string_view meaning);
+
+/// Requires that the first `count` operands have one shape, and gives it. Nothing if no rank is known.
+std::optional<DimVector> CommonShape(Inference &op, size_t count);
+
+/// The dtype that operand `i`, a type, stands for.
+TypeId DTypeOperand(const Inference &op, size_t i);
+
+/// The attribute `format`, which must be NCHW or NHWC.
+Format ImageFormat(const Inference &op);
 
 /// An int attribute that must be 1 or more.
 int64_t PositiveAttr(const Inference &op, std::string_view name);

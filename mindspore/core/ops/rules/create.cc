@@ -48,14 +48,24 @@ Dim RangeLength(Inference &op) {
   return FormulaRangeLength(op, *start, *limit, *delta);
 }
 
-}  // namespace
-
-void InferShapeFromOperand(Inference &op) {
-  std::optional<DimVector> dims = op.Sizes(0);
+void SetShapeFromOperand(Inference &op, size_t i) {
+  std::optional<DimVector> dims = op.Sizes(i);
   if (!dims) return;
   for (const Dim size : *dims) op.Require(Ge(size, 0), "the shape {} has a negative size", Listed{*dims});
   op.SetShape(std::move(*dims));
 }
+
+void InsertDepth(Inference &op, Dim depth) {
+  op.Require(Ge(depth, 0), "the depth {} is negative", depth);
+  if (!op.HasRank(0)) return;
+  DimVector dims = op.CopyDims(0);
+  dims.insert(dims.begin() + op.Axis(op.Attr<int64_t>("axis"), dims.size() + 1), depth);
+  op.SetShape(std::move(dims));
+}
+
+}  // namespace
+
+void InferRandom(Inference &op) { SetShapeFromOperand(op, 0); }
 
 void InferConstantOfShape(Inference &op) {
   const auto value = op.op().HasAttr("value") ? op.Attr<tensor::TensorPtr>("value") : nullptr;
@@ -63,10 +73,29 @@ void InferConstantOfShape(Inference &op) {
     op.Fail("the attribute value must have one element, but has the shape {}", Listed{value->shape()});
   }
   op.SetDType(0, value != nullptr ? value->data_type() : kNumberTypeFloat32);
-  InferShapeFromOperand(op);
+  SetShapeFromOperand(op, 0);
+}
+
+void InferFill(Inference &op) {
+  op.SetDType(0, DTypeOperand(op, 0));
+  op.RequireOneElement(2);
+  SetShapeFromOperand(op, 1);
 }
 
 void InferRange(Inference &op) { op.SetShape({RangeLength(op)}); }
+
+void InferRangeOrAttrs(Inference &op) {
+  const auto given = std::ranges::count(std::array{op.Has(0), op.Has(1), op.Has(2)}, true);
+  if (given == 3) return InferRange(op);
+  op.Check(given == 0, "takes start, limit and delta or no operand, but has {}", given);
+  const auto d_type = op.Attr<int64_t>("d_type");
+  op.Check(std::in_range<int>(d_type) && TypeSet::All().contains(static_cast<TypeId>(d_type)),
+           "the attribute d_type must be the id of a dtype, but is {}", d_type);
+  op.SetDType(0, static_cast<TypeId>(d_type));
+  const auto delta = op.Attr<int64_t>("delta");
+  op.Check(delta != 0, "delta is 0");
+  op.SetShape({Max(CeilDiv(Dim(op.Attr<int64_t>("limit")) - op.Attr<int64_t>("start"), delta), 0)});
+}
 
 void InferEyeLike(Inference &op) {
   op.SetDType(0, op.op().HasAttr("dtype") ? op.Attr<TypeId>("dtype") : op.DType(0));
@@ -76,11 +105,13 @@ void InferEyeLike(Inference &op) {
 void InferOneHot(Inference &op) {
   RequireShape(op, 2, {2}, "the values for off and on");
   const std::optional<Element> given = ExactScalar(op, 1);
-  const Dim depth = given ? TruncDiv(given->numerator, given->denominator) : op.Fresh();
-  op.Require(Ge(depth, 0), "the depth {} is negative", depth);
-  DimVector dims = op.CopyDims(0);
-  dims.insert(dims.begin() + op.Axis(op.Attr<int64_t>("axis"), dims.size() + 1), depth);
-  op.SetShape(std::move(dims));
+  InsertDepth(op, given ? TruncDiv(given->numerator, given->denominator) : op.Fresh());
+}
+
+void InferOneHotOfScalars(Inference &op) {
+  op.RequireOneElement(2);
+  op.RequireOneElement(3);
+  InsertDepth(op, op.Size(1));
 }
 
 }  // namespace mindspore::ops

@@ -7,9 +7,7 @@ namespace mindspore::ops {
 void InferLikeFirst(Inference &op) { op.CopyShape(0, 0); }
 
 void InferCast(Inference &op) {
-  const auto *type = op.Operand(1)->BuildValue()->as<Type>();
-  if (type == nullptr) throw TypeError(fmt::format("dtype must be a type, but is {}", *op.Operand(1)));
-  op.SetDType(0, type->type_id());
+  op.SetDType(0, DTypeOperand(op, 1));
   op.CopyShape(0, 0);
 }
 
@@ -29,6 +27,25 @@ void InferBroadcast(Inference &op) {
   DimVector dims = op.CopyDims(0);
   for (size_t i = 1; i < op.size(); ++i) dims = BroadcastShapes(op, dims, op.Dims(i));
   op.SetShape(std::move(dims));
+}
+
+void InferTrueDiv(Inference &op) {
+  const TypeId dtype = op.DType(0) != kTypeUnknown ? op.DType(0) : op.DType(1);
+  op.SetDType(0, kIntegerTypes.contains(dtype) ? kNumberTypeFloat32 : dtype);
+  if (op.HasRank(0) && op.HasRank(1)) InferBroadcast(op);
+}
+
+void InferAddN(Inference &op) {
+  if (std::optional<DimVector> dims = CommonShape(op, op.size())) op.SetShape(std::move(*dims));
+}
+
+void InferChannelPRelu(Inference &op) {
+  const Dim length = op.DimsOfRank(1, 1)[0];
+  if (!op.HasRank(0)) return;
+  const Dim channels = op.Rank(0) < 2 ? 1 : op.Dims(0)[1];
+  op.Require(Eq(length, channels) || Eq(length, 1),
+             "weight must have 1 entry or {}, one for each channel of x, but has {}", channels, length);
+  op.CopyShape(0, 0);
 }
 
 void InferBroadcastToFirst(Inference &op) {

@@ -41,6 +41,28 @@ void InferLrn(Inference &op) {
   op.CopyShape(0, 0);
 }
 
+void InferLocalResponseNormalization(Inference &op) {
+  const auto radius = op.Attr<int64_t>("depth_radius");
+  op.Check(radius >= 0 && std::in_range<int32_t>(radius),
+           "the attribute depth_radius must be from 0 to 2**31 - 1, but is {}", radius);
+  op.SetShape(op.DimsOfRank(0, 4));
+}
+
+void InferBatchNorm(Inference &op) {
+  const Format format = ImageFormat(op);
+  const auto epsilon = op.Attr<float>("epsilon");
+  const auto momentum = op.Attr<float>("momentum");
+  op.Check(epsilon > 0 && epsilon <= 1, "the attribute epsilon must be above 0 and at most 1, but is {}", epsilon);
+  op.Check(momentum >= 0 && momentum <= 1, "the attribute momentum must be from 0 to 1, but is {}", momentum);
+  op.RequireRankAtLeast(0, 2);
+  const Dim channels = op.HasRank(0) ? op.Dims(0)[format == NCHW ? 1 : op.Rank(0) - 1] : op.DimsOfRank(1, 1)[0];
+  op.CopyShape(0, 0);
+  for (size_t i = 1; i < op.size(); ++i) {
+    RequireShape(op, i, {channels}, kPerChannel);
+    op.SetShape(i, {channels});
+  }
+}
+
 void InferBatchNormalization(Inference &op) {
   if (op.op().HasAttr("training_mode") && !op.Flag("training_mode")) {
     op.Check(op.result_count() == 1, "gives 1 result without training_mode, but has {}", op.result_count());

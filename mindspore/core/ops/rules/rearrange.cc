@@ -144,20 +144,4 @@ void InferTrilu(Inference &op) {
   op.CopyShape(0, 0);
 }
 
-void InferDepthToSpace(Inference &op) {
-  const Dim block = PositiveAttr(op, "blocksize");
-  const DimVector x = op.DimsOfRank(0, 4);
-  op.Require(Eq(Mod(x[1], block * block), 0), "{} channels do not fill blocks of {} by {}", x[1], block, block);
-  op.SetShape({x[0], FloorDiv(x[1], block * block), x[2] * block, x[3] * block});
-}
-
-void InferSpaceToDepth(Inference &op) {
-  const Dim block = PositiveAttr(op, "blocksize");
-  const DimVector x = op.DimsOfRank(0, 4);
-  for (const size_t axis : {2, 3}) {
-    op.Require(Eq(Mod(x[axis], block), 0), "the size {} of axis {} is no multiple of {}", x[axis], axis, block);
-  }
-  op.SetShape({x[0], x[1] * block * block, FloorDiv(x[2], block), FloorDiv(x[3], block)});
-}
-
 }  // namespace mindspore::ops

@@ -48,6 +48,13 @@ void InferArgExtreme(Inference &op) {
   op.SetShape(std::move(dims));
 }
 
+void InferArgmax(Inference &op) {
+  const auto dtype = op.Attr<TypeId>("output_type");
+  op.Check(dtype != kTypeUnknown, "the attribute output_type must be int32 or int64, but is unknown");
+  op.SetDType(0, dtype);
+  if (op.HasRank(0)) InferArgExtreme(op);
+}
+
 void InferCumulative(Inference &op) {
   op.RequireRankAtLeast(0, 1);
   if (const Dim axis = op.Size(1); axis.is_static()) op.Axis(axis.value(), op.Rank(0));

@@ -90,6 +90,11 @@ void InferSlice(Inference &op) {
   op.SetShape(std::move(dims));
 }
 
+void InferReverse(Inference &op) {
+  op.Axes(op.op().IntsAttr("axis"), op.Rank(0));
+  op.CopyShape(0, 0);
+}
+
 void InferStridedSlice(Inference &op) {
   const std::optional<DimVector> begin = op.Sizes(1);
   if (!begin) return;

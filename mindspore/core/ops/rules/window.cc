@@ -149,9 +149,8 @@ void InferConvTranspose(Inference &op) {
 }
 
 void InferConv2D(Inference &op) {
-  const auto format = op.Attr<Format>("format");
+  const Format format = ImageFormat(op);
   const auto pad_mode = op.Attr<PadMode>("pad_mode");
-  op.Check(format == NCHW || format == NHWC, "the attribute format must be NCHW or NHWC");
   op.Check(pad_mode == PAD || pad_mode == SAME || pad_mode == VALID,
            "the attribute pad_mode must be PAD, SAME or VALID");
   op.Check(op.Attr<int64_t>("mode") == 1, "the attribute mode must be 1");

@@ -1,0 +1,102 @@
+#include <numbers>
+#include <numeric>
+
+#include "kernels/portable/families.h"
+#include "kernels/scalar_types.h"
+#include "utils/checked_math.h"
+
+namespace mindspore::kernels {
+namespace {
+
+double Mel(double hertz) { return 1127 * std::log1p(hertz / 700); }
+
+/// Triangular filters, evenly spaced in mels, each of which reaches to the peaks of its neighbours.
+class FilterBank {
+ public:
+  explicit FilterBank(const Call &call) : filters_(call.Attr<int64_t>("filter_bank_channel_num")) {
+    const double lower = call.Attr<float>("freq_lower_limit");
+    const double upper = call.Attr<float>("freq_upper_limit");
+    const int64_t bins = call.In(0).shape()[2];
+    if (call.In(1).size() != 1) {
+      throw ValueError(fmt::format("sample_rate must have one element, but has {}", call.In(1).size()));
+    }
+    const double rate = call.Number(1);
+    if (!(rate > 0 && std::isfinite(rate)))
+      throw ValueError(fmt::format("sample_rate must be positive, but is {}", rate));
+    if (!(0 <= lower && lower < upper && std::isfinite(upper))) {
+      throw ValueError(fmt::format("the frequency limits must rise from 0 or more, but are {} and {}", lower, upper));
+    }
+    if (bins < 2) throw ValueError(fmt::format("spectrogram must have 2 bins or more, but has {}", bins));
+
+    const double bin_width = rate / 2 / static_cast<double>(bins - 1);
+    const double spacing = (Mel(upper) - Mel(lower)) / (static_cast<double>(filters_) + 1);
+    places_ = call.Scratch<double>(bins);
+    for (int64_t bin = 0; bin < bins; ++bin) {
+      const double hertz = static_cast<double>(bin) * bin_width;
+      // As in HTK, the bin nearest to the lower limit is left out.
+      const bool inside = hertz > lower + bin_width / 2 && hertz <= upper;
+      places_[bin] = inside ? (Mel(hertz) - Mel(lower)) / spacing : 0;
+    }
+  }
+
+  /// The logarithm of what each filter lets through of the magnitudes.
+  template <typename T>
+  void Apply(const T *powers, std::span<double> energies) const {
+    constexpr double kLeastEnergy = 1e-12;
+    std::ranges::fill(energies, 0);
+    for (size_t bin = 0; bin < places_.size(); ++bin) {
+      if (places_[bin] == 0) continue;
+      const auto above = static_cast<int64_t>(places_[bin]);
+      const double share = places_[bin] - static_cast<double>(above);
+      const double magnitude = std::sqrt(static_cast<double>(powers[bin]));
+      if (above >= 1 && above <= filters_) energies[above - 1] += (1 - share) * magnitude;
+      if (above < filters_) energies[above] += share * magnitude;
+    }
+    for (double &energy : energies) energy = std::log(std::max(energy, kLeastEnergy));
+  }
+
+ private:
+  int64_t filters_;
+  /// Where each bin lies on a scale on which filter `i` peaks at `i + 1`; 0 outside the limits.
+  std::span<double> places_;
+};
+
+/// The first `rows` rows of HTK's DCT-II, which scales the first like all others.
+std::span<double> CosineBasis(const Call &call, int64_t rows, int64_t columns) {
+  const std::span<double> basis = call.Scratch<double>(CheckedMul(rows, columns));
+  const auto length = static_cast<double>(columns);
+  for (int64_t row = 0; row < rows; ++row) {
+    for (int64_t column = 0; column < columns; ++column) {
+      const double angle = std::numbers::pi * static_cast<double>(row) * (static_cast<double>(column) + 0.5) / length;
+      basis[row * columns + column] = std::sqrt(2 / length) * std::cos(angle);
+    }
+  }
+  return basis;
+}
+
+void Mfcc(const Call &call) {
+  const auto filters = call.Attr<int64_t>("filter_bank_channel_num");
+  const int64_t coefficients = call.Out().shape()[2];
+  if (filters < coefficients) {
+    throw ValueError(fmt::format("the attribute filter_bank_channel_num must be dct_coeff_num, {}, or more, but is {}",
+                                 coefficients, filters));
+  }
+  const FilterBank bank(call);
+  const std::span<double> basis = CosineBasis(call, coefficients, filters);
+  const std::span<double> energies = call.Scratch<double>(filters);
+  VisitFloat(call.Out().dtype(), [&]<typename T> {
+    for (int64_t frame = 0; frame < call.Out().size() / coefficients; ++frame) {
+      bank.Apply(call.In(0).data<T>() + frame * call.In(0).shape()[2], energies);
+      for (int64_t i = 0; i < coefficients; ++i) {
+        call.Out().data<T>()[frame * coefficients + i] =
+          static_cast<T>(std::inner_product(energies.begin(), energies.end(), basis.begin() + i * filters, 0.0));
+      }
+    }
+  });
+}
+
+}  // namespace
+
+KernelDefs SignalKernels() { return {{.op = "Mfcc", .dtypes = kWideFloatTypes, .make = DenseKernel(Mfcc)}}; }
+
+}  // namespace mindspore::kernels
