@@ -46,6 +46,11 @@ def test_an_outside_project_registers_ops_and_reads_models(project):
     assert count_passing_tests(project, "own_tests") > 0
 
 
+def test_the_op_classes_need_only_installed_headers(project):
+    written = sum(path.read_text().count("TEST_F(") for path in ROOT.glob("tests/cpp/core/ops/classes/*.cc"))
+    assert count_passing_tests(project, "class_tests") == written > 0
+
+
 @pytest.mark.skipif(not OP_TEST.exists(), reason=f"MindSpore's op test is not at {OP_TEST}")
 def test_mindspores_op_test_passes_unchanged(project):
     assert count_passing_tests(project, "op_test") == 3
