@@ -1,6 +1,8 @@
 // Values of the ops that no ONNX operator maps to, each computed eagerly and in a compiled graph. The expected numbers
 // follow from the ops' definitions, or are what MindSpore 2.10 gives.
 
+#include <fmt/format.h>
+
 #include "common/graphs.h"
 #include "kernels/eager.h"
 #include "runtime/executable.h"
@@ -284,7 +286,7 @@ TEST_P(BothWaysTest, FakeQuantRoundsToLevelsThatIncludeZero) {
 }
 
 TEST_P(BothWaysTest, MfccMatchesTensorFlowsDefinition) {
-  // A ramp of 513 powers and then silence, in which each of the 40 filters is at its floor.
+  // A ramp of 513 powers, whose coefficients TensorFlow publishes. Then silence, with all 40 filters at their floor.
   std::vector<float> powers(size_t{2} * 513);
   std::iota(powers.begin(), powers.begin() + 513, 1.0F);
   const Array spectrogram = Floats({1, 2, 513}, powers);
