@@ -29,7 +29,9 @@ target_link_libraries(primir_compiler PUBLIC primir::kernels PRIVATE absl::flat_
 set_source_files_properties(${PRIMIR_PROTO}/formats/onnx/onnx.pb.cc PROPERTIES GENERATED ON)
 primir_library(formats
   GENERATED ${PRIMIR_GENERATED}/onnx_forms.cc ${PRIMIR_PROTO}/formats/onnx/onnx.pb.cc
-  PUBLIC_HEADERS formats/file.h formats/onnx/load_options.h formats/onnx/model.h)
+  PUBLIC_HEADERS
+    formats/file.h formats/save_options.h
+    formats/onnx/load_options.h formats/onnx/model.h)
 target_include_directories(primir_formats SYSTEM PRIVATE ${PRIMIR_PROTO})
 target_link_libraries(primir_formats PUBLIC primir::compiler PRIVATE absl::flat_hash_map protobuf::libprotobuf-lite)
 
