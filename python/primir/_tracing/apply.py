@@ -19,7 +19,8 @@ from primir.common.tensor import Tensor
 _KIND_RANKS = {"bool": 0, "int": 1, "uint": 1, "float": 2, "complex": 3}
 
 
-def _integer(value: Any) -> Any:
+def as_integer(value: Any) -> Any:
+    """An int or a `Size`, from anything that stands for one."""
     if isinstance(value, Tensor) and value.dtype.is_integer:
         value = value.item()
     if isinstance(value, Size):
@@ -41,11 +42,11 @@ def _operand(trace: Trace | None, value: object) -> object:
     if isinstance(value, Type):
         return value.name
     if not isinstance(value, tuple | list):
-        integer = _integer(value)
+        integer = as_integer(value)
         return integer._as_scalar() if isinstance(integer, Size) else integer
     if all(type(item) is int for item in value):
         return tuple(value)
-    integers = tuple(map(_integer, value))
+    integers = tuple(map(as_integer, value))
     return list_of(trace, integers) if trace and any(isinstance(x, Size) for x in integers) else integers
 
 
