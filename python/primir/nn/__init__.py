@@ -1,5 +1,5 @@
-"""Layers."""
+"""Cells: layers, containers and losses."""
 
-from primir.nn.cell import Cell
-
-__all__ = ["Cell"]
+from primir.nn import layer as layer
+from primir.nn.cell import Cell as Cell
+from primir.nn.layer import *  # noqa: F403

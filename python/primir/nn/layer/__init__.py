@@ -1,0 +1,11 @@
+"""The layers."""
+
+from primir.nn.layer.activation import *  # noqa: F403
+from primir.nn.layer.basic import *  # noqa: F403
+from primir.nn.layer.container import *  # noqa: F403
+from primir.nn.layer.conv import *  # noqa: F403
+from primir.nn.layer.embedding import *  # noqa: F403
+from primir.nn.layer.image import *  # noqa: F403
+from primir.nn.layer.normalization import *  # noqa: F403
+from primir.nn.layer.padding import *  # noqa: F403
+from primir.nn.layer.pooling import *  # noqa: F403

@@ -1,0 +1,169 @@
+"""Dense layers, dropout, and cells that rearrange a tensor."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from primir import ops
+from primir._errors import DTypeError, UsageError
+from primir._tracing.apply import apply, as_tensor
+from primir.common.dtype import Type, float32
+from primir.common.initializer import Init
+from primir.common.tensor import Tensor
+from primir.nn._checks import bias_or_default, fraction, parameter, positive, tensor_input, weight_or_default
+from primir.nn.cell import Cell
+from primir.nn.layer.activation import _Elementwise, get_activation
+from primir.ops._operands import axis_of
+
+__all__ = ["Dense", "Dropout", "Dropout1d", "Dropout2d", "Dropout3d", "Flatten", "Identity", "OneHot", "Unflatten"]
+
+
+def linear(x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+    """`x @ weight.T + bias`, for `x` of any rank."""
+    return apply("onnx.Gemm", x, weight, bias, transpose_b=True, any_rank=True)
+
+
+class Dense(Cell):
+    """`activation(x @ weight.T + bias)` over the last axis. The weight is `[out_channels, in_channels]`."""
+
+    def __init__(
+        self,
+        in_channels: int,
+        out_channels: int,
+        weight_init: Init | None = None,
+        bias_init: Init | None = None,
+        has_bias: bool = True,
+        activation: str | Callable[[Tensor], Tensor] | None = None,
+        dtype: Type = float32,
+    ) -> None:
+        super().__init__()
+        self.in_channels = positive("in_channels", in_channels)
+        self.out_channels = positive("out_channels", out_channels)
+        self.has_bias = has_bias
+        shape = self.out_channels, self.in_channels
+        self.weight = parameter("weight", weight_or_default(weight_init), shape, dtype)
+        self.bias = parameter("bias", bias_or_default(bias_init, shape), shape[:1], dtype) if has_bias else None
+        if isinstance(activation, type) or not (
+            activation is None or isinstance(activation, str) or callable(activation)
+        ):
+            raise DTypeError(f"activation must be a name, a cell or a primitive, not {activation!r}")
+        self.activation = get_activation(activation) if isinstance(activation, str) else activation
+        self.activation_flag = activation is not None
+
+    def construct(self, x: Tensor) -> Tensor:
+        y = linear(tensor_input(x), self.weight, self.bias if self.has_bias else None)
+        if self.activation is None or not self.activation_flag:
+            return y
+        if isinstance(self.activation, _Elementwise) or y.ndim == 2:
+            return self.activation(y)  # type: ignore[no-any-return]
+        # MindSpore shows the activation a matrix, which matters to one that has an axis.
+        rows = self.activation(apply("onnx.Flatten", y, axis=y.ndim - 1))
+        return apply("Reshape", rows, (*y.shape[:-1], rows.shape[-1]))
+
+    def extend_repr(self) -> str:
+        return f"input_channels={self.in_channels}, output_channels={self.out_channels}, has_bias={self.has_bias}"
+
+
+class Dropout(Cell):
+    """In training, zeroes each element with the probability `p` and scales up the rest.
+
+    The first argument is the share to keep, and counts only if `p` is not given.
+    """
+
+    def __init__(self, keep_prob: float = 0.5, p: float | None = None, dtype: Type = float32) -> None:
+        super().__init__()
+        if p is None and not 0 < keep_prob <= 1:
+            raise UsageError(
+                f"keep_prob must be above 0 and at most 1, but is {keep_prob}\nfor the share to drop, pass p={keep_prob}"
+            )
+        if p is not None and not 0 <= p < 1:
+            raise UsageError(f"p must be at least 0 and below 1, but is {p}")
+        self.keep_prob, self.p = keep_prob, p
+        self._rate = float(1 - keep_prob if p is None else p)
+
+    def construct(self, x: Tensor) -> Tensor:
+        if not self.training or self.keep_prob == 1 or self.p == 0:
+            return x
+        return ops.dropout(x, self._rate, training=True)
+
+    def extend_repr(self) -> str:
+        return f"keep_prob={self.keep_prob}" if self.p is None else f"p={self.p}"
+
+
+class _ChannelDropout(Cell):
+    def __init__(self, p: float = 0.5) -> None:
+        super().__init__()
+        self.p = fraction("p", p)
+        self.keep_prob = 1 - p
+
+    def extend_repr(self) -> str:
+        return f"p={self.p}"
+
+
+class Dropout1d(_ChannelDropout):
+    """In training, zeroes whole channels of `[batch, channels, length]` with the probability `p`."""
+
+    def construct(self, x: Tensor) -> Tensor:
+        return ops.dropout1d(x, self.p) if self.training and self.p else x
+
+
+class Dropout2d(_ChannelDropout):
+    """In training, zeroes whole channels of an image with the probability `p`."""
+
+    def construct(self, x: Tensor) -> Tensor:
+        return ops.dropout2d(x, self.p) if self.training and self.p else x
+
+
+class Dropout3d(_ChannelDropout):
+    """In training, zeroes whole channels of a volume with the probability `p`."""
+
+    def construct(self, x: Tensor) -> Tensor:
+        return ops.dropout3d(x, self.p) if self.training and self.p else x
+
+
+class Identity(Cell):
+    """Returns its input. Any arguments are accepted, so that it can stand in for another layer."""
+
+    def __init__(self, *args: object, **kwargs: object) -> None:
+        super().__init__()
+
+    def construct(self, input: Any) -> Any:
+        return input
+
+
+class Flatten(Cell):
+    """Merges the axes from `start_dim` to `end_dim`, both included."""
+
+    def __init__(self, start_dim: int = 1, end_dim: int = -1) -> None:
+        super().__init__()
+        self.start_dim, self.end_dim = start_dim, end_dim
+
+    def construct(self, x: Tensor) -> Tensor:
+        if tensor_input(x).ndim:
+            axis_of(x, self.start_dim)  # The function lets a vector pass with the default axes; the layer does not.
+        return ops.flatten(x, start_dim=self.start_dim, end_dim=self.end_dim)
+
+
+class Unflatten(Cell):
+    """Splits `axis` into axes of the given sizes, of which one may be -1."""
+
+    def __init__(self, axis: int, unflattened_size: Sequence[int]) -> None:
+        super().__init__()
+        self.axis, self.unflattened_size = axis, tuple(unflattened_size)
+
+    def construct(self, input_x: Tensor) -> Tensor:
+        axis, shape = axis_of(input_x, self.axis), input_x.shape
+        return apply("Reshape", input_x, (*shape[:axis], *self.unflattened_size, *shape[axis + 1 :]))
+
+
+class OneHot(Cell):
+    """Adds an axis of `depth` entries, which is `on_value` at each index and `off_value` elsewhere."""
+
+    def __init__(
+        self, axis: int = -1, depth: int = 1, on_value: float = 1.0, off_value: float = 0.0, dtype: Type = float32
+    ) -> None:
+        super().__init__()
+        self.axis, self.depth, self.on_value, self.off_value, self.dtype = axis, depth, on_value, off_value, dtype
+
+    def construct(self, indices: Tensor) -> Tensor:
+        on, off = as_tensor(self.on_value, self.dtype), as_tensor(self.off_value, self.dtype)
+        return ops.one_hot(indices, self.depth, on, off, self.axis)

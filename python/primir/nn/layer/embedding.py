@@ -1,0 +1,79 @@
+"""Tables of vectors."""
+
+from collections.abc import Callable
+from typing import Any
+
+from numpy.typing import NDArray
+
+from primir import ops
+from primir._errors import DTypeError, UsageError
+from primir._tracing.apply import apply, as_tensor
+from primir.common.dtype import Type, float32, int32, int64
+from primir.common.initializer import Init, Initializer, initializer
+from primir.common.parameter import Parameter
+from primir.common.tensor import Tensor
+from primir.nn._checks import positive, tensor_input
+from primir.nn.cell import Cell
+
+__all__ = ["Embedding"]
+
+
+class _WithZeroRow(Initializer):
+    """Clears a row of a table without making its values now."""
+
+    def __init__(self, table: Tensor, row: int) -> None:
+        self._table, self._row = Tensor(table), row
+
+    def _initialize(self, arr: NDArray[Any]) -> None:
+        if self._table._fill is not None:
+            self._table._fill(arr)
+        else:
+            arr[...] = self._table.asnumpy()
+        arr[self._row] = 0
+
+    def _deferred(self) -> Callable[[NDArray[Any]], None]:
+        return self._initialize
+
+
+class Embedding(Cell):
+    """Looks up a row of `embedding_table` for each id.
+
+    Args:
+        use_one_hot: Multiplies by one-hot rows instead, so that an id out of range gives zeros.
+        dtype: Of the one-hot rows. As in MindSpore, the table is float32 unless it is given as a tensor.
+        padding_idx: A row that starts as zeros.
+    """
+
+    def __init__(
+        self,
+        vocab_size: int,
+        embedding_size: int,
+        use_one_hot: bool = False,
+        embedding_table: Init = "normal",
+        dtype: Type = float32,
+        padding_idx: int | None = None,
+    ) -> None:
+        super().__init__()
+        self.vocab_size = positive("vocab_size", vocab_size)
+        self.embedding_size = positive("embedding_size", embedding_size)
+        self.use_one_hot, self.dtype, self.padding_idx = use_one_hot, dtype, padding_idx
+        table = initializer(embedding_table, (vocab_size, embedding_size))
+        if padding_idx is not None:
+            if not 0 <= padding_idx < vocab_size:
+                raise UsageError(f"padding_idx must be from 0 to {vocab_size - 1}, but is {padding_idx}")
+            table = initializer(_WithZeroRow(table, padding_idx), table.shape, table.dtype)
+        self.embedding_table = Parameter(table, "embedding_table")
+
+    def construct(self, ids: Tensor) -> Tensor:
+        if tensor_input(ids, "the ids").dtype not in (int32, int64):
+            raise DTypeError(
+                f"the ids must be int32 or int64, but are {ids._type_text()}\n"
+                "declare them as integers, or convert them with astype"
+            )
+        if not self.use_one_hot:
+            return apply("Gather", self.embedding_table, ids, 0)
+        rows = ops.one_hot(ids, self.vocab_size, as_tensor(1, self.dtype), as_tensor(0, self.dtype))
+        return ops.matmul(rows, self.embedding_table)
+
+    def extend_repr(self) -> str:
+        return f"vocab_size={self.vocab_size}, embedding_size={self.embedding_size}, padding_idx={self.padding_idx}"

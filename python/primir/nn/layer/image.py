@@ -1,0 +1,126 @@
+"""Layers that resize, crop or rearrange images."""
+
+import math
+from collections.abc import Sequence
+
+from primir import ops
+from primir._errors import UsageError
+from primir._tracing.apply import apply, as_tensor
+from primir._tracing.size import maximum, require
+from primir.common.tensor import Tensor
+from primir.nn._checks import positive, require_layout
+from primir.nn.cell import Cell
+from primir.ops._operands import choice
+from primir.ops._windows import Ints, per_axis
+
+__all__ = ["CentralCrop", "PixelShuffle", "PixelUnshuffle", "Unfold", "Upsample"]
+
+_IMAGES = {4: "batch, channels, height, width"}
+
+
+class Upsample(Cell):
+    """Resizes the axes after the channels, as `ops.interpolate` does."""
+
+    def __init__(
+        self,
+        size: Ints | None = None,
+        scale_factor: float | Sequence[float] | None = None,
+        mode: str = "nearest",
+        align_corners: bool | None = None,
+        recompute_scale_factor: bool | None = None,
+    ) -> None:
+        super().__init__()
+        self.size, self.scale_factor, self.mode = size, scale_factor, mode
+        self.align_corners, self.recompute_scale_factor = align_corners, recompute_scale_factor
+
+    def construct(self, x: Tensor) -> Tensor:
+        return ops.interpolate(
+            x, self.size, self.scale_factor, self.mode, self.align_corners, self.recompute_scale_factor
+        )
+
+
+class PixelShuffle(Cell):
+    """Turns `[..., channels * r * r, height, width]` into `[..., channels, height * r, width * r]`."""
+
+    def __init__(self, upscale_factor: int) -> None:
+        super().__init__()
+        self.upscale_factor = positive("upscale_factor", upscale_factor)
+
+    def construct(self, input: Tensor) -> Tensor:
+        return ops.pixel_shuffle(input, self.upscale_factor)
+
+
+class PixelUnshuffle(Cell):
+    """Undoes `PixelShuffle`."""
+
+    def __init__(self, downscale_factor: int) -> None:
+        super().__init__()
+        self.downscale_factor = positive("downscale_factor", downscale_factor)
+
+    def construct(self, input: Tensor) -> Tensor:
+        return ops.pixel_unshuffle(input, self.downscale_factor)
+
+
+class CentralCrop(Cell):
+    """Keeps the middle `central_fraction` of the height and of the width. Each margin is rounded down."""
+
+    def __init__(self, central_fraction: float) -> None:
+        super().__init__()
+        if not 0 < central_fraction <= 1:
+            raise UsageError(f"central_fraction must be above 0 and at most 1, but is {central_fraction}")
+        self.central_fraction = central_fraction
+
+    def construct(self, image: Tensor) -> Tensor:
+        require_layout(image, _IMAGES | {3: "channels, height, width"})
+        sizes = image.shape[-2:]
+        margins = [self._margin(size) for size in sizes]
+        return apply("onnx.Slice", image, margins, [a - b for a, b in zip(sizes, margins, strict=True)], (-2, -1))
+
+    def _margin(self, size: int) -> int:
+        kept, whole = self.central_fraction.as_integer_ratio()
+        if whole <= 1024:  # Floats compute this without rounding, so a formula says the same.
+            return size * (whole - kept) // (2 * whole)
+        return math.trunc((size - size * self.central_fraction) / 2)
+
+
+class Unfold(Cell):
+    """Stacks each window of an image as channels, giving `[batch, rows * columns * channels, height, width]`.
+
+    Args:
+        ksizes: `[1, rows, columns, 1]`. `strides` and `rates`, the dilations, have the same form.
+        padding: 'valid' or 'same'.
+    """
+
+    def __init__(
+        self, ksizes: Sequence[int], strides: Sequence[int], rates: Sequence[int], padding: str = "valid"
+    ) -> None:
+        super().__init__()
+        self.ksizes, self.strides, self.rates = ksizes, strides, rates
+        self.padding = choice("padding", padding.lower(), ("valid", "same"))
+        pairs = []
+        for name, sizes in {"ksizes": ksizes, "strides": strides, "rates": rates}.items():
+            if not isinstance(sizes, Sequence) or len(sizes) != 4 or sizes[0] != 1 or sizes[3] != 1:
+                raise UsageError(f"{name} must be [1, rows, columns, 1], but is {sizes!r}")
+            pairs.append(per_axis(name, sizes[1:3], 2))
+        self._rows, self._columns = zip(*pairs, strict=True)
+
+    def construct(self, input_x: Tensor) -> Tensor:
+        require_layout(input_x, _IMAGES)
+        windows = self._windows(self._windows(input_x, 3, *self._columns), 2, *self._rows)
+        batch, channels, rows, height, columns, width = windows.shape
+        windows = apply("Transpose", windows, (0, 2, 4, 1, 3, 5))
+        return apply("Reshape", windows, (batch, rows * columns * channels, height, width))
+
+    def _windows(self, x: Tensor, axis: int, kernel: int, stride: int, rate: int) -> Tensor:
+        """Replaces `axis` by the position within a window, and the window."""
+        size, span = x.shape[axis], (kernel - 1) * rate + 1
+        if self.padding == "same":
+            count = (size + stride - 1) // stride
+            total = maximum((count - 1) * stride + span - size, 0)
+            x = apply("onnx.Pad", x, (total // 2, total - total // 2), None, (axis,))
+        else:
+            name = "height" if axis == 2 else "width"
+            require(size >= span, f"a window spans {span}, which must fit into the {name} of {size}")
+            count = (size - span) // stride + 1
+        starts = apply("Mul", apply("onnx.Range", 0, count, 1), stride)
+        return apply("Gather", x, apply("Add", as_tensor([[i * rate] for i in range(kernel)]), starts), axis)
