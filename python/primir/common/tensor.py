@@ -1,16 +1,178 @@
 """The tensor class."""
 
-from typing import Any
+from __future__ import annotations
 
-from primir._tracing.tensor_base import TensorBase
+import builtins
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any, Self
+
+from numpy.typing import NDArray
+
+import primir
+from primir._errors import TraceError
+from primir._tracing.size import Size
+from primir.common import dtype as dtypes
+from primir.common._tensor_arrays import ArrayMethods
+from primir.common._tensor_math import MathMethods
+from primir.common._tensor_operators import Operators
+from primir.common.dtype import Type
+
+if TYPE_CHECKING:
+    from primir.ops._indexing import Index
+
+__all__ = ["Tensor"]
 
 
-class Tensor(TensorBase):
-    """An array of numbers. While a model is traced, it has a type but no values."""
+class Tensor(Operators, ArrayMethods, MathMethods):
+    """An array of numbers. While a model is traced, it has a type but no values.
 
-    __hash__ = object.__hash__
+    Tensors are values: a change to one leaves those that were computed from it alone. The one exception is that an
+    assignment to a part which was taken with integers and slices also reaches the whole, so `x[0][1] = v` changes `x`.
+    """
 
-    def __add__(self, other: object) -> "Tensor":
-        from primir._tracing.apply import apply, promote
+    _part_of: tuple[Tensor, Index] | None = None
 
-        return apply("Add", *promote(self, other))
+    def __getitem__(self, index: object) -> Tensor:
+        parsed = primir.ops._indexing.parse(self, index)
+        part = primir.ops._indexing.read(self, parsed)
+        if parsed.is_basic:
+            part._part_of = self, parsed
+        return part
+
+    def __setitem__(self, index: object, value: object) -> None:
+        self._assign(primir.ops._indexing.parse(self, index), value)
+
+    def _assign(self, index: Index, value: object) -> None:
+        changed = primir.ops._indexing.written(self._present(), index, value)
+        if self._part_of is not None:
+            whole, place = self._part_of
+            whole._assign(place, changed)
+        self._become(changed)
+
+    def _present(self) -> Tensor:
+        """The value that an assignment starts from. The whole may have changed since a part was taken."""
+        if self._part_of is None:
+            return self
+        whole, place = self._part_of
+        return primir.ops._indexing.read(whole._present(), place)
+
+    def __iter__(self) -> Iterator[Tensor]:
+        length = self._length()
+        if isinstance(length, Size):
+            raise TraceError(
+                f"iterating over a tensor needs its length, but that is the symbolic size {length}\n"
+                "index the tensor in a while loop, compute on all of it at once, or give the size a number"
+            )
+        return (self[i] for i in range(length))
+
+    def __deepcopy__(self, memo: object) -> Self:
+        copy = super().__deepcopy__(memo)
+        copy._part_of = None
+        return copy
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**self.__dict__, "_part_of": None}
+
+    @classmethod
+    def from_numpy(cls, array: NDArray[Any]) -> Tensor:
+        """A tensor of a copy of `array`."""
+        return Tensor(array)
+
+    def numpy(self) -> NDArray[Any]:
+        """The same as `asnumpy`."""
+        return self.asnumpy()
+
+    @property
+    def itemsize(self) -> builtins.int:
+        """The bytes of one element."""
+        return self.dtype.itemsize
+
+    @property
+    def nbytes(self) -> builtins.int:
+        """The bytes of all the elements."""
+        return self.size * self.itemsize
+
+    def dim(self) -> builtins.int:
+        """The number of axes."""
+        return self.ndim
+
+    def is_floating_point(self) -> builtins.bool:
+        """Whether the elements are real floats."""
+        return self.dtype.is_floating_point
+
+    def copy(self) -> Tensor:
+        """A tensor with the same elements, which changes to this one leave alone."""
+        return Tensor(self)
+
+    clone = detach = copy
+
+    def contiguous(self) -> Self:
+        """This tensor: the elements of every tensor are contiguous."""
+        return self
+
+    def init_data(self) -> Self:
+        """This tensor: an initializer runs when the values are first needed."""
+        return self
+
+    def copy_(self, src: Tensor) -> Self:
+        """Takes the values of `src`, broadcast and converted."""
+        self[...] = src
+        return self
+
+    def fill_(self, value: Tensor | builtins.float) -> Self:
+        """Sets every element to `value`."""
+        self[...] = value
+        return self
+
+    def zero_(self) -> Self:
+        """Sets every element to 0."""
+        return self.fill_(0)
+
+    def astype(self, dtype: Type | str | builtins.type, copy: builtins.bool = True) -> Tensor:
+        """The elements in another dtype, which may be given by name or as NumPy's."""
+        dtype = dtypes.pytype_to_dtype(dtype)
+        return self if dtype is self.dtype and not copy else primir.ops.cast(self, dtype)
+
+    def to(self, dtype: Type) -> Tensor:
+        """The elements in another dtype."""
+        return self.astype(dtype)
+
+    def type_as(self, other: Tensor) -> Tensor:
+        """The elements in the dtype of `other`."""
+        return self.astype(other.dtype)
+
+    def type(self, dtype: Type | None = None) -> Any:
+        """The elements in another dtype, or without one the name of the present dtype."""
+        return str(self.dtype) if dtype is None else self.astype(dtype)
+
+    def bool(self) -> Tensor:
+        """The elements as bool."""
+        return self.astype(dtypes.bool_)
+
+    def byte(self) -> Tensor:
+        """The elements as uint8."""
+        return self.astype(dtypes.uint8)
+
+    def int(self) -> Tensor:
+        """The elements as int32."""
+        return self.astype(dtypes.int32)
+
+    def long(self) -> Tensor:
+        """The elements as int64."""
+        return self.astype(dtypes.int64)
+
+    def half(self) -> Tensor:
+        """The elements as float16."""
+        return self.astype(dtypes.float16)
+
+    def bfloat16(self) -> Tensor:
+        """The elements as bfloat16."""
+        return self.astype(dtypes.bfloat16)
+
+    def float(self) -> Tensor:
+        """The elements as float32."""
+        return self.astype(dtypes.float32)
+
+    def double(self) -> Tensor:
+        """The elements as float64."""
+        return self.astype(dtypes.float64)

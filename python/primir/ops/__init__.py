@@ -1,1 +1,18 @@
 """Functions and primitives."""
+from primir.ops.primitive import *  # noqa: F403
+from primir.ops._unary import *  # noqa: F403
+from primir.ops._arithmetic import *  # noqa: F403
+from primir.ops._comparison import *  # noqa: F403
+from primir.ops._reduce import *  # noqa: F403
+from primir.ops._extremes import *  # noqa: F403
+from primir.ops._statistics import *  # noqa: F403
+from primir.ops._linear import *  # noqa: F403
+from primir.ops._activation import *  # noqa: F403
+from primir.ops._casting import *  # noqa: F403
+from primir.ops._creation import *  # noqa: F403
+from primir.ops._gathering import *  # noqa: F403
+from primir.ops._joining import *  # noqa: F403
+from primir.ops._padding import *  # noqa: F403
+from primir.ops._reshaping import *  # noqa: F403
+from primir.ops._sorting import *  # noqa: F403
+from primir.ops import _indexing as _indexing

@@ -1,0 +1,395 @@
+"""Reading and writing at computed positions. A write gives a new tensor."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from primir._errors import DTypeError, ShapeError
+from primir._tracing.apply import apply, as_integer, as_tensor
+from primir._tracing.size import Size, maximum, minimum, require
+from primir.common import dtype as dtypes
+from primir.common.tensor import Tensor
+from primir.ops._casting import identity, sizes_in
+from primir.ops._creation import arange, fill, zeros
+from primir.ops._joining import concat, split, stack, unstack
+from primir.ops._operands import Axes, Operand, axis_of, choice, operand
+from primir.ops._reshaping import expand_dims, moveaxis, ravel, repeat_elements, reshape, t
+from primir.ops.primitive import Primitive
+
+__all__ = [
+    "Gather",
+    "GatherD",
+    "GatherNd",
+    "MaskedFill",
+    "MaskedSelect",
+    "NonZero",
+    "ReverseV2",
+    "Roll",
+    "ScatterNd",
+    "Slice",
+    "StridedSlice",
+    "TensorScatterAdd",
+    "TensorScatterUpdate",
+    "diagonal",
+    "flip",
+    "gather",
+    "gather_d",
+    "gather_elements",
+    "gather_nd",
+    "index_select",
+    "masked_fill",
+    "masked_select",
+    "narrow",
+    "nonzero",
+    "repeat_interleave",
+    "reverse",
+    "roll",
+    "scatter",
+    "scatter_nd",
+    "slice",
+    "strided_slice",
+    "tensor_scatter_add",
+    "tensor_scatter_elements",
+    "tensor_scatter_update",
+]
+
+BEYOND_ANY_AXIS = 1 << 62
+
+
+def as_indices(value: object) -> Tensor:
+    """A tensor of int32 or int64."""
+    indices = as_tensor(value)
+    if not indices.dtype.is_integer:
+        raise DTypeError(f"indices must be integers, but are {indices._type_text()}")
+    return indices if indices.dtype is dtypes.int32 else as_tensor(indices, dtypes.int64)
+
+
+def gather(input_params: Tensor, input_indices: Tensor, axis: int, batch_dims: int = 0) -> Tensor:
+    """Replaces `axis` by the axes of the indices, as NumPy's `take`. The first `batch_dims` axes of both are paired."""
+    x, indices = as_tensor(input_params), as_indices(input_indices)
+    if not batch_dims:
+        return apply("Gather", x, indices, axis)
+    axis, batch = axis_of(x, axis), batch_dims + indices.ndim * (batch_dims < 0)
+    if not 0 <= batch <= min(axis, indices.ndim):
+        raise ShapeError(f"batch_dims must be at most the axis {axis} and the indices' rank, but is {batch_dims}")
+    y = apply("onnx.GatherND", moveaxis(x, axis, batch), expand_dims(indices, -1), batch_dims=batch)
+    return moveaxis(y, range(batch, indices.ndim), range(axis, axis + indices.ndim - batch))
+
+
+def index_select(input: Tensor, axis: int, index: Tensor) -> Tensor:
+    """The slices along `axis` that a vector of indices names."""
+    indices = as_indices(index)
+    if indices.ndim != 1:
+        raise ShapeError(f"the index must be a vector, but is {indices._type_text()}")
+    return gather(input, indices, axis)
+
+
+def gather_elements(input: Tensor, dim: int, index: Tensor) -> Tensor:
+    """For each entry of `index`, the element at its own position, but with that entry on axis `dim`."""
+    return apply("onnx.GatherElements", as_tensor(input), as_indices(index), axis=dim)
+
+
+def gather_d(x: Tensor, dim: int, index: Tensor) -> Tensor:
+    """The same as `gather_elements`."""
+    return gather_elements(x, dim, index)
+
+
+def gather_nd(input_x: Tensor, indices: Tensor) -> Tensor:
+    """The element or slice at each row of `indices`."""
+    return apply("onnx.GatherND", as_tensor(input_x), as_indices(indices))
+
+
+def _scatter_rows(x: Tensor, indices: Tensor, updates: Tensor, reduction: str) -> Tensor:
+    return apply("onnx.ScatterND", as_tensor(x), as_indices(indices), as_tensor(updates), reduction=reduction)
+
+
+def tensor_scatter_update(input_x: Tensor, indices: Tensor, updates: Tensor) -> Tensor:
+    """Puts `updates` where `gather_nd` would read."""
+    return _scatter_rows(input_x, indices, updates, "none")
+
+
+def tensor_scatter_add(input_x: Tensor, indices: Tensor, updates: Tensor) -> Tensor:
+    """Adds `updates` where `gather_nd` would read."""
+    return _scatter_rows(input_x, indices, updates, "add")
+
+
+def scatter_nd(indices: Tensor, updates: Tensor, shape: Sequence[int]) -> Tensor:
+    """Adds `updates` to zeros of `shape`, where `gather_nd` would read."""
+    return tensor_scatter_add(zeros(shape, operand(updates).dtype), indices, updates)
+
+
+def tensor_scatter_elements(
+    input_x: Tensor, indices: Tensor, updates: Tensor, axis: int = 0, reduction: str = "none"
+) -> Tensor:
+    """Puts `updates`, or with 'add' adds them, where `gather_elements` would read."""
+    operands = as_tensor(input_x), as_indices(indices), as_tensor(updates)
+    return apply(
+        "onnx.ScatterElements", *operands, axis=axis, reduction=choice("reduction", reduction, ("none", "add"))
+    )
+
+
+def scatter(input: Tensor, axis: int, index: Tensor, src: Operand) -> Tensor:
+    """Puts `src` where `gather_elements` would read."""
+    updates = src if isinstance(src, Tensor) else fill(operand(input).dtype, index.shape, src)
+    return tensor_scatter_elements(input, index, updates, axis)
+
+
+def _as_mask(value: object) -> Tensor:
+    mask = as_tensor(value)
+    if mask.dtype is not dtypes.bool_:
+        raise DTypeError(f"a mask must be of bool, but is {mask._type_text()}")
+    return mask
+
+
+def masked_fill(input_x: Tensor, mask: Tensor, value: Operand) -> Tensor:
+    """`value` where the mask holds, and `input_x` elsewhere."""
+    x = operand(input_x)
+    return apply("Where", _as_mask(mask), as_tensor(value, x.dtype), x)
+
+
+def masked_select(input: Tensor, mask: Tensor) -> Tensor:
+    """The elements where the mask holds, as a vector."""
+    mask = _as_mask(mask)
+    x = apply("onnx.Expand", as_tensor(input), mask.shape)
+    return apply("onnx.Compress", x, ravel(apply("onnx.Expand", mask, x.shape)))
+
+
+def nonzero(input: Tensor, *, as_tuple: bool = False) -> Tensor | tuple[Tensor, ...]:
+    """The coordinates of the elements that are not zero: a row for each element, or a vector for each axis."""
+    x = as_tensor(input)
+    if x.ndim == 0:
+        raise ShapeError(f"the tensor must have an axis, but is {x._type_text()}")
+    coordinates = apply("onnx.NonZero", x)
+    return unstack(coordinates) if as_tuple else t(coordinates)
+
+
+def narrow(input: Tensor, axis: int, start: int, length: int) -> Tensor:
+    """`length` slices along `axis` from `start` on, all of which must exist."""
+    x, start, length = as_tensor(input), as_integer(start), as_integer(length)
+    size = x.shape[axis_of(x, axis)]
+    message = f"{length} slices from {start} on must lie within axis {axis} of size {size}"
+    start += size * (start < 0)
+    for inside in (start >= 0, length >= 0, start + length <= size):
+        require(inside, message)
+    return apply("onnx.Slice", x, (start,), (start + length,), (axis,))
+
+
+def slice(input_x: Tensor, begin: Sequence[int], size: Sequence[int]) -> Tensor:
+    """The block of `size` that starts at `begin`. A size of -1 reaches to the end."""
+    x, starts, lengths = as_tensor(input_x), sizes_in(begin), sizes_in(size)
+    if not len(starts) == len(lengths) == x.ndim:
+        raise ShapeError(f"begin and size need an entry for each axis of {x._type_text()}, but are {begin} and {size}")
+    ends = []
+    for start, length, total in zip(starts, lengths, x.shape, strict=True):
+        ends.append(total if type(length) is int and length == -1 else start + length)
+        for inside in (start >= 0, start <= ends[-1], ends[-1] <= total):
+            require(inside, f"a block of {lengths} at {starts} must lie within {x._type_text()}")
+    return apply("onnx.Slice", x, starts, ends)
+
+
+def strided_slice(
+    input_x: Tensor,
+    begin: Sequence[int],
+    end: Sequence[int],
+    strides: Sequence[int],
+    begin_mask: int = 0,
+    end_mask: int = 0,
+    ellipsis_mask: int = 0,
+    new_axis_mask: int = 0,
+    shrink_axis_mask: int = 0,
+) -> Tensor:
+    """`x[begin:end:stride, ...]`. Bit `i` of a mask makes entry `i` open-ended, `...`, `None` or a single index."""
+    return apply(
+        "StridedSlice",
+        as_tensor(input_x),
+        *map(sizes_in, (begin, end, strides)),
+        begin_mask=begin_mask,
+        end_mask=end_mask,
+        ellipsis_mask=ellipsis_mask,
+        new_axis_mask=new_axis_mask,
+        shrink_axis_mask=shrink_axis_mask,
+    )
+
+
+def flip(input: Tensor, dims: int | Sequence[int]) -> Tensor:
+    """Reverses the order along each of `dims`."""
+    axes = sizes_in(dims)
+    if not axes:
+        return identity(input)
+    back = (-1,) * len(axes)
+    return apply("onnx.Slice", as_tensor(input), back, (-BEYOND_ANY_AXIS,) * len(axes), axes, back)
+
+
+def reverse(x: Tensor, axis: Sequence[int]) -> Tensor:
+    """Reverses the order along each of `axis`."""
+    return flip(x, axis)
+
+
+def roll(input: Tensor, shifts: int | Sequence[int], dims: Axes = None) -> Tensor:
+    """Moves elements along `dims`, or in the flattened order. Those that leave at the end come back at the start."""
+    x = as_tensor(input)
+    if dims is None:
+        return reshape(roll(ravel(x), shifts, 0), x.shape)
+    amounts, axes = sizes_in(shifts), sizes_in(dims)
+    if len(amounts) != len(axes):
+        raise ShapeError(f"each axis needs one shift, but the shifts are {amounts} and the axes {axes}")
+    for shift, axis in zip(amounts, axes, strict=True):
+        size = x.shape[axis_of(x, axis)]
+        period = maximum(size, 1)
+        if isinstance(size, Size) or isinstance(shift, Size):
+            x = gather(x, apply("onnx.Mod", apply("Sub", arange(size), shift), period), axis)
+        else:
+            x = concat(split(x, (size - shift % period, shift % period), axis)[::-1], axis)
+    return x
+
+
+def repeat_interleave(input: Tensor, repeats: int | Sequence[int] | Tensor, axis: int | None = None) -> Tensor:
+    """Repeats each slice along `axis`, or each element, in a row: all as often, or each by its own count."""
+    x, axis = (ravel(input), 0) if axis is None else (as_tensor(input), axis)
+    if isinstance(repeats, int):
+        return repeat_elements(x, repeats, axis)
+    counts, size = ravel(as_tensor(as_indices(repeats), dtypes.int64)), x.shape[axis_of(x, axis)]
+    if type(counts.size) is int and counts.size == 1:
+        return repeat_elements(x, counts.item(), axis)
+    require(counts.size == size, f"axis {axis} of size {size} needs as many repeats, but there are {counts.size}")
+    least = apply("ReduceMin", concat([counts, zeros(1, dtypes.int64)])).item()
+    require(least >= 0, "a number of repeats must not be negative")
+    if not counts._is_traced():
+        return gather(x, Tensor(np.repeat(np.arange(counts.size), counts.asnumpy())), axis)
+    # A position comes from the slice whose number is how many runs have ended by then.
+    positions = expand_dims(arange(apply("ReduceSum", counts)), 1)
+    ended = as_tensor(apply("GreaterEqual", positions, apply("CumSum", counts, 0)), dtypes.int64)
+    return gather(x, apply("ReduceSum", ended, (1,)), axis)
+
+
+def diagonal(input: Tensor, offset: int = 0, dim1: int = 0, dim2: int = 1) -> Tensor:
+    """A diagonal of the matrices that two axes span, as a new last axis."""
+    x = moveaxis(input, (dim1, dim2), (0, 1))
+    row, column = maximum(-offset, 0), maximum(offset, 0)
+    length = maximum(minimum(x.shape[0] - row, x.shape[1] - column), 0)
+    return moveaxis(gather_nd(x, stack([arange(row, row + length), arange(column, column + length)], 1)), 0, -1)
+
+
+class Gather(Primitive):
+    """`gather` as a primitive."""
+
+    def __init__(self, batch_dims: int = 0) -> None:
+        self.batch_dims = batch_dims
+
+    def __call__(self, input_params: Tensor, input_indices: Tensor, axis: int) -> Tensor:
+        return gather(input_params, input_indices, axis, self.batch_dims)
+
+
+class GatherD(Primitive):
+    """`gather_elements` as a primitive."""
+
+    def __call__(self, x: Tensor, dim: int, index: Tensor) -> Tensor:
+        return gather_elements(x, dim, index)
+
+
+class GatherNd(Primitive):
+    """`gather_nd` as a primitive."""
+
+    def __call__(self, input_x: Tensor, indices: Tensor) -> Tensor:
+        return gather_nd(input_x, indices)
+
+
+class ScatterNd(Primitive):
+    """`scatter_nd` as a primitive."""
+
+    def __call__(self, indices: Tensor, updates: Tensor, shape: Sequence[int]) -> Tensor:
+        return scatter_nd(indices, updates, shape)
+
+
+class TensorScatterUpdate(Primitive):
+    """`tensor_scatter_update` as a primitive."""
+
+    def __call__(self, input_x: Tensor, indices: Tensor, updates: Tensor) -> Tensor:
+        return tensor_scatter_update(input_x, indices, updates)
+
+
+class TensorScatterAdd(Primitive):
+    """`tensor_scatter_add` as a primitive."""
+
+    def __call__(self, input_x: Tensor, indices: Tensor, updates: Tensor) -> Tensor:
+        return tensor_scatter_add(input_x, indices, updates)
+
+
+class MaskedFill(Primitive):
+    """`masked_fill` as a primitive."""
+
+    def __call__(self, input_x: Tensor, mask: Tensor, value: Operand) -> Tensor:
+        return masked_fill(input_x, mask, value)
+
+
+class MaskedSelect(Primitive):
+    """`masked_select` as a primitive."""
+
+    def __call__(self, input: Tensor, mask: Tensor) -> Tensor:
+        return masked_select(input, mask)
+
+
+class NonZero(Primitive):
+    """`nonzero` as a primitive."""
+
+    def __call__(self, input: Tensor) -> Tensor | tuple[Tensor, ...]:
+        return nonzero(input)
+
+
+class Slice(Primitive):
+    """`slice` as a primitive."""
+
+    def __call__(self, input_x: Tensor, begin: Sequence[int], size: Sequence[int]) -> Tensor:
+        return slice(input_x, begin, size)
+
+
+class StridedSlice(Primitive):
+    """`strided_slice` as a primitive."""
+
+    def __init__(
+        self,
+        begin_mask: int = 0,
+        end_mask: int = 0,
+        ellipsis_mask: int = 0,
+        new_axis_mask: int = 0,
+        shrink_axis_mask: int = 0,
+    ) -> None:
+        self.begin_mask = begin_mask
+        self.end_mask = end_mask
+        self.ellipsis_mask = ellipsis_mask
+        self.new_axis_mask = new_axis_mask
+        self.shrink_axis_mask = shrink_axis_mask
+
+    def __call__(self, input_x: Tensor, begin: Sequence[int], end: Sequence[int], strides: Sequence[int]) -> Tensor:
+        return strided_slice(
+            input_x,
+            begin,
+            end,
+            strides,
+            self.begin_mask,
+            self.end_mask,
+            self.ellipsis_mask,
+            self.new_axis_mask,
+            self.shrink_axis_mask,
+        )
+
+
+class ReverseV2(Primitive):
+    """`reverse` as a primitive."""
+
+    def __init__(self, axis: Sequence[int]) -> None:
+        self.axis = axis
+
+    def __call__(self, input: Tensor) -> Tensor:
+        return reverse(input, self.axis)
+
+
+class Roll(Primitive):
+    """`roll` as a primitive."""
+
+    def __init__(self, shifts: int | Sequence[int], dims: Axes = None) -> None:
+        self.shifts = shifts
+        self.dims = dims
+
+    def __call__(self, input: Tensor) -> Tensor:
+        return roll(input, self.shifts, self.dims)
