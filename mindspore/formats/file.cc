@@ -2,13 +2,13 @@
 
 #include <sys/mman.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 #include <cerrno>
 #include <cstdio>
-#include <random>
+#include <cstring>
 #include <system_error>
 
+#include "formats/output_file.h"
 #include "utils/text.h"
 
 namespace mindspore::formats {
@@ -27,13 +27,6 @@ struct CloseFile {
 };
 using File = std::unique_ptr<std::FILE, CloseFile>;
 
-bool WriteAll(std::FILE *file, std::span<const std::string_view> pieces) {
-  for (const std::string_view piece : pieces) {
-    if (std::fwrite(piece.data(), 1, piece.size(), file) != piece.size()) return false;
-  }
-  return std::fflush(file) == 0;
-}
-
 }  // namespace
 
 void SharedBytes::Passed(std::string_view part) const {
@@ -42,6 +35,15 @@ void SharedBytes::Passed(std::string_view part) const {
   if (!is_mapped || start / kStride == (start + part.size()) / kStride) return;
   // The pages stay in the system's cache, and come back when they are used again.
   madvise(const_cast<char *>(view.data()), view.size(), MADV_DONTNEED);
+}
+
+void SharedBytes::CopyTo(std::string_view part, std::span<std::byte> to) const {
+  constexpr size_t kChunk = 1 << 20;
+  for (size_t start = 0; start < part.size(); start += kChunk) {
+    const std::string_view chunk = part.substr(start, kChunk);
+    std::memcpy(&to[start], chunk.data(), chunk.size());
+    Passed(chunk);
+  }
 }
 
 SharedBytes MapFile(const fs::path &path) {
@@ -61,25 +63,9 @@ SharedBytes MapFile(const fs::path &path) {
 }
 
 void WriteAtomically(const fs::path &path, std::span<const std::string_view> pieces) {
-  std::error_code ignored;
-  const fs::file_status existing = fs::status(path, ignored);
-  if (fs::exists(existing) && !fs::is_regular_file(existing)) {
-    // A device or a pipe must not be replaced by a file.
-    const File stream(std::fopen(path.c_str(), "wbe"));
-    if (stream == nullptr || !WriteAll(stream.get(), pieces)) Fail("write", path, LastError());
-    return;
-  }
-  const fs::path target = fs::exists(existing) ? fs::canonical(path) : path;
-  const fs::path draft = target.parent_path() / fmt::format(".primir-{:08x}.tmp", std::random_device()());
-  const File file(std::fopen(draft.c_str(), "wbxe"));
-  if (file == nullptr) Fail("write", path, LastError());
-  if (fs::exists(existing)) fs::permissions(draft, existing.permissions(), ignored);
-  if (!WriteAll(file.get(), pieces) || fsync(fileno(file.get())) != 0 ||
-      std::rename(draft.c_str(), target.c_str()) != 0) {
-    const std::string reason = LastError();
-    fs::remove(draft, ignored);
-    Fail("write", path, reason);
-  }
+  OutputFile file(path);
+  for (const std::string_view piece : pieces) file.Write(piece);
+  file.Commit();
 }
 
 }  // namespace mindspore::formats

@@ -14,8 +14,6 @@ namespace {
 namespace fs = std::filesystem;
 using Bytes = std::span<std::byte>;
 
-void Copy(std::string_view from, Bytes to) { std::ranges::copy(std::as_bytes(std::span(from)), to.begin()); }
-
 size_t ParseCount(const proto::Entry &entry) {
   const std::string_view text = entry.value();
   size_t count = 0;
@@ -61,7 +59,7 @@ void LoadExternal(const proto::Tensor &tensor, const Source &source, Bytes data)
   const formats::SharedBytes file = formats::MapFile(source.path->parent_path() / location);
   if (length != data.size()) throw fault(fmt::format("is said to hold {} bytes of it, not {}", length, data.size()));
   if (offset > file.view.size() || length > file.view.size() - offset) throw fault("is too short");
-  Copy(file.view.substr(offset, length), data);
+  file.CopyTo(file.view.substr(offset, length), data);
 }
 
 /// Each entry of a typed field holds `width` bytes of data in its low end.
@@ -150,7 +148,7 @@ NamedTensor ReadTensor(std::string_view bytes, const SourcePtr &source) {
   const TypeId dtype = FromOnnxDType(onnx_dtype);
   if (dtype == kTypeUnknown) throw ValueError(fmt::format("{} is not the number of a dtype", onnx_dtype));
   result.tensor = std::make_shared<tensor::Tensor>(dtype, std::move(shape), [bytes, raw, source](Bytes data) {
-    raw.empty() ? LoadParsed(bytes, *source, data) : Copy(raw, data);
+    raw.empty() ? LoadParsed(bytes, *source, data) : source->bytes.CopyTo(raw, data);
   });
   if (!raw.empty() && raw.size() != result.tensor->Size()) {
     throw ValueError(fmt::format("{}{} takes {}, but it has {}", DTypeName(dtype), ListText(result.tensor->shape()),
