@@ -56,12 +56,6 @@ def require_shape(name: str, x: Tensor, axes: str, sizes: Sequence[int]) -> None
         require(found == size, message)
 
 
-def require_width(name: str, x: Tensor, setting: str, width: int) -> None:
-    require(
-        x.shape[-1] == width, f"the last axis of {name} must be {setting} = {width}, but {name} is {x._type_text()}"
-    )
-
-
 def parameter(name: str, init: Init, shape: Sequence[int], dtype: Type, trainable: bool = True) -> Parameter:
     return Parameter(initializer(init, shape, dtype), name, trainable)
 

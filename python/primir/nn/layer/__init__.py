@@ -1,6 +1,7 @@
 """The layers."""
 
 from primir.nn.layer.activation import *  # noqa: F403
+from primir.nn.layer.attention import *  # noqa: F403
 from primir.nn.layer.basic import *  # noqa: F403
 from primir.nn.layer.container import *  # noqa: F403
 from primir.nn.layer.conv import *  # noqa: F403
@@ -9,3 +10,6 @@ from primir.nn.layer.image import *  # noqa: F403
 from primir.nn.layer.normalization import *  # noqa: F403
 from primir.nn.layer.padding import *  # noqa: F403
 from primir.nn.layer.pooling import *  # noqa: F403
+from primir.nn.layer.rnn_cells import *  # noqa: F403
+from primir.nn.layer.rnns import *  # noqa: F403
+from primir.nn.layer.transformer import *  # noqa: F403

@@ -73,7 +73,7 @@ class Dropout(Cell):
         super().__init__()
         if p is None and not 0 < keep_prob <= 1:
             raise UsageError(
-                f"keep_prob must be above 0 and at most 1, but is {keep_prob}\nfor the share to drop, pass p={keep_prob}"
+                f"keep_prob must be above 0 and at most 1, but is {keep_prob}\npass the share to drop as p="
             )
         if p is not None and not 0 <= p < 1:
             raise UsageError(f"p must be at least 0 and below 1, but is {p}")

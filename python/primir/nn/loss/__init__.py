@@ -1,0 +1,3 @@
+"""The losses."""
+
+from primir.nn.loss.loss import *  # noqa: F403
