@@ -16,3 +16,4 @@ from primir.ops._padding import *  # noqa: F403
 from primir.ops._reshaping import *  # noqa: F403
 from primir.ops._sorting import *  # noqa: F403
 from primir.ops import _indexing as _indexing
+from primir.ops._slicing import *  # noqa: F403

@@ -13,9 +13,10 @@ from primir.common import dtype as dtypes
 from primir.common.tensor import Tensor
 from primir.ops._casting import identity
 from primir.ops._creation import arange
-from primir.ops._gathering import BEYOND_ANY_AXIS, as_indices, gather_nd, strided_slice
+from primir.ops._gathering import as_indices, gather_nd
 from primir.ops._joining import concat, stack, unstack
 from primir.ops._reshaping import broadcast_to, expand_dims, moveaxis, require_broadcast, reshape
+from primir.ops._slicing import BEYOND_ANY_AXIS, strided_slice
 
 _WHOLE = slice(None)
 
