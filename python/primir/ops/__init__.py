@@ -17,3 +17,12 @@ from primir.ops._reshaping import *  # noqa: F403
 from primir.ops._sorting import *  # noqa: F403
 from primir.ops import _indexing as _indexing
 from primir.ops._slicing import *  # noqa: F403
+from primir.ops._convolution import *  # noqa: F403
+from primir.ops._pooling import *  # noqa: F403
+from primir.ops._state import *  # noqa: F403
+from primir.ops._normalization import *  # noqa: F403
+from primir.ops._random import *  # noqa: F403
+from primir.ops._resize import *  # noqa: F403
+from primir.ops._loss import *  # noqa: F403
+from primir.ops._einsum import *  # noqa: F403
+from primir.ops._functions import *  # noqa: F403

@@ -1,0 +1,193 @@
+"""Random tensors and dropout. All draw from the one stream that set_seed seeds."""
+
+from typing import Any
+
+import numpy as np
+
+from primir._errors import DTypeError, ShapeError, UsageError
+from primir._tracing.apply import apply, apply_many, as_tensor, promote
+from primir._tracing.size import require
+from primir.common import dtype as dtypes
+from primir.common.dtype import Type
+from primir.common.tensor import Tensor
+from primir.ops._arithmetic import add, clamp, div, mul, sub
+from primir.ops._operands import Operand, operand
+from primir.ops._windows import (
+    Ints,
+)
+from primir.ops.primitive import Primitive
+
+__all__ = [
+    "Dropout",
+    "StandardNormal",
+    "UniformReal",
+    "bernoulli",
+    "dropout",
+    "dropout1d",
+    "dropout2d",
+    "dropout3d",
+    "normal",
+    "rand",
+    "rand_like",
+    "randint",
+    "randn",
+    "randn_like",
+    "standard_normal",
+    "uniform",
+]
+
+
+def _draw(op: str, shape: Any, seed: int | None, dtype: Type | None = None) -> Tensor:
+    _refuse_seed(seed)
+    if dtype is not None and not dtype.is_floating_point:
+        raise DTypeError(f"dtype must be a floating one, but is {dtype.name}")
+    values = apply(op, shape if isinstance(shape, tuple | list | Tensor) else (shape,))
+    if op == "UniformReal" and dtype is not None and dtype.itemsize < 4:
+        # Rounding could give 1.
+        values = clamp(values, max=np.nextafter(*np.array([1, 0], dtype.numpy_dtype)).item())
+    return as_tensor(values, dtype)
+
+
+def _refuse_seed(seed: int | None) -> None:
+    if seed:
+        raise UsageError(f"an op has no seed of its own, but is given {seed}\ncall set_seed instead")
+
+
+def _shape(size: tuple[Any, ...]) -> Any:
+    return size[0] if len(size) == 1 else size
+
+
+def rand(*size: Ints, dtype: Type | None = None, seed: int | None = None) -> Tensor:
+    """Uniform numbers from 0 to below 1."""
+    return _draw("UniformReal", _shape(size), seed, dtype)
+
+
+def randn(*size: Ints, dtype: Type | None = None, seed: int | None = None) -> Tensor:
+    """Normal numbers with mean 0 and variance 1."""
+    return _draw("StandardNormal", _shape(size), seed, dtype)
+
+
+def rand_like(input: Tensor, seed: int | None = None, *, dtype: Type | None = None) -> Tensor:
+    """`rand` with the shape of `input`, and by default its dtype."""
+    return rand(input.shape, dtype=dtype or input.dtype, seed=seed)
+
+
+def randn_like(input: Tensor, seed: int | None = None, *, dtype: Type | None = None) -> Tensor:
+    """`randn` with the shape of `input`, and by default its dtype."""
+    return randn(input.shape, dtype=dtype or input.dtype, seed=seed)
+
+
+def standard_normal(shape: Ints, seed: int | None = None) -> Tensor:
+    """`randn` in float32."""
+    return randn(shape, seed=seed)
+
+
+def normal(shape: Ints, mean: Operand, stddev: Operand, seed: int | None = None) -> Tensor:
+    """Normal numbers. The mean and the deviation broadcast against `shape`."""
+    spread = apply("onnx.Expand", sub(mean, stddev), shape)
+    return add(mul(randn(spread.shape, seed=seed), stddev), mean)
+
+
+def _integers(low: Operand, high: Operand, shape: Ints, seed: int | None, dtype: Type) -> Tensor:
+    # One float32 has too few bits for a wide range.
+    coarse, fine = (rand(shape, dtype=dtypes.float64, seed=seed) for _ in range(2))
+    fraction = add(coarse, mul(fine, 2.0**-24))
+    span = sub(as_tensor(high, dtypes.int64), low)
+    return as_tensor(add(clamp(as_tensor(mul(fraction, span), dtypes.int64), max=sub(span, 1)), low), dtype)
+
+
+def randint(low: int, high: int, size: Ints, seed: int | None = None, *, dtype: Type | None = None) -> Tensor:
+    """Uniform integers from `low` to below `high`, by default int64."""
+    require(low < high, f"low must be below high, but they are {low} and {high}")
+    return _integers(low, high, size, seed, dtype or dtypes.int64)
+
+
+def uniform(
+    shape: Ints, minval: Operand, maxval: Operand, seed: int | None = None, dtype: Type = dtypes.float32
+) -> Tensor:
+    """Uniform numbers from `minval` to below `maxval`."""
+    if dtype.is_integer:
+        return _integers(minval, maxval, shape, seed, dtype)
+    return as_tensor(add(mul(rand(shape, seed=seed), sub(maxval, minval)), minval), dtype)
+
+
+def bernoulli(input: Tensor, p: Operand = 0.5, seed: int | None = None) -> Tensor:
+    """A tensor of the type of `input` that holds 1 with probability `p`, and otherwise 0."""
+    return as_tensor(apply("Less", *promote(rand(input.shape, seed=seed), p)), input.dtype)
+
+
+def _probability(name: str, value: float) -> float:
+    if not 0 <= value <= 1:
+        raise UsageError(f"{name} must be from 0 to 1, but is {value}")
+    return value
+
+
+def _drop(x: Tensor, p: float, shared_axes: int = 0) -> tuple[Tensor, Tensor]:
+    """The result, and which elements are kept. The last `shared_axes` are kept or dropped together."""
+    x = operand(x)
+    if not shared_axes and p < 1:
+        y, kept = apply_many("onnx.Dropout", x, as_tensor(float(p)), as_tensor(True), result_count=2)
+        return y, kept
+    draws = rand(x.shape[: x.ndim - shared_axes] + (1,) * shared_axes)
+    kept = apply("onnx.Expand", apply("GreaterEqual", *promote(draws, p)), x.shape)
+    return apply("Where", kept, div(x, 1 - p) if p < 1 else x, as_tensor(0, x.dtype)), kept
+
+
+def dropout(input: Tensor, p: float = 0.5, training: bool = True, seed: int | None = None) -> Tensor:
+    """In training, zeroes each element with probability `p`, and divides the others by `1 - p`."""
+    if _probability("p", p) == 0 or not training:
+        return input
+    _refuse_seed(seed)
+    return _drop(input, p)[0]
+
+
+def _drop_channels(x: Tensor, count: int, p: float, training: bool) -> Tensor:
+    if as_tensor(x).ndim not in (count + 1, count + 2):
+        raise ShapeError(f"the input must have rank {count + 1} or {count + 2}, but is {x._type_text()}")
+    return _drop(x, p, count)[0] if _probability("p", p) and training else x
+
+
+def dropout1d(input: Tensor, p: float = 0.5, training: bool = True) -> Tensor:
+    """`dropout` of whole channels with one spatial axis."""
+    return _drop_channels(input, 1, p, training)
+
+
+def dropout2d(input: Tensor, p: float = 0.5, training: bool = True) -> Tensor:
+    """`dropout` of whole channels with two spatial axes."""
+    return _drop_channels(input, 2, p, training)
+
+
+def dropout3d(input: Tensor, p: float = 0.5, training: bool = True) -> Tensor:
+    """`dropout` of whole channels with three spatial axes."""
+    return _drop_channels(input, 3, p, training)
+
+
+class Dropout(Primitive):
+    """Always drops. It gives the result, and a mask in the same dtype that is 1 where an element is kept."""
+
+    def __init__(self, keep_prob: float = 0.5, Seed0: int = 0, Seed1: int = 0) -> None:  # noqa: N803
+        _refuse_seed(Seed0 or Seed1)
+        self.keep_prob = _probability("keep_prob", keep_prob)
+
+    def __call__(self, x: Tensor) -> tuple[Tensor, Tensor]:
+        y, kept = _drop(x, 1 - self.keep_prob)
+        return y, as_tensor(kept, y.dtype)
+
+
+class _Generator(Primitive):
+    def __init__(self, seed: int = 0, seed2: int = 0) -> None:
+        _refuse_seed(seed or seed2)
+
+
+class UniformReal(_Generator):
+    """`rand` as a primitive."""
+
+    def __call__(self, shape: Ints) -> Tensor:
+        return rand(shape)
+
+
+class StandardNormal(_Generator):
+    """`randn` as a primitive."""
+
+    def __call__(self, shape: Ints) -> Tensor:
+        return randn(shape)

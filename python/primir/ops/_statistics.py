@@ -1,0 +1,146 @@
+"""Variances, norms and distances."""
+
+import math
+from collections.abc import Sequence
+
+from primir._errors import UsageError
+from primir._tracing import size as sizes
+from primir._tracing.apply import apply, as_tensor
+from primir._tracing.size import require
+from primir.common import dtype as dtypes
+from primir.common.dtype import Type
+from primir.common.tensor import Tensor
+from primir.ops._arithmetic import div, maximum, mul, pow, sub
+from primir.ops._operands import Axes, axis_of, floating
+from primir.ops._reduce import _reduced, count_nonzero, mean
+from primir.ops.primitive import Primitive
+
+__all__ = [
+    "L2Normalize",
+    "LpNorm",
+    "cdist",
+    "clip_by_global_norm",
+    "cosine_similarity",
+    "norm",
+    "std",
+    "std_mean",
+    "var",
+    "var_mean",
+    "vector_norm",
+]
+
+
+def _listed(x: Tensor, axis: Axes) -> list[int]:
+    axes = () if axis is None else axis if isinstance(axis, Sequence) else (axis,)
+    return [axis_of(x, each) for each in axes] or list(range(x.ndim))
+
+
+def var(input: Tensor, axis: Axes = None, ddof: int = 0, keepdims: bool = False) -> Tensor:
+    """The sum of squared deviations, divided by their number less `ddof`."""
+    x = floating(input)
+    squares = pow(sub(x, mean(x, axis, True)), 2)
+    variance = mean(squares, axis, keepdims)
+    if not ddof:
+        return variance
+    shape = x.shape
+    count = math.prod(shape[each] for each in _listed(x, axis))
+    # The count may be beyond float16.
+    correction = div(as_tensor(count, dtypes.float64), sizes.maximum(count - int(ddof), 0))
+    return mul(variance, as_tensor(correction, x.dtype))
+
+
+def std(input: Tensor, axis: Axes = None, ddof: int = 0, keepdims: bool = False) -> Tensor:
+    """The square root of `var`."""
+    return apply("Sqrt", var(input, axis, ddof, keepdims))
+
+
+def var_mean(input: Tensor, axis: Axes = None, ddof: int = 0, keepdims: bool = False) -> tuple[Tensor, Tensor]:
+    """The variance and the mean."""
+    return var(input, axis, ddof, keepdims), mean(floating(input), axis, keepdims)
+
+
+def std_mean(input: Tensor, axis: Axes = None, ddof: int = 0, keepdims: bool = False) -> tuple[Tensor, Tensor]:
+    """The standard deviation and the mean."""
+    return std(input, axis, ddof, keepdims), mean(floating(input), axis, keepdims)
+
+
+def vector_norm(
+    x: Tensor, ord: float = 2, axis: Axes = None, keepdims: bool = False, *, dtype: Type | None = None
+) -> Tensor:
+    """`sum(abs(x) ** ord) ** (1 / ord)`. An order of 0 counts what is not zero, and an infinite one takes an extreme."""
+    x = floating(as_tensor(x, dtype))
+    if not isinstance(ord, int | float):
+        raise UsageError(f"the order of a vector norm must be a number, but is {ord!r}")
+    if ord == 0:
+        return count_nonzero(x, axis, keepdims, x.dtype)
+    if ord in (1, 2):
+        return _reduced(f"ReduceL{int(ord)}", x, axis, keepdims)
+    if math.isinf(ord):
+        return _reduced("ReduceMax" if ord > 0 else "ReduceMin", apply("Abs", x), axis, keepdims)
+    return pow(_reduced("ReduceSum", pow(apply("Abs", x), ord), axis, keepdims), 1 / ord)
+
+
+def norm(
+    A: Tensor,  # noqa: N803
+    ord: float | str | None = None,
+    dim: Axes = None,
+    keepdim: bool = False,
+    *,
+    dtype: Type | None = None,
+) -> Tensor:
+    """A vector norm over one axis, or a matrix norm over two. By default, the Euclidean norm of all elements."""
+    x = floating(as_tensor(A, dtype))
+    axes = _listed(x, dim)
+    if ord is None or (ord == "fro" and len(axes) == 2):
+        return vector_norm(x, 2, dim, keepdim)
+    if len(axes) != 2:
+        return vector_norm(x, ord, dim, keepdim)  # type: ignore[arg-type]
+    if isinstance(ord, str) or abs(ord) not in (1, math.inf):
+        raise UsageError(
+            f"the order of a matrix norm must be 'fro', 1, -1, inf or -inf, but is {ord!r}\n"
+            "norms of singular values are not supported; ops.vector_norm takes the elements as one vector"
+        )
+    sums = _reduced("ReduceL1", x, axes[0] if abs(ord) == 1 else axes[1], True)
+    return _reduced("ReduceMax" if ord > 0 else "ReduceMin", sums, axes, keepdim)
+
+
+def cosine_similarity(x1: Tensor, x2: Tensor, dim: int = 1, eps: float = 1e-8) -> Tensor:
+    """The dot products along `dim`, divided by the product of the norms or by `eps` if that is larger."""
+    lengths = mul(vector_norm(x1, 2, dim), vector_norm(x2, 2, dim))
+    return div(_reduced("ReduceSum", mul(x1, x2), dim, False), maximum(lengths, eps))
+
+
+def cdist(x1: Tensor, x2: Tensor, p: float = 2.0) -> Tensor:
+    """The distance of each row of `x1` from each row of `x2`."""
+    rows, columns = apply("onnx.Unsqueeze", x1, (-2,)), apply("onnx.Unsqueeze", x2, (-3,))
+    require(x1.shape[-1] == x2.shape[-1], f"the rows of {x1._type_text()} and {x2._type_text()} must have one length")
+    return vector_norm(sub(rows, columns), p, -1)
+
+
+def clip_by_global_norm(x: Sequence[Tensor], clip_norm: float = 1.0, use_norm: None = None) -> tuple[Tensor, ...]:
+    """Scales tensors alike, so that the Euclidean norm of all their elements is at most `clip_norm`."""
+    if use_norm is not None or not clip_norm > 0:
+        raise UsageError(f"clip_norm must be positive and use_norm None, but they are {clip_norm} and {use_norm}")
+    squares = [_reduced("ReduceSumSquare", as_tensor(item, dtypes.float32), None, False) for item in x]
+    scale = div(clip_norm, maximum(apply("Sqrt", apply("onnx.Sum", *squares)), clip_norm))
+    return tuple(mul(item, scale) for item in x)
+
+
+class LpNorm(Primitive):
+    """The `p`-norm along `axis`, or `epsilon` if that is larger."""
+
+    def __init__(self, axis: Axes, p: int = 2, keep_dims: bool = False, epsilon: float = 1e-12) -> None:
+        self.axis, self.p, self.keep_dims, self.epsilon = axis, p, keep_dims, epsilon
+
+    def __call__(self, x: Tensor) -> Tensor:
+        return maximum(vector_norm(x, self.p, self.axis, self.keep_dims), self.epsilon)
+
+
+class L2Normalize(Primitive):
+    """`x / sqrt(max(sum(x * x), epsilon))` along `axis`."""
+
+    def __init__(self, axis: Axes = 0, epsilon: float = 1e-4) -> None:
+        self.axis, self.epsilon = axis, epsilon
+
+    def __call__(self, x: Tensor) -> Tensor:
+        return div(x, apply("Sqrt", maximum(_reduced("ReduceSumSquare", x, self.axis, True), self.epsilon)))

@@ -1,0 +1,3 @@
+"""MindSpore's `ops.composite`, which models import as `C`. All its names are those of `ops`."""
+
+from primir.ops import *  # noqa: F403
