@@ -10,9 +10,12 @@ execute_process(
 
 set(PRIMIR_PROTO ${PROJECT_BINARY_DIR}/proto)
 file(MAKE_DIRECTORY ${PRIMIR_PROTO})
-add_custom_command(
-  OUTPUT ${PRIMIR_PROTO}/formats/onnx/onnx.pb.cc ${PRIMIR_PROTO}/formats/onnx/onnx.pb.h
-  COMMAND protobuf::protoc --cpp_out=${PRIMIR_PROTO} formats/onnx/onnx.proto
-  WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}/mindspore
-  DEPENDS mindspore/formats/onnx/onnx.proto)
-add_custom_target(primir_codegen DEPENDS ${PRIMIR_PROTO}/formats/onnx/onnx.pb.cc)
+foreach(schema IN ITEMS formats/onnx/onnx formats/mindir/mindir)
+  add_custom_command(
+    OUTPUT ${PRIMIR_PROTO}/${schema}.pb.cc ${PRIMIR_PROTO}/${schema}.pb.h
+    COMMAND protobuf::protoc --cpp_out=${PRIMIR_PROTO} ${schema}.proto
+    WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}/mindspore
+    DEPENDS mindspore/${schema}.proto)
+  list(APPEND PRIMIR_PROTO_SOURCES ${PRIMIR_PROTO}/${schema}.pb.cc)
+endforeach()
+add_custom_target(primir_codegen DEPENDS ${PRIMIR_PROTO_SOURCES})

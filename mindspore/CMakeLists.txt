@@ -26,9 +26,9 @@ target_compile_options(primir_kernels PRIVATE -fno-math-errno)
 primir_library(compiler PUBLIC_HEADERS compiler/check.h compiler/report.h)
 target_link_libraries(primir_compiler PUBLIC primir::kernels PRIVATE absl::flat_hash_map glog::glog)
 
-set_source_files_properties(${PRIMIR_PROTO}/formats/onnx/onnx.pb.cc PROPERTIES GENERATED ON)
+set_source_files_properties(${PRIMIR_PROTO_SOURCES} PROPERTIES GENERATED ON)
 primir_library(formats
-  GENERATED ${PRIMIR_GENERATED}/onnx_forms.cc ${PRIMIR_PROTO}/formats/onnx/onnx.pb.cc
+  GENERATED ${PRIMIR_GENERATED}/onnx_forms.cc ${PRIMIR_PROTO_SOURCES}
   PUBLIC_HEADERS
     formats/file.h formats/save_options.h
     formats/onnx/load_options.h formats/onnx/model.h)

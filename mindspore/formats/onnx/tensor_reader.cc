@@ -11,10 +11,7 @@
 namespace mindspore::onnx {
 namespace {
 
-namespace fs = std::filesystem;
 using Bytes = std::span<std::byte>;
-
-void Copy(std::string_view from, Bytes to) { std::ranges::copy(std::as_bytes(std::span(from)), to.begin()); }
 
 size_t ParseCount(const proto::Entry &entry) {
   const std::string_view text = entry.value();
@@ -26,42 +23,14 @@ size_t ParseCount(const proto::Entry &entry) {
   return count;
 }
 
-/// Whether `location` leads out of the folder of `model`, by its spelling or through a symbolic link.
-bool Escapes(const fs::path &location, const fs::path &model) {
-  if (location.empty() || location.is_absolute() || *location.begin() == ".." ||
-      location.native().find('\0') != std::string::npos) {
-    return true;
-  }
-  std::error_code error;
-  const fs::path target = fs::canonical(model.parent_path() / location, error);
-  if (error) return false;  // Opening it fails as well, and says why.
-  const fs::path folder = fs::canonical(model.parent_path(), error);
-  if (!error && std::mismatch(folder.begin(), folder.end(), target.begin(), target.end()).first == folder.end()) {
-    return false;
-  }
-  // Download caches keep all files in one folder, and link to them. The data then lies beside the real model file.
-  return target.parent_path() != fs::canonical(model, error).parent_path();
-}
-
 void LoadExternal(const proto::Tensor &tensor, const Source &source, Bytes data) {
-  fs::path location;
-  size_t offset = 0;
-  size_t length = data.size();
+  formats::ExternalData external{.tensor = tensor.name(), .length = data.size()};
   for (const proto::Entry &entry : tensor.external_data()) {
-    if (entry.key() == "location") location = fs::path(entry.value()).lexically_normal();
-    if (entry.key() == "offset") offset = ParseCount(entry);
-    if (entry.key() == "length") length = ParseCount(entry);
+    if (entry.key() == "location") external.location = entry.value();
+    if (entry.key() == "offset") external.offset = ParseCount(entry);
+    if (entry.key() == "length") external.length = ParseCount(entry);
   }
-  const auto fault = [&](std::string_view problem) {
-    return FileError(fmt::format("the data of '{}' is in '{}', which {}", Escaped(tensor.name()),
-                                 Escaped(location.string()), problem));
-  };
-  if (!source.path) throw fault("cannot be found without the model's path");
-  if (Escapes(location, *source.path)) throw fault("is outside the model's folder");
-  const formats::SharedBytes file = formats::MapFile(source.path->parent_path() / location);
-  if (length != data.size()) throw fault(fmt::format("is said to hold {} bytes of it, not {}", length, data.size()));
-  if (offset > file.view.size() || length > file.view.size() - offset) throw fault("is too short");
-  Copy(file.view.substr(offset, length), data);
+  external.Read(source, data);
 }
 
 /// Each entry of a typed field holds `width` bytes of data in its low end.
@@ -150,7 +119,7 @@ NamedTensor ReadTensor(std::string_view bytes, const SourcePtr &source) {
   const TypeId dtype = FromOnnxDType(onnx_dtype);
   if (dtype == kTypeUnknown) throw ValueError(fmt::format("{} is not the number of a dtype", onnx_dtype));
   result.tensor = std::make_shared<tensor::Tensor>(dtype, std::move(shape), [bytes, raw, source](Bytes data) {
-    raw.empty() ? LoadParsed(bytes, *source, data) : Copy(raw, data);
+    raw.empty() ? LoadParsed(bytes, *source, data) : formats::CopyOut(source->bytes, raw, data);
   });
   if (!raw.empty() && raw.size() != result.tensor->Size()) {
     throw ValueError(fmt::format("{}{} takes {}, but it has {}", DTypeName(dtype), ListText(result.tensor->shape()),

@@ -1,22 +1,13 @@
 #pragma once
 
-#include <filesystem>
-#include <memory>
-#include <optional>
 #include <string_view>
 
-#include "formats/file.h"
+#include "formats/tensor_data.h"
 #include "ir/tensor.h"
 
 namespace mindspore::onnx {
 
-/// Where a model's tensors get their data from.
-struct Source {
-  formats::SharedBytes bytes;
-  /// The absolute path of the model's file, if it has one. External data must lie inside its folder.
-  std::optional<std::filesystem::path> path;
-};
-using SourcePtr = std::shared_ptr<const Source>;
+using formats::Source, formats::SourcePtr;
 
 struct NamedTensor {
   std::string_view name;

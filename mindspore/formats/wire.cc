@@ -1,4 +1,4 @@
-#include "formats/onnx/wire.h"
+#include "formats/wire.h"
 
 #include <algorithm>
 #include <array>
@@ -6,7 +6,7 @@
 
 #include "utils/text.h"
 
-namespace mindspore::onnx {
+namespace mindspore::formats {
 
 void ThrowDamaged() { throw Malformed("it is damaged, or in another format"); }
 
@@ -65,4 +65,4 @@ void AppendHeader(std::string &out, int field_number, size_t size) {
   out.append(reinterpret_cast<const char *>(buffer.data()), end - buffer.data());
 }
 
-}  // namespace mindspore::onnx
+}  // namespace mindspore::formats
