@@ -34,7 +34,7 @@ class ArrayMethods(TensorBase):
     masked_fill = Borrowed(lambda: primir.ops.masked_fill)
     masked_select = Borrowed(lambda: primir.ops.masked_select)
     moveaxis = Borrowed(lambda: primir.ops.moveaxis)
-    movedim = Borrowed(lambda: primir.ops.movedim)
+    movedim = Borrowed(lambda: primir.ops.moveaxis)
     narrow = Borrowed(lambda: primir.ops.narrow)
     nonzero = Borrowed(lambda: primir.ops.nonzero)
     numel = Borrowed(lambda: primir.ops.numel)

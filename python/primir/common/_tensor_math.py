@@ -25,9 +25,13 @@ def either(axis: Any, dim: Any, default: int | None = None) -> Any:
     return axis if axis is not None else dim if dim is not None else default
 
 
+def _mask(where: Tensor | bool) -> Tensor | None:
+    return None if where is True else primir.numpy.asarray(where)
+
+
 class MathMethods(TensorBase):
     abs = Borrowed(lambda: primir.ops.abs)
-    absolute = Borrowed(lambda: primir.ops.absolute)
+    absolute = Borrowed(lambda: primir.ops.abs)
     acos = Borrowed(lambda: primir.ops.acos)
     acosh = Borrowed(lambda: primir.ops.acosh)
     addcdiv = Borrowed(lambda: primir.ops.addcdiv)
@@ -35,9 +39,9 @@ class MathMethods(TensorBase):
     addmm = Borrowed(lambda: primir.ops.addmm)
     amax = Borrowed(lambda: primir.ops.amax)
     amin = Borrowed(lambda: primir.ops.amin)
-    arccos = Borrowed(lambda: primir.ops.arccos)
-    arcsin = Borrowed(lambda: primir.ops.arcsin)
-    arctan = Borrowed(lambda: primir.ops.arctan)
+    arccos = Borrowed(lambda: primir.ops.acos)
+    arcsin = Borrowed(lambda: primir.ops.asin)
+    arctan = Borrowed(lambda: primir.ops.atan)
     asin = Borrowed(lambda: primir.ops.asin)
     asinh = Borrowed(lambda: primir.ops.asinh)
     atan = Borrowed(lambda: primir.ops.atan)
@@ -51,15 +55,15 @@ class MathMethods(TensorBase):
     bmm = Borrowed(lambda: primir.ops.bmm)
     ceil = Borrowed(lambda: primir.ops.ceil)
     clamp = Borrowed(lambda: primir.ops.clamp)
-    clip = Borrowed(lambda: primir.ops.clip)
+    clip = Borrowed(lambda: primir.ops.clamp)
     cos = Borrowed(lambda: primir.ops.cos)
     cosh = Borrowed(lambda: primir.ops.cosh)
     count_nonzero = Borrowed(lambda: primir.ops.count_nonzero)
     cumprod = Borrowed(lambda: primir.ops.cumprod)
     div = Borrowed(lambda: primir.ops.div)
-    divide = Borrowed(lambda: primir.ops.divide)
+    divide = Borrowed(lambda: primir.ops.div)
     dot = Borrowed(lambda: primir.ops.dot)
-    eq = Borrowed(lambda: primir.ops.eq)
+    eq = Borrowed(lambda: primir.ops.equal)
     equal = Borrowed(lambda: primir.ops.equal)
     erf = Borrowed(lambda: primir.ops.erf)
     erfc = Borrowed(lambda: primir.ops.erfc)
@@ -69,15 +73,15 @@ class MathMethods(TensorBase):
     floor_divide = Borrowed(lambda: primir.ops.floor_divide)
     fmod = Borrowed(lambda: primir.ops.fmod)
     frac = Borrowed(lambda: primir.ops.frac)
-    ge = Borrowed(lambda: primir.ops.ge)
+    ge = Borrowed(lambda: primir.ops.greater_equal)
     greater = Borrowed(lambda: primir.ops.greater)
     greater_equal = Borrowed(lambda: primir.ops.greater_equal)
-    gt = Borrowed(lambda: primir.ops.gt)
+    gt = Borrowed(lambda: primir.ops.greater)
     isclose = Borrowed(lambda: primir.ops.isclose)
     isfinite = Borrowed(lambda: primir.ops.isfinite)
     isinf = Borrowed(lambda: primir.ops.isinf)
     isnan = Borrowed(lambda: primir.ops.isnan)
-    le = Borrowed(lambda: primir.ops.le)
+    le = Borrowed(lambda: primir.ops.less_equal)
     lerp = Borrowed(lambda: primir.ops.lerp)
     less = Borrowed(lambda: primir.ops.less)
     less_equal = Borrowed(lambda: primir.ops.less_equal)
@@ -92,17 +96,17 @@ class MathMethods(TensorBase):
     logical_or = Borrowed(lambda: primir.ops.logical_or)
     logical_xor = Borrowed(lambda: primir.ops.logical_xor)
     logsumexp = Borrowed(lambda: primir.ops.logsumexp)
-    lt = Borrowed(lambda: primir.ops.lt)
+    lt = Borrowed(lambda: primir.ops.less)
     matmul = Borrowed(lambda: primir.ops.matmul)
     maximum = Borrowed(lambda: primir.ops.maximum)
     minimum = Borrowed(lambda: primir.ops.minimum)
     mm = Borrowed(lambda: primir.ops.mm)
     mul = Borrowed(lambda: primir.ops.mul)
-    multiply = Borrowed(lambda: primir.ops.multiply)
+    multiply = Borrowed(lambda: primir.ops.mul)
     nan_to_num = Borrowed(lambda: primir.ops.nan_to_num)
-    ne = Borrowed(lambda: primir.ops.ne)
+    ne = Borrowed(lambda: primir.ops.not_equal)
     neg = Borrowed(lambda: primir.ops.neg)
-    negative = Borrowed(lambda: primir.ops.negative)
+    negative = Borrowed(lambda: primir.ops.neg)
     norm = Borrowed(lambda: primir.ops.norm)
     not_equal = Borrowed(lambda: primir.ops.not_equal)
     outer = Borrowed(lambda: primir.ops.outer)
@@ -148,7 +152,7 @@ class MathMethods(TensorBase):
     ) -> Tensor:
         """The sum along axes, by default all. A bool in the place of `dtype` is `keepdim`."""
         if isinstance(dtype, bool):
-            dtype, keepdim = None, dtype
+            return primir.ops.sum(self, either(axis, dim), dtype)
         total = primir.ops.sum(self, either(axis, dim), keepdims or keepdim, dtype=dtype)
         return total if initial is None else (total + initial).astype(total.dtype)
 
@@ -173,7 +177,8 @@ class MathMethods(TensorBase):
         dim: Axes = None,
         keepdim: bool = False,
     ) -> Tensor:
-        """The product along axes, by default all."""
+        """The product along axes, by default all. Integers and bools give int64."""
+        dtype = dtype or (None if self.dtype.kind in ("float", "complex") else dtypes.int64)
         return primir.ops.prod(self, either(axis, dim), keep_dims or keepdim, dtype)
 
     def all(
@@ -228,7 +233,7 @@ class MathMethods(TensorBase):
         return_indices: bool = False,
     ) -> Any:
         """The largest elements. With one `dim`, or with `return_indices`, a pair of them and their indices."""
-        axes, keep, mask = either(axis, dim), keepdims or keepdim, None if where is True else where
+        axes, keep, mask = either(axis, dim), keepdims or keepdim, _mask(where)
         if return_indices or isinstance(dim, int):
             return primir.ops.max(self, axes, keep, initial=initial, where=mask)
         return primir.ops.amax(self, axes, keep, initial=initial, where=mask)
@@ -245,7 +250,7 @@ class MathMethods(TensorBase):
         return_indices: bool = False,
     ) -> Any:
         """The smallest elements. With one `dim`, or with `return_indices`, a pair of them and their indices."""
-        axes, keep, mask = either(axis, dim), keepdims or keepdim, None if where is True else where
+        axes, keep, mask = either(axis, dim), keepdims or keepdim, _mask(where)
         if return_indices or isinstance(dim, int):
             return primir.ops.min(self, axes, keep, initial=initial, where=mask)
         return primir.ops.amin(self, axes, keep, initial=initial, where=mask)

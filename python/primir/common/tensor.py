@@ -104,7 +104,11 @@ class Tensor(Operators, ArrayMethods, MathMethods):
         """A tensor with the same elements, which changes to this one leave alone."""
         return Tensor(self)
 
-    clone = detach = copy
+    clone = copy
+
+    def detach(self) -> Tensor:
+        """A copy that no gradient flows through."""
+        return Tensor(primir.ops.stop_gradient(self))
 
     def contiguous(self) -> Self:
         """This tensor: the elements of every tensor are contiguous."""
@@ -118,6 +122,12 @@ class Tensor(Operators, ArrayMethods, MathMethods):
         """Takes the values of `src`, broadcast and converted."""
         self[...] = src
         return self
+
+    assign_value = copy_
+
+    def masked_fill_(self, mask: Tensor, value: Tensor | builtins.float) -> Self:
+        """Sets the elements where the mask holds to `value`."""
+        return self.copy_(self.masked_fill(mask, value))
 
     def fill_(self, value: Tensor | builtins.float) -> Self:
         """Sets every element to `value`."""

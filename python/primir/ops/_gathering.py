@@ -1,4 +1,4 @@
-"""Reading and writing at computed positions. A write gives a new tensor."""
+"""Reading and writing at computed positions. A write gives a new tensor, unless it says otherwise."""
 
 from collections.abc import Sequence
 
@@ -23,6 +23,8 @@ __all__ = [
     "MaskedSelect",
     "NonZero",
     "ScatterNd",
+    "ScatterNdUpdate",
+    "ScatterUpdate",
     "Select",
     "TensorScatterAdd",
     "TensorScatterUpdate",
@@ -37,6 +39,8 @@ __all__ = [
     "repeat_interleave",
     "scatter",
     "scatter_nd",
+    "scatter_nd_update",
+    "scatter_update",
     "select",
     "tensor_scatter_add",
     "tensor_scatter_elements",
@@ -100,6 +104,16 @@ def tensor_scatter_update(input_x: Tensor, indices: Tensor, updates: Tensor) -> 
 def tensor_scatter_add(input_x: Tensor, indices: Tensor, updates: Tensor) -> Tensor:
     """Adds `updates` where `gather_nd` would read."""
     return _scatter_rows(input_x, indices, updates, "add")
+
+
+def scatter_nd_update(input_x: Tensor, indices: Tensor, updates: Tensor, use_locking: bool = False) -> Tensor:
+    """`tensor_scatter_update` in place, which on a parameter is an update. It gives the new value."""
+    return input_x.copy_(tensor_scatter_update(input_x.copy(), indices, as_tensor(updates, input_x.dtype))).copy()
+
+
+def scatter_update(input_x: Tensor, indices: Tensor, updates: Tensor) -> Tensor:
+    """Replaces slices along the first axis in place. It gives the new value."""
+    return scatter_nd_update(input_x, expand_dims(indices, -1), updates)
 
 
 def scatter_nd(indices: Tensor, updates: Tensor, shape: Sequence[int]) -> Tensor:
@@ -252,3 +266,23 @@ class Select(Primitive):
 
     def __call__(self, condition: Tensor, input: Operand, other: Operand) -> Tensor:
         return select(condition, input, other)
+
+
+class ScatterUpdate(Primitive):
+    """`scatter_update` as a primitive."""
+
+    def __init__(self, use_locking: bool = True) -> None:
+        self.use_locking = use_locking
+
+    def __call__(self, input_x: Tensor, indices: Tensor, updates: Tensor) -> Tensor:
+        return scatter_update(input_x, indices, updates)
+
+
+class ScatterNdUpdate(Primitive):
+    """`scatter_nd_update` as a primitive."""
+
+    def __init__(self, use_locking: bool = True) -> None:
+        self.use_locking = use_locking
+
+    def __call__(self, input_x: Tensor, indices: Tensor, updates: Tensor) -> Tensor:
+        return scatter_nd_update(input_x, indices, updates)

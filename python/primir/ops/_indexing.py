@@ -84,6 +84,16 @@ def parse(x: Tensor, written: object) -> Index:
     return Index(entries, not picks or picks[-1] - picks[0] < len(picks))
 
 
+def _onnx_bounds(part: slice) -> tuple[int, int, int] | None:
+    """None if it may run backwards from before the axis, where ONNX and Python disagree."""
+    start, stop, step = part.start, part.stop, 1 if part.step is None else part.step
+    if proves(step > 0):
+        return 0 if start is None else start, BEYOND_ANY_AXIS if stop is None else stop, step
+    if proves(step < 0) and (start is None or proves(start >= -1)):
+        return -1 if start is None else start, -BEYOND_ANY_AXIS if stop is None else stop, step
+    return None
+
+
 def _read_basic(x: Tensor, entries: Sequence[Any]) -> Tensor:
     """One node. The ops that are tried first are those that keep track of the values in small tensors."""
     used = {i: entry for i, entry in enumerate(entries) if entry is not _WHOLE}
@@ -93,10 +103,9 @@ def _read_basic(x: Tensor, entries: Sequence[Any]) -> Tensor:
         return expand_dims(x, list(used))
     if len(used) == 1 and isinstance(entries[axis := next(iter(used))], int):
         return apply("Gather", x, entries[axis], axis)
-    if all(isinstance(s, slice) and (s.step is None or proves(s.step > 0)) for s in used.values()):
-        starts = [0 if s.start is None else s.start for s in used.values()]
-        stops = [BEYOND_ANY_AXIS if s.stop is None else s.stop for s in used.values()]
-        steps = [1 if s.step is None else s.step for s in used.values()]
+    bounds = [_onnx_bounds(entry) if isinstance(entry, slice) else None for entry in used.values()]
+    if all(bounds):
+        starts, stops, steps = zip(*filter(None, bounds), strict=True)
         return apply("onnx.Slice", x, starts, stops, list(used), steps)
 
     slices = [e if isinstance(e, slice) else slice(0 if e is None else e, 0) for e in entries]

@@ -57,7 +57,7 @@ def pad(
     if choice("mode", mode, tuple(_MODES)) != "constant" and value is not None and not proves(value == 0):
         raise UsageError(f"only the mode 'constant' takes a value, but the mode is {mode!r}")
     pairs = [widths[i : i + 2] for i in range(0, len(widths), 2)]
-    return pad_axes(x, [(0, 0)] * (x.ndim - len(pairs)) + pairs[::-1], _MODES[mode], value)
+    return pad_axes(x, [*[(0, 0)] * (x.ndim - len(pairs)), *pairs[::-1]], _MODES[mode], value)
 
 
 class MirrorPad(Primitive):
