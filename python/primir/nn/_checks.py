@@ -14,7 +14,7 @@ from primir.common.tensor import Tensor
 SPATIAL_AXES = {1: "length", 2: "height, width", 3: "depth, height, width"}
 
 
-def positive(name: str, value: int) -> int:
+def positive(name: str, value: object) -> int:
     if isinstance(value, bool) or not hasattr(value, "__index__"):
         hint = "\ndivide with // instead of /" if isinstance(value, float) and value.is_integer() else ""
         raise DTypeError(f"{name} must be an integer, but is {value!r}{hint}")

@@ -10,6 +10,7 @@ from primir.common.dtype import Type, float32
 from primir.common.initializer import Init
 from primir.common.tensor import Tensor
 from primir.nn._checks import bias_or_default, fraction, parameter, positive, tensor_input, weight_or_default
+from primir.nn._wording import explaining, explaining_dtypes
 from primir.nn.cell import Cell
 from primir.nn.layer.activation import _Elementwise, get_activation
 from primir.ops._operands import axis_of
@@ -50,11 +51,13 @@ class Dense(Cell):
         self.activation_flag = activation is not None
 
     def construct(self, x: Tensor) -> Tensor:
-        y = linear(tensor_input(x), self.weight, self.bias if self.has_bias else None)
+        width = self.weight.shape[-1]
+        with explaining(tensor_input(x), -1, "in_channels", width), explaining_dtypes(x, self.weight):
+            y = linear(x, self.weight, self.bias if self.has_bias else None)
         if self.activation is None or not self.activation_flag:
             return y
         if isinstance(self.activation, _Elementwise) or y.ndim == 2:
-            return self.activation(y)  # type: ignore[no-any-return]
+            return self.activation(y)
         # MindSpore shows the activation a matrix, which matters to one that has an axis.
         rows = self.activation(apply("onnx.Flatten", y, axis=y.ndim - 1))
         return apply("Reshape", rows, (*y.shape[:-1], rows.shape[-1]))

@@ -1,6 +1,7 @@
 """Convolutions."""
 
 import functools
+from collections.abc import Callable
 from typing import Any, ClassVar
 
 from primir import ops
@@ -18,6 +19,7 @@ from primir.nn._checks import (
     require_layout,
     weight_or_default,
 )
+from primir.nn._wording import explaining, explaining_dtypes
 from primir.nn.cell import Cell
 from primir.ops._operands import choice
 from primir.ops._windows import Ints, both_sides, convolve, convolve_transposed, pad_mode_of, per_axis
@@ -86,15 +88,15 @@ class _Conv(Cell):
         """For a subclass that writes its own `construct`."""
         return ops.BiasAdd(self.data_format)
 
-    def _operands(self, x: Tensor) -> tuple[Tensor, Tensor, Tensor | None]:
-        spatial = SPATIAL_AXES[self._axes]
-        axes = f"batch, {spatial}, channels" if self.data_format == "NHWC" else f"batch, channels, {spatial}"
-        require_layout(x, {self._axes + 2: axes})
+    def _convolved(self, convolution: Callable[..., Tensor], x: Tensor, **options: object) -> Tensor:
+        spatial, last = SPATIAL_AXES[self._axes], self.data_format == "NHWC"
+        require_layout(x, {self._axes + 2: f"batch, {spatial}, channels" if last else f"batch, channels, {spatial}"})
         weight = apply("onnx.Squeeze", self.weight, (2,)) if self._axes == 1 else self.weight
-        return x, weight, self.bias if self.has_bias else None
+        with explaining(x, -1 if last else 1, "in_channels", self.in_channels), explaining_dtypes(x, weight):
+            return convolution(x, weight, self.bias if self.has_bias else None, **self._placement, **options)
 
     def construct(self, x: Tensor) -> Tensor:
-        return convolve(*self._operands(x), data_format=self.data_format, **self._placement)
+        return self._convolved(convolve, x, data_format=self.data_format)
 
     def extend_repr(self) -> str:
         names = "kernel_size", "stride", "pad_mode", "padding", "dilation", "group", "has_bias"
@@ -206,7 +208,7 @@ class _ConvTranspose(_Conv):
         if self.pad_mode == "valid":  # The result has at least `stride` elements for each of the input.
             windows = zip(self.kernel_size, self.dilation, self.stride, strict=True)
             extra = [max(step - (kernel - 1) * gap - 1, 0) for kernel, gap, step in windows][-self._axes :]
-        return convolve_transposed(*self._operands(x), output_padding=extra, **self._placement)
+        return self._convolved(convolve_transposed, x, output_padding=extra)
 
     def _checked_output_padding(self, output_padding: Ints) -> tuple[int, ...]:
         extra = per_axis("output_padding", output_padding, self._axes, least=0)
@@ -309,4 +311,6 @@ class Conv3dTranspose(_ConvTranspose):
         self.output_padding = self._checked_output_padding(output_padding)
 
     def construct(self, x: Tensor) -> Tensor:
-        return convolve_transposed(*self._operands(x), output_padding=self.output_padding, **self._placement)
+        if self.pad_mode != "pad":
+            return super().construct(x)
+        return self._convolved(convolve_transposed, x, output_padding=self.output_padding)

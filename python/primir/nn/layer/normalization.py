@@ -1,17 +1,20 @@
 """Normalisation layers."""
 
+import operator
 from collections.abc import Sequence
 from typing import ClassVar
 
 from primir import ops
-from primir._errors import DTypeError, UsageError
+from primir._errors import DTypeError, ShapeError, UsageError
 from primir._tracing.apply import apply, as_tensor
+from primir._tracing.size import all_of, require
 from primir.common.dtype import Type, float32
 from primir.common.initializer import Init
 from primir.common.tensor import Tensor
 from primir.nn._checks import fraction, parameter, positive, require_divides, require_layout, tensor_input
+from primir.nn._wording import explaining
 from primir.nn.cell import Cell
-from primir.ops._operands import choice
+from primir.ops._operands import axis_of, choice
 from primir.ops._windows import channels_first, in_format
 
 __all__ = [
@@ -26,6 +29,7 @@ __all__ = [
     "SyncBatchNorm",
 ]
 
+_AFFINE = "x", "gamma", "beta"
 _VECTORS = {2: "batch, channels"}
 _SIGNALS = {3: "batch, channels, length"}
 _IMAGES = {4: "batch, channels, height, width"}
@@ -68,13 +72,15 @@ class _BatchNorm(Cell):
 
     def construct(self, x: Tensor) -> Tensor:
         require_layout(x, {4: "batch, height, width, channels"} if self.format == "NHWC" else self._layouts)
-        return in_format(self._normalized(channels_first(x, self.format)), self.format)
-
-    def _normalized(self, x: Tensor) -> Tensor:
         training = self.training if self.use_batch_statistics is None else self.use_batch_statistics
-        return ops.batch_norm(
-            x, self.moving_mean, self.moving_variance, self.gamma, self.beta, training, *self._settings
-        )
+        x = channels_first(x, self.format)
+        with explaining(x, 1, "num_features", self.num_features, (*_AFFINE, "moving_mean", "moving_variance")):
+            if training:  # The moving statistics are updated before the op sees the channels.
+                require(x.shape[1] == self.num_features, f"x must have num_features = {self.num_features} channels")
+            y = ops.batch_norm(
+                x, self.moving_mean, self.moving_variance, self.gamma, self.beta, training, *self._settings
+            )
+        return in_format(y, self.format)
 
     def extend_repr(self) -> str:
         return f"num_features={self.num_features}, eps={self.eps}, momentum={1 - self.momentum:g}"
@@ -173,7 +179,8 @@ class _InstanceNorm(Cell):
 
     def construct(self, x: Tensor) -> Tensor:
         require_layout(x, self._layouts)
-        return apply("onnx.InstanceNormalization", x, *_like(x, self.gamma, self.beta), epsilon=self.eps)
+        with explaining(x, 1, "num_features", self.num_features, _AFFINE):
+            return apply("onnx.InstanceNormalization", x, *_like(x, self.gamma, self.beta), epsilon=self.eps)
 
     def extend_repr(self) -> str:
         return f"num_features={self.num_features}, eps={self.eps}"
@@ -225,10 +232,31 @@ class LayerNorm(Cell):
         self.begin_norm_axis, self.begin_params_axis = begin_norm_axis, begin_params_axis
         self.gamma = parameter("gamma", gamma_init, normalized_shape, dtype)
         self.beta = parameter("beta", beta_init, normalized_shape, dtype)
-        self.layer_norm = ops.LayerNorm(begin_norm_axis, begin_params_axis, epsilon)
+        self.layer_norm = self._own_op = ops.LayerNorm(begin_norm_axis, begin_params_axis, epsilon)
+        self._attributes = {"axis": begin_norm_axis, "epsilon": epsilon}
 
     def construct(self, input_x: Tensor) -> Tensor:
-        return self.layer_norm(input_x, *_like(tensor_input(input_x), self.gamma, self.beta))[0]
+        gamma, beta = _like(tensor_input(input_x), self.gamma, self.beta)
+        if self.layer_norm is not self._own_op:
+            return self.layer_norm(input_x, gamma, beta)[0]
+        if self.begin_params_axis != -1 or gamma.ndim != 1 or gamma.shape == (1,):
+            self._require_exact_fit(input_x)
+        with explaining(input_x, -1, "the last entry of normalized_shape", gamma.shape[-1], _AFFINE):
+            return apply("onnx.LayerNormalization", input_x, gamma, beta, **self._attributes)
+
+    def _require_exact_fit(self, x: Tensor) -> None:
+        """The op would broadcast the parameters."""
+        shape, sizes = self.gamma.shape, x.shape[axis_of(x, self.begin_params_axis) :]
+        message = (
+            f"normalized_shape is {shape}, and must be the shape of {x._type_text()} "
+            f"from begin_params_axis = {self.begin_params_axis} on"
+        )
+        if len(sizes) != len(shape):
+            axis = x.ndim - len(shape)
+            raise ShapeError(
+                message + (f"\npass begin_norm_axis={axis} and begin_params_axis={axis}" if axis >= 0 else "")
+            )
+        require(all_of(map(operator.eq, sizes, shape)), message)
 
     def extend_repr(self) -> str:
         return (
@@ -260,7 +288,8 @@ class GroupNorm(Cell):
 
     def construct(self, x: Tensor) -> Tensor:
         scale, bias = _like(tensor_input(x), self.gamma, self.beta)
-        return apply("onnx.GroupNormalization", x, scale, bias, num_groups=self.num_groups, epsilon=self.eps)
+        with explaining(x, 1, "num_channels", self.num_channels, _AFFINE):
+            return apply("onnx.GroupNormalization", x, scale, bias, num_groups=self.num_groups, epsilon=self.eps)
 
     def extend_repr(self) -> str:
         return f"num_groups={self.num_groups}, num_channels={self.num_channels}"

@@ -1,5 +1,6 @@
 """Pools."""
 
+import math
 from collections.abc import Callable, Sequence
 from typing import Any, ClassVar
 
@@ -52,12 +53,6 @@ class _Pool(Cell):
             "data_format": data_format,
             **options,
         }
-        if options["ceil_mode"]:
-            self._require_explicit_padding("ceil_mode")
-
-    def _require_explicit_padding(self, option: str) -> None:
-        if self.pad_mode != "PAD":
-            raise UsageError(f"{option} needs pad_mode='pad', but pad_mode is '{self.pad_mode.lower()}'")
 
     def _pooled(self, pool: Callable[..., Any], x: Tensor) -> Any:
         _require_spatial(x, self._axes)
@@ -85,8 +80,9 @@ class _MaxPool(_Pool):
         options = {"dilation": dilation, "return_indices": return_indices, "ceil_mode": ceil_mode}
         super().__init__(kernel_size, stride, pad_mode, padding, data_format, **options)
         self.return_indices = return_indices
-        if return_indices or max(per_axis("dilation", dilation, self._axes)) > 1:
-            self._require_explicit_padding("return_indices" if return_indices else "dilation")
+        used = options | {"dilation": max(per_axis("dilation", dilation, self._axes)) > 1}
+        if self.pad_mode != "PAD" and (option := next(filter(used.get, used), None)):
+            raise UsageError(f"{option} needs pad_mode='pad', but pad_mode is '{pad_mode}'")
 
     def construct(self, x: Tensor) -> Any:
         return self._pooled(max_pool, x)
@@ -129,6 +125,9 @@ class _AvgPool(_Pool):
         data_format: str = "NCHW",
     ) -> None:
         divisor = None if divisor_override is None else positive("divisor_override", divisor_override)
+        if pad_mode.lower() == "same" and count_include_pad and (self._axes == 3 or ceil_mode):
+            # MindSpore then runs its pool for volumes, which does count this padding.
+            divisor = divisor or math.prod(per_axis("kernel_size", kernel_size, self._axes))
         options = {"ceil_mode": ceil_mode, "count_include_pad": count_include_pad, "divisor_override": divisor}
         super().__init__(kernel_size, stride, pad_mode, padding, data_format, **options)
 
@@ -154,7 +153,7 @@ class AvgPool2d(_AvgPool):
 
 
 class AvgPool3d(_AvgPool):
-    """The mean of each window of a volume. See `AvgPool2d`."""
+    """The mean of each window of a volume. Unlike in `AvgPool2d`, the padding of 'same' can count too."""
 
     _axes = 3
 

@@ -68,6 +68,7 @@ CASES = [
     layer("LayerNorm((3, 4), 1, 1)", "f32[n,3,4]"),
     layer("LayerNorm((4,), begin_norm_axis=1)", "f32[n,3,4]"),
     layer("LayerNorm((4,))", "f32[n,4]", "net.layer_norm(x, net.gamma, net.beta)[0]"),
+    layer("LayerNorm((3, 4), -1, 1)", "f32[n,3,4]"),
     layer("GroupNorm(2, 4)"),
     layer("GroupNorm(1, 4, 0.1, False)", "f32[n,4,t]"),
     layer("GroupNorm(2, 6)", "f32[n,6]", tolerance=1e-3),

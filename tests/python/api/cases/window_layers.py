@@ -15,6 +15,8 @@ CASES = [
             "Conv2dTranspose(2, 1, 3, 1, 'pad', (0, 1, 2, 1), dilation=2)",
             *("MaxPool2d(2)", "MaxPool2d(3, 2, 'SAME')", "MaxPool2d((2, 3), (2, 1))", "MaxPool2d(3, 2, 'pad', 1)"),
             "MaxPool2d(2, 2, 'pad', (1, 0), ceil_mode=True)",
+            *("AvgPool2d(2, 2, ceil_mode=True)", "AvgPool2d(3, 2, 'same', ceil_mode=True)"),
+            "Conv2dTranspose(2, 1, 1, 2, has_bias=True)",
             "MaxPool2d(2, 2, 'pad', dilation=2, return_indices=True)",
             *("AvgPool2d(2)", "AvgPool2d(3, 2, 'same')", "AvgPool2d(3, 2, 'pad', 1)"),
             *("AvgPool2d(3, 2, 'pad', (1, 0), True, False)", "AvgPool2d(2, 2, divisor_override=3)"),
@@ -46,6 +48,8 @@ CASES = [
             "Conv3dTranspose(2, 1, 3, 2, 'pad', 1, output_padding=1, has_bias=True)",
             *("MaxPool3d(2, 2)", "MaxPool3d(2, 2, 'same')", "AvgPool3d(2, 1)", "AvgPool3d(2, 2, 'pad', 1)"),
             "AdaptiveAvgPool3d((1, 2, None))",
+            "AvgPool3d(2, 2, 'same')",
+            "AvgPool3d(2, 2, 'same', count_include_pad=False)",
         )
     ),
 ]
