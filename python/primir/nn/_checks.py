@@ -14,7 +14,7 @@ from primir.common.tensor import Tensor
 SPATIAL_AXES = {1: "length", 2: "height, width", 3: "depth, height, width"}
 
 
-def positive(name: str, value: int) -> int:
+def positive(name: str, value: object) -> int:
     if isinstance(value, bool) or not hasattr(value, "__index__"):
         hint = "\ndivide with // instead of /" if isinstance(value, float) and value.is_integer() else ""
         raise DTypeError(f"{name} must be an integer, but is {value!r}{hint}")
@@ -54,12 +54,6 @@ def require_shape(name: str, x: Tensor, axes: str, sizes: Sequence[int]) -> None
     require(x.ndim == len(sizes), message)
     for found, size in zip(x.shape, sizes, strict=True):
         require(found == size, message)
-
-
-def require_width(name: str, x: Tensor, setting: str, width: int) -> None:
-    require(
-        x.shape[-1] == width, f"the last axis of {name} must be {setting} = {width}, but {name} is {x._type_text()}"
-    )
 
 
 def parameter(name: str, init: Init, shape: Sequence[int], dtype: Type, trainable: bool = True) -> Parameter:
