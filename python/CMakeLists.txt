@@ -12,3 +12,4 @@ endfunction()
 
 primir_module(_native SOURCES bindings/module.cc bindings/custom_op.cc bindings/formulas.cc bindings/tracing.cc LIBRARIES primir::formats)
 primir_module(_runtime SOURCES bindings/runtime.cc LIBRARIES primir::formats primir::runtime)
+target_sources(_native PRIVATE bindings/export.cc)

@@ -6,6 +6,7 @@
 
 #include "custom_op.h"
 #include "errors.h"
+#include "export.h"
 #include "formats/onnx/model.h"
 #include "formulas.h"
 #include "kernels/random.h"
@@ -55,6 +56,7 @@ PYBIND11_MODULE(_native, module) {
   mindspore::BindOnnxModel(module);
   mindspore::BindFormulas(module);
   mindspore::BindTracing(module);
+  mindspore::BindOnnxExport(module);
   mindspore::RegisterCustomOp();
   module.def("seed_random_ops", mindspore::kernels::SeedRandomOps);
   module.def("write_atomically", [](const std::filesystem::path &path, std::string_view bytes) {

@@ -4,6 +4,7 @@
 
 #include "compiler/check.h"
 #include "formats/onnx/operator_mapper.h"
+#include "formats/onnx/stated_requirements.h"
 #include "utils/text.h"
 
 namespace mindspore::onnx {
@@ -66,7 +67,7 @@ class GraphImporter {
 
   void ImportMain(const LoadOptions &options, const std::vector<std::string> &reserved) {
     DefineInitializers();
-    DefineInputs(options, reserved);
+    RestoreRequirements(shared_.view, DefineInputs(options, reserved), shared_.model);
     ImportBody();
   }
 
@@ -117,7 +118,8 @@ class GraphImporter {
     }
   }
 
-  void DefineInputs(const LoadOptions &options, const std::vector<std::string> &reserved) {
+  /// Gives the inputs as the file declares them.
+  std::vector<proto::ValueInfo> DefineInputs(const LoadOptions &options, const std::vector<std::string> &reserved) {
     std::vector<proto::ValueInfo> declared;
     absl::flat_hash_set<std::string_view> with_default;
     for (const std::string_view bytes : view_.inputs) {
@@ -145,6 +147,7 @@ class GraphImporter {
       shared_.model.inputs.push_back({input.name, input.type});
       Define({input.name, parameter}, "input", input.name);
     }
+    return declared;
   }
 
   /// A caller may give other values for such a weight, so only its declared type counts.

@@ -21,6 +21,8 @@ ModelView ReadModel(std::string_view bytes) {
       const auto imported = Parsed<proto::OperatorSet>(field->bytes());
       if (imported.domain().empty() || imported.domain() == "ai.onnx") model.opset = imported.version();
       imports_any = true;
+    } else if (field->number() == proto::Model::kMetadataPropsFieldNumber) {
+      model.metadata.push_back(field->bytes());
     }
   }
   if (graphs != 1)

@@ -18,6 +18,8 @@ struct ModelView {
   /// The version of the default domain; 0 if the model does not import it.
   int64_t opset = 0;
   std::string_view graph;
+  /// Encoded entries.
+  std::vector<std::string_view> metadata;
 };
 ModelView ReadModel(std::string_view bytes);
 

@@ -1,0 +1,175 @@
+#include "formats/onnx/stated_requirements.h"
+
+#include <algorithm>
+#include <array>
+
+#include "formats/onnx/operator_mapper.h"
+#include "ops/primitive_c.h"
+#include "symbolic/parse.h"
+#include "symbolic/postfix.h"
+#include "utils/tensor_construct_utils.h"
+#include "utils/text.h"
+
+namespace mindspore::onnx {
+namespace {
+
+using symbolic::Step;
+
+/// Removes the text up to the first separator from `rest`, and gives it.
+std::string_view TakeUntil(std::string_view &rest, std::string_view separator) {
+  const std::string_view taken = rest.substr(0, rest.find(separator));
+  rest.remove_prefix(std::min(rest.size(), taken.size() + separator.size()));
+  return taken;
+}
+
+class Restorer {
+ public:
+  Restorer(const std::vector<proto::ValueInfo> &declared, const ImportedGraph &main) : graph_(*main.graph) {
+    for (const proto::ValueInfo &input : declared) {
+      const auto &dims = input.type().tensor_type().shape().dim();
+      const abstract::AbstractTensor *type = main.TypeOf(input.name());
+      if (type == nullptr || (type->has_rank() && std::ssize(type->dims()) != dims.size())) continue;
+      const AnfNodePtr &node = main.values[main.by_name.at(input.name())].node;
+      for (int axis = 0; axis < dims.size(); ++axis) axes_.try_emplace(dims[axis].dim_param(), node, axis);
+    }
+  }
+
+  /// False if the line is no condition on the sizes of the inputs.
+  bool Add(std::string_view line) {
+    const std::string_view condition = TakeUntil(line, "\t");
+    const std::string_view op = TakeUntil(line, "\t");
+    where_ = line.empty() ? kRequirementsKey : line;
+    op_ = op.empty() ? "Require" : op;
+
+    std::vector<std::string> signs;
+    std::vector<Dim> differences;
+    for (std::string_view rest = condition; !rest.empty() || signs.empty();) {
+      if (!ParseRelation(TakeUntil(rest, " or "), signs.emplace_back(), differences.emplace_back())) return false;
+    }
+    AnfNodePtrList integers;
+    for (const Dim difference : differences) integers.push_back(Computed(difference));
+    const std::string message = fmt::format("the model's metadata requires {}", condition);
+    Apply("Require", integers, {{"relations", MakeValue(signs)}, {"message", MakeValue(message)}});
+    return true;
+  }
+
+ private:
+  bool ParseRelation(std::string_view text, std::string &sign, Dim &difference) {
+    const auto symbol = [this](std::string_view name) {
+      return axes_.contains(std::string(name)) ? std::optional(context_->Symbol(name)) : std::nullopt;
+    };
+    const size_t equals = text.find_first_of("=!<>");
+    if (equals == std::string_view::npos) return false;
+    sign = text.substr(equals, 2);
+    std::string_view left = text.substr(0, equals);
+    std::string_view right = text.substr(equals + sign.size());
+    if (sign == "<=") {
+      std::swap(left, right);
+      sign = ">=";
+    }
+    const std::optional<Dim> a = symbolic::ParseDim(left, symbol);
+    const std::optional<Dim> b = symbolic::ParseDim(right, symbol);
+    if (!a || !b || !symbolic::RelationNamed(sign)) return false;
+    try {
+      difference = *a - *b;
+    } catch (const ValueError &) {
+      return false;
+    }
+    return true;
+  }
+
+  /// A list of one size.
+  AnfNodePtr Computed(Dim formula) {
+    AnfNodePtrList stack;
+    for (const Step &step : symbolic::Postfix(formula)) {
+      if (step.kind == Step::Kind::kNumber) {
+        stack.push_back(List({step.number}));
+      } else if (step.kind == Step::Kind::kSymbol) {
+        const auto &[input, axis] = axes_.at(std::string(step.symbol));
+        stack.push_back(Apply("onnx.Shape", {input}, {{"start", MakeValue(axis)}, {"end", MakeValue(axis + 1)}}));
+      } else {
+        const AnfNodePtr right = std::move(stack.back());
+        stack.pop_back();
+        stack.back() = Combined(step.kind, stack.back(), right);
+      }
+    }
+    return stack.back();
+  }
+
+  AnfNodePtr Combined(Step::Kind kind, const AnfNodePtr &a, const AnfNodePtr &b) {
+    switch (kind) {
+      case Step::Kind::kAdd:
+        return Apply("Add", {a, b});
+      case Step::Kind::kMul:
+        return Apply("Mul", {a, b});
+      case Step::Kind::kFloorDiv:
+        return Apply("FloorDiv", {a, b});
+      case Step::Kind::kMin:
+        return Apply("Minimum", {a, b});
+      case Step::Kind::kMax:
+        return Apply("Maximum", {a, b});
+      default:
+        // Only tensors broadcast. With a first axis of 0 they take no memory.
+        const auto empty = [&](const AnfNodePtr &size) {
+          return Apply("onnx.ConstantOfShape", {Apply("Concat", {List({0}), size})});
+        };
+        return Apply("onnx.Shape", {Apply("Add", {empty(a), empty(b)})}, {{"start", MakeValue(int64_t{1})}});
+    }
+  }
+
+  static AnfNodePtr List(const std::vector<int64_t> &sizes) {
+    return OperatorMapper::Constant(
+      TensorConstructUtils::CreateTensor(kNumberTypeInt64, {std::ssize(sizes)}, sizes.data()));
+  }
+
+  AnfNodePtr Apply(std::string_view op, const AnfNodePtrList &operands, const AttrMap &attrs = {}) {
+    const auto primitive = std::make_shared<ops::PrimitiveC>(op);
+    primitive->SetAttrs(attrs).set_written_name(std::string(op_));
+    const CNodePtr node = graph_.NewCNode(primitive, operands);
+    node->set_fullname_with_scope(std::string(where_));
+    return node;
+  }
+
+  FuncGraph &graph_;
+  /// The formulas are only read, so they stay out of the model's context.
+  symbolic::ContextPtr context_ = symbolic::Context::Create();
+  absl::flat_hash_map<std::string, std::pair<AnfNodePtr, int64_t>> axes_;
+  std::string_view op_;
+  std::string_view where_;
+};
+
+}  // namespace
+
+std::string RequirementsText(const std::vector<compiler::Requirement> &requirements) {
+  std::string text;
+  for (const auto &[condition, op, where] : requirements) {
+    // One without an op follows from the types of the inputs.
+    if (op.empty() || condition.depends_on_data()) continue;
+    text += fmt::format("{}{}\t{}\t{}", text.empty() ? "" : "\n", condition, Escaped(op), Escaped(where));
+  }
+  return text;
+}
+
+void RestoreRequirements(const ModelView &file, const std::vector<proto::ValueInfo> &declared, ImportedModel &model) {
+  constexpr size_t kMaxShown = 80;
+  std::optional<Restorer> restorer;
+  std::vector<std::string> ignored;
+  for (const std::string_view bytes : file.metadata) {
+    proto::Entry entry;
+    if (!entry.ParseFromArray(bytes.data(), static_cast<int>(bytes.size())) || entry.key() != kRequirementsKey)
+      continue;
+    if (!restorer) restorer.emplace(declared, model.main);
+    for (std::string_view rest = entry.value(); !rest.empty();) {
+      std::string_view line = TakeUntil(rest, "\n");
+      if (!line.empty() && !restorer->Add(line)) ignored.emplace_back(TakeUntil(line, "\t").substr(0, kMaxShown));
+    }
+  }
+  if (ignored.empty()) return;
+  model.diagnostics.push_back(
+    {compiler::Diagnostic::Kind::kWarning,
+     fmt::format("metadata '{}': '{}' is no condition on the sizes of the inputs, and is ignored{}", kRequirementsKey,
+                 Escaped(ignored[0]), ignored.size() > 1 ? fmt::format(" like {} more", ignored.size() - 1) : ""),
+     std::string(kRequirementsKey)});
+}
+
+}  // namespace mindspore::onnx

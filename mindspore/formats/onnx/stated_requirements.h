@@ -1,0 +1,22 @@
+#pragma once
+
+// ONNX has no operator that demands something of sizes, so a model's requirements travel in its metadata: one to a
+// line, as the condition, the op that demands it and that op's place, with tabs between them.
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "formats/onnx/importer.h"
+
+namespace mindspore::onnx {
+
+constexpr std::string_view kRequirementsKey = "primir.requires";
+
+std::string RequirementsText(const std::vector<compiler::Requirement> &requirements);
+
+/// Adds a `Require` node to the main graph for each line, and a warning if some make no sense. The nodes read the sizes
+/// from the inputs that `declared` names them in, so they hold whatever types the caller has given to those.
+void RestoreRequirements(const ModelView &file, const std::vector<proto::ValueInfo> &declared, ImportedModel &model);
+
+}  // namespace mindspore::onnx

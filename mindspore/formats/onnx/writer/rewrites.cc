@@ -1,0 +1,63 @@
+#include "formats/onnx/writer/rewrites.h"
+
+#include <numeric>
+
+#include "utils/text.h"
+
+namespace mindspore::onnx::writer {
+namespace {
+
+std::vector<ops::Expansion::Input> InputsOf(const Application &application, const Emitter &emitter) {
+  std::vector<ops::Expansion::Input> inputs;
+  for (const Ref operand : application.operands) {
+    const abstract::AbstractTensor *type = emitter[operand].tensor();
+    inputs.push_back(
+      {operand, type != nullptr ? type->dtype() : kTypeUnknown, type != nullptr ? type->dims().size() : 0});
+  }
+  return inputs;
+}
+
+}  // namespace
+
+Site::Site(const ops::BoundOp &op, const Application &application, Emitter &emitter)
+    : Expansion(op, InputsOf(application, emitter), emitter), changed(application), out(emitter) {
+  for (size_t i = 0; i < size(); ++i) lacks_ranks_ |= Has(i) && !out.TypeOf((*this)[i]).has_rank();
+}
+
+DimSpan Site::Dims(size_t i) const {
+  const abstract::AbstractTensor &type = out.TypeOf((*this)[i]);
+  if (!type.has_rank()) throw ValueError(fmt::format("the rank of {} must be known", changed.PortOf(i).name));
+  return type.dims();
+}
+
+Integers Site::ConstantInts(size_t i) const {
+  std::optional<Integers> known = out.Known((*this)[i]);
+  if (!known) throw ValueError(fmt::format("{} must be constant at this opset", changed.PortOf(i).name));
+  return std::move(*known);
+}
+
+Rewrite RewriteOf(const ops::OpDef &def) {
+  static const auto kByName = [] {
+    absl::flat_hash_map<std::string_view, Rewrite> by_name;
+    for (const Rewrites &family : {ArithmeticRewrites(), LayerRewrites(), MovementRewrites()}) {
+      by_name.insert(family.begin(), family.end());
+    }
+    return by_name;
+  }();
+  const auto found = kByName.find(def.name);
+  return found != kByName.end() ? found->second : nullptr;
+}
+
+std::optional<std::string_view> ReasonToRefuse(const ops::OpDef &def) {
+  if (def.name == "Assign") return "an ONNX model cannot change its weights; export the model in evaluation mode";
+  if (def.name == "Mfcc") return "ONNX has no operator for its filter bank, which depends on the sample rate";
+  return std::nullopt;
+}
+
+Integers Between(int64_t first, int64_t end) {
+  Integers integers(std::max<int64_t>(end - first, 0));
+  std::iota(integers.begin(), integers.end(), first);
+  return integers;
+}
+
+}  // namespace mindspore::onnx::writer

@@ -1,0 +1,10 @@
+#pragma once
+
+#include <pybind11/pybind11.h>
+
+namespace mindspore {
+
+/// Adds `save_onnx`. The classes of the checked models must be bound before it is called.
+void BindOnnxExport(pybind11::module_ &module);
+
+}  // namespace mindspore
