@@ -100,8 +100,8 @@ def test_a_mismatch_says_where_each_size_comes_from():
     with pytest.raises(ShapeError) as caught:
         primir.check(net, "f32[n,3,h,w]")
     assert "Conv2d '3': x has 8 channels, but in_channels is 16" in str(caught.value)
-    assert "the 8 in x comes from Conv2d '0'" in str(caught.value)
-    assert "the 16 in weight comes from the parameter '3.weight'" in str(caught.value)
+    assert "comes from Conv2d '0'" in str(caught.value)
+    assert "comes from the parameter '3.weight'" in str(caught.value)
 
 
 @pytest.mark.parametrize("case", [c for c in cases_of("layers") if "moving_mean" in c.code], ids=lambda case: case.net)

@@ -47,12 +47,15 @@ __all__ = [
 class _Elementwise(Cell):
     """Its result does not depend on how the elements are arranged."""
 
+    def __init__(self) -> None:
+        super().__init__()
+
 
 class ReLU(_Elementwise):
     """`max(x, 0)`."""
 
-    def construct(self, x: Tensor) -> Tensor:
-        return ops.relu(x)
+    def construct(self, input: Tensor) -> Tensor:
+        return ops.relu(input)
 
 
 class ReLU6(_Elementwise):
@@ -65,8 +68,8 @@ class ReLU6(_Elementwise):
 class SeLU(_Elementwise):
     """The ELU with the constants that make a network normalise itself."""
 
-    def construct(self, x: Tensor) -> Tensor:
-        return ops.selu(x)
+    def construct(self, input_x: Tensor) -> Tensor:
+        return ops.selu(input_x)
 
 
 class SiLU(_Elementwise):
@@ -86,22 +89,22 @@ class Sigmoid(_Elementwise):
 class LogSigmoid(_Elementwise):
     """`log(sigmoid(x))`."""
 
-    def construct(self, x: Tensor) -> Tensor:
-        return ops.logsigmoid(x)
+    def construct(self, input_x: Tensor) -> Tensor:
+        return ops.logsigmoid(input_x)
 
 
 class HSigmoid(_Elementwise):
     """`relu6(x + 3) / 6`."""
 
-    def construct(self, x: Tensor) -> Tensor:
-        return ops.hardsigmoid(x)
+    def construct(self, input: Tensor) -> Tensor:
+        return ops.hardsigmoid(input)
 
 
 class HSwish(_Elementwise):
     """`x * relu6(x + 3) / 6`."""
 
-    def construct(self, x: Tensor) -> Tensor:
-        return ops.hardswish(x)
+    def construct(self, input: Tensor) -> Tensor:
+        return ops.hardswish(input)
 
 
 class Tanh(_Elementwise):
@@ -128,8 +131,8 @@ class Softsign(_Elementwise):
 class Mish(_Elementwise):
     """`x * tanh(softplus(x))`."""
 
-    def construct(self, x: Tensor) -> Tensor:
-        return ops.mish(x)
+    def construct(self, input_x: Tensor) -> Tensor:
+        return ops.mish(input_x)
 
 
 class FastGelu(_Elementwise):
@@ -179,8 +182,8 @@ class SoftShrink(_Elementwise):
         super().__init__()
         self.lambd = lambd
 
-    def construct(self, x: Tensor) -> Tensor:
-        return ops.softshrink(x, self.lambd)
+    def construct(self, input: Tensor) -> Tensor:
+        return ops.softshrink(input, self.lambd)
 
 
 class HShrink(_Elementwise):
@@ -190,8 +193,8 @@ class HShrink(_Elementwise):
         super().__init__()
         self.lambd = lambd
 
-    def construct(self, x: Tensor) -> Tensor:
-        return ops.hardshrink(x, self.lambd)
+    def construct(self, input: Tensor) -> Tensor:
+        return ops.hardshrink(input, self.lambd)
 
 
 class Softmax(Cell):
@@ -201,8 +204,8 @@ class Softmax(Cell):
         super().__init__()
         self.axis = axis
 
-    def construct(self, x: Tensor) -> Tensor:
-        return ops.softmax(x, self.axis)
+    def construct(self, input: Tensor) -> Tensor:
+        return ops.softmax(input, self.axis)
 
 
 class Softmin(Cell):
@@ -279,8 +282,8 @@ class Threshold(_Elementwise):
         super().__init__()
         self.threshold, self.value = threshold, value
 
-    def construct(self, x: Tensor) -> Tensor:
-        return ops.threshold(x, self.threshold, self.value)
+    def construct(self, input_x: Tensor) -> Tensor:
+        return ops.threshold(input_x, self.threshold, self.value)
 
 
 class PReLU(Cell):

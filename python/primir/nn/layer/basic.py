@@ -1,7 +1,7 @@
 """Dense layers, dropout, and cells that rearrange a tensor."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import TypeVar
 
 from primir import ops
 from primir._errors import DTypeError, UsageError
@@ -15,7 +15,21 @@ from primir.nn.cell import Cell
 from primir.nn.layer.activation import _Elementwise, get_activation
 from primir.ops._operands import axis_of
 
-__all__ = ["Dense", "Dropout", "Dropout1d", "Dropout2d", "Dropout3d", "Flatten", "Identity", "OneHot", "Unflatten"]
+__all__ = [
+    "Dense",
+    "Dropout",
+    "Dropout1d",
+    "Dropout2d",
+    "Dropout3d",
+    "Flatten",
+    "Identity",
+    "OneHot",
+    "Tril",
+    "Triu",
+    "Unflatten",
+]
+
+_T = TypeVar("_T")
 
 
 def linear(x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
@@ -129,7 +143,7 @@ class Identity(Cell):
     def __init__(self, *args: object, **kwargs: object) -> None:
         super().__init__()
 
-    def construct(self, input: Any) -> Any:
+    def construct(self, input: _T) -> _T:
         return input
 
 
@@ -170,3 +184,17 @@ class OneHot(Cell):
     def construct(self, indices: Tensor) -> Tensor:
         on, off = as_tensor(self.on_value, self.dtype), as_tensor(self.off_value, self.dtype)
         return ops.one_hot(indices, self.depth, on, off, self.axis)
+
+
+class Tril(Cell):
+    """Zeroes each matrix above the diagonal `k`."""
+
+    def construct(self, x: Tensor, k: int = 0) -> Tensor:
+        return ops.tril(x, k)
+
+
+class Triu(Cell):
+    """Zeroes each matrix below the diagonal `k`."""
+
+    def construct(self, x: Tensor, k: int = 0) -> Tensor:
+        return ops.triu(x, k)

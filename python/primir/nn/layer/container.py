@@ -35,7 +35,9 @@ class _Container(Cell):
         found = f"the class {cell.__name__}: call it to build one" if isinstance(cell, type) else type(cell).__name__
         raise DTypeError(f"a {self.cls_name} holds Cells, not {found}")
 
-    def construct(self, *args: Any, **kwargs: Any) -> Any:
+
+class _Uncallable(Cell):
+    def construct(self, *inputs: object, **kwargs: object) -> object:
         raise TraceError(f"a {self.cls_name} cannot be called: call the cells in it, or use a SequentialCell")
 
 
@@ -140,13 +142,13 @@ class SequentialCell(_Sequence):
     def _changed(self) -> None:
         self.cell_list = list(self._cells.values())
 
-    def construct(self, input_data: Any) -> Any:
+    def construct(self, input_data: object) -> object:
         for cell in self.cell_list:
             input_data = cell(input_data)
         return input_data
 
 
-class CellList(_Sequence):
+class CellList(_Sequence, _Uncallable):
     """A list of cells, whose parameters belong to the cell that holds it."""
 
     def __init__(self, cells: Iterable[Cell] = (), *, auto_prefix: bool = True) -> None:
@@ -159,7 +161,7 @@ class CellList(_Sequence):
         return part
 
 
-class CellDict(_Container):
+class CellDict(_Container, _Uncallable):
     """An ordered dict of cells, whose parameters belong to the cell that holds it."""
 
     def __init__(

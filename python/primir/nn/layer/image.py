@@ -8,12 +8,12 @@ from primir._errors import UsageError
 from primir._tracing.apply import apply, as_tensor
 from primir._tracing.size import maximum, require
 from primir.common.tensor import Tensor
-from primir.nn._checks import positive, require_layout
+from primir.nn._checks import positive, require_layout, tensor_input
 from primir.nn.cell import Cell
 from primir.ops._operands import choice
 from primir.ops._windows import Ints, per_axis
 
-__all__ = ["CentralCrop", "PixelShuffle", "PixelUnshuffle", "Unfold", "Upsample"]
+__all__ = ["CentralCrop", "ChannelShuffle", "PixelShuffle", "PixelUnshuffle", "ResizeBilinear", "Unfold", "Upsample"]
 
 _IMAGES = {4: "batch, channels, height, width"}
 
@@ -37,6 +37,39 @@ class Upsample(Cell):
         return ops.interpolate(
             x, self.size, self.scale_factor, self.mode, self.align_corners, self.recompute_scale_factor
         )
+
+
+class ResizeBilinear(Cell):
+    """Resizes an image to `size`, or by an integer `scale_factor`. Models for MindSpore 1.x use it."""
+
+    def __init__(self, half_pixel_centers: bool = False) -> None:
+        super().__init__()
+        self.half_pixel_centers = half_pixel_centers
+
+    def construct(
+        self, x: Tensor, size: Sequence[int] | None = None, scale_factor: int | None = None, align_corners: bool = False
+    ) -> Tensor:
+        require_layout(x, _IMAGES)
+        if (size is None) == (scale_factor is None):
+            raise UsageError("exactly one of size and scale_factor must be given")
+        if size is None:
+            size = [length * positive("scale_factor", scale_factor) for length in x.shape[2:]]
+        return ops.ResizeBilinearV2(align_corners, self.half_pixel_centers)(x, size)
+
+
+class ChannelShuffle(Cell):
+    """Interleaves the channels of `groups` equal groups."""
+
+    def __init__(self, groups: int) -> None:
+        super().__init__()
+        self.groups = positive("groups", groups)
+
+    def construct(self, x: Tensor) -> Tensor:
+        require(tensor_input(x).ndim >= 3, f"the input must have rank 3 or more, but is {x._type_text()}")
+        batch, channels, *rest = x.shape
+        require(channels % self.groups == 0, f"groups = {self.groups} must divide the channels of {x._type_text()}")
+        grouped = apply("Reshape", x, (batch, self.groups, channels // self.groups, *rest))
+        return apply("Reshape", apply("Transpose", grouped, (0, 2, 1, *range(3, x.ndim + 1))), x.shape)
 
 
 class PixelShuffle(Cell):

@@ -18,6 +18,7 @@ from primir.ops._operands import axis_of, choice
 from primir.ops._windows import channels_first, in_format
 
 __all__ = [
+    "LRN",
     "BatchNorm1d",
     "BatchNorm2d",
     "BatchNorm3d",
@@ -293,3 +294,22 @@ class GroupNorm(Cell):
 
     def extend_repr(self) -> str:
         return f"num_groups={self.num_groups}, num_channels={self.num_channels}"
+
+
+class LRN(Cell):
+    """Local response normalisation across channels, as `ops.LRN` does it."""
+
+    def __init__(
+        self,
+        depth_radius: int = 5,
+        bias: float = 1.0,
+        alpha: float = 1.0,
+        beta: float = 0.5,
+        norm_region: str = "ACROSS_CHANNELS",
+    ) -> None:
+        super().__init__()
+        self.lrn_op = ops.LRN(depth_radius, bias, alpha, beta, norm_region)
+
+    def construct(self, input_x: Tensor) -> Tensor:
+        require_layout(input_x, _IMAGES)
+        return self.lrn_op(input_x)

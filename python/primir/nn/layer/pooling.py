@@ -2,11 +2,10 @@
 
 import math
 from collections.abc import Callable, Sequence
-from typing import Any, ClassVar
+from typing import ClassVar, TypeAlias
 
 from primir import ops
 from primir._errors import UsageError
-from primir._tracing import trees
 from primir._tracing.apply import apply
 from primir._tracing.size import all_of, require
 from primir.common.tensor import Tensor
@@ -28,6 +27,9 @@ __all__ = [
     "MaxPool2d",
     "MaxPool3d",
 ]
+
+_Pooled: TypeAlias = Tensor | tuple[Tensor, ...]
+"""The values, or the values and their indices."""
 
 
 def _require_spatial(x: Tensor, axes: int) -> None:
@@ -54,12 +56,14 @@ class _Pool(Cell):
             **options,
         }
 
-    def _pooled(self, pool: Callable[..., Any], x: Tensor) -> Any:
+    def _pooled(self, pool: Callable[..., _Pooled], x: Tensor) -> _Pooled:
         _require_spatial(x, self._axes)
         if x.ndim == self._axes + 2:
             return pool(x, self._axes, **self._settings)
         result = pool(apply("onnx.Unsqueeze", x, (0,)), self._axes, **self._settings)
-        return trees.mapped(lambda y: apply("onnx.Squeeze", y, (0,)), result)
+        if isinstance(result, Tensor):
+            return apply("onnx.Squeeze", result, (0,))
+        return tuple(apply("onnx.Squeeze", y, (0,)) for y in result)
 
     def extend_repr(self) -> str:
         return f"kernel_size={self.kernel_size}, stride={self.stride}, pad_mode={self.pad_mode}"
@@ -84,7 +88,7 @@ class _MaxPool(_Pool):
         if self.pad_mode != "PAD" and (option := next(filter(used.get, used), None)):
             raise UsageError(f"{option} needs pad_mode='pad', but pad_mode is '{pad_mode}'")
 
-    def construct(self, x: Tensor) -> Any:
+    def construct(self, x: Tensor) -> _Pooled:
         return self._pooled(max_pool, x)
 
 
@@ -131,7 +135,7 @@ class _AvgPool(_Pool):
         options = {"ceil_mode": ceil_mode, "count_include_pad": count_include_pad, "divisor_override": divisor}
         super().__init__(kernel_size, stride, pad_mode, padding, data_format, **options)
 
-    def construct(self, x: Tensor) -> Any:
+    def construct(self, x: Tensor) -> _Pooled:
         return self._pooled(avg_pool, x)
 
 
@@ -219,6 +223,7 @@ class AdaptiveMaxPool2d(Cell):
         super().__init__()
         self.output_size, self.return_indices = output_size, return_indices
 
-    def construct(self, input: Tensor) -> Any:
+    def construct(self, input: Tensor) -> _Pooled:
         _require_spatial(input, 2)
-        return ops.adaptive_max_pool2d(input, self.output_size, self.return_indices)
+        pooled: _Pooled = ops.adaptive_max_pool2d(input, self.output_size, self.return_indices)
+        return pooled

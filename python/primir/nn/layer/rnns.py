@@ -1,7 +1,7 @@
 """Recurrent layers. Each layer of a stack is one op, so the length of the sequence may be symbolic."""
 
 from collections.abc import Sequence
-from typing import Any, ClassVar
+from typing import ClassVar, TypeAlias
 
 import numpy as np
 
@@ -11,12 +11,14 @@ from primir.common.dtype import Type, float32, int32
 from primir.common.initializer import Uniform
 from primir.common.parameter import ParameterTuple
 from primir.common.tensor import Tensor
-from primir.nn._checks import parameter, positive, require_layout, require_shape
+from primir.nn._checks import parameter, positive, require_layout, require_shape, tensor_input
 from primir.nn.cell import Cell
 from primir.nn.layer.basic import Dropout
 from primir.ops._operands import choice
 
 __all__ = ["GRU", "LSTM", "RNN"]
+
+_State: TypeAlias = Tensor | Sequence[Tensor]
 
 
 def state_pair(hx: object) -> Sequence[Tensor]:
@@ -67,7 +69,7 @@ class _Recurrent(Cell):
         self.b_ih_list = weights("bias_ih", (), ()) if has_bias else ParameterTuple(())
         self.b_hh_list = weights("bias_hh", (), ()) if has_bias else ParameterTuple(())
 
-    def construct(self, x: Tensor, hx: Any = None, seq_length: Tensor | None = None) -> tuple[Tensor, Any]:
+    def construct(self, x: Tensor, hx: _State | None = None, seq_length: Tensor | None = None) -> tuple[Tensor, _State]:
         """The last layer's output at each step, and the final state of each layer and direction.
 
         Args:
@@ -94,10 +96,10 @@ class _Recurrent(Cell):
         final = tuple(map(_joined, zip(*last, strict=True)))
         return apply("Transpose", x, (1, 0, 2)) if self.batch_first else x, final if final[1:] else final[0]
 
-    def _first_states(self, hx: Any, batch: int) -> Sequence[Tensor]:
+    def _first_states(self, hx: _State | None, batch: int) -> Sequence[Tensor]:
         if hx is None:
             return ()
-        states = state_pair(hx) if self._state_names[1:] else (hx,)
+        states = state_pair(hx) if self._state_names[1:] else (tensor_input(hx, "hx"),)
         sizes = self.num_layers * self._directions, batch, self.hidden_size
         for name, state in zip(self._state_names, states, strict=True):
             require_shape(name, state, "num_layers * directions, batch, hidden_size", sizes)
