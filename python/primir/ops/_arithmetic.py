@@ -18,6 +18,7 @@ __all__ = [
     "AddN",
     "Atan2",
     "Div",
+    "DivNoNan",
     "FloorDiv",
     "FloorMod",
     "Maximum",
@@ -48,8 +49,10 @@ __all__ = [
     "floordiv",
     "floormod",
     "fmod",
+    "hypot",
     "lerp",
     "logaddexp",
+    "logit",
     "maximum",
     "minimum",
     "mul",
@@ -177,7 +180,7 @@ def addn(x: Sequence[Tensor]) -> Tensor:
     """The sum of a list of tensors."""
     if not isinstance(x, tuple | list) or not x:
         raise UsageError(f"a list of one tensor or more is needed, not {x!r}")
-    return functools.reduce(add, x)
+    return as_tensor(functools.reduce(add, x))
 
 
 def addcmul(input: Tensor, tensor1: Tensor, tensor2: Tensor, value: Operand = 1) -> Tensor:
@@ -212,6 +215,19 @@ def logaddexp(input: Operand, other: Operand) -> Tensor:
     # Equal infinities have no difference.
     gap = apply("Where", apply("Equal", x, y), zero, sub(minimum(x, y), maximum(x, y)))
     return add(maximum(x, y), apply("Softplus", gap))
+
+
+def hypot(input: Operand, other: Operand) -> Tensor:
+    """`sqrt(input ** 2 + other ** 2)`."""
+    x, y = floats(input, other)
+    wide = [pow(as_tensor(side, dtypes.float64), 2) for side in (x, y)]  # The squares may overflow.
+    return as_tensor(apply("Sqrt", add(*wide)), x.dtype)
+
+
+def logit(input: Tensor, eps: float | None = None) -> Tensor:
+    """`log(input / (1 - input))`. With `eps`, the input is first held that far from 0 and 1."""
+    x = input if eps is None else clamp(input, eps, 1 - eps)
+    return apply("Log", div(x, sub(1, x)))
 
 
 def atan2(input: Operand, other: Operand) -> Tensor:
@@ -319,6 +335,14 @@ class Pow(Primitive):
 
     def __call__(self, input: Operand, exponent: Operand) -> Tensor:
         return pow(input, exponent)
+
+
+class DivNoNan(Primitive):
+    """`x1 / x2`, and 0 where `x2` is 0."""
+
+    def __call__(self, x1: Operand, x2: Operand) -> Tensor:
+        x, y, zero = floats(x1, x2, 0)
+        return apply("Where", apply("Equal", y, zero), zero, div(x, y))
 
 
 class AddN(Primitive):

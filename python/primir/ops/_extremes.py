@@ -47,7 +47,7 @@ def _position(side: str, x: Tensor, axis: int | None, keepdims: bool, dtype: Typ
 def _with_position(
     side: str, x: Tensor, axis: int | None, keepdims: bool, initial: float | None, where: Tensor | None
 ) -> tuple[Tensor, Tensor]:
-    values = _extreme(side, x, axis, keepdims, initial, where)
+    values = _extreme(side, x, axis, keepdims and axis is not None, initial, where)
     if axis is None:
         return values, as_tensor(0)
     if initial is not None:

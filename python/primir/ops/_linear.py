@@ -23,12 +23,16 @@ __all__ = [
     "bmm",
     "dense",
     "dot",
+    "inner",
     "matmul",
     "mm",
     "mv",
     "outer",
     "tensor_dot",
 ]
+
+_NHWC = 1
+"""In the C++ enum `Format`."""
 
 
 def _product(op: str, *values: Tensor, **attrs: object) -> Tensor:
@@ -134,6 +138,11 @@ def dot(input: Tensor, other: Tensor) -> Tensor:
     return matmul(input, other) if as_tensor(other).ndim <= 2 else tensor_dot(input, other, (-1, -2))
 
 
+def inner(input: Tensor, other: Tensor) -> Tensor:
+    """Sums products over the last axis of both."""
+    return tensor_dot(input, other, (-1, -1))
+
+
 class _Transposing(Primitive):
     def __init__(self, transpose_a: bool = False, transpose_b: bool = False) -> None:
         self.transpose_a, self.transpose_b = transpose_a, transpose_b
@@ -168,4 +177,4 @@ class BiasAdd(Primitive):
         self.data_format = choice("data_format", data_format, ("NCHW", "NHWC", "NCDHW"))
 
     def __call__(self, input_x: Tensor, bias: Tensor) -> Tensor:
-        return apply("BiasAdd", *promote(input_x, bias), format=self.data_format)
+        return apply("BiasAdd", *promote(input_x, bias), format=_NHWC if self.data_format == "NHWC" else None)

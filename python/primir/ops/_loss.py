@@ -18,6 +18,8 @@ from primir.ops.primitive import Primitive
 __all__ = [
     "BCEWithLogitsLoss",
     "BinaryCrossEntropy",
+    "KLDivLoss",
+    "L2Loss",
     "NLLLoss",
     "SigmoidCrossEntropyWithLogits",
     "SmoothL1Loss",
@@ -252,6 +254,23 @@ class NLLLoss(_Reduced):
 
     def __call__(self, logits: Tensor, labels: Tensor, weight: Tensor) -> tuple[Tensor, Tensor]:
         return _nll(logits, labels, weight, self.ignore_index, self.reduction, 0.0)
+
+
+class KLDivLoss(Primitive):
+    """`kl_div` as a primitive."""
+
+    def __init__(self, reduction: str = "mean") -> None:
+        self.reduction = choice("reduction", reduction, (*_REDUCTIONS, "batchmean"))
+
+    def __call__(self, logits: Tensor, labels: Tensor) -> Tensor:
+        return kl_div(logits, labels, self.reduction)
+
+
+class L2Loss(Primitive):
+    """Half the sum of squares."""
+
+    def __call__(self, input_x: Tensor) -> Tensor:
+        return div(reduce_sum(square(input_x)), 2)
 
 
 class SmoothL1Loss(_Reduced):

@@ -135,8 +135,9 @@ def rms_norm(x: Tensor, gamma: Tensor, epsilon: float = 1e-6) -> tuple[Tensor, T
 
 
 class BatchNorm(Primitive):
-    """`batch_norm` as a primitive. As MindSpore's does on the CPU, it gives the result and four values for each channel:
-    two of zeros, and then in training the batch's mean and variance, or else zeros again.
+    """`batch_norm` as a primitive, with five results.
+
+    As in MindSpore on the CPU, the last four are zeros, except that in training they end with the batch's statistics.
     """
 
     def __init__(

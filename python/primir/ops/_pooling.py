@@ -84,7 +84,7 @@ def max_pool2d(
     return_indices: bool = False,
     ceil_mode: bool = False,
 ) -> Any:
-    """The largest element of each window, and perhaps its flat index in the image. The stride defaults to the kernel."""
+    """The largest element of each window, and perhaps its flat index. The stride defaults to the kernel."""
     return _max(x, 2, kernel_size, stride, padding, dilation, ceil_mode, return_indices)
 
 

@@ -5,13 +5,13 @@ from typing import Any
 import numpy as np
 
 from primir._errors import DTypeError, ShapeError, UsageError
-from primir._tracing.apply import apply, apply_many, as_tensor, promote
+from primir._tracing.apply import apply, as_tensor, promote
 from primir._tracing.size import require
 from primir.common import dtype as dtypes
 from primir.common.dtype import Type
 from primir.common.tensor import Tensor
 from primir.ops._arithmetic import add, clamp, div, mul, sub
-from primir.ops._operands import Operand, operand
+from primir.ops._operands import Operand, floating
 from primir.ops._windows import (
     Ints,
 )
@@ -124,12 +124,10 @@ def _probability(name: str, value: float) -> float:
 
 def _drop(x: Tensor, p: float, shared_axes: int = 0) -> tuple[Tensor, Tensor]:
     """The result, and which elements are kept. The last `shared_axes` are kept or dropped together."""
-    x = operand(x)
-    if not shared_axes and p < 1:
-        y, kept = apply_many("onnx.Dropout", x, as_tensor(float(p)), as_tensor(True), result_count=2)
-        return y, kept
+    x = floating(x)
+    # onnx.Dropout has a stream of its own, which set_seed does not reach.
     draws = rand(x.shape[: x.ndim - shared_axes] + (1,) * shared_axes)
-    kept = apply("onnx.Expand", apply("GreaterEqual", *promote(draws, p)), x.shape)
+    kept = apply("GreaterEqual", *promote(draws, p))
     return apply("Where", kept, div(x, 1 - p) if p < 1 else x, as_tensor(0, x.dtype)), kept
 
 

@@ -72,8 +72,8 @@ def mean(x: Tensor, axis: Axes = None, keep_dims: bool = False) -> Tensor:
 
 
 def prod(input: Tensor, axis: Axes = None, keep_dims: bool = False, dtype: Type | None = None) -> Tensor:
-    """The product, in `dtype` or else that of `input`."""
-    return _reduced("ReduceProd", as_tensor(input, dtype), axis, keep_dims)
+    """The product, in `dtype`, which for bools and integers is int64 by default."""
+    return _reduced("ReduceProd", _counted(input, dtype), axis, keep_dims)
 
 
 def all(input: Tensor, axis: Axes = None, keep_dims: bool = False) -> Tensor:
@@ -108,7 +108,7 @@ def reduce_mean(x: Tensor, axis: Axes = ()) -> Tensor:
 
 def reduce_prod(x: Tensor, axis: Axes = ()) -> Tensor:
     """The product."""
-    return prod(x, axis)
+    return _reduced("ReduceProd", x, axis, False)
 
 
 def reduce_max(x: Tensor, axis: Axes = ()) -> Tensor:
@@ -132,8 +132,8 @@ def cumsum(x: Tensor, axis: int, dtype: Type | None = None) -> Tensor:
 
 
 def cumprod(input: Tensor, dim: int, dtype: Type | None = None) -> Tensor:
-    """Running products, in `dtype` or else that of `input`."""
-    return _running("CumProd", as_tensor(input, dtype), dim)
+    """Running products, in `dtype`, which for bools and integers is int64 by default."""
+    return _running("CumProd", _counted(input, dtype), dim)
 
 
 class _Reduction(Primitive):
@@ -161,10 +161,10 @@ class ReduceMean(_Reduction):
 
 
 class ReduceProd(_Reduction):
-    """`prod` as a primitive."""
+    """The product, in the dtype of `x`."""
 
     def __call__(self, x: Tensor, axis: Axes = ()) -> Tensor:
-        return prod(x, axis, self.keep_dims)
+        return _reduced("ReduceProd", x, axis, self.keep_dims)
 
 
 class ReduceMax(_Reduction):

@@ -9,6 +9,7 @@ from primir._tracing.apply import apply, as_tensor
 from primir._tracing.size import Symbolic, proves, require
 from primir.common import dtype as dtypes
 from primir.common.tensor import Tensor
+from primir.ops._arithmetic import add, div, maximum, minimum, mul
 from primir.ops._operands import choice
 from primir.ops._pooling import _adaptive
 from primir.ops._windows import (
@@ -45,9 +46,32 @@ def _sampling(mode: str, align_corners: bool, half_pixel: bool) -> dict[str, obj
     return attrs
 
 
-def _resize(x: Tensor, size: Sequence[int] | Tensor, sampling: dict[str, object]) -> Tensor:
-    sizes = as_tensor(size, dtypes.int64) if isinstance(size, Tensor) else tuple(size)
-    return apply("onnx.Resize", x, None, None, sizes, axes=tuple(range(2, x.ndim)), **sampling)
+def _resize(x: Tensor, sizes: Sequence[int], sampling: dict[str, object]) -> Tensor:
+    grid = sampling["coordinate_transformation_mode"]
+    lengths = x.shape[2:]
+    if sampling["mode"] != "nearest" or all(_is_exact(*pair, grid) for pair in zip(lengths, sizes, strict=True)):
+        return apply("onnx.Resize", x, None, None, sizes, axes=tuple(range(2, x.ndim)), **sampling)
+    for axis, (length, size) in enumerate(zip(lengths, sizes, strict=True), 2):
+        if not proves(length == size):
+            x = apply("Gather", x, _nearest_sources(length, size, grid), axis)
+    return x
+
+
+def _is_exact(length: int, size: int, grid: object) -> bool:
+    """Whether float32 computes the positions of the samples without rounding."""
+    factors = (1,) if grid == "align_corners" else (1, 2, 4, 8, 16, 32)
+    return any(proves(size == length * factor) or proves(length == size * factor) for factor in factors)
+
+
+def _nearest_sources(length: int, size: int, grid: object) -> Tensor:
+    """MindSpore computes them in float32, which at a boundary may pick another element than onnx.Resize does."""
+    require(length >= 1, f"the resized axes must not be empty, but one has size {length}")
+    positions = as_tensor(apply("onnx.Range", 0, size, 1), dtypes.float32)
+    if grid == "align_corners":
+        positions = add(mul(positions, div(length - 1, maximum(size - 1, 1))), 0.5)
+    else:
+        positions = mul(add(positions, 0.5) if grid == "half_pixel" else positions, div(length, size))
+    return minimum(as_tensor(positions, dtypes.int64), length - 1)
 
 
 def _each_axis(name: str, value: Any, x: Tensor) -> list[Any]:
@@ -58,8 +82,9 @@ def _each_axis(name: str, value: Any, x: Tensor) -> list[Any]:
     )
     if len(values) != x.ndim - 2:
         raise ShapeError(f"{name} must have one entry for each spatial axis of {x._type_text()}, but is {value}")
+    values = [entry.item() if isinstance(entry, Tensor) else entry for entry in values]
     for entry in values:
-        require((entry.item() if isinstance(entry, Tensor) else entry) > 0, f"{name} must be positive, but is {value}")
+        require(entry > 0, f"{name} must be positive, but is {value}")
     return values
 
 
@@ -126,7 +151,7 @@ class _Resize(Primitive):
 
     def _to(self, x: Tensor, size: Sequence[int] | Tensor) -> Tensor:
         x = with_spatial_axes(x, 2)
-        sizes = size if isinstance(size, Tensor) else _each_axis("size", size, x)
+        sizes = _each_axis("size", size, x)
         return _resize(x, sizes, _sampling(self._mode, self.align_corners, self.half_pixel_centers))
 
 

@@ -18,6 +18,7 @@ from primir.ops.primitive import Primitive
 __all__ = [
     "L2Normalize",
     "LpNorm",
+    "ReduceStd",
     "cdist",
     "clip_by_global_norm",
     "cosine_similarity",
@@ -67,7 +68,7 @@ def std_mean(input: Tensor, axis: Axes = None, ddof: int = 0, keepdims: bool = F
 def vector_norm(
     x: Tensor, ord: float = 2, axis: Axes = None, keepdims: bool = False, *, dtype: Type | None = None
 ) -> Tensor:
-    """`sum(abs(x) ** ord) ** (1 / ord)`. An order of 0 counts what is not zero, and an infinite one takes an extreme."""
+    """`sum(abs(x) ** ord) ** (1 / ord)`. Order 0 counts what is not zero, and an infinite one takes an extreme."""
     x = floating(as_tensor(x, dtype))
     if not isinstance(ord, int | float):
         raise UsageError(f"the order of a vector norm must be a number, but is {ord!r}")
@@ -124,6 +125,16 @@ def clip_by_global_norm(x: Sequence[Tensor], clip_norm: float = 1.0, use_norm: N
     squares = [_reduced("ReduceSumSquare", as_tensor(item, dtypes.float32), None, False) for item in x]
     scale = div(clip_norm, maximum(apply("Sqrt", apply("onnx.Sum", *squares)), clip_norm))
     return tuple(mul(item, scale) for item in x)
+
+
+class ReduceStd(Primitive):
+    """`std_mean` as a primitive, which by default is unbiased."""
+
+    def __init__(self, axis: Axes = (), unbiased: bool = True, keep_dims: bool = False) -> None:
+        self.axis, self.unbiased, self.keep_dims = axis, unbiased, keep_dims
+
+    def __call__(self, input_x: Tensor) -> tuple[Tensor, Tensor]:
+        return std_mean(input_x, self.axis, int(self.unbiased), self.keep_dims)
 
 
 class LpNorm(Primitive):
