@@ -2,6 +2,8 @@
 
 #include <pybind11/pybind11.h>
 
+#include "utils/namespace.h"
+
 namespace mindspore {
 
 /// Adds `save_onnx`. The classes of the checked models must be bound before it is called.

@@ -1,0 +1,32 @@
+"""Each case of the Python API, exported once with symbolic sizes and run by ONNX Runtime, against MindSpore's values."""
+
+import pytest
+
+import primir
+from tests.python.api.cases import flat
+from tests.python.api.test_cases import assert_results, each_case, records
+from tests.python.onnx_export.exporting import checked_export, conditions
+from tests.python.ops.oracles import runtime_session
+
+
+def with_tensors_only(function):
+    """A plain number in a result is no output of the graph."""
+
+    def leaves(result):
+        if isinstance(result, tuple | list):
+            return [leaf for item in result for leaf in leaves(item)]
+        return [] if result is None else [result if isinstance(result, primir.Tensor) else primir.Tensor(result)]
+
+    return lambda *inputs: leaves(function(*inputs))
+
+
+@pytest.mark.parametrize("opset", [17, 23])
+@each_case
+def test_exported(family, case, opset, tmp_path):
+    function = with_tensors_only(case.build(primir)[0])
+    written = checked_export(function, tmp_path / "model.onnx", *case.specs, opset=opset)
+    assert conditions(primir.check(written)) == conditions(primir.check(function, *case.specs))
+    session = runtime_session(written)
+    for sizes, expected in zip(case.bindings, records(family)[case.id]["runs"], strict=True):
+        feed = {value.name: x for value, x in zip(session.get_inputs(), case.arrays(sizes).values(), strict=True)}
+        assert_results(case, flat(session.run(None, feed)), expected)
