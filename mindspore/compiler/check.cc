@@ -79,7 +79,7 @@ class Checker final : public ops::GraphInferrer {
     const size_t first_node = visited_.size();
     symbolic::Facts *outer = std::exchange(scope_.facts, &facts);
     AbstractBasePtr result = InferBody(*graph);
-    if (&facts != outer) SettleAndSimplify(first_node);
+    if (&facts != outer) LeaveSubgraph(*visited_[caller - 1].node, *graph, first_node);
     scope_.facts = outer;
     SetOrigin(caller);
 
@@ -279,6 +279,20 @@ class Checker final : public ops::GraphInferrer {
                            NodeTitle(requirement.op, requirement.where));
     }
     return notes;
+  }
+
+  void LeaveSubgraph(CNode &caller, const FuncGraph &graph, size_t first_node) {
+    // What a loop's body demands of a size that varies is checked by its nodes alone, so their operands must not rely
+    // on it.
+    if (!caller.IsApply(prim::kPrimWhile)) SettleAndSimplify(first_node);
+    std::vector<Requirement> conditions;
+    for (const symbolic::Requirement &recorded : scope_.facts->recorded()) {
+      if (!recorded.condition.depends_on_data()) conditions.push_back(Located(recorded));
+    }
+    const auto noted = std::make_shared<SubgraphConditions>(std::move(conditions));
+    for (size_t i = 1; i < caller.size(); ++i) {
+      if (GetValueNode(caller.input(i)).get() == &graph) caller.AddAttr(SubgraphConditions::Key(i), noted);
+    }
   }
 
   /// A fact such as `height >= 1` often arrives after the formula that needs it.

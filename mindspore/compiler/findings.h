@@ -4,6 +4,7 @@
 
 #include <string>
 
+#include "compiler/report.h"
 #include "ir/anf.h"
 
 namespace mindspore::compiler {
@@ -20,6 +21,21 @@ void CheckArgumentCount(const FuncGraph &graph, size_t count);
 inline const std::string kMadeFreshSymbol = "made_fresh_symbol";
 /// Set on an If of which only one branch can run, to that branch's position among the inputs.
 inline const std::string kOnlyBranch = "only_branch";
+
+/// What a sub-graph demands of the input sizes. Its types rely on that, so it is checked when the sub-graph is entered.
+class SubgraphConditions final : public Value {
+ public:
+  explicit SubgraphConditions(std::vector<Requirement> conditions) : conditions_(std::move(conditions)) {}
+
+  /// The attribute of an If or a While that holds them, for the graph at this position among its inputs.
+  static std::string Key(size_t position) { return "conditions_" + std::to_string(position); }
+
+  const std::vector<Requirement> &conditions() const { return conditions_; }
+  std::string ToString() const override { return "conditions"; }
+
+ private:
+  std::vector<Requirement> conditions_;
+};
 
 /// Whether the node's rule must see the actual operands before the node can run.
 bool SizesNeedData(const CNode &node);

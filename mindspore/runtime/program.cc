@@ -4,6 +4,7 @@
 
 #include "compiler/formula_constant.h"
 #include "kernels/copy.h"
+#include "runtime/signature.h"
 #include "utils/text.h"
 
 namespace mindspore::runtime {
@@ -33,8 +34,9 @@ std::vector<Array> Loop(Program &body, bool again, std::vector<Array> arguments,
 
 }  // namespace
 
-Program::Program(const FuncGraph &graph, const ScheduleOptions &options)
+Program::Program(const FuncGraph &graph, const ScheduleOptions &options, std::vector<compiler::Requirement> conditions)
     : options_(options),
+      conditions_(std::move(conditions)),
       schedule_(MakeSchedule(graph, options)),
       planner_(schedule_.lifetimes),
       buffer_sizes_(schedule_.lifetimes.size()) {}
@@ -75,6 +77,7 @@ std::vector<Array> Program::Run(std::span<const Array> arguments, const symbolic
 
 void Program::Plan(const symbolic::Bindings &sizes) {
   const bool everything = !std::exchange(planned_, false);
+  CheckConditions(conditions_, sizes);
   sizes_ = sizes;
   values_.clear();
   for (Slot &slot : schedule_.slots) {

@@ -5,6 +5,7 @@
 #include <optional>
 #include <span>
 
+#include "compiler/report.h"
 #include "runtime/schedule.h"
 
 namespace mindspore::runtime {
@@ -13,7 +14,8 @@ namespace mindspore::runtime {
 /// at the same sizes only executes kernels.
 class Program {
  public:
-  Program(const FuncGraph &graph, const ScheduleOptions &options);
+  /// `conditions` are checked whenever the sizes change.
+  Program(const FuncGraph &graph, const ScheduleOptions &options, std::vector<compiler::Requirement> conditions = {});
 
   /// `sizes` must fit `arguments` and meet the graph's conditions.
   std::vector<kernels::Array> Run(std::span<const kernels::Array> arguments, const symbolic::Bindings &sizes);
@@ -31,6 +33,7 @@ class Program {
   void VerifyContents(const Slot &slot);
 
   ScheduleOptions options_;
+  std::vector<compiler::Requirement> conditions_;
   Schedule schedule_;
   kernels::ArenaPlanner planner_;
   kernels::Array arena_;

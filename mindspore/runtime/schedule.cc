@@ -139,8 +139,11 @@ class Scheduler {
   Held ControlFlow(const CNode &node, const std::vector<Held> &operands, Step &step) {
     ScheduleOptions inner = options_;
     inner.in_branch = true;
-    for (const AnfNodePtr &graph : std::span(node.inputs()).subspan(2, node.IsApply(prim::kPrimIf) ? 2 : 1))
-      step.branches.push_back(std::make_unique<Program>(*GetValueNode<FuncGraphPtr>(graph), inner));
+    for (size_t i = 2; i < (node.IsApply(prim::kPrimIf) ? 4 : 3); ++i) {
+      const ValuePtr &demands = node.attrs().at(compiler::SubgraphConditions::Key(i));
+      step.branches.push_back(std::make_unique<Program>(*GetValueNode<FuncGraphPtr>(node.input(i)), inner,
+                                                        demands->as<compiler::SubgraphConditions>()->conditions()));
+    }
     for (const Held &operand : operands) operand.AppendSlots(step.inputs);
     Held result = NewSlots(node.abstract(), Home::kHeap);
     result.AppendSlots(step.outputs);

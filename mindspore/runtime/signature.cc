@@ -127,12 +127,12 @@ const symbolic::Bindings &Signature::Bind(std::span<const Array> arguments) {
                     dims[axis].is_static() ? "" : ", where " + ValuesText(dims.subspan(axis, 1), sizes)));
     }
   }
-  if (sizes != accepted_) CheckConditions(sizes);
+  if (sizes != accepted_) CheckConditions(conditions_, sizes);
   return accepted_.emplace(std::move(sizes));
 }
 
-void Signature::CheckConditions(const symbolic::Bindings &sizes) const {
-  for (const auto &[condition, op, where] : conditions_) {
+void CheckConditions(std::span<const compiler::Requirement> conditions, const symbolic::Bindings &sizes) {
+  for (const auto &[condition, op, where] : conditions) {
     if (condition.Evaluate(sizes).value_or(true)) continue;
     DimVector dims;
     for (const symbolic::Relation &relation : condition.alternatives) dims.push_back(relation.difference);

@@ -11,6 +11,9 @@
 
 namespace mindspore::runtime {
 
+/// Throws ValueError for the first that `sizes` break.
+void CheckConditions(std::span<const compiler::Requirement> conditions, const symbolic::Bindings &sizes);
+
 /// What a graph accepts: its inputs' names and types, and the conditions on their sizes.
 class Signature {
  public:
@@ -37,7 +40,6 @@ class Signature {
     return *inputs_[input].type->as<abstract::AbstractTensor>();
   }
   void FindSources();
-  void CheckConditions(const symbolic::Bindings &sizes) const;
 
   std::vector<compiler::NamedType> inputs_;
   std::vector<compiler::Requirement> conditions_;
