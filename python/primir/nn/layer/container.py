@@ -1,5 +1,6 @@
 """Cells that hold other cells."""
 
+import itertools
 import operator
 from collections import OrderedDict
 from collections.abc import ItemsView, Iterable, Iterator, KeysView, Mapping, ValuesView
@@ -18,11 +19,19 @@ class _Container(Cell):
         return len(self._cells)
 
     def _prefix(self) -> str:
-        """What outer cells have put before the names of the parameters. It is unknown while there are none."""
-        for path, parameter in self.parameters_and_names():
-            if parameter.name == path or parameter.name.endswith(f".{path}"):
-                return parameter.name.removesuffix(path)
-        return ""
+        """What outer cells have put before the names of the parameters, as MindSpore guesses it.
+
+        It looks for the keys of the first two cells with parameters in their names. With one such cell it takes the
+        last match, which may lie inside that cell. Published checkpoints have the odd names that come of this.
+        """
+        firsts = ((key, next(cell.get_parameters(), None)) for key, cell in self._cells.items())
+        named = list(itertools.islice(((key, p.name.split(".")) for key, p in firsts if p is not None), 2))
+        if not named:
+            return ""
+        key, parts = named[0]
+        matches = [i for i, part in enumerate(parts) if part == key]
+        shared = [i for i in matches for other_key, other in named[1:] if other[i : i + 1] == [other_key]]
+        return "".join(f"{part}." for part in parts[: min(shared, default=max(matches, default=0))])
 
     def _put(self, key: str, cell: Cell, prefix: str) -> None:
         self.insert_child_to_cell(key, self._checked(cell))

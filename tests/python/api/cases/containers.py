@@ -30,6 +30,8 @@ CASES = [
     edited(LIST, f"c.insert(1, {DENSE})", f"c.insert(-1, {DENSE})", f"c.insert(6, {DENSE})"),
     edited(LIST, f"c.extend([nn.ReLU(), {DENSE}])", f"c.__iadd__([{DENSE}])"),
     edited("nn.CellList()", f"c.append({DENSE})", f"c.append({DENSE})"),
+    edited("nn.CellList()", *[f"c.append(nn.SequentialCell({DENSE}))"] * 3),
+    edited("nn.CellList()", *[f"c.append(nn.SequentialCell(nn.ReLU(), nn.SequentialCell({DENSE})))"] * 3),
     edited("nn.SequentialCell()", f"c.append({DENSE})"),
     edited("nn.CellList([nn.ReLU()])", f"c.append({DENSE})"),
     edited(LIST, f"c[2].append({DENSE})"),
