@@ -1,6 +1,7 @@
 """Adding elements at the ends of axes."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from primir._errors import ShapeError, UsageError
 from primir._tracing.apply import apply, as_tensor
@@ -45,12 +46,21 @@ def pad_axes(x: Tensor, pairs: Pairs, mode: str = "constant", value: Operand | N
 
 
 def pad(
-    input_x: Tensor, padding: Sequence[int] | Tensor, mode: str = "constant", value: Operand | None = None
+    input_x: Tensor,
+    padding: Sequence[int] | Tensor = (),
+    mode: str = "constant",
+    value: Operand | None = None,
+    *,
+    paddings: Pairs | None = None,
 ) -> Tensor:
     """Pads by (before, after) of the last axis, then of the one before it, and so on. A negative width removes.
 
-    `mode` is 'constant', 'reflect', 'replicate' or 'circular'.
+    `mode` is 'constant', 'reflect', 'replicate' or 'circular'. MindSpore 1 took `paddings`, a pair for every axis from
+    the first, and models written for it still do.
     """
+    pairs_given: Any = padding if paddings is None else paddings
+    if isinstance(pairs_given, tuple | list) and any(isinstance(pair, tuple | list) for pair in pairs_given):
+        return pad_axes(input_x, pairs_given, _MODES[choice("mode", mode, tuple(_MODES))], value)
     x, widths = as_tensor(input_x), sizes_in(padding)
     if len(widths) % 2 or len(widths) > 2 * x.ndim:
         raise ShapeError(f"the padding must be at most {x.ndim} pairs for {x._type_text()}, but is {widths}")

@@ -7,9 +7,9 @@ import json
 import lzma
 import sys
 
-import mindspore
 import mindspore.numpy
 
+import mindspore
 from tests.python.api.cases import RECORDS, cases_of, families, flat
 
 

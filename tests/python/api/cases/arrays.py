@@ -67,6 +67,7 @@ JOINING = [
 
 PADDING = [
     case("ops.pad(x, (1, 2)), ops.pad(x, [0, -1, x.shape[1], 0], value=1.5), ops.Pad(((1, 0), (0, 2)))(x)", **X),
+    case("ops.pad(x, paddings=((1, 0), (0, 2)))", oracle="ops.Pad(((1, 0), (0, 2)))(x)", x="f32[n,3]"),
     *(case(f"ops.pad(x, (1, 2, 2, 0), {mode!r})", x="f32[n,1,m,3]") for mode in ("reflect", "replicate", "circular")),
     *(case(f"ops.MirrorPad({mode!r})(x, Tensor([[0, 0], [2, 1]]))", **X) for mode in ("REFLECT", "SYMMETRIC")),
     case("ops.PadV3()(x, (1, 0, 0, 2), Tensor(2.0)), ops.PadV3('constant', False)(x, (1, 0, 3, 2), Tensor(2.0))", **X),
