@@ -5,8 +5,18 @@ from typing import TYPE_CHECKING
 from primir import onnx
 from primir._check import check
 from primir._compile import Executable, MemoryUse, compile
-from primir._errors import AllocationError, DTypeError, Error, FileError, ModelError, ShapeError, TraceError, UnsupportedError, UsageError
-from primir._lazy import lazy_names
+from primir._errors import (
+    AllocationError,
+    DTypeError,
+    Error,
+    FileError,
+    ModelError,
+    ShapeError,
+    TraceError,
+    UnsupportedError,
+    UsageError,
+)
+from primir._lazy import offer_lazily
 from primir._report import Coverage, Diagnostic, Report, Requirement, Value
 
 if TYPE_CHECKING:
@@ -19,7 +29,7 @@ if TYPE_CHECKING:
     from primir._api import *  # noqa: F403
     from primir.common.dtype import *  # noqa: F403
 else:
-    __getattr__ = lazy_names(
+    offer_lazily(
         globals(), ["primir.common.dtype", "primir._api"], ["common", "compat", "context", "nn", "numpy", "ops"]
     )
 

@@ -114,7 +114,9 @@ def builder_of(text: str) -> Callable[[], Callable[..., Any]]:
     except TypeError as error:
         if args is None and not isinstance(found, type):
             return lambda: found  # It takes tensors, and so is the model itself.
-        code = getattr(found.__init__ if isinstance(found, type) else found, "__code__", None)
+        code = getattr(
+            inspect.getattr_static(found, "__init__") if isinstance(found, type) else found, "__code__", None
+        )
         place = f"{Site(code.co_filename, code.co_firstlineno)}: " if code else ""
         raise UsageError(
             f"{place}cannot build {names[-1]}{inspect.signature(found)}: {error}\n"

@@ -16,7 +16,8 @@ ValueRow = tuple[str, str | None, tuple[int | str, ...] | None]
 
 
 def _row(name: str, node: Node) -> ValueRow:
-    return name, node.dtype, node.shape and tuple(str(x) if isinstance(x, Formula) else x for x in node.shape)
+    sizes = node.shape
+    return name, node.dtype, None if sizes is None else tuple(str(x) if isinstance(x, Formula) else x for x in sizes)
 
 
 class FailedModel:
@@ -26,7 +27,7 @@ class FailedModel:
 
     def __init__(self, error: BaseException, tracer: Tracer | None = None) -> None:
         self.error, self._tracer = error, tracer
-        self._fault = faults.describe(error, tracer and tracer.trace)
+        self._fault = faults.describe(error, tracer.trace if tracer else None)
         faults.hide_our_frames(error)
 
     def inputs(self) -> list[ValueRow]:
@@ -77,9 +78,11 @@ def _arguments(
     try:
         signature.bind(*args, **kwargs)
     except TypeError as error:
+        example = next((name for name in named[len(args) :] if name not in kwargs), named[0] if named else "x")
+        takes = f"{title_of(function)} takes ({', '.join(signature.parameters)})"
         raise UsageError(
-            f"{_definition_site(function)}{title_of(function)} takes ({', '.join(signature.parameters)}), but: {error}\n"
-            f"give each input its type, as in --input '{next((n for n in named[len(args) :] if n not in kwargs), 'x')}=f32[batch,3,H,W]'"
+            f"{_definition_site(function)}{takes}, but: {error}\n"
+            f"give each input its type, as in --input '{example}=f32[batch,3,H,W]'"
         ) from None
     typed: tuple[Sequence[object], Mapping[str, object]] = trees.mapped(
         lambda leaf: Input(leaf) if isinstance(leaf, str | Tensor) else leaf, (args, kwargs)

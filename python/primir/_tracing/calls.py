@@ -5,7 +5,7 @@ import functools
 import math
 from collections.abc import Callable
 from types import FunctionType, MethodType
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -16,6 +16,8 @@ from primir._tracing.rewrite import rewritten
 from primir._tracing.size import Size, Symbolic, Test, all_of, any_of, as_real, maximum, minimum
 from primir._tracing.tensor_base import TensorBase
 from primir._tracing.trace import current
+
+T = TypeVar("T")
 
 
 def _number(value: Any) -> Any:
@@ -111,7 +113,7 @@ _STAND_INS[id(builtins.all)] = lambda items: all_of(_truths(items))
 _STAND_INS[id(builtins.any)] = lambda items: any_of(_truths(items))
 
 
-def prepared(function: Callable[..., Any]) -> Callable[..., Any]:
+def prepared(function: Callable[..., T]) -> Callable[..., T]:
     """While a model is traced, a function of the user's with its control flow rewritten."""
     kind = type(function)
     if current.trace is None:

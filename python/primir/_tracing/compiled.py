@@ -83,12 +83,8 @@ class CompiledCalls:
         self.graphs: deque[_Graph] = deque(maxlen=_MAX_GRAPHS)
 
     def call(self, args: Sequence[Any], kwargs: Mapping[str, Any], declared: Declared) -> Any:
-        try:
-            graph, tensors = self.graph_for(args, kwargs, declared)
-            return graph.run(tensors)
-        except Error as error:
-            faults.locate(error)
-            raise
+        graph, tensors = self.graph_for(args, kwargs, declared)
+        return graph.run(tensors)
 
     def graph_for(
         self, args: Sequence[Any], kwargs: Mapping[str, Any], declared: Declared
@@ -167,9 +163,7 @@ def jit(function: Any = None, *, input_signature: object = None, dynamic: int = 
     calls = CompiledCalls(function, bool(dynamic))
     is_method = next(iter(calls.signature.parameters), None) == "self"
 
-    def compiled(*args: Any, **kwargs: Any) -> Any:
-        if current.trace is not None:
-            return prepared(function)(*args, **kwargs)
+    def call(args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         declared: Declared = None if types is None else (types, {})
         owner = args[0] if is_method and args else function
         if hasattr(owner, "_compiled_calls") and (owner is function or function.__name__ == "construct"):
@@ -179,5 +173,14 @@ def jit(function: Any = None, *, input_signature: object = None, dynamic: int = 
         if hasattr(owner, "_compiled_calls"):
             return owner._compiled_calls(function.__get__(owner), bool(dynamic)).call(args[1:], kwargs, declared)
         return calls.call(args, kwargs, declared and ((None, *declared[0]), {}))
+
+    def compiled(*args: Any, **kwargs: Any) -> Any:
+        if current.trace is not None:
+            return prepared(function)(*args, **kwargs)
+        try:
+            return call(args, kwargs)
+        except Error as error:
+            faults.locate(error)
+            raise
 
     return functools.update_wrapper(compiled, entry_point(function))

@@ -11,7 +11,7 @@ from primir._tracing import trees
 from primir._tracing.apply import as_tensor
 from primir._tracing.calls import prepared
 from primir._tracing.side_effects import Watch
-from primir._tracing.size import Real, Symbolic, Test, demand, negation, size_of, test_of
+from primir._tracing.size import Real, Size, Symbolic, Test, demand, negation, size_of, test_of
 from primir._tracing.tensor_base import TensorBase
 from primir._tracing.trace import Scope, Trace, current
 from primir._tracing.trees import Variables
@@ -38,7 +38,7 @@ def truth(value: Any) -> "bool | Test":
     """What `bool` gives, or else a `Test` that the trace cannot decide."""
     if isinstance(value, TensorBase):
         value = value._truth()
-    elif isinstance(value, Symbolic) and not isinstance(value, Test):
+    elif isinstance(value, Size | Real):
         value = value != 0
     if not isinstance(value, Test):
         return bool(value)

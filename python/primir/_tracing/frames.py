@@ -15,9 +15,25 @@ _NUMPY = os.path.dirname(np.__file__) + os.sep
 _STANDARD_LIBRARY = os.path.dirname(functools.__file__) + os.sep
 
 _OPERATORS = {
-    **{"add": "+", "sub": "-", "mul": "*", "truediv": "/", "floordiv": "//", "mod": "%", "pow": "**", "matmul": "@"},
-    **{"and": "&", "or": "|", "xor": "^", "neg": "-", "invert": "~"},
-    **{"eq": "==", "ne": "!=", "lt": "<", "le": "<=", "gt": ">", "ge": ">="},
+    "add": "+",
+    "sub": "-",
+    "mul": "*",
+    "truediv": "/",
+    "floordiv": "//",
+    "mod": "%",
+    "pow": "**",
+    "matmul": "@",
+    "and": "&",
+    "or": "|",
+    "xor": "^",
+    "neg": "-",
+    "invert": "~",
+    "eq": "==",
+    "ne": "!=",
+    "lt": "<",
+    "le": "<=",
+    "gt": ">",
+    "ge": ">=",
 }
 _SPECIAL_METHODS = {
     **{f"__{side}{name}__": f"operator {sign}" for name, sign in _OPERATORS.items() for side in ("", "r", "i")},

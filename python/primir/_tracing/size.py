@@ -7,6 +7,7 @@ sizes. Code of ours tells them apart by testing for these classes first.
 import itertools
 import math
 import numbers
+import operator
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NoReturn, SupportsIndex, TypeAlias
 
@@ -114,7 +115,7 @@ class Size(_Ordered):
         self._scope, self._formula, self._recipe = scope, formula, recipe
 
     @property  # type: ignore[misc]
-    def __class__(self) -> type:  # type: ignore[override]
+    def __class__(self) -> type:
         return int
 
     __add__, __radd__ = _arithmetic("Add", Formula.add)
@@ -125,7 +126,7 @@ class Size(_Ordered):
 
     def __pow__(self, exponent: Any) -> Any:
         if type(exponent) is int and 0 <= exponent <= _MAX_EXPONENT:
-            return math.prod([self] * exponent)  # type: ignore[list-item]
+            return math.prod([self] * exponent)
         return _real("Pow", self, exponent)
 
     def __rpow__(self, base: Any) -> Any:
@@ -201,7 +202,7 @@ class Real(_Ordered):
         self._scope, self._node = scope, node
 
     @property  # type: ignore[misc]
-    def __class__(self) -> type:  # type: ignore[override]
+    def __class__(self) -> type:
         return float
 
     __add__, __radd__ = _real_arithmetic("Add")
@@ -242,7 +243,7 @@ class Real(_Ordered):
         return float(value[0])
 
     def __int__(self) -> int:
-        return int(math.trunc(self))
+        return operator.index(math.trunc(self))
 
     def __hash__(self) -> int:
         return hash(float(self))
@@ -267,7 +268,7 @@ class Test(Symbolic):
         self._scope, self._sign, self._parts, self._node = scope, sign, parts, node
 
     @property  # type: ignore[misc]
-    def __class__(self) -> type:  # type: ignore[override]
+    def __class__(self) -> type:
         return bool
 
     def __and__(self, other: object) -> Any:
@@ -439,7 +440,8 @@ def list_of(trace: Trace, sizes: Sequence[SupportsIndex]) -> Node:
     if key not in made:
         pieces: list[Any] = []
         for symbolic, run in itertools.groupby(sizes, lambda x: isinstance(x, Size)):
-            pieces += map(_vector, run) if symbolic else [tuple(run)]
+            items = tuple(run)
+            pieces += map(_vector, items) if symbolic else [items]
         made[key] = pieces[0] if len(pieces) == 1 else trace.apply("Concat", pieces)
     return made[key]
 

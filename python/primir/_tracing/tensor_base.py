@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Self, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -230,8 +230,8 @@ class TensorBase:
         sizes = trace.scope.draft.shape(self._node)
         if sizes is None:
             self._refuse_unknown_rank()
-        return tuple(  # type: ignore[return-value]
-            Size(trace.scope, size, ("onnx.Shape", [self._node], {"start": axis, "end": axis + 1}))
+        return tuple(
+            cast(int, Size(trace.scope, size, ("onnx.Shape", [self._node], {"start": axis, "end": axis + 1})))
             if isinstance(size, Formula)
             else size
             for axis, size in enumerate(sizes or ())

@@ -27,7 +27,7 @@ class Scope:
 
     def __init__(self, trace: "Trace", outer: "Scope | None", name: str) -> None:
         self.trace = trace
-        self.draft = Draft(outer.draft, name) if outer else Draft(name)
+        self.draft: Draft = Draft(outer.draft, name) if outer else Draft(name)
         self.is_open = False
         self.changes: dict[int, tuple[TensorBase, Node]] = dict(outer.changes) if outer else {}
         """The values that tensors have been given in place, by the tensors' ids."""

@@ -64,6 +64,10 @@ def _only_raises(statements: list[ast.stmt]) -> bool:
     return bool(statements) and isinstance(statements[-1], ast.Raise) and not _has(jumps, statements)
 
 
+def _is_plain_loop(node: ast.While) -> bool:
+    return not (node.orelse or _has(ast.Return, [node]) or _has(ast.NamedExpr, [node.test]))
+
+
 def can_transform(function: ast.FunctionDef) -> bool:
     return not _has(ast.Yield | ast.YieldFrom | ast.Await, function.body) and not _FRAME_READERS & read(function.body)
 
@@ -195,9 +199,8 @@ class _Function:
     def statement(self, node: ast.stmt, at: _Position) -> list[ast.stmt]:
         if isinstance(node, ast.If):
             return self._if(node, at)
-        if isinstance(node, ast.While) and self._can_move([node]) and not node.orelse:
-            if not _has(ast.Return, [node]) and not _has(ast.NamedExpr, [node.test]):
-                return self._while(node, at)
+        if isinstance(node, ast.While) and self._can_move([node]) and _is_plain_loop(node):
+            return self._while(node, at)
         if isinstance(node, ast.Break | ast.Continue) and at.in_loop_body:
             return [ast.copy_location(ast.Return(ast.Constant(isinstance(node, ast.Continue))), node)]
         if isinstance(node, ast.Assert):

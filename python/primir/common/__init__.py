@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from primir._lazy import lazy_names
+from primir._lazy import offer_lazily
 
 if TYPE_CHECKING:
     from primir.common.dtype import *  # noqa: F403
@@ -11,6 +11,4 @@ if TYPE_CHECKING:
     from primir.common.symbol import Symbol as Symbol
     from primir.common.tensor import Tensor as Tensor
 else:
-    __getattr__ = lazy_names(
-        globals(), ["primir.common.dtype", "primir._api"], ["dtype", "initializer", "parameter", "tensor"]
-    )
+    offer_lazily(globals(), ["primir.common.dtype", "primir._api"], ["dtype", "initializer", "parameter", "tensor"])

@@ -144,7 +144,7 @@ class Parameter(Tensor):
         copy._site = self._site
         return copy
 
-    def __deepcopy__(self, memo: object) -> "Parameter":  # type: ignore[override]
+    def __deepcopy__(self, memo: object) -> "Parameter":
         return self.clone()
 
     def __reduce__(self) -> tuple[Any, ...]:

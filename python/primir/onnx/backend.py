@@ -19,7 +19,7 @@ class BackendRep:
         names = [output.name for output in executable.report.outputs]
 
         class Outputs(namedtuple("Outputs", names, rename=True)):  # type: ignore[misc]
-            def __getitem__(self, key: Any) -> Any:  # noqa: ANN401
+            def __getitem__(self, key: Any) -> Any:
                 return super().__getitem__(names.index(key) if isinstance(key, str) else key)
 
         self._outputs = Outputs
@@ -59,7 +59,7 @@ def run_model(model: Model, inputs: object, device: str = "CPU", **_: object) ->
 
 
 def run_node(
-    node: Any,  # noqa: ANN401
+    node: Any,
     inputs: Sequence[Any],
     device: str = "CPU",
     outputs_info: object = None,

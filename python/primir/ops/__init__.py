@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from primir._lazy import lazy_names
+from primir._lazy import offer_lazily
 from primir.ops import _indexing as _indexing
 from primir.ops._activation import *  # noqa: F403
 from primir.ops._arithmetic import *  # noqa: F403
@@ -37,4 +37,4 @@ if TYPE_CHECKING:
     from primir.ops import functional as functional
     from primir.ops import operations as operations
 else:
-    __getattr__ = lazy_names(globals(), [], ["composite", "functional", "operations"])
+    offer_lazily(globals(), [], ["composite", "functional", "operations"])

@@ -115,7 +115,9 @@ class CustomOp:
                     raise DTypeError(f"{name} must be {choices}, but is {operand.dtype.name}")
         for name, value in bound.kwargs.items():
             if any(isinstance(leaf, Symbolic | Tensor) for leaf in trees.leaves(value)):
-                raise DTypeError(f"the attribute {name} must be a constant\nmake it an operand, before the * of the rule")
+                raise DTypeError(
+                    f"the attribute {name} must be a constant\nmake it an operand, before the * of the rule"
+                )
 
 
 def custom_op(rule: Callable[..., Any] | None = None, /, **dtypes: Type | Collection[Type]) -> Any:
