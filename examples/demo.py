@@ -1,5 +1,6 @@
-"""Builds a small transformer and checks it twice: for all input sizes, and for one that it cannot take."""
+"""Checks an ONNX transformer for all sizes and for one that it cannot take; then a sound and a faulty Python model."""
 
+import os
 import shlex
 import subprocess
 import sys
@@ -62,7 +63,10 @@ def main() -> int:
 
     for_all_sizes = primir("check", str(path))
     for_too_long = primir("check", str(path), "--dim", f"seq={MAX_POSITIONS + 1}")
-    return 0 if (for_all_sizes, for_too_long) == (0, 1) else 1
+    folder = os.path.relpath(Path(__file__).parent)
+    sound = primir("check", f"{folder}/unet.py:UNet", "--input", "x=f32[batch,3,H,W]")
+    faulty = primir("check", f"{folder}/faulty.py:Net", "--input", "x=f32[batch,3,32,32]")
+    return 0 if (for_all_sizes, for_too_long, sound, faulty) == (0, 1, 0, 1) else 1
 
 
 if __name__ == "__main__":

@@ -161,7 +161,8 @@ def test_the_demo_shows_a_requirement_and_then_breaks_it(tmp_path):
     command = [sys.executable, ROOT / "examples" / "demo.py"]
     result = subprocess.run(command, capture_output=True, text=True, cwd=tmp_path, timeout=60)
     assert (result.returncode, result.stderr) == (0, "")
-    _, first, second = result.stdout.split("$ primir check ")
+    _, first, second, sound, faulty = result.stdout.split("$ primir check ")
     assert "requires  seq <= 128" in first and "every shape exact" in first
     assert "--dim seq=129" in second and "\nerror " in second
+    assert "requires  H % 16 == 0" in sound and "faulty.py:19: operator + in 'blocks.1'" in faulty
     onnx.checker.check_model(tmp_path / "build" / "demo.onnx", full_check=True)

@@ -1,0 +1,1 @@
+"""Models and programs that show how primir is used."""
