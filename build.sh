@@ -14,6 +14,7 @@ Usage: ./build.sh [COMMAND]
   format    reformat the code
   sanitize  run the C++ tests under AddressSanitizer and UndefinedBehaviorSanitizer
   bench     build, and compare speed and memory with onnx and ONNX Runtime
+  oracles   install MindSpore and PyTorch in build/oracles/, and compare with them (about 10 GB and an hour)
 END
 }
 
@@ -67,6 +68,15 @@ build() {
     --config-settings=build-dir=build --config-settings=build.targets=primir_python
 }
 
+# MindSpore needs NumPy 1, so the oracles have an environment of their own.
+need_oracles() {
+  [[ -x build/oracles/bin/pip ]] || python3 -m venv build/oracles
+  build/oracles/bin/pip install -q --disable-pip-version-check 'mindspore==2.10.*' 'numpy<2' torch torchvision
+  for environment in .venv build/oracles; do
+    "$environment/bin/pip" install -q --disable-pip-version-check --no-deps mindcv==0.3.0 pyyaml tqdm
+  done
+}
+
 cpp_files() { find mindspore python tests examples cmake -name '*.cc' -o -name '*.h'; }
 
 lint() {
@@ -112,7 +122,15 @@ case "${1:-build}" in
     build
     .venv/bin/python -m benchmarks.inference_speed
     .venv/bin/python -m benchmarks.large_file
+    .venv/bin/python -m benchmarks.large_model
     .venv/bin/python -m benchmarks.run_speed
+    ;;
+  oracles)
+    build
+    need_oracles
+    .venv/bin/python -m benchmarks.trace_speed
+    build/oracles/bin/python -m benchmarks.zoo.record build/zoo
+    .venv/bin/python -m benchmarks.zoo.compare build/zoo
     ;;
   -h | --help) usage ;;
   *)

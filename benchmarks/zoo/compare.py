@@ -54,7 +54,7 @@ class Score:
         """Print the totals, and return whether every goal is met."""
         met = True
         for test, outcomes in self.outcomes.items():
-            line = f"{test:<16}{sum(outcomes):>4} of {len(outcomes):<4}"
+            line = f"{test:<18}{sum(outcomes):>4} of {len(outcomes):<4}"
             if test in GOALS:
                 reached = 100 * sum(outcomes) >= GOALS[test] * len(outcomes)
                 line += f"goal {GOALS[test]}%: {'met' if reached else 'MISSED'}"
@@ -63,7 +63,7 @@ class Score:
         return met
 
 
-def check(net: Any, dims: str, runs: list[records.Run], batches: list[int]) -> None:  # noqa: ANN401
+def check(net: Any, dims: str, runs: list[records.Run], batches: list[int]) -> None:
     """Check `net` for images of `dims`, and hold the report to `runs` at each batch size."""
     report = primir.check(net, f"f32[{dims}]")
     for run, batch in itertools.product(runs, batches):
@@ -75,6 +75,10 @@ def check(net: Any, dims: str, runs: list[records.Run], batches: list[int]) -> N
         shapes = [output.shape for output in report.outputs]
         if [None if shape is None else [evaluate(dim, binding) for dim in shape] for shape in shapes] != [expected]:
             raise MismatchError(f"the outputs are {shapes}, but MindSpore gives {expected} for {binding}")
+
+
+def check_alone(build: Callable[[], Any], spec: str) -> None:
+    primir.check(build(), spec)
 
 
 def compare_checks(score: Score, build: Callable[[], Any], model: records.Model) -> None:
@@ -96,7 +100,7 @@ def compare_values(score: Score, build: Callable[[], Any], model: records.Model,
     tensor = importlib.import_module("mindspore").Tensor
 
     @functools.cache
-    def weighted() -> Any:  # noqa: ANN401
+    def weighted() -> Any:
         records.set_weights(build(), tensor, values["parameters"], values["gain"])
         return build()
 
@@ -154,10 +158,12 @@ def main() -> int:
         score.add(name, "recorded", None if complete else "missing from the recording")
         if model is None:
             continue
-        if model["own"]["error"]:
-            print(f"skip  {name}  MindSpore cannot run it either: {model['own']['error']}")
-            continue
         build = functools.cache(functools.partial(mindcv.create_model, name))
+        if model["own"]["error"]:
+            print(f"note  {name}  MindSpore cannot run it: {model['own']['error'][:100]}")
+            spec = f"f32[batch,3,{model['own']['height']},{model['own']['width']}]"
+            score.attempt(name, "beyond MindSpore", functools.partial(check_alone, build, spec))
+            continue
         if not arguments.values:
             compare_checks(score, build, model)
         if values:

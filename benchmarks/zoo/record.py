@@ -48,7 +48,7 @@ def skip_random_initialization() -> None:
 
 
 @functools.lru_cache(maxsize=1)
-def build(name: str) -> Any:  # noqa: ANN401
+def build(name: str) -> Any:
     return mindcv.create_model(name)
 
 

@@ -53,8 +53,8 @@ class Values(TypedDict):
     output: list[list[float]]
 
 
-def describe_parameters(net: Any) -> list[Parameter]:  # noqa: ANN401
-    def describe(path: str, parameter: Any) -> Parameter:  # noqa: ANN401
+def describe_parameters(net: Any) -> list[Parameter]:
+    def describe(path: str, parameter: Any) -> Parameter:
         dtype = str(parameter.dtype).lower()
         return Parameter(
             path=path,
@@ -67,7 +67,7 @@ def describe_parameters(net: Any) -> list[Parameter]:  # noqa: ANN401
     return [describe(path, parameter) for path, parameter in net.parameters_and_names()]
 
 
-def set_weights(net: Any, tensor: Any, parameters: list[Parameter], gain: float) -> None:  # noqa: ANN401
+def set_weights(net: Any, tensor: Any, parameters: list[Parameter], gain: float) -> None:
     """Give `net` the seeded weights. `tensor` is the Tensor class of the implementation at hand."""
     actual = dict(net.parameters_and_names())
     for parameter in parameters:
