@@ -127,7 +127,8 @@ class GraphImporter {
       if (const auto found = out_.by_name.find(input.name()); found != out_.by_name.end())
         with_default.insert(found->first);
     }
-    shared_.model.input_types = std::make_unique<InputTypes>(declared, with_default, reserved, options);
+    shared_.model.input_types =
+      std::make_unique<InputTypes>(declared, with_default, reserved, StatedSymbols(shared_.view), options);
 
     for (const InputTypes::Input &input : shared_.model.input_types->inputs()) {
       if (!input.fault.empty()) shared_.Fault("input", input.name, input.fault);

@@ -43,9 +43,7 @@ void Save(const FuncGraphPtr &graph, const compiler::Report &report, const std::
 
   const FuncGraphPtr live = compiler::EliminateDeadCode(compiler::InlineDecidedBranches(copy));
   writer::Model model = writer::Convert(*live, checked, report.outputs, opset);
-  if (std::string text = RequirementsText(report.requirements); !text.empty()) {
-    model.metadata.emplace_back(kRequirementsKey, std::move(text));
-  }
+  model.metadata = MetadataFor(report);
   writer::Write(std::move(model), path, options);
 }
 

@@ -1,7 +1,7 @@
 #include "formats/onnx/stated_requirements.h"
 
 #include <algorithm>
-#include <array>
+#include <set>
 
 #include "formats/onnx/operator_mapper.h"
 #include "ops/primitive_c.h"
@@ -22,15 +22,32 @@ std::string_view TakeUntil(std::string_view &rest, std::string_view separator) {
   return taken;
 }
 
+std::vector<std::string> ValuesOf(std::string_view key, const ModelView &file) {
+  std::vector<std::string> values;
+  for (const std::string_view bytes : file.metadata) {
+    proto::Entry entry;
+    if (entry.ParseFromArray(bytes.data(), static_cast<int>(bytes.size())) && entry.key() == key) {
+      values.push_back(entry.value());
+    }
+  }
+  return values;
+}
+
 class Restorer {
  public:
-  Restorer(const std::vector<proto::ValueInfo> &declared, const ImportedGraph &main) : graph_(*main.graph) {
+  Restorer(const std::vector<proto::ValueInfo> &declared, const ImportedGraph &main,
+           const std::vector<std::string> &symbols)
+      : graph_(*main.graph) {
+    const absl::flat_hash_set<std::string_view> stated(symbols.begin(), symbols.end());
     for (const proto::ValueInfo &input : declared) {
       const auto &dims = input.type().tensor_type().shape().dim();
       const abstract::AbstractTensor *type = main.TypeOf(input.name());
       if (type == nullptr || (type->has_rank() && std::ssize(type->dims()) != dims.size())) continue;
       const AnfNodePtr &node = main.values[main.by_name.at(input.name())].node;
-      for (int axis = 0; axis < dims.size(); ++axis) axes_.try_emplace(dims[axis].dim_param(), node, axis);
+      for (int axis = 0; axis < dims.size(); ++axis) {
+        axes_.try_emplace(dims[axis].dim_param(), Axis{node, axis});
+        if (!stated.empty()) AddSolved(dims[axis].dim_param(), {node, axis}, stated);
+      }
     }
   }
 
@@ -54,6 +71,36 @@ class Restorer {
   }
 
  private:
+  /// An axis of an input, whose size is `scale * symbol + offset`.
+  struct Axis {
+    AnfNodePtr input;
+    int64_t axis;
+    int64_t scale = 1;
+    int64_t offset = 0;
+  };
+
+  void AddSolved(std::string_view formula, Axis axis, const absl::flat_hash_set<std::string_view> &stated) try {
+    const std::optional<Dim> size = symbolic::ParseDim(formula, [&](std::string_view name) {
+      return stated.contains(name) ? std::optional(context_->Symbol(name)) : std::nullopt;
+    });
+    if (!size || size->Symbols().size() != 1) return;
+    const Dim symbol = size->Symbols()[0];
+    axis.offset = size->Evaluate({{symbol.ToString(), 0}}).value_or(0);
+    const std::optional<Dim> scale = symbolic::ExactDiv(*size - axis.offset, symbol);
+    if (!scale || !scale->is_static()) return;
+    axis.scale = scale->value();
+    axes_.try_emplace(symbol.ToString(), std::move(axis));
+  } catch (const OverflowError &) {
+    return;  // The symbol stays unknown.
+  }
+
+  AnfNodePtr SymbolOf(const Axis &source) {
+    const AttrMap range = {{"start", MakeValue(source.axis)}, {"end", MakeValue(source.axis + 1)}};
+    AnfNodePtr size = Apply("onnx.Shape", {source.input}, range);
+    if (source.scale == 1 && source.offset == 0) return size;
+    return Apply("FloorDiv", {Apply("Sub", {size, List({source.offset})}), List({source.scale})});
+  }
+
   bool ParseRelation(std::string_view text, std::string &sign, Dim &difference) {
     const auto symbol = [this](std::string_view name) {
       return axes_.contains(std::string(name)) ? std::optional(context_->Symbol(name)) : std::nullopt;
@@ -85,8 +132,7 @@ class Restorer {
       if (step.kind == Step::Kind::kNumber) {
         stack.push_back(List({step.number}));
       } else if (step.kind == Step::Kind::kSymbol) {
-        const auto &[input, axis] = axes_.at(std::string(step.symbol));
-        stack.push_back(Apply("onnx.Shape", {input}, {{"start", MakeValue(axis)}, {"end", MakeValue(axis + 1)}}));
+        stack.push_back(SymbolOf(axes_.at(std::string(step.symbol))));
       } else {
         const AnfNodePtr right = std::move(stack.back());
         stack.pop_back();
@@ -133,12 +179,10 @@ class Restorer {
   FuncGraph &graph_;
   /// The formulas are only read, so they stay out of the model's context.
   symbolic::ContextPtr context_ = symbolic::Context::Create();
-  absl::flat_hash_map<std::string, std::pair<AnfNodePtr, int64_t>> axes_;
+  absl::flat_hash_map<std::string, Axis> axes_;
   std::string_view op_;
   std::string_view where_;
 };
-
-}  // namespace
 
 std::string RequirementsText(const std::vector<compiler::Requirement> &requirements) {
   std::string text;
@@ -150,16 +194,45 @@ std::string RequirementsText(const std::vector<compiler::Requirement> &requireme
   return text;
 }
 
+std::string SymbolsText(const std::vector<compiler::NamedType> &inputs) {
+  std::set<std::string> symbols;
+  std::vector<std::string> plain;
+  for (const compiler::NamedType &input : inputs) {
+    input.type->MapDims([&](Dim size) {
+      if (size.is_symbol()) plain.push_back(size.ToString());
+      for (const Dim symbol : size.Symbols()) symbols.insert(symbol.ToString());
+      return size;
+    });
+  }
+  for (const std::string &name : plain) symbols.erase(name);
+  return fmt::format("{}", fmt::join(symbols, " "));
+}
+
+}  // namespace
+
+std::vector<std::pair<std::string, std::string>> MetadataFor(const compiler::Report &report) {
+  std::vector<std::pair<std::string, std::string>> entries;
+  entries.emplace_back(kRequirementsKey, RequirementsText(report.requirements));
+  entries.emplace_back(kSymbolsKey, SymbolsText(report.inputs));
+  std::erase_if(entries, [](const auto &entry) { return entry.second.empty(); });
+  return entries;
+}
+
+std::vector<std::string> StatedSymbols(const ModelView &file) {
+  std::vector<std::string> symbols;
+  for (const std::string &text : ValuesOf(kSymbolsKey, file)) {
+    for (std::string_view rest = text; !rest.empty();) symbols.emplace_back(TakeUntil(rest, " "));
+  }
+  return symbols;
+}
+
 void RestoreRequirements(const ModelView &file, const std::vector<proto::ValueInfo> &declared, ImportedModel &model) {
   constexpr size_t kMaxShown = 80;
   std::optional<Restorer> restorer;
   std::vector<std::string> ignored;
-  for (const std::string_view bytes : file.metadata) {
-    proto::Entry entry;
-    if (!entry.ParseFromArray(bytes.data(), static_cast<int>(bytes.size())) || entry.key() != kRequirementsKey)
-      continue;
-    if (!restorer) restorer.emplace(declared, model.main);
-    for (std::string_view rest = entry.value(); !rest.empty();) {
+  for (const std::string &text : ValuesOf(kRequirementsKey, file)) {
+    if (!restorer) restorer.emplace(declared, model.main, StatedSymbols(file));
+    for (std::string_view rest = text; !rest.empty();) {
       std::string_view line = TakeUntil(rest, "\n");
       if (!line.empty() && !restorer->Add(line)) ignored.emplace_back(TakeUntil(line, "\t").substr(0, kMaxShown));
     }

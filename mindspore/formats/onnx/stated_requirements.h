@@ -12,8 +12,14 @@
 namespace mindspore::onnx {
 
 constexpr std::string_view kRequirementsKey = "primir.requires";
+/// The symbols that are no size of an input by themselves, such as the `n` of `2*n`, with spaces between them. A reader
+/// would take such a formula for a name.
+constexpr std::string_view kSymbolsKey = "primir.symbols";
 
-std::string RequirementsText(const std::vector<compiler::Requirement> &requirements);
+/// The entries of the metadata for a model with this report.
+std::vector<std::pair<std::string, std::string>> MetadataFor(const compiler::Report &report);
+
+std::vector<std::string> StatedSymbols(const ModelView &file);
 
 /// Adds a `Require` node to the main graph for each line, and a warning if some make no sense. The nodes read the sizes
 /// from the inputs that `declared` names them in, so they hold whatever types the caller has given to those.

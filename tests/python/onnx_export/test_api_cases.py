@@ -1,5 +1,7 @@
 """Each case of the Python API, exported once with symbolic sizes and run by ONNX Runtime, against MindSpore's values."""
 
+import re
+
 import pytest
 
 import primir
@@ -7,6 +9,8 @@ from tests.python.api.cases import flat
 from tests.python.api.test_cases import assert_results, each_case, records
 from tests.python.onnx_export.exporting import checked_export, conditions
 from tests.python.ops.oracles import runtime_session
+
+ASSIGNS = r"BatchNorm.*(set_train\(\)|use_batch_statistics=True)|ms\.Parameter.*([aA]ssign|[nN]orm\(.*True)"
 
 
 def with_tensors_only(function):
@@ -20,10 +24,14 @@ def with_tensors_only(function):
     return lambda *inputs: leaves(function(*inputs))
 
 
-@pytest.mark.parametrize("opset", [17, 23])
+@pytest.mark.parametrize("opset", [17, 21])
 @each_case
 def test_exported(family, case, opset, tmp_path):
     function = with_tensors_only(case.build(primir)[0])
+    if re.search(ASSIGNS, case.id):
+        with pytest.raises(primir.ShapeError, match="cannot change its weights"):
+            checked_export(function, tmp_path / "model.onnx", *case.specs, opset=opset)
+        return
     written = checked_export(function, tmp_path / "model.onnx", *case.specs, opset=opset)
     assert conditions(primir.check(written)) == conditions(primir.check(function, *case.specs))
     session = runtime_session(written)

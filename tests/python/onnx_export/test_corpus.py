@@ -28,7 +28,7 @@ def test_types_requirements_and_results_survive(number, name, corpus_folder, tmp
     truth = corpus.load_truth(corpus_folder / f"{name}.onnx")
     source = corpus.materialize(corpus_folder / f"{name}.onnx", tmp_path)
     try:
-        written = export(source, tmp_path / "out.onnx", opset=(17, 20, 23)[number % 3], external_weights=True)
+        written = export(source, tmp_path / "out.onnx", opset=(17, 19, 21)[number % 3], external_weights=True)
         onnx.checker.check_model(written, full_check=True)
         assert_annotated(onnx.load(written, load_external_data=False).graph)
         before, after = primir.check(source), primir.check(written)

@@ -12,7 +12,7 @@ from primir import nn, ops
 from primir._tracing.size import require
 from tests.python.onnx_export.exporting import checked_export, conditions, export
 from tests.python.ops.models import branches, make_model
-from tests.python.ops.oracles import runtime_session
+from tests.python.ops.oracles import run_reference, runtime_session
 
 KEY = "primir.requires"
 
@@ -75,7 +75,7 @@ def test_a_branch_on_data_and_one_on_sizes(path):
 
 
 def test_a_branch_that_cannot_run_is_left_out(path):
-    body = f"r = If {branches('r1 = Neg(x)', 'r0 = test.Odd(x)')} (True)"
+    body = f"c = Not(False); r = If {branches('r1 = Neg(x)', 'r0 = test.Odd(x)')} (c)"
     assert [node.op_type for node in checked_export(make_model("float[n] x", body), path).graph.node] == ["Neg"]
 
 
@@ -129,6 +129,34 @@ def test_requirements_come_back_with_their_places_and_are_enforced(path):
     assert not primir.check(path, "f32[3,2]", raise_on_error=False).ok
 
 
+def test_a_symbol_that_is_only_part_of_a_size_comes_back(path):
+    def bounded(x):
+        require(x.shape[0] <= 21, "a limit")
+        return x[1::2]
+
+    checked_export(bounded, path, "f32[2*n + 1]")
+    report = primir.check(path)
+    assert (report.inputs[0].shape, report.outputs[0].shape) == (("2*n + 1",), ("n",))
+    assert conditions(report) == ["n <= 10"]
+
+
+@pytest.mark.parametrize("op", ["MaxPool", "AveragePool<count_include_pad=1", "LpPool"])
+@pytest.mark.parametrize("window", ["kernel_shape=[2,3],pads=[1,0,1,0]", "kernel_shape=[3,1],pads=[0,0,2,0]"])
+def test_a_window_that_would_start_in_the_padding(op, window, path):
+    body = f"y = {op}{',' if '<' in op else '<'}{window},strides=[2,2],ceil_mode=1>(x)"
+    model, x = make_model("float[n,1,5,4] x", body), np.arange(20).reshape(1, 1, 5, 4)
+    np.testing.assert_allclose(run(checked_export(model, path), x=x), run(model, x=x), rtol=1e-6)
+
+
+@pytest.mark.parametrize("sizes", ["7,8", "h,w"])
+@pytest.mark.parametrize("padding", ["SAME_UPPER", "SAME_LOWER"])
+def test_a_dilated_convolution_that_pads_itself(padding, sizes, path):
+    body = f'y = Conv<auto_pad="{padding}",dilations=[3,2],strides=[2,3]>(x, k)'
+    model = make_model(f"float[1,1,{sizes}] x, float[1,1,2,3] k", body)
+    feed = {"x": np.arange(56, dtype="f").reshape(1, 1, 7, 8), "k": np.arange(6, dtype="f").reshape(1, 1, 2, 3)}
+    np.testing.assert_array_equal(run(checked_export(model, path), **feed), run_reference(model, feed))
+
+
 def stating(text):
     model = make_model("float[n,m] x", "y = Neg(x)")
     helper.set_model_props(model, {KEY: text})
@@ -175,7 +203,7 @@ def test_malformed_metadata_is_a_warning(text):
 
 
 def test_assigning_to_a_weight_is_refused(path):
-    with pytest.raises(primir.ShapeError, match=r"Assign.*cannot change its weights"):
+    with pytest.raises(primir.ShapeError, match=r"Assign 'moving_.*cannot change its weights"):
         export(nn.BatchNorm2d(3).set_train(), path, "f32[n,3,4,4]")
     assert not path.exists()
 
@@ -185,7 +213,7 @@ def test_assigning_to_a_weight_is_refused(path):
     [
         ("float[n] x", "y = test.Odd(x)", 18, "test.Odd 'y': cannot be written as ONNX at opset 18: primir does not know"),
         ("float[n,m] x, int64[1] a", "y = ReduceMax(x, a)", 17, "ReduceMax 'y'.*axes.*must be constant below opset 18"),
-        ("float[n] x", "y = Cast<to=17>(x)", 18, "Cast 'y'.*has no float8e4m3fn"),
+        ("float[n] x", "y = Cast<to=17>(x)", 18, "Cast 'y'.*has no float8_e4m3fn"),
         ("string[n] x", 's = Constant<value_string="a">(); y = Equal(x, s)', 19, "text of a string constant"),
         ("float[2] x, float[3] z", "y = Add(x, z)", 18, "Add 'y'"),
     ],

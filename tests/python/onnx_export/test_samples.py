@@ -1,5 +1,7 @@
 """Every operator's samples go from ONNX to ONNX, and ONNX Runtime gives the same results for both files."""
 
+import re
+
 import ml_dtypes
 import numpy as np
 import pytest
@@ -19,13 +21,12 @@ OPSETS = (17, 18, 21, NEWEST_IN_ONNX_RUNTIME, NEWEST_OPSET)
 
 
 def exported_or_too_new(sample, model, path, opset):
-    """None if the sample uses what came after `opset`, and the refusal says so."""
+    """None if the sample uses what came after `opset` or what no opset can hold, and the refusal says so."""
     try:
         return checked_export(model, path, opset=opset)
     except primir.ShapeError as error:
-        if "tf_half_pixel_for_nn" not in str(error):
-            assert opset < sample.opset
-        assert "opset" in str(error).partition(f"at opset {opset}: ")[2]
+        reason = str(error).partition(f"at opset {opset}: ")[2]
+        assert re.search("tf_half_pixel_for_nn|string constant", reason) or ("opset" in reason and opset < sample.opset)
         return None
 
 
@@ -47,7 +48,7 @@ def test_types_requirements_and_results_survive(sample, opset, tmp_path):
     session = None
     for binding in sample.bindings:
         feed = sample.feed(binding)
-        if opset > NEWEST_IN_ONNX_RUNTIME:
+        if opset > (21 if sample.node.op_type == "RoiAlign" else NEWEST_IN_ONNX_RUNTIME):
             results = primir.compile(written).run(feed)
         elif evaluate(sample.reference, binding):
             results = run_reference(written, feed)

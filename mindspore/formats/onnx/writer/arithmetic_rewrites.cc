@@ -78,8 +78,8 @@ Rewritten Mish(Site &op) {
   return op.opset() >= 18 ? Rewritten() : op.Op("Mul", {op[0], op.Op("Tanh", {op.Op("Softplus", {op[0]})})});
 }
 
+/// ONNX has it since opset 24, but ONNX Runtime does not.
 Rewritten Swish(Site &op) {
-  if (op.opset() >= 24) return std::nullopt;
   const auto alpha = op.Attr<float>("alpha");
   return op.Op("Mul", {op[0], op.Op("Sigmoid", {alpha == 1 ? op[0] : op.Op("Mul", {op[0], op.Number(alpha)})})});
 }

@@ -22,13 +22,13 @@ const std::vector<std::pair<TypeSet, std::vector<std::string_view>>> &Kernels() 
   static const std::vector<std::pair<TypeSet, std::vector<std::string_view>>> kKernels = {
     // clang-format off
     {kSingle, {"Acos", "Acosh", "Asin", "Asinh", "Atan", "Atanh", "AveragePool", "Celu", "Conv", "ConvTranspose", "Cosh",
-               "Elu", "Erf", "GRU", "Gelu", "GlobalAveragePool", "GlobalLpPool", "GlobalMaxPool", "HardSigmoid",
+               "Elu", "Erf", "GRU", "Gelu", "GlobalAveragePool", "GlobalMaxPool", "HardSigmoid",
                "HardSwish", "Hardmax", "InstanceNormalization", "LRN", "LSTM", "LeakyRelu", "LpPool", "Mean",
-               "MeanVarianceNormalization", "Mish", "PRelu", "RNN", "Selu", "Sinh", "Softplus", "Softsign", "Tan",
+               "Mish", "PRelu", "RNN", "Selu", "Sinh", "Softplus", "Softsign", "Tan",
                "ThresholdedRelu"}},
-    {kReal, {"BatchNormalization", "Ceil", "Cos", "DepthToSpace", "Dropout", "Exp", "Floor", "Gemm", "GroupNormalization",
+    {kReal, {"BatchNormalization", "Ceil", "Cos", "DepthToSpace", "Dropout", "Exp", "Floor", "Gemm",
              "IsInf", "IsNaN", "LayerNormalization", "Log", "LogSoftmax", "LpNormalization", "RMSNormalization",
-             "Reciprocal", "RoiAlign", "Round", "Sigmoid", "Sin", "Softmax", "SpaceToDepth", "Sqrt", "Sum", "Swish",
+             "Reciprocal", "RoiAlign", "Round", "Sigmoid", "Sin", "Softmax", "SpaceToDepth", "Sqrt", "Sum",
              "Tanh"}},
     {kCommon, {"CumSum", "Pow", "Range", "ReduceL1", "ReduceL2", "ReduceLogSum", "ReduceLogSumExp", "ReduceMean",
                "ReduceProd", "ReduceSum", "ReduceSumSquare", "TopK"}},

@@ -207,22 +207,11 @@ Ref Emitter::Apply(const Primitive &primitive, std::span<const Ref> operands, Ab
   if (def == nullptr) throw ValueError("primir does not know this op");
   if (const std::optional<std::string_view> reason = ReasonToRefuse(*def)) throw ValueError(std::string(*reason));
   Application application{def, primitive.attrs(), Bound(*def, operands), std::move(type)};
-  if (application.type == nullptr) {
-    AbstractBasePtrList types;
-    for (const Ref operand : application.operands) types.push_back((*this)[operand].type);
-    symbolic::Facts facts = facts_.Branch();
-    ops::Scope scope{.facts = &facts, .context = context_};
-    application.type = ops::InferOp(ops::BoundOp(primitive, *def), types, scope);
-  }
+  if (application.type == nullptr) application.type = Inferred(application);
   if (const std::optional<Ref> constant = KnownConstant(application.type)) return *constant;
 
   // Expansions and the Python API convert and reshape their numbers, which a reader should find ready.
-  const auto is_small_constant = [this](Ref operand) {
-    const Item &item = (*this)[operand];
-    return item.constant != nullptr &&
-           (item.tensor() == nullptr ||
-            (item.wish == "constant" && item.constant->as<tensor::Tensor>()->Size() <= kSmallConstant));
-  };
+  const auto is_small_constant = [this](Ref operand) { return IsSmallConstant(operand); };
   if ((def->name == "Cast" || def->name == "Reshape") && std::ranges::all_of(application.operands, is_small_constant)) {
     const TypeSet plain = kFloatTypes | kIntegerTypes | TypeSet{kNumberTypeBool};
     if (plain.contains(TypeOf(application.operands[0]).dtype()) &&
@@ -233,6 +222,29 @@ Ref Emitter::Apply(const Primitive &primitive, std::span<const Ref> operands, Ab
     }
   }
   return Write(application);
+}
+
+AbstractBasePtr Emitter::Inferred(const Application &application) const {
+  AbstractBasePtrList types;
+  for (const Ref operand : application.operands) types.push_back((*this)[operand].type);
+  // What one piece demands must not shape the next, since the first may turn out to be dead.
+  symbolic::Facts facts = facts_.Branch();
+  ops::Scope scope{.facts = &facts, .context = context_};
+  Primitive primitive(application.def->name);
+  return ops::InferOp(ops::BoundOp(primitive.SetAttrs(application.attrs), *application.def), types, scope);
+}
+
+bool Emitter::IsSmallConstant(Ref value) const {
+  const Item &item = (*this)[value];
+  const auto *tensor = item.constant != nullptr ? item.constant->as<tensor::Tensor>() : nullptr;
+  return tensor != nullptr ? !stored_.contains(tensor) : item.constant != nullptr;
+}
+
+Ref Emitter::AsOperator(Application application) {
+  application.type = Inferred(application);
+  OperatorMatch match = MatchOperator(application, *this);
+  if (!match.node) throw ValueError(match.obstacle);
+  return Add(std::move(*match.node), application.type);
 }
 
 Ref Emitter::Write(const Application &application) {

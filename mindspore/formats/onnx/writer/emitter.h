@@ -60,14 +60,18 @@ class Emitter final : public ops::Builder {
   Ref Scalar(Ref value);
   Ref List(Ref value);
 
+  /// Computes with `carrier` in the place of `dtype`, and converts the results back.
+  Ref Through(const Application &application, TypeId dtype, TypeId carrier);
+  /// The op's operator without its rewrite, for a rewrite that builds on the results.
+  Ref AsOperator(Application application);
   /// Adds a node as it is, and gives its result.
   Ref Add(Node node, const AbstractBasePtr &type);
 
  private:
   Refs Bound(const ops::OpDef &def, std::span<const Ref> operands);
   Ref Write(const Application &application);
-  /// Computes with `carrier` in the place of `dtype`, and converts the results back.
-  Ref Through(const Application &application, TypeId dtype, TypeId carrier);
+  AbstractBasePtr Inferred(const Application &application) const;
+  bool IsSmallConstant(Ref value) const;
   Ref NewValue(Item item);
 
   Model &model_;

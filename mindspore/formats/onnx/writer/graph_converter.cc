@@ -21,6 +21,11 @@ class Refusal : public ValueError {
 
 AbstractBasePtr ScalarType(TypeId dtype) { return std::make_shared<AbstractTensor>(dtype, abstract::Shape()); }
 
+/// A traced program's assignments are gathered at its end, so their weights say more than their places.
+std::string PlaceOf(const CNode &node) {
+  return node.IsApply(prim::kPrimAssign) && node.Where().empty() ? node.input(1)->fullname_with_scope() : node.Where();
+}
+
 class GraphConverter {
  public:
   using Handler = Ref (*)(GraphConverter &, const CNode &, const Refs &operands);
@@ -130,7 +135,7 @@ class GraphConverter {
     };
     for (const CNodePtr &node : graph.order_list()) {
       if (node == graph.get_return()) continue;
-      const Ref result = Refusing(node->primitive()->written_name(), node->Where(), [&] {
+      const Ref result = Refusing(node->primitive()->written_name(), PlaceOf(*node), [&] {
         Refs operands;
         std::ranges::transform(std::span(node->inputs()).subspan(1), std::back_inserter(operands), value_of);
         return Converted(*node, operands);

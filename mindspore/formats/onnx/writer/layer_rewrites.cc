@@ -1,4 +1,4 @@
-// Rewrites of pools, normalisations and the other layers.
+// Rewrites of normalisations, resampling and the other layers.
 
 #include <algorithm>
 
@@ -55,14 +55,11 @@ Rewritten BatchNorm(Site &op) {
   return op.out.Tuple({y, op[3], op[4], op[3], op[4]});
 }
 
-/// ONNX defines these two as functions, and infers no type for the first and a wrong one for the second.
+/// For the operators that some opsets, ONNX's inference or ONNX Runtime lack, and that lose little by it.
 Rewritten AlwaysExpanded(Site &op) {
   op.Dims(0);
-  const TypeId dtype = op.DType(0);
-  if (DTypeBits(dtype) >= 32) return op.op().def().expand(op)[0];
-  Refs operands = op.changed.operands;
-  for (Ref &operand : operands) operand = op.Cast(operand, kNumberTypeFloat32);
-  return op.Cast(op.Op(op.op().def().name, operands, op.changed.attrs), dtype);
+  if (DTypeBits(op.DType(0)) < 32) return op.out.Through(op.changed, op.DType(0), kNumberTypeFloat32);
+  return op.op().def().expand(op)[0];
 }
 
 Rewritten Dropout(Site &op) {
@@ -71,61 +68,6 @@ Rewritten Dropout(Site &op) {
   const Ref results = op.Op("onnx.Dropout", op.changed.operands, op.changed.attrs);
   if (!op.op().gives_tuple()) return results;
   return op.out.Tuple({op.out[results].parts[0], op.Cast(op.out[results].parts[1], op.DType(0))});
-}
-
-Rewritten Pool(Site &op) {
-  if (op.op().HasAttr("dilations") &&
-      std::ranges::all_of(op.op().IntsAttr("dilations"), [](int64_t d) { return d == 1; })) {
-    op.changed.attrs.erase("dilations");
-  }
-  return std::nullopt;
-}
-
-/// Gathers each window onto a new axis, and repeats the last element of one that is shorter than the longest.
-Ref PooledAlong(Site &op, Ref x, int64_t axis, int64_t count, bool mean) {
-  const int64_t trailing = op.Rank(0) - axis - 1;
-  const Ref size = op.Size(x, axis);
-  const auto share = [&](Ref place, int64_t rounding) {
-    return op.Op("onnx.Div", {op.Op("Add", {op.Op("Mul", {place, size}), op.Int(rounding)}), op.Int(count)});
-  };
-  const Ref first = op.Unsqueezed(share(op.Ints(Between(0, count)), 0), {1});
-  const Ref end = op.Unsqueezed(share(op.Ints(Between(1, count + 1)), count - 1), {1});
-  const Ref places = op.Op("Add", {first, op.Count(share(op.Int(1), 2 * count - 2))});
-  const Ref windows = op.Op("Gather", {x, op.Op("Minimum", {places, op.Op("Sub", {end, op.Int(1)})}), op.Int(axis)});
-  if (!mean) return op.Op("ReduceMax", {windows, op.Ints({axis + 1})});
-  const Ref inside = op.Unsqueezed(op.Op("Less", {places, end}), Between(2, 2 + trailing));
-  const Ref sums = op.Op("ReduceSum", {op.Op("Where", {inside, windows, op.Number(0)}), op.Ints({axis + 1})});
-  const Ref lengths =
-    op.Op("Reshape", {op.Op("Sub", {end, first}), op.Ints(trailing == 0 ? Integers{-1} : Integers{-1, 1})});
-  return op.Op("onnx.Div", {sums, op.Cast(lengths, op.DType(0))});
-}
-
-template <bool kMean>
-Rewritten AdaptivePool(Site &op) {
-  const int64_t rank = std::ssize(op.Dims(0));
-  const std::span<const int64_t> stated = op.op().IntsAttr("output_size");
-  const Integers counts = {stated.front(), stated.back()};
-  if (counts == Integers{1, 1})
-    return op.Reduce(kMean ? "ReduceMean" : "ReduceMax", op[0], op.Ints({rank - 2, rank - 1}));
-  Integers kernel;
-  for (int64_t i = 0; i < 2; ++i) {
-    const Dim size = op.Dims(0)[rank - 2 + i];
-    if (counts[i] == -1) kernel.push_back(1);
-    if (counts[i] > 0 && size.is_static() && size.value() % counts[i] == 0) kernel.push_back(size.value() / counts[i]);
-  }
-  if (rank == 4 && kernel.size() == 2) {
-    return op.Op(kMean ? "onnx.AveragePool" : "onnx.MaxPool", {op[0]},
-                 {{"kernel_shape", MakeValue(kernel)}, {"strides", MakeValue(kernel)}});
-  }
-  if (DTypeBits(op.DType(0)) < 32) {
-    return op.Cast(op.Op(op.op().def().name, {op.Cast(op[0], kNumberTypeFloat32)}, op.changed.attrs), op.DType(0));
-  }
-  Ref x = op[0];
-  for (int64_t i = 0; i < 2; ++i) {
-    if (counts[i] == 0) x = op.Op("Gather", {x, op.Ints({}), op.Int(rank - 2 + i)});
-    if (counts[i] > 0) x = PooledAlong(op, x, rank - 2 + i, counts[i], kMean);
-  }
-  return x;
 }
 
 /// A list with an entry for each axis of operand 0: from `listed` for those in `axes`, and else from `others`.
@@ -156,18 +98,31 @@ Rewritten Resize(Site &op) {
   return std::nullopt;
 }
 
-/// ONNX Runtime computes only with the time axis first.
+/// ONNX Runtime computes only with the time axis first, and ends a sequence of no steps with zeros.
 Rewritten Recurrent(Site &op) {
-  if (!op.Flag("layout")) return std::nullopt;
-  const auto permuted = [&](Ref x, const Integers &order) { return op.Op("Transpose", {x, op.Ints(order)}); };
-  Refs operands = op.changed.operands;
-  for (const size_t i : {0, 5, 6}) {
-    if (op.Has(i)) operands[i] = permuted(op[i], {1, 0, 2});
+  constexpr size_t kLengths = 4;
+  constexpr size_t kFirstState = 5;
+  const auto permuted = [&](Ref x, const Integers &order) {
+    return op.Flag("layout") ? op.Op("Transpose", {x, op.Ints(order)}) : x;
+  };
+  if (op.DType(0) == kNumberTypeBFloat16 || op.DType(0) == kNumberTypeFloat64) {
+    return op.out.Through(op.changed, op.DType(0), kNumberTypeFloat32);
   }
-  op.changed.attrs.erase("layout");
-  Refs results = op.out.Tensors(op.Op(op.op().def().name, operands, op.changed.attrs));
-  for (size_t i = 0; i < results.size(); ++i)
-    results[i] = permuted(results[i], i == 0 ? Integers{2, 0, 1, 3} : Integers{1, 0, 2});
+  Application time_first = op.changed;
+  time_first.attrs.erase("layout");
+  for (const size_t i : {size_t{0}, kFirstState, kFirstState + 1}) {
+    if (op.Has(i)) time_first.operands[i] = permuted(op[i], {1, 0, 2});
+  }
+  Refs results = op.out.Tensors(op.out.AsOperator(std::move(time_first)));
+  results[0] = permuted(results[0], {2, 0, 1, 3});
+  for (size_t i = 1; i < results.size(); ++i) {
+    const size_t initial = kFirstState + i - 1;
+    results[i] = permuted(results[i], {1, 0, 2});
+    if (!op.Has(kLengths) || !op.Has(initial)) continue;
+    const Ref is_empty = op.Op("Equal", {op[kLengths], op.Number(0, kNumberTypeInt32)});
+    results[i] = op.Op(
+      "Where", {op.Unsqueezed(is_empty, op.Flag("layout") ? Integers{1, 2} : Integers{1}), op[initial], results[i]});
+  }
   return op.op().gives_tuple() ? op.out.Tuple(std::move(results)) : results[0];
 }
 
@@ -181,21 +136,18 @@ Rewritten Random(Site &op) {
 
 Rewrites LayerRewrites() {
   return {
-    {"AdaptiveAvgPool2D", AdaptivePool<true>},
-    {"AdaptiveMaxPool2D", AdaptivePool<false>},
     {"BatchNorm", BatchNorm},
     {"StandardNormal", Random},
     {"UniformReal", Random},
-    {"onnx.AveragePool", Pool},
     {"onnx.BatchNormalization", BatchNormalization},
     {"onnx.Dropout", Dropout},
     {"onnx.GRU", Recurrent},
     {"onnx.Gemm", Gemm},
+    {"onnx.GlobalLpPool", AlwaysExpanded},
     {"onnx.GroupNormalization", AlwaysExpanded},
     {"onnx.Hardmax", SoftmaxLike},
     {"onnx.LSTM", Recurrent},
     {"onnx.LogSoftmax", SoftmaxLike},
-    {"onnx.LpPool", Pool},
     {"onnx.MeanVarianceNormalization", AlwaysExpanded},
     {"onnx.RNN", Recurrent},
     {"onnx.Resize", Resize},

@@ -170,14 +170,11 @@ Rewritten GatherND(Site &op) {
 
 Rewritten Scatter(Site &op) {
   const std::string_view reduction = op.op().StringAttr("reduction");
-  if (reduction == "mean") throw ValueError("ONNX has no scatter that takes the mean");
-  if ((reduction == "max" || reduction == "min") && op.opset() < 18) {
-    throw ValueError(fmt::format("the reduction {} needs opset 18", reduction));
-  }
+  const int64_t since = reduction == "mean" ? 29 : reduction == "max" || reduction == "min" ? 18 : 0;
+  if (op.opset() < since) throw ValueError(fmt::format("the reduction {} needs opset {}", reduction, since));
   // ONNX Runtime has kernels for float16 that cannot reduce.
   if (reduction != "none" && op.DType(0) == kNumberTypeFloat16) {
-    const Refs wide = {op.Cast(op[0], kNumberTypeFloat32), op[1], op.Cast(op[2], kNumberTypeFloat32)};
-    return op.Cast(op.Op(op.op().def().name, wide, op.changed.attrs), op.DType(0));
+    return op.out.Through(op.changed, kNumberTypeFloat16, kNumberTypeFloat32);
   }
   return op.op().def().name == "onnx.ScatterND" ? GatherND(op) : std::nullopt;
 }

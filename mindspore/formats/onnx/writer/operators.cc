@@ -14,9 +14,7 @@ std::span<const OperatorForm> FormsFor(const ops::OpDef &def) {
     absl::flat_hash_map<std::string_view, std::vector<OperatorForm>> by_op;
     std::string_view covered;
     for (OperatorForm &form : OperatorForms()) {
-      // The first two are deprecated, and so is GroupNormalization's first form.
-      const bool deprecated =
-        form.name == "Scatter" || form.name == "Upsample" || (form.name == "GroupNormalization" && form.since < 21);
+      const bool deprecated = form.name == "Scatter" || form.name == "Upsample";
       if (deprecated || form.name == covered) continue;
       if (form.since <= kOldestOpset) covered = form.name;
       by_op[form.op].push_back(std::move(form));
