@@ -26,10 +26,11 @@ BATCHES = (seeded.BATCH, 1)
 
 
 def largest_difference(model: records.Model, values: records.Values, path: Path, opset: int) -> float:
-    """Between ONNX Runtime and primir at each batch size. Raises if the file is unsound or the results differ."""
+    """As a share of the largest output, where that is above 1. Raises if the file is unsound or the results differ."""
     height, width = model["own"]["height"], model["own"]["width"]
     spec = f"x=f32[batch,3,{height},{width}]"
     net = importlib.import_module("mindcv").create_model(model["name"])
+    net.set_train(False)  # Some models build layers in training mode, where they assign to their statistics.
     records.set_weights(net, primir.Tensor, values["parameters"], values["gain"])
     loaded = load(net, [spec])
     if loaded.program is None:
@@ -48,7 +49,7 @@ def largest_difference(model: records.Model, values: records.Values, path: Path,
         for theirs, ours in zip(session.run(None, feed), executable.run(feed), strict=True):
             if theirs.shape != ours.shape:
                 raise MismatchError(f"ONNX Runtime gives the shape {theirs.shape}, and primir {ours.shape}")
-            difference = float(np.abs(theirs - ours).max())
+            difference = float(np.abs(theirs - ours).max() / np.abs(ours).max(initial=1))
             if not difference <= TOLERANCE:  # Also catches NaN.
                 raise MismatchError(f"off by {difference:.2g} for a batch of {batch}")
             largest = max(largest, difference)

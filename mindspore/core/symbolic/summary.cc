@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 #include <numeric>
+#include <set>
 
 #include "symbolic/solver.h"
 
@@ -139,10 +140,13 @@ std::vector<Requirement> Summarize(const std::vector<Requirement> &solved) {
       summary.push_back(bound);
     }
   }
+  std::set<std::string> listed;
   for (const Requirement &requirement : MergePeriodic(others)) {
     const std::optional<Condition> open = stated.Reduce(requirement.condition);
     if (!open) continue;
-    summary.push_back({open->alternatives.empty() ? requirement.condition : *open, requirement.origin});
+    const Condition &shown = open->alternatives.empty() ? requirement.condition : *open;
+    // Two conditions may differ only in alternatives that the bounds rule out.
+    if (listed.insert(shown.ToString()).second) summary.push_back({shown, requirement.origin});
     Learn(stated, requirement);
   }
   return summary;

@@ -45,14 +45,16 @@ TEST_F(Saving, CallsTuplesAndNumbersBecomeTensors) {
   const Net net;
   const AnfNodePtr x = net.Input(
     "x", std::make_shared<abstract::AbstractTensor>(kNumberTypeFloat32, abstract::Shape{context->Symbol("n"), 6}));
-  const AnfNodePtr rows = net.Op("Reshape", {net.Call(Applying("Neg"), {x}), NewValueNode(std::vector<int64_t>{-1, 3})});
+  const AnfNodePtr rows =
+    net.Op("Reshape", {net.Call(Applying("Neg"), {x}), NewValueNode(std::vector<int64_t>{-1, 3})});
   const AnfNodePtr pair = net.Op("MakeTuple", {rows, rows});
   const FuncGraphPtr graph = net.ReturnAll({net.Op("Concat", {pair}), pair, NewValueNode(int64_t{4})});
   Save(graph, compiler::CheckGraph(graph), folder_ / "net.onnx");
 
   const Model model = Model::Load(folder_ / "net.onnx");
   std::vector<std::string> outputs;
-  for (const auto &[name, type] : model.report().outputs) outputs.push_back(fmt::format("{} {}", name, *type->BuildShape()));
+  for (const auto &[name, type] : model.report().outputs)
+    outputs.push_back(fmt::format("{} {}", name, *type->BuildShape()));
   EXPECT_THAT(outputs, ElementsAre("output0 [4*n, 3]", "output1_0 [2*n, 3]", "output1_1 [2*n, 3]", "output2 []"));
 }
 

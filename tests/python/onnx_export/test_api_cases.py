@@ -1,4 +1,4 @@
-"""Each case of the Python API, exported once with symbolic sizes and run by ONNX Runtime, against MindSpore's values."""
+"""Each case of the Python API, exported once with symbolic sizes, in ONNX Runtime against MindSpore's values."""
 
 import re
 
@@ -28,12 +28,15 @@ def with_tensors_only(function):
 @each_case
 def test_exported(family, case, opset, tmp_path):
     function = with_tensors_only(case.build(primir)[0])
-    if re.search(ASSIGNS, case.id):
+    if re.search(ASSIGNS, case.id) and "use_batch_statistics=False" not in case.id:
         with pytest.raises(primir.ShapeError, match="cannot change its weights"):
             checked_export(function, tmp_path / "model.onnx", *case.specs, opset=opset)
         return
     written = checked_export(function, tmp_path / "model.onnx", *case.specs, opset=opset)
-    assert conditions(primir.check(written)) == conditions(primir.check(function, *case.specs))
+    before, after = conditions(primir.check(function, *case.specs)), conditions(primir.check(written))
+    # A dilated convolution gets its padding spelt out, and then needs an image that is not empty.
+    is_dilated = any(a.name == "dilations" and max(a.ints) > 1 for node in written.graph.node for a in node.attribute)
+    assert after == before or (is_dilated and after == sorted([*before, "h >= 1", "w >= 1"]))
     session = runtime_session(written)
     for sizes, expected in zip(case.bindings, records(family)[case.id]["runs"], strict=True):
         feed = {value.name: x for value, x in zip(session.get_inputs(), case.arrays(sizes).values(), strict=True)}

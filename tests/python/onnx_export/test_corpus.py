@@ -20,7 +20,9 @@ def run(path, feeds):
 
 def exact(values):
     """A size that depends on data has no lasting name."""
-    return [(name, dtype, [size for size in shape if "unk" not in str(size)]) for name, dtype, shape in signature(values)]
+    return [
+        (name, dtype, [size for size in shape if "unk" not in str(size)]) for name, dtype, shape in signature(values)
+    ]
 
 
 @pytest.mark.parametrize(("number", "name"), list(enumerate(corpus.model_names())))

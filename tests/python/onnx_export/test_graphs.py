@@ -203,7 +203,7 @@ def test_malformed_metadata_is_a_warning(text):
 
 
 def test_assigning_to_a_weight_is_refused(path):
-    with pytest.raises(primir.ShapeError, match=r"Assign 'moving_.*cannot change its weights"):
+    with pytest.raises(primir.ShapeError, match=r"Assign '.*mean.*cannot change its weights"):
         export(nn.BatchNorm2d(3).set_train(), path, "f32[n,3,4,4]")
     assert not path.exists()
 
@@ -211,7 +211,12 @@ def test_assigning_to_a_weight_is_refused(path):
 @pytest.mark.parametrize(
     ("inputs", "body", "opset", "message"),
     [
-        ("float[n] x", "y = test.Odd(x)", 18, "test.Odd 'y': cannot be written as ONNX at opset 18: primir does not know"),
+        (
+            "float[n] x",
+            "y = test.Odd(x)",
+            18,
+            "test.Odd 'y': cannot be written as ONNX at opset 18: primir does not know",
+        ),
         ("float[n,m] x, int64[1] a", "y = ReduceMax(x, a)", 17, "ReduceMax 'y'.*axes.*must be constant below opset 18"),
         ("float[n] x", "y = Cast<to=17>(x)", 18, "Cast 'y'.*has no float8_e4m3fn"),
         ("string[n] x", 's = Constant<value_string="a">(); y = Equal(x, s)', 19, "text of a string constant"),

@@ -50,7 +50,12 @@ CASES = [
     ("Fill", [dtypes.int8, (2, 3), np.float32(4)], {}, np.full((2, 3), 4, "b")),
     ("Range", [], {"start": 7, "limit": 1, "delta": -2}, np.int32([7, 5, 3])),
     ("Softmax", [X], {"axis": (0, 2)}, np.exp(X) / np.exp(X).sum((0, 2), keepdims=True)),
-    ("StridedSlice", [X, (1, 0, -2), (0, 0, 1), (1, 1, -2)], {"shrink_axis_mask": 1, "new_axis_mask": 2}, X[1, None, -2:1:-2]),
+    (
+        "StridedSlice",
+        [X, (1, 0, -2), (0, 0, 1), (1, 1, -2)],
+        {"shrink_axis_mask": 1, "new_axis_mask": 2},
+        X[1, None, -2:1:-2],
+    ),
     ("StridedSlice", [X, (0, 0), (0, 3), (1, -1)], {"ellipsis_mask": 1, "begin_mask": 2}, X[..., :3:-1]),
     ("StridedSlice", [X, (-9,), (0,), (-1,)], {"end_mask": 1}, X[-9::-1]),
     ("StridedSlice", [X, (2,), (2**63 - 1,), (-1,)], {}, X[:0]),
@@ -67,7 +72,12 @@ CASES = [
     ("CosineDistance", [X, Y], {"axes": (-1,)}, 1 - (X * Y).sum(-1) / norm(X) / norm(Y)),
     ("JaccardDistance", [X, Y], {}, 1 - np.minimum(X, Y).sum() / np.maximum(X, Y).sum()),
     ("SimpleHammingDistance", [X > 0, Y > 0], {}, ((X > 0) != (Y > 0)).mean()),
-    ("EqualsWithEps", [np.float32([1, 100, np.inf, np.inf]), np.float32([2, 101, np.inf, 1])], {"eps": 0.1}, np.float32(2)),
+    (
+        "EqualsWithEps",
+        [np.float32([1, 100, np.inf, np.inf]), np.float32([2, 101, np.inf, 1])],
+        {"eps": 0.1},
+        np.float32(2),
+    ),
 ]
 
 
@@ -81,7 +91,9 @@ def test_results(op, operands, attrs, expected, opset, symbolic, tmp_path):
 
     def applied(*inputs):
         tensors = list(inputs)
-        return apply_many(op, *[tensors.pop(0) if given else x for x, given in zip(operands, is_input, strict=True)], **attrs)
+        return apply_many(
+            op, *[tensors.pop(0) if given else x for x, given in zip(operands, is_input, strict=True)], **attrs
+        )
 
     session = runtime_session(checked_export(applied, tmp_path / "model.onnx", *specs, opset=opset))
     results = session.run(None, {value.name: x for value, x in zip(session.get_inputs(), arrays, strict=True)})

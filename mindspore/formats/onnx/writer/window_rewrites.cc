@@ -68,6 +68,7 @@ void EndAtLastWindow(Site &op) {
 
 Rewritten Pool(Site &op) {
   if (!IsDilated(op)) op.changed.attrs.erase("dilations");
+  if (op.op().StringAttr("auto_pad").starts_with("SAME")) op.changed.attrs.erase("ceil_mode");
   if (op.opset() < 22 && op.Flag("ceil_mode") && op.op().StringAttr("auto_pad") == "NOTSET" && !op.lacks_ranks()) {
     EndAtLastWindow(op);
   }
