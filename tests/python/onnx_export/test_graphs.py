@@ -4,6 +4,7 @@ import inspect
 
 import numpy as np
 import onnx
+import onnxruntime
 import pytest
 from onnx import helper
 
@@ -155,6 +156,14 @@ def test_a_dilated_convolution_that_pads_itself(padding, sizes, path):
     model = make_model(f"float[1,1,{sizes}] x, float[1,1,2,3] k", body)
     feed = {"x": np.arange(56, dtype="f").reshape(1, 1, 7, 8), "k": np.arange(6, dtype="f").reshape(1, 1, 2, 3)}
     np.testing.assert_array_equal(run(checked_export(model, path), **feed), run_reference(model, feed))
+
+
+def test_padding_between_transposes_survives_onnx_runtimes_optimiser(path):
+    body = "a = Transpose<perm=[1,2,0]>(x); b = Pad(a, [1, 2], 0.0, [1]); y = Transpose<perm=[2,0,1]>(b)"
+    export(make_model("float[n,m,k] x", body), path)
+    x = np.arange(24, dtype="f").reshape(2, 3, 4)
+    (y,) = onnxruntime.InferenceSession(path).run(None, {"x": x})
+    np.testing.assert_array_equal(y, np.pad(x, [(0, 0), (0, 0), (1, 2)]))
 
 
 def stating(text):

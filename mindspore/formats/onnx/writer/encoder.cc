@@ -128,11 +128,12 @@ class Encoder {
   void Prune(Graph &graph) {
     for (const Ref output : graph.outputs) used_[output.id] = true;
     std::vector<Node> live;
-    for (auto node = graph.nodes.rbegin(); node != graph.nodes.rend(); ++node) {
-      if (std::ranges::none_of(node->outputs, [this](Ref output) -> bool { return used_[output.id]; })) continue;
-      for (const Ref input : node->inputs) used_[input.id] = true;
-      for (Graph &inner : node->graphs) Prune(inner);
-      live.push_back(std::move(*node));
+    std::ranges::reverse(graph.nodes);
+    for (Node &node : graph.nodes) {
+      if (std::ranges::none_of(node.outputs, [this](Ref output) -> bool { return used_[output.id]; })) continue;
+      for (const Ref input : node.inputs) used_[input.id] = true;
+      for (Graph &inner : node.graphs) Prune(inner);
+      live.push_back(std::move(node));
     }
     std::ranges::reverse(live);
     graph.nodes = std::move(live);

@@ -82,7 +82,7 @@ class GraphConverter {
 
  private:
   template <typename Action>
-  Ref Refusing(std::string_view what, std::string_view where, Action action) {
+  Ref Refusing(std::string_view what, std::string_view where, const Action &action) {
     const auto refusal = [&](const Error &error) {
       return Refusal(fmt::format("{}: cannot be written as ONNX at opset {}: {}", compiler::NodeTitle(what, where),
                                  model_.opset, error.what()));

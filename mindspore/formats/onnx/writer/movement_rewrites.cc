@@ -154,7 +154,9 @@ Rewritten Pad(Site &op) {
   if (op.op().HasAttr("float_value")) operands[2] = op.Number(op.Attr<float>("float_value"));
   if (op.Has(2)) operands[2] = op.out.Scalar(op[2]);
   op.changed.attrs.erase("float_value");
-  if (op.opset() < 18) operands = {op[0], AllPads(op), operands[2]};
+  // Opset 17 has no list of axes, and ONNX Runtime's optimiser overlooks it when it moves a Transpose.
+  const bool can_spell_out = op.Has(3) && op.out.Known(op[3]) && !op.lacks_ranks();
+  if (op.opset() < 18 || can_spell_out) operands = {op[0], AllPads(op), operands[2]};
   return std::nullopt;
 }
 
