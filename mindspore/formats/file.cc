@@ -5,7 +5,6 @@
 
 #include <cerrno>
 #include <cstdio>
-#include <cstring>
 #include <system_error>
 
 #include "formats/output_file.h"
@@ -35,15 +34,6 @@ void SharedBytes::Passed(std::string_view part) const {
   if (!is_mapped || start / kStride == (start + part.size()) / kStride) return;
   // The pages stay in the system's cache, and come back when they are used again.
   madvise(const_cast<char *>(view.data()), view.size(), MADV_DONTNEED);
-}
-
-void SharedBytes::CopyTo(std::string_view part, std::span<std::byte> to) const {
-  constexpr size_t kChunk = 1 << 20;
-  for (size_t start = 0; start < part.size(); start += kChunk) {
-    const std::string_view chunk = part.substr(start, kChunk);
-    std::memcpy(&to[start], chunk.data(), chunk.size());
-    Passed(chunk);
-  }
 }
 
 SharedBytes MapFile(const fs::path &path) {

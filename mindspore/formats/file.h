@@ -18,8 +18,6 @@ struct SharedBytes {
   /// Call this for each part in a walk over the bytes, to keep few pages of a mapped file in the process. Looking at
   /// one byte can map megabytes around it, so skipping weights is not enough.
   void Passed(std::string_view part) const;
-  /// Copies a part of the bytes, such that the process does not come to hold it twice.
-  void CopyTo(std::string_view part, std::span<std::byte> to) const;
 };
 
 /// Maps a file into memory, so that only the parts that are looked at are read. Throws FileError.

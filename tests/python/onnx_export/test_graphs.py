@@ -158,12 +158,17 @@ def test_a_dilated_convolution_that_pads_itself(padding, sizes, path):
     np.testing.assert_array_equal(run(checked_export(model, path), **feed), run_reference(model, feed))
 
 
-def test_padding_between_transposes_survives_onnx_runtimes_optimiser(path):
-    body = "a = Transpose<perm=[1,2,0]>(x); b = Pad(a, [1, 2], 0.0, [1]); y = Transpose<perm=[2,0,1]>(b)"
-    export(make_model("float[n,m,k] x", body), path)
-    x = np.arange(24, dtype="f").reshape(2, 3, 4)
-    (y,) = onnxruntime.InferenceSession(path).run(None, {"x": x})
-    np.testing.assert_array_equal(y, np.pad(x, [(0, 0), (0, 0), (1, 2)]))
+@pytest.mark.parametrize(
+    "node", ["Pad(a, [1, 2], 0.0, [2])", "Resize<axes=[2,3]>(a,,,[5, 7])", "Resize<axes=[3]>(a,,[2.0])"]
+)
+def test_a_list_of_axes_survives_onnx_runtimes_optimiser(node, path):
+    model = make_model(
+        "float[n,h,w,3] x", f"a = Transpose<perm=[0,3,1,2]>(x); b = {node}; y = Transpose<perm=[0,2,3,1]>(b)"
+    )
+    x = np.arange(144, dtype="f").reshape(2, 4, 6, 3)
+    np.testing.assert_array_equal(
+        onnxruntime.InferenceSession(export(model, path)).run(None, {"x": x}), run(model, x=x)
+    )
 
 
 def stating(text):

@@ -87,7 +87,10 @@ Rewritten Resize(Site &op) {
     const bool is_empty = op.Has(i) && op.Rank(i) == 1 && op.Dims(i)[0] == 0;
     if (is_empty || (i == 1 && mode != "tf_crop_and_resize")) operands[i] = kAbsent;
   }
-  if (op.opset() >= 18 || !op.op().HasAttr("axes") || operands[1].id != kAbsent.id) return std::nullopt;
+  // Opset 17 has no list of axes, and ONNX Runtime's optimiser overlooks it when it moves a Transpose.
+  const bool can_spell_out =
+    operands[1].id == kAbsent.id && op.op().StringAttr("keep_aspect_ratio_policy") == "stretch" && !op.lacks_ranks();
+  if (!op.op().HasAttr("axes") || !can_spell_out) return std::nullopt;
   const auto axes = op.Attr<Integers>("axes");
   op.changed.attrs.erase("axes");
   if (operands[3].id != kAbsent.id) {
