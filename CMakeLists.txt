@@ -7,6 +7,7 @@ project(primir VERSION ${version} LANGUAGES CXX)
 option(PRIMIR_PYTHON "Build the Python extension" OFF)
 option(PRIMIR_TESTS "Build the C++ tests" OFF)
 option(PRIMIR_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+set(PRIMIR_OPS "" CACHE STRING "Keep only the kernels of these ops, as `primir ops MODEL` prints them")
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)

@@ -5,6 +5,7 @@ find_package(glog REQUIRED)
 find_package(hwy REQUIRED)
 find_package(OpenMP REQUIRED)
 find_package(Protobuf REQUIRED)
+find_package(ZLIB REQUIRED)
 
 # oneDNN's own package file would demand OpenCL's headers, which only its GPU engine needs.
 find_path(DNNL_INCLUDE_DIR oneapi/dnnl/dnnl.hpp REQUIRED)

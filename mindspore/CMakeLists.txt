@@ -30,15 +30,21 @@ set_source_files_properties(${PRIMIR_PROTO_SOURCES} PROPERTIES GENERATED ON)
 primir_library(formats
   GENERATED ${PRIMIR_GENERATED}/onnx_forms.cc ${PRIMIR_PROTO_SOURCES}
   PUBLIC_HEADERS
-    formats/file.h formats/save_options.h
+    formats/checkpoint.h formats/file.h formats/save_options.h
     formats/onnx/load_options.h formats/onnx/model.h)
 target_include_directories(primir_formats SYSTEM PRIVATE ${PRIMIR_PROTO})
-target_link_libraries(primir_formats PUBLIC primir::compiler PRIVATE absl::flat_hash_map protobuf::libprotobuf-lite)
+target_link_libraries(primir_formats PUBLIC primir::compiler PRIVATE absl::flat_hash_map protobuf::libprotobuf-lite ZLIB::ZLIB)
 
 primir_library(runtime PUBLIC_HEADERS runtime/cpu/device.h runtime/executable.h)
 target_link_libraries(primir_runtime PUBLIC primir::compiler PRIVATE absl::flat_hash_map primir_dnnl hwy::hwy OpenMP::OpenMP_CXX)
 # The older instruction sets of x86 would add little but build time.
 target_compile_definitions(primir_runtime PRIVATE "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SSE4)")
+
+# Only the files with tables of kernels see the list, so that changing it rebuilds no others.
+string(REGEX REPLACE "[; ,]+" "," kept_ops "${PRIMIR_OPS}")
+file(GLOB kernel_tables CONFIGURE_DEPENDS kernels/portable/*.cc)
+set_source_files_properties(${kernel_tables} kernels/registry.cc runtime/cpu/device.cc
+  PROPERTIES COMPILE_DEFINITIONS "PRIMIR_KEPT_OPS=\"$<$<BOOL:${kept_ops}>:,${kept_ops},>\"")
 
 # The tables run once and are slow to optimise.
 set_source_files_properties(${PRIMIR_GENERATED}/builtin_ops.cc ${PRIMIR_GENERATED}/onnx_forms.cc

@@ -32,6 +32,12 @@ constexpr auto kSignatures = std::to_array<Signature>({
 
 }  // namespace
 
+bool IsEncrypted(std::string_view bytes) {
+  // The container has one of these numbers before each block, for AES-GCM, AES-CBC and SM4.
+  return bytes.starts_with("\xD8\x5E\x3A\x7F") || bytes.starts_with("\xD9\x5E\x3A\x7F") ||
+         bytes.starts_with("\xDA\x5E\x3A\x7F");
+}
+
 std::optional<std::string_view> DescribeForeignFile(std::string_view bytes) {
   if (bytes.empty()) return "it is empty";
   for (const auto &[offset, magic, description] : kSignatures) {

@@ -19,7 +19,9 @@ class Table {
  public:
   Table() {
     for (const auto family : kPortableFamilies) {
-      for (KernelDef &kernel : family()) Add(std::move(kernel));
+      for (KernelDef &kernel : family()) {
+        if (IsKept(kernel.op)) Add(std::move(kernel));
+      }
     }
   }
 
@@ -88,7 +90,8 @@ const KernelDef &KernelFor(const Call &call, std::string_view device) {
     return kViaFloat32;
   }
   if (op.expand != nullptr) return kComposite;
-  throw TypeError(fmt::format("there is no kernel for {} on {}", op.name, DTypeName(call.KernelDType())));
+  throw TypeError(fmt::format("there is no kernel for {} on {}{}", op.name, DTypeName(call.KernelDType()),
+                              IsKept(op.name) ? "" : ", since this build's PRIMIR_OPS leaves it out"));
 }
 
 std::unique_ptr<Kernel> MakeKernel(const Primitive &primitive, const std::vector<const Array *> &inputs,

@@ -65,10 +65,7 @@ std::string WithoutData(std::string_view message, Message kind, const formats::S
 
 /// Tells the other files that are Protocol Buffers, or MindSpore's, by how they start.
 std::optional<std::string_view> DescribeRelative(std::string_view bytes) {
-  // The container has one of these numbers before each block, for AES-GCM, AES-CBC and SM4.
-  for (const std::string_view magic : {"\xD8\x5E\x3A\x7F", "\xD9\x5E\x3A\x7F", "\xDA\x5E\x3A\x7F"}) {
-    if (bytes.starts_with(magic)) return "it is encrypted; export it without enc_key";
-  }
+  if (formats::IsEncrypted(bytes)) return "it is encrypted; export it without enc_key";
   if (bytes.starts_with("\x08")) return "it is an ONNX model; give it a name that ends in .onnx";
   // A checkpoint starts with an entry that holds a name and a tensor, where a model has the text of its version.
   try {

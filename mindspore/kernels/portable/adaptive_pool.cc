@@ -48,8 +48,8 @@ void AdaptivePool(const Call &call) {
 
 KernelDefs AdaptivePoolKernels() {
   return {
-    {.op = "AdaptiveAvgPool2D", .dtypes = kWideFloatTypes, .make = DenseKernel(AdaptivePool<true>)},
-    {.op = "AdaptiveMaxPool2D", .dtypes = kWideFloatTypes, .make = DenseKernel(AdaptivePool<false>)},
+    IF_KEPT(Portable, "AdaptiveAvgPool2D", kWideFloatTypes, DenseKernel(AdaptivePool<true>)),
+    IF_KEPT(Portable, "AdaptiveMaxPool2D", kWideFloatTypes, DenseKernel(AdaptivePool<false>)),
   };
 }
 

@@ -98,13 +98,13 @@ void Require(const Call &call) { Fill(call.Out(), 1); }
 KernelDefs CreateKernels() {
   const TypeSet all = TypeSet::All();
   return {
-    {.op = "onnx.ConstantOfShape", .dtypes = all, .make = StridedKernel(ConstantOfShape)},
-    {.op = "Fill", .dtypes = all, .make = StridedKernel(FillWithOperand)},
-    {.op = "Range", .dtypes = all, .make = DenseKernel(Range, RangeSizes)},
-    {.op = "onnx.Range", .dtypes = all, .make = DenseKernel(Range, RangeSizes)},
-    {.op = "onnx.EyeLike", .dtypes = all, .make = DenseKernel(EyeLike)},
-    {.op = "onnx.OneHot", .dtypes = all, .make = DenseKernel(OneHot, OneHotSizes)},
-    {.op = "Require", .dtypes = all, .make = StridedKernel(Require)},
+    IF_KEPT(Portable, "onnx.ConstantOfShape", all, StridedKernel(ConstantOfShape)),
+    IF_KEPT(Portable, "Fill", all, StridedKernel(FillWithOperand)),
+    IF_KEPT(Portable, "Range", all, DenseKernel(Range, RangeSizes)),
+    IF_KEPT(Portable, "onnx.Range", all, DenseKernel(Range, RangeSizes)),
+    IF_KEPT(Portable, "onnx.EyeLike", all, DenseKernel(EyeLike)),
+    IF_KEPT(Portable, "onnx.OneHot", all, DenseKernel(OneHot, OneHotSizes)),
+    IF_KEPT(Portable, "Require", all, StridedKernel(Require)),
   };
 }
 

@@ -154,10 +154,9 @@ void NonMaxSuppression(const Call &call) { std::ranges::copy(SelectBoxes(call), 
 
 KernelDefs DetectionKernels() {
   return {
-    {.op = "onnx.RoiAlign", .dtypes = kWideFloatTypes, .make = DenseKernel(RoiAlign)},
-    {.op = "NonMaxSuppression",
-     .dtypes = {kNumberTypeFloat32},
-     .make = DenseKernel(NonMaxSuppression, SuppressionSizes)},
+    IF_KEPT(Portable, "onnx.RoiAlign", kWideFloatTypes, DenseKernel(RoiAlign)),
+    IF_KEPT(Portable, "NonMaxSuppression", TypeSet{kNumberTypeFloat32},
+            DenseKernel(NonMaxSuppression, SuppressionSizes)),
   };
 }
 

@@ -3,11 +3,15 @@
 #include <array>
 #include <vector>
 
-#include "kernels/registry.h"
+#include "kernels/kept_ops.h"
 
 namespace mindspore::kernels {
 
 using KernelDefs = std::vector<KernelDef>;
+
+inline KernelDef Portable(std::string op, TypeSet dtypes, KernelDef::Factory make) {
+  return {.op = std::move(op), .dtypes = dtypes, .make = std::move(make)};
+}
 
 KernelDefs AdaptivePoolKernels();
 KernelDefs RandomKernels();

@@ -231,13 +231,13 @@ KernelDef ScatterKernel(const std::string &op) {
 KernelDefs IndexKernels() {
   const TypeSet all = TypeSet::All();
   return {
-    {.op = "Gather", .dtypes = all, .make = AlwaysChecked<SelectPositions>(StridedKernel(Gather))},
-    GatherKernel<SelectElements>("onnx.GatherElements"),
-    GatherKernel<SelectSlices>("onnx.GatherND"),
-    ScatterKernel<SelectElements>("onnx.ScatterElements"),
-    ScatterKernel<SelectSlices>("onnx.ScatterND"),
-    {.op = "onnx.NonZero", .dtypes = kNativeTypes | kHalfTypes, .make = DenseKernel(NonZero, NonZeroSizes)},
-    {.op = "onnx.Compress", .dtypes = all, .make = DenseKernel(Compress, CompressSizes)},
+    IF_KEPT(Portable, "Gather", all, AlwaysChecked<SelectPositions>(StridedKernel(Gather))),
+    IF_KEPT(GatherKernel<SelectElements>, "onnx.GatherElements"),
+    IF_KEPT(GatherKernel<SelectSlices>, "onnx.GatherND"),
+    IF_KEPT(ScatterKernel<SelectElements>, "onnx.ScatterElements"),
+    IF_KEPT(ScatterKernel<SelectSlices>, "onnx.ScatterND"),
+    IF_KEPT(Portable, "onnx.NonZero", kNativeTypes | kHalfTypes, DenseKernel(NonZero, NonZeroSizes)),
+    IF_KEPT(Portable, "onnx.Compress", all, DenseKernel(Compress, CompressSizes)),
   };
 }
 

@@ -26,6 +26,6 @@ void MatMul(const Call &call) {
 
 }  // namespace
 
-KernelDefs LinearKernels() { return {{.op = "onnx.MatMul", .dtypes = kNumberTypes, .make = DenseKernel(MatMul)}}; }
+KernelDefs LinearKernels() { return {IF_KEPT(Portable, "onnx.MatMul", kNumberTypes, DenseKernel(MatMul))}; }
 
 }  // namespace mindspore::kernels

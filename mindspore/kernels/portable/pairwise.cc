@@ -133,14 +133,14 @@ KernelDefs PairwiseKernels() {
     return KernelDef{.op = std::move(op), .dtypes = kNativeTypes | kHalfTypes, .make = StridedKernel(run)};
   };
   return {
-    kernel("Dot", Pairwise<Measure::kDot>),
-    kernel("ManhattanDistance", Pairwise<Measure::kManhattan>),
-    kernel("EuclideanDistance", Pairwise<Measure::kEuclidean>),
-    kernel("CosineSimilarity", Pairwise<Measure::kCosine>),
-    kernel("CosineDistance", Pairwise<Measure::kCosineDistance>),
-    kernel("JaccardDistance", Pairwise<Measure::kJaccard>),
-    kernel("SimpleHammingDistance", Pairwise<Measure::kHamming>),
-    kernel("EqualsWithEps", Pairwise<Measure::kMismatches>),
+    IF_KEPT(kernel, "Dot", Pairwise<Measure::kDot>),
+    IF_KEPT(kernel, "ManhattanDistance", Pairwise<Measure::kManhattan>),
+    IF_KEPT(kernel, "EuclideanDistance", Pairwise<Measure::kEuclidean>),
+    IF_KEPT(kernel, "CosineSimilarity", Pairwise<Measure::kCosine>),
+    IF_KEPT(kernel, "CosineDistance", Pairwise<Measure::kCosineDistance>),
+    IF_KEPT(kernel, "JaccardDistance", Pairwise<Measure::kJaccard>),
+    IF_KEPT(kernel, "SimpleHammingDistance", Pairwise<Measure::kHamming>),
+    IF_KEPT(kernel, "EqualsWithEps", Pairwise<Measure::kMismatches>),
   };
 }
 

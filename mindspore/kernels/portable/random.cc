@@ -38,8 +38,8 @@ void SeedRandomOps(uint64_t seed) {
 
 KernelDefs RandomKernels() {
   return {
-    {.op = "UniformReal", .dtypes = TypeSet::All(), .make = DenseKernel(UniformReal)},
-    {.op = "StandardNormal", .dtypes = TypeSet::All(), .make = DenseKernel(StandardNormal)},
+    IF_KEPT(Portable, "UniformReal", TypeSet::All(), DenseKernel(UniformReal)),
+    IF_KEPT(Portable, "StandardNormal", TypeSet::All(), DenseKernel(StandardNormal)),
   };
 }
 

@@ -186,9 +186,9 @@ void Recurrent(const Call &call) {
 
 KernelDefs RecurrentKernels() {
   return {
-    {.op = "onnx.RNN", .dtypes = kWideFloatTypes, .make = DenseKernel(Recurrent<Cell::kSimple>)},
-    {.op = "onnx.GRU", .dtypes = kWideFloatTypes, .make = DenseKernel(Recurrent<Cell::kGru>)},
-    {.op = "onnx.LSTM", .dtypes = kWideFloatTypes, .make = DenseKernel(Recurrent<Cell::kLstm>)},
+    IF_KEPT(Portable, "onnx.RNN", kWideFloatTypes, DenseKernel(Recurrent<Cell::kSimple>)),
+    IF_KEPT(Portable, "onnx.GRU", kWideFloatTypes, DenseKernel(Recurrent<Cell::kGru>)),
+    IF_KEPT(Portable, "onnx.LSTM", kWideFloatTypes, DenseKernel(Recurrent<Cell::kLstm>)),
   };
 }
 

@@ -162,19 +162,19 @@ void LocalResponseNormalization(const Call &call) {
 
 KernelDefs ReduceKernels() {
   return {
-    {.op = "ReduceSum", .dtypes = kNumberTypes, .make = StridedKernel(ReduceSum<false>)},
-    {.op = "ReduceMean", .dtypes = kNumberTypes, .make = StridedKernel(ReduceSum<true>)},
-    {.op = "ReduceProd", .dtypes = kNumberTypes, .make = StridedKernel(ReduceProd)},
-    {.op = "ReduceMax", .dtypes = kNativeTypes, .make = StridedKernel(ReduceExtreme<true>)},
-    {.op = "ReduceMin", .dtypes = kNativeTypes, .make = StridedKernel(ReduceExtreme<false>)},
-    {.op = "onnx.ArgMax", .dtypes = kNumberTypes, .make = DenseKernel(ArgExtreme<true>)},
-    {.op = "onnx.ArgMin", .dtypes = kNumberTypes, .make = DenseKernel(ArgExtreme<false>)},
-    {.op = "onnx.Hardmax", .dtypes = kWideFloatTypes, .make = DenseKernel(Hardmax)},
-    {.op = "CumSum", .dtypes = kNumberTypes, .make = DenseKernel(Cumulative<false>)},
-    {.op = "CumProd", .dtypes = kNumberTypes, .make = DenseKernel(Cumulative<true>)},
-    {.op = "TopK", .dtypes = kNumberTypes, .make = DenseKernel(TopK)},
-    {.op = "onnx.TopK", .dtypes = kNumberTypes, .make = DenseKernel(TopK)},
-    {.op = "onnx.LRN", .dtypes = kWideFloatTypes, .make = DenseKernel(LocalResponseNormalization)},
+    IF_KEPT(Portable, "ReduceSum", kNumberTypes, StridedKernel(ReduceSum<false>)),
+    IF_KEPT(Portable, "ReduceMean", kNumberTypes, StridedKernel(ReduceSum<true>)),
+    IF_KEPT(Portable, "ReduceProd", kNumberTypes, StridedKernel(ReduceProd)),
+    IF_KEPT(Portable, "ReduceMax", kNativeTypes, StridedKernel(ReduceExtreme<true>)),
+    IF_KEPT(Portable, "ReduceMin", kNativeTypes, StridedKernel(ReduceExtreme<false>)),
+    IF_KEPT(Portable, "onnx.ArgMax", kNumberTypes, DenseKernel(ArgExtreme<true>)),
+    IF_KEPT(Portable, "onnx.ArgMin", kNumberTypes, DenseKernel(ArgExtreme<false>)),
+    IF_KEPT(Portable, "onnx.Hardmax", kWideFloatTypes, DenseKernel(Hardmax)),
+    IF_KEPT(Portable, "CumSum", kNumberTypes, DenseKernel(Cumulative<false>)),
+    IF_KEPT(Portable, "CumProd", kNumberTypes, DenseKernel(Cumulative<true>)),
+    IF_KEPT(Portable, "TopK", kNumberTypes, DenseKernel(TopK)),
+    IF_KEPT(Portable, "onnx.TopK", kNumberTypes, DenseKernel(TopK)),
+    IF_KEPT(Portable, "onnx.LRN", kWideFloatTypes, DenseKernel(LocalResponseNormalization)),
   };
 }
 

@@ -193,7 +193,7 @@ void Resize(const Call &call) {
 }  // namespace
 
 KernelDefs ResizeKernels() {
-  return {{.op = "onnx.Resize", .dtypes = kNativeTypes | kHalfTypes, .make = DenseKernel(Resize, ResizeSizes)}};
+  return {IF_KEPT(Portable, "onnx.Resize", kNativeTypes | kHalfTypes, DenseKernel(Resize, ResizeSizes))};
 }
 
 }  // namespace mindspore::kernels

@@ -46,8 +46,8 @@ void UnsortedSegmentSum(const Call &call) {
 
 KernelDefs SegmentKernels() {
   return {
-    {.op = "EmbeddingLookup", .dtypes = TypeSet::All(), .make = StridedKernel(EmbeddingLookup)},
-    {.op = "UnsortedSegmentSum", .dtypes = kNumberTypes, .make = DenseKernel(UnsortedSegmentSum)},
+    IF_KEPT(Portable, "EmbeddingLookup", TypeSet::All(), StridedKernel(EmbeddingLookup)),
+    IF_KEPT(Portable, "UnsortedSegmentSum", kNumberTypes, DenseKernel(UnsortedSegmentSum)),
   };
 }
 

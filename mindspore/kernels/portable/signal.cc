@@ -97,6 +97,6 @@ void Mfcc(const Call &call) {
 
 }  // namespace
 
-KernelDefs SignalKernels() { return {{.op = "Mfcc", .dtypes = kWideFloatTypes, .make = DenseKernel(Mfcc)}}; }
+KernelDefs SignalKernels() { return {IF_KEPT(Portable, "Mfcc", kWideFloatTypes, DenseKernel(Mfcc))}; }
 
 }  // namespace mindspore::kernels

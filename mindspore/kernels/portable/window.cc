@@ -154,11 +154,11 @@ void SumPool(const Call &call) {
 KernelDefs WindowKernels() {
   constexpr TypeSet kBytes = {kNumberTypeInt8, kNumberTypeUInt8};
   return {
-    {.op = "onnx.Conv", .dtypes = kWideFloatTypes, .make = DenseKernel(Convolve<false>)},
-    {.op = "onnx.ConvTranspose", .dtypes = kWideFloatTypes, .make = DenseKernel(Convolve<true>)},
-    {.op = "onnx.MaxPool", .dtypes = kWideFloatTypes | kBytes, .make = DenseKernel(MaxPool)},
-    {.op = "onnx.AveragePool", .dtypes = kWideFloatTypes, .make = DenseKernel(SumPool)},
-    {.op = "onnx.LpPool", .dtypes = kWideFloatTypes, .make = DenseKernel(SumPool)},
+    IF_KEPT(Portable, "onnx.Conv", kWideFloatTypes, DenseKernel(Convolve<false>)),
+    IF_KEPT(Portable, "onnx.ConvTranspose", kWideFloatTypes, DenseKernel(Convolve<true>)),
+    IF_KEPT(Portable, "onnx.MaxPool", kWideFloatTypes | kBytes, DenseKernel(MaxPool)),
+    IF_KEPT(Portable, "onnx.AveragePool", kWideFloatTypes, DenseKernel(SumPool)),
+    IF_KEPT(Portable, "onnx.LpPool", kWideFloatTypes, DenseKernel(SumPool)),
   };
 }
 

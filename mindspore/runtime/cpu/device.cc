@@ -2,6 +2,7 @@
 
 #include <mutex>
 
+#include "kernels/kept_ops.h"
 #include "runtime/cpu/families.h"
 #include "runtime/cpu/threads.h"
 
@@ -13,6 +14,7 @@ void RegisterCpuKernels() {
     EndThreadsBeforeFork();
     for (const auto family : {VectorKernels, MatMulKernels, WindowKernels}) {
       for (kernels::KernelDef &kernel : family()) {
+        if (!kernels::IsKept(kernel.op)) continue;
         kernel.device = kCpu;
         kernel.dtypes = {kNumberTypeFloat32};
         kernels::RegisterKernel(std::move(kernel));
