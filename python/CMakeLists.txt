@@ -10,5 +10,5 @@ function(primir_module name)
   install(TARGETS ${name} DESTINATION primir COMPONENT python EXCLUDE_FROM_ALL)
 endfunction()
 
-primir_module(_native SOURCES bindings/module.cc bindings/custom_op.cc bindings/formulas.cc bindings/tracing.cc LIBRARIES primir::formats)
+primir_module(_native SOURCES bindings/module.cc bindings/checkpoint.cc bindings/custom_op.cc bindings/formulas.cc bindings/tracing.cc LIBRARIES primir::formats)
 primir_module(_runtime SOURCES bindings/runtime.cc LIBRARIES primir::formats primir::runtime)

@@ -3,6 +3,7 @@
 #include "compiler/check_node.h"
 #include "compiler/findings.h"
 #include "compiler/formula_constant.h"
+#include "compiler/passes/passes.h"
 #include "kernels/eager.h"
 #include "ops/infer.h"
 #include "ops/registry.h"
@@ -46,8 +47,8 @@ std::vector<Requirement> Draft::Requirements() const {
   std::vector<Requirement> requirements;
   for (const auto &[condition, origin] : facts_.Solved()) {
     const CNode *node = origin != 0 ? shared_->nodes[origin - 1].get() : nullptr;
-    requirements.push_back(node != nullptr ? Requirement{condition, node->primitive()->written_name(), node->Where()}
-                                           : Requirement{condition});
+    const std::string op = node != nullptr && node->primitive() != nullptr ? node->primitive()->written_name() : "call";
+    requirements.push_back(node != nullptr ? Requirement{condition, op, node->Where()} : Requirement{condition});
   }
   return requirements;
 }
@@ -88,10 +89,11 @@ AnfNodePtr Draft::Local(const AnfNodePtr &node) {
   return stand_in;
 }
 
-CNodePtr Draft::NewNode(const PrimitivePtr &primitive, AnfNodePtrList operands, const Place &place) {
+CNodePtr Draft::NewNode(const ValuePtr &callee, AnfNodePtrList operands, const Place &place) {
   for (AnfNodePtr &operand : operands) operand = Local(operand);
-  primitive->set_written_name(place.op);
-  const CNodePtr node = graph_->NewCNode(primitive, operands);
+  if (const auto primitive = callee->cast<PrimitivePtr>()) primitive->set_written_name(place.op);
+  operands.insert(operands.begin(), NewValueNode(callee));
+  const CNodePtr node = graph_->NewCNode(std::move(operands));
   node->set_fullname_with_scope(place.scope);
   node->set_debug_info(place.location);
   shared_->nodes.push_back(node);
@@ -127,7 +129,8 @@ AnfNodePtrList Draft::Unpacked(const CNodePtr &node, const Place &place) {
   if (items == nullptr) return {node};
   AnfNodePtrList results;
   for (int64_t i = 0; i < std::ssize(items->elements()); ++i) {
-    results.push_back(Apply(prim::kPrimTupleGetItem->Clone(), {node, NewValueNode(i)}, place)[0]);
+    std::ranges::move(Apply(prim::kPrimTupleGetItem->Clone(), {node, NewValueNode(i)}, place),
+                      std::back_inserter(results));
   }
   return results;
 }
@@ -159,6 +162,25 @@ AnfNodePtrList Draft::While(const AnfNodePtr &condition, Draft &body, const AnfN
   const PrimitivePtr loop = prim::kPrimWhile->Clone();
   loop->set_attr("state_count", MakeValue(std::ssize(state)));
   return CallSubgraphs(NewNode(loop, std::move(operands), place), place);
+}
+
+AnfNodePtrList Draft::Call(const FuncGraphPtr &model, AnfNodePtrList inputs,
+                           const absl::flat_hash_map<const Value *, AnfNodePtr> &weights, const Place &place) {
+  // Each call gets a copy, whose nodes then have the types of that call.
+  const FuncGraphPtr copy = InlineCalls(model);
+  AnfNodePtrList parameters = copy->get_inputs();
+  AnfNodePtrList kept;
+  for (const AnfNodePtr &parameter : std::span(copy->parameters()).subspan(parameters.size())) {
+    auto &weight = static_cast<Parameter &>(*parameter);
+    const auto replacement = weights.find(weight.default_param().get());
+    (replacement != weights.end() ? parameters : kept).push_back(parameter);
+    if (replacement == weights.end()) continue;
+    weight.set_default_param(nullptr);
+    inputs.push_back(replacement->second);
+  }
+  parameters.insert(parameters.end(), kept.begin(), kept.end());
+  copy->set_parameters(std::move(parameters));
+  return CallSubgraphs(NewNode(copy, std::move(inputs), place), place);
 }
 
 void Draft::Return(const AnfNodePtrList &results) {

@@ -42,6 +42,10 @@ class Draft {
   /// `body` has an input for each value of `state`.
   AnfNodePtrList While(const AnfNodePtr &condition, Draft &body, const AnfNodePtrList &state, const Place &place);
 
+  /// Calls a whole model. `weights` gives the nodes that take the place of some of its weights, by their tensors.
+  AnfNodePtrList Call(const FuncGraphPtr &model, AnfNodePtrList inputs,
+                      const absl::flat_hash_map<const Value *, AnfNodePtr> &weights, const Place &place);
+
   /// Ends a sub-graph.
   void Return(const AnfNodePtrList &results);
   /// Ends the outermost graph, which at last gives each weight in `updates` its new value.
@@ -60,7 +64,7 @@ class Draft {
 
   /// `node` as this graph can use it: through a parameter if it belongs to an outer one.
   AnfNodePtr Local(const AnfNodePtr &node);
-  CNodePtr NewNode(const PrimitivePtr &primitive, AnfNodePtrList operands, const Place &place);
+  CNodePtr NewNode(const ValuePtr &callee, AnfNodePtrList operands, const Place &place);
   AnfNodePtrList CallSubgraphs(const CNodePtr &node, const Place &place);
   AnfNodePtrList Unpacked(const CNodePtr &node, const Place &place);
   bool IsConstant(const AnfNodePtr &node) const;

@@ -4,6 +4,7 @@
 #include <pybind11/stl.h>
 #include <pybind11/stl/filesystem.h>
 
+#include "checkpoint.h"
 #include "custom_op.h"
 #include "errors.h"
 #include "formats/onnx/model.h"
@@ -55,6 +56,7 @@ PYBIND11_MODULE(_native, module) {
   mindspore::BindOnnxModel(module);
   mindspore::BindFormulas(module);
   mindspore::BindTracing(module);
+  mindspore::BindCheckpoint(module);
   mindspore::RegisterCustomOp();
   module.def("seed_random_ops", mindspore::kernels::SeedRandomOps);
   module.def("write_atomically", [](const std::filesystem::path &path, std::string_view bytes) {

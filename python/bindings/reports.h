@@ -10,7 +10,7 @@
 
 namespace mindspore {
 
-/// A graph that a Python program built, and its check.
+/// A graph and its check, whether a Python program built it or it was read from a file.
 class TracedModel {
  public:
   TracedModel(FuncGraphPtr graph, compiler::Report report) : graph_(std::move(graph)), report_(std::move(report)) {}
@@ -65,6 +65,8 @@ template <typename Model>
 py::class_<Model> BindCheckedModel(py::module_ &module, const char *name) {
   return py::class_<Model>(module, name)
     .def_property_readonly("ok", [](const Model &model) { return model.report().ok(); })
+    .def(
+      "as_graph", [](const Model &model) { return TracedModel(model.graph(), model.report()); }, py::keep_alive<0, 1>())
     .def("inputs", [](const Model &model) { return ValueRows(model, model.report().inputs); })
     .def("outputs", [](const Model &model) { return ValueRows(model, model.report().outputs); })
     .def("requirements", [](const Model &model) { return RequirementRows(model.report().requirements); })

@@ -2,6 +2,7 @@
 
 #include "compiler/check.h"
 #include "compiler/draft.h"
+#include "compiler/needed_ops.h"
 #include "formulas.h"
 #include "ir/dump.h"
 #include "kernels/copy.h"
@@ -108,6 +109,25 @@ py::object ElementOf(Draft &draft, const Node &node) {
   return mindspore::ToPython(draft.facts().Simplify(contents->front().numerator));
 }
 
+py::list Call(Draft &draft, const TracedModel &model, const py::list &inputs,
+              const std::vector<std::pair<tensor::TensorPtr, Node>> &weights, const Place &place) {
+  absl::flat_hash_map<const Value *, AnfNodePtr> replacements;
+  for (const auto &[tensor, node] : weights) replacements[tensor.get()] = node.node;
+  return ToPython(draft.Call(model.graph(), ToNodes(inputs), replacements, place));
+}
+
+/// Without those whose values the types depend on, such as the sizes that an ONNX model reshapes to.
+py::list Weights(const TracedModel &model) {
+  py::list weights;
+  for (const AnfNodePtr &node : model.graph()->parameters()) {
+    const ValuePtr &value = node->as<Parameter>()->default_param();
+    const AbstractTensor *type = Node{node}.type();
+    if (value == nullptr || !value->isa<Tensor>() || (type != nullptr && type->contents() != nullptr)) continue;
+    weights.append(py::make_tuple(Text(node->fullname_with_scope()), value->cast<tensor::TensorPtr>()));
+  }
+  return weights;
+}
+
 TracedModel Finish(Draft &draft, const py::list &results, const std::vector<std::pair<Node, Node>> &updates) {
   std::vector<std::pair<AnfNodePtr, AnfNodePtr>> pairs;
   pairs.reserve(updates.size());
@@ -155,6 +175,8 @@ void BindStorage(py::module_ &module) {
     .def(py::init([](std::string_view dtype, ShapeVector shape) {
       return std::make_shared<Tensor>(DTypeNamed(dtype), std::move(shape));
     }))
+    .def_property_readonly("dtype", [](const Tensor &tensor) { return DTypeName(tensor.data_type()); })
+    .def_property_readonly("shape", [](const Tensor &tensor) { return py::tuple(py::cast(tensor.shape())); })
     .def("read", [](const tensor::TensorPtr &tensor) { return ToNumPy(kernels::Array::FromTensor(tensor)); })
     .def("write", [](const tensor::TensorPtr &tensor, const py::array &values) {
       tensor->data_c();  // Asking for a writable pointer tells packed copies that they are stale.
@@ -215,6 +237,7 @@ void BindDraft(py::module_ &module) {
                       const Place &place) { return ToPython(draft.If(condition.node, yes, no, place)); })
     .def("loop", [](Draft &draft, const Node &condition, Draft &body, const py::list &state,
                     const Place &place) { return ToPython(draft.While(condition.node, body, ToNodes(state), place)); })
+    .def("call", Call)
     .def("give", [](Draft &draft, const py::list &results) { draft.Return(ToNodes(results)); })
     .def("finish", Finish);
 }
@@ -222,9 +245,10 @@ void BindDraft(py::module_ &module) {
 }  // namespace
 
 void BindTracing(py::module_ &module) {
-  BindCheckedModel<TracedModel>(module, "TracedModel").def("dump", [](const TracedModel &model) {
-    return Text(DumpIR(model.graph()));
-  });
+  BindCheckedModel<TracedModel>(module, "TracedModel")
+    .def("weights", Weights)
+    .def("needed_ops", [](const TracedModel &model) { return compiler::NeededOps(model.graph()); })
+    .def("dump", [](const TracedModel &model) { return Text(DumpIR(model.graph())); });
   BindNode(module);
   BindStorage(module);
   BindDraft(module);

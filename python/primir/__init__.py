@@ -7,6 +7,7 @@ from primir._check import check
 from primir._compile import Executable, MemoryUse, compile
 from primir._errors import (
     AllocationError,
+    CheckpointError,
     DTypeError,
     Error,
     FileError,
@@ -16,6 +17,7 @@ from primir._errors import (
     UnsupportedError,
     UsageError,
 )
+from primir._export import export
 from primir._lazy import offer_lazily
 from primir._report import Coverage, Diagnostic, Report, Requirement, Value
 
@@ -35,6 +37,7 @@ else:
 
 __all__ = [
     "AllocationError",
+    "CheckpointError",
     "Coverage",
     "DTypeError",
     "Diagnostic",
@@ -52,5 +55,6 @@ __all__ = [
     "Value",
     "check",
     "compile",
+    "export",
     "onnx",
 ]

@@ -1,5 +1,7 @@
 """The names of the model API that stand at the top of the package."""
 
+from primir._checkpoints import load_checkpoint, load_param_into_net, save_checkpoint
+from primir._graph import Graph, load
 from primir._tracing.compiled import jit
 from primir._tracing.control import cond, require, while_loop
 from primir.common import dtype
@@ -14,6 +16,7 @@ ms_function = jit
 __all__ = [
     "GRAPH_MODE",
     "PYNATIVE_MODE",
+    "Graph",
     "Parameter",
     "ParameterTuple",
     "Symbol",
@@ -23,8 +26,12 @@ __all__ = [
     "get_context",
     "get_seed",
     "jit",
+    "load",
+    "load_checkpoint",
+    "load_param_into_net",
     "ms_function",
     "require",
+    "save_checkpoint",
     "set_context",
     "set_seed",
     "while_loop",

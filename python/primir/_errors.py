@@ -30,6 +30,10 @@ class UnsupportedError(ModelError, NotImplementedError, ValueError):
     """A model computes with a part of MindSpore that primir lacks."""
 
 
+class CheckpointError(ModelError, RuntimeError, ValueError):
+    """Saved parameters whose shapes or dtypes are not those of the model."""
+
+
 class FileError(Error, OSError, ValueError):
     """A file that cannot be read or written, or data that is no model."""
 

@@ -76,7 +76,8 @@ class Parameter(Tensor):
     def _stored(self) -> NDArray[Any]:
         if self._fill is not None:
             self._store(self._filled())
-        assert self._array is not None
+        if self._array is None:  # The storage is that of a model from a file.
+            self._array = self._shared().read()
         return self._array
 
     def _values(self) -> NDArray[Any]:

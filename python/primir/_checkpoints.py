@@ -1,0 +1,181 @@
+"""Saves a model's parameters, and loads them into one."""
+
+import os
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+import primir
+from primir._errors import CheckpointError, DTypeError, UnsupportedError, UsageError
+from primir.common.parameter import Parameter
+from primir.common.tensor import Tensor
+
+if TYPE_CHECKING:
+    from primir.nn.cell import Cell
+
+Path = str | os.PathLike[str]
+_FORMATS = ("ckpt", "safetensors")
+
+
+def _format_of(path: str, given: str, key: object) -> str:
+    if given not in _FORMATS:
+        raise UsageError(f"the format must be 'ckpt' or 'safetensors', not {given!r}")
+    if key is not None:
+        raise UnsupportedError("primir neither writes nor reads encrypted files")
+    return next((name for name in _FORMATS if path.endswith(f".{name}")), given)
+
+
+def _named_values(save_obj: object) -> list[tuple[str, Any]]:
+    if isinstance(save_obj, primir.nn.Cell):
+        save_obj._check_names()
+        return [(parameter.name, parameter) for parameter in save_obj.get_parameters()]
+    if isinstance(save_obj, Mapping):
+        return list(save_obj.items())
+    if isinstance(save_obj, list | tuple):
+        if all(isinstance(item, Parameter) for item in save_obj):
+            return [(item.name, item) for item in save_obj]
+        if all(isinstance(item, Mapping) and {"name", "data"} <= item.keys() for item in save_obj):
+            return [(item["name"], item["data"]) for item in save_obj]
+    raise UsageError("a checkpoint is made of a Cell, a dict, Parameters, or dicts with the keys 'name' and 'data'")
+
+
+def save_checkpoint(
+    save_obj: "Cell | Mapping[str, object] | Sequence[object]",
+    ckpt_file_name: Path,
+    integrated_save: bool = True,
+    async_save: bool = False,
+    append_dict: Mapping[str, object] | None = None,
+    enc_key: bytes | None = None,
+    enc_mode: str = "AES-GCM",
+    choice_func: Callable[[str], bool] | None = None,
+    crc_check: bool = False,
+    format: str = "ckpt",
+) -> None:
+    """Writes parameters under their names. The file is whole when this returns, or an earlier one is untouched.
+
+    Args:
+        ckpt_file_name: The suffix `.ckpt` or `.safetensors` decides the format. Without one, that of `format` is added.
+        append_dict: Numbers, tensors and texts to store beside the parameters.
+        choice_func: Says by its name whether a parameter is saved.
+        crc_check: Ends a `.ckpt` file with a checksum.
+    """
+    from primir import _checkpoint_files
+
+    path = os.fspath(ckpt_file_name)
+    format = _format_of(path, format, enc_key)
+    path = f"{path.removesuffix(f'.{format}')}.{format}"
+    named = [(name, value) for name, value in _named_values(save_obj) if choice_func is None or choice_func(name)]
+    named += (append_dict or {}).items()
+    for name, count in Counter(name for name, _ in named).items():
+        if not isinstance(name, str) or count > 1:
+            raise UsageError(f"each value of a checkpoint needs a string of its own as its name, but one has {name!r}")
+    if not named:
+        raise UsageError("there is nothing to save")
+    values = {name: value if isinstance(value, Tensor | str) else Tensor(value) for name, value in named}
+    if format == "ckpt":
+        _checkpoint_files.write_ckpt(path, values, crc_check)
+    else:
+        _checkpoint_files.write_safetensors(path, values)
+
+
+def load_checkpoint(
+    ckpt_file_name: Path,
+    net: "Cell | None" = None,
+    strict_load: bool = False,
+    filter_prefix: str | Sequence[str] | None = None,
+    dec_key: bytes | None = None,
+    dec_mode: str = "AES-GCM",
+    specify_prefix: str | Sequence[str] | None = None,
+    choice_func: Callable[[str], bool] | None = None,
+    crc_check: bool = False,
+    remove_redundancy: bool = False,
+    format: str = "ckpt",
+) -> dict[str, Any]:
+    """The parameters and texts of a `.ckpt` or `.safetensors` file, by name. Values are read when they are needed.
+
+    Args:
+        net: A cell to load them into, by `load_param_into_net`.
+        filter_prefix, specify_prefix, choice_func: Leave out names that start so, keep only such, or choose by name.
+        crc_check: Verifies the checksum, if the file has one.
+    """
+    from primir import _checkpoint_files
+
+    def starts(name: str, prefixes: str | Sequence[str]) -> bool:
+        return name.startswith(prefixes if isinstance(prefixes, str) else tuple(prefixes))
+
+    path = os.fspath(ckpt_file_name)
+    values = _checkpoint_files.read(path, _format_of(path, format, dec_key) == "safetensors", crc_check)
+    chosen = {
+        name: value
+        for name, value in values.items()
+        if not starts(name, filter_prefix or ()) and starts(name, specify_prefix or "")
+        if choice_func is None or choice_func(name)
+    }
+    if net is not None:
+        load_param_into_net(net, chosen, strict_load)
+    return chosen
+
+
+def _sources(names: list[str], values: Mapping[str, object], strict: bool) -> dict[str, str]:
+    """For each name that can be loaded, that of its value. A wrapper that was saved has put a prefix before those."""
+    found = {name: name for name in names if name in values}
+    missing = set(names) - found.keys()
+    spare = [] if strict or not missing else [key for key in values if key not in found]
+    prefixes = Counter(
+        key[: i + 1] for key in spare for i, letter in enumerate(key) if letter == "." and key[i + 1 :] in missing
+    )
+    for prefix, _ in prefixes.most_common():
+        found |= {name: prefix + name for name in missing - found.keys() if prefix + name in values}
+    return found
+
+
+def load_into(
+    parameters: Iterable[Parameter], values: Mapping[str, object], strict: bool
+) -> tuple[list[str], list[str]]:
+    """Changes none of the parameters unless all that are found fit."""
+    parameters = list(parameters)
+    sources = _sources([parameter.name for parameter in parameters], values, strict)
+    pairs: list[tuple[Parameter, Any]] = [(x, values[sources[x.name]]) for x in parameters if x.name in sources]
+
+    def fits(parameter: Parameter, value: object) -> bool:
+        if not isinstance(value, Tensor):
+            return False
+        # Old converters store a vector as [1, n, 1, 1] or the like, and a scalar as [1].
+        padded = parameter.ndim <= 1 < value.ndim + (parameter.ndim == 0) and max(value.shape) == value.size
+        same_shape = value.shape == parameter.shape or (padded and value.size == parameter.size)
+        return same_shape and (
+            value.dtype is parameter.dtype or (not strict and value.dtype.kind == parameter.dtype.kind)
+        )
+
+    def misfit(parameter: Parameter, value: object) -> str:
+        found = value._type_text() if isinstance(value, Tensor) else "no tensor"
+        return f"{parameter.name}: {parameter._type_text()} in the model, {found} in the checkpoint"
+
+    misfits = [misfit(*pair) for pair in pairs if not fits(*pair)]
+    if misfits:
+        raise CheckpointError("\n".join(["the checkpoint does not fit the model", *misfits]))
+    for parameter, value in pairs:
+        # A copy that is dropped again, so that a file's values are not held twice.
+        parameter._store(Tensor(value)._values().reshape(parameter.shape))
+    used = set(sources.values())
+    return [x.name for x in parameters if x.name not in sources], [name for name in values if name not in used]
+
+
+def load_param_into_net(
+    net: "Cell", parameter_dict: Mapping[str, object], strict_load: bool = False, remove_redundancy: bool = False
+) -> tuple[list[str], list[str]]:
+    """Gives the parameters of `net` the values of the same names.
+
+    Args:
+        strict_load: If false, floats and integers of another width are converted, and a name may have a prefix.
+
+    Returns:
+        The names in `net` that got no value, and those in `parameter_dict` that were not used.
+
+    Raises:
+        CheckpointError: Lists each value whose shape or dtype does not fit. No parameter has changed then.
+    """
+    if not isinstance(net, primir.nn.Cell) or not isinstance(parameter_dict, Mapping):
+        raise DTypeError("load_param_into_net takes a Cell, and a dict such as load_checkpoint gives")
+    net._check_names()
+    return load_into(net.get_parameters(), parameter_dict, strict_load)

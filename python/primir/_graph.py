@@ -1,0 +1,49 @@
+"""A model that was read from a file."""
+
+import os
+from collections.abc import Mapping
+
+from primir import _check
+from primir._errors import UnsupportedError, UsageError
+from primir._native import Storage, TracedModel
+from primir._report import Report
+from primir.common.dtype import pytype_to_dtype
+from primir.common.parameter import Parameter
+from primir.common.tensor import Tensor
+
+
+def _sharing(name: str, storage: Storage) -> Parameter:
+    parameter = Parameter(Tensor(dtype=pytype_to_dtype(storage.dtype), shape=storage.shape), name)
+    parameter._storage, parameter._fill = storage, None
+    return parameter
+
+
+def parameters_of(model: TracedModel) -> list[Parameter]:
+    """They share the model's weights, which are read when they are needed."""
+    return [_sharing(name, storage) for name, storage in model.weights()]
+
+
+class Graph:
+    """A checked model from `primir.load`. `nn.GraphCell` makes a cell of it."""
+
+    report: Report
+
+    def __init__(self, model: TracedModel, report: Report) -> None:
+        self._model, self.report = model, report
+
+
+def load(
+    file_name: str | os.PathLike[str],
+    *specs: str,
+    dims: Mapping[str, int] | None = None,
+    dec_key: bytes | None = None,
+    dec_mode: str = "AES-GCM",
+) -> Graph:
+    """Reads and checks a `.mindir` or an ONNX file. `specs` and `dims` are as for `primir.check`."""
+    if dec_key is not None:
+        raise UnsupportedError("primir neither writes nor reads encrypted files")
+    if not isinstance(file_name, str | os.PathLike) or _check.names_python_model(file_name):
+        raise UsageError(f"load takes the path of a .mindir or an ONNX file, not {file_name!r}")
+    checked = _check.load(file_name, specs, dims).checked
+    _check.raise_if_faulty(checked)
+    return Graph(checked.as_graph(), _check.report_of(checked))  # type: ignore[union-attr]
