@@ -3,7 +3,7 @@
 import builtins
 import functools
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from types import FunctionType, MethodType
 from typing import Any, TypeVar
 
@@ -49,10 +49,25 @@ def _log(value: Any, base: Any = None) -> Any:
     return natural if base is None else natural / _log(base)
 
 
+def _elementwise(function: Callable[[Any], Any], op: str) -> Callable[[Any], Any]:
+    return lambda value: as_real(value).map(op) if isinstance(value, Symbolic) else function(value)
+
+
+def _product(values: Any, *args: Any, **kwargs: Any) -> Any:
+    is_plain = isinstance(values, tuple | list) and not (args or kwargs)
+    return math.prod(values) if is_plain else np.prod(values, *args, **kwargs)
+
+
 def _extreme(builtin: Callable[..., Any], of_two: Callable[[Any, Any], Any]) -> Callable[..., Any]:
     def choose(*args: Any, **kwargs: Any) -> Any:
+        if len(args) == 1 and isinstance(args[0], Iterator):
+            args = (list(args[0]),)
         items = args[0] if len(args) == 1 else args
-        if kwargs or not isinstance(items, tuple | list) or not all(isinstance(x, int | float) for x in items):
+        if (
+            kwargs
+            or not (isinstance(items, tuple | list) and _is_symbolic(items))
+            or not all(isinstance(x, int | float) for x in items)
+        ):
             return builtin(*args, **kwargs)
         return functools.reduce(of_two, items)
 
@@ -91,12 +106,15 @@ _SYMBOLIC_FORMS: dict[Any, Callable[..., Any]] = {
     float: _float,
     bool: _bool,
     len: lambda value: value._length() if isinstance(value, TensorBase) else len(value),
-    min: _extreme(min, minimum),
-    max: _extreme(max, maximum),
     math.sqrt: _sqrt,
-    np.sqrt: _sqrt,
+    np.sqrt: _elementwise(np.sqrt, "Sqrt"),
     math.log: _log,
     math.pow: lambda base, exponent: _float(base) ** exponent,
+    np.log: _elementwise(np.log, "Log"),
+    np.ceil: _elementwise(np.ceil, "Ceil"),
+    np.floor: _elementwise(np.floor, "Floor"),
+    np.prod: _product,
+    type: lambda value: value.__class__,
     np.zeros: _filled(np.zeros, 0),
     np.ones: _filled(np.ones, 1),
     np.arange: _arange,
@@ -109,6 +127,7 @@ def _truths(items: Any) -> Any:
     return (_bool(item) if isinstance(item, Symbolic | TensorBase) else item for item in items)
 
 
+_STAND_INS |= {id(min): _extreme(min, minimum), id(max): _extreme(max, maximum)}
 _STAND_INS[id(builtins.all)] = lambda items: all_of(_truths(items))
 _STAND_INS[id(builtins.any)] = lambda items: any_of(_truths(items))
 
@@ -129,4 +148,7 @@ def prepared(function: Callable[..., T]) -> Callable[..., T]:
     if kind is functools.partial:
         partial: Any = function
         return functools.partial(prepared(partial.func), *partial.args, **partial.keywords)
+    call = next((vars(base)["__call__"] for base in kind.__mro__ if "__call__" in vars(base)), None)
+    if type(call) is FunctionType and owner_of(call.__code__.co_filename) == "user":
+        return MethodType(rewritten(call), function)
     return _STAND_INS.get(id(function), function)

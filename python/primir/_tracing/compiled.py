@@ -4,7 +4,7 @@ import functools
 import inspect
 from collections import deque
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, TypeVar, overload
+from typing import Any, TypeGuard, TypeVar, overload
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from primir._errors import Error, ModelError, UsageError
 from primir._tracing import faults, trees
 from primir._tracing.calls import prepared
 from primir._tracing.program import Input, Output, Program, Tracer, entry_point
+from primir._tracing.snapshot import Entry, snapshot
 from primir._tracing.trace import current
 from primir.common.parameter import Parameter
 from primir.common.tensor import Tensor
@@ -24,20 +25,40 @@ _MAX_GRAPHS = 16
 """For one function. Each keeps its arena and its packed weights."""
 
 
+def _state_of(program: Program, roots: object) -> list[Entry]:
+    return snapshot(roots, *(cell for cell, _ in program.trace.paths.cells.values()), all_variables=True)
+
+
+def _leaves_tensors_behind(program: Program, roots: object) -> bool:
+    """Whether the trace has stored a value that depends on its inputs in an attribute, a container or a variable."""
+    stored = (part for entry in _state_of(program, roots) for _, part in entry.parts)
+    tensors = (x for part in stored for x in (part if type(part) is tuple else (part,)) if _is_input(x))
+    changes = program.trace.root.changes
+    return any(id(x) in changes or (x._node is not None and x._unchanged_constant() is None) for x in tensors)
+
+
 class _Graph:
-    def __init__(self, key: object, program: Program) -> None:
+    def __init__(self, key: object, program: Program, roots: object) -> None:
         from primir._runtime import Runner
 
         raise_if_faulty(program.model)
         self.key, self.result = key, program.result
         self.weights = program.made_weights()
         self.cells = [(cell, cell._version, cell.training) for cell, _ in program.trace.paths.cells.values()]
+        self.state = _state_of(program, roots)
+        self.constants = [(tensor, tensor._array) for tensor, _ in program.trace.constants.values()]
+        self.changed_inputs = program.changed_inputs
         self.names = [name for name, _, _ in program.model.inputs()]
         self.runner = Runner(program.model, 0, False)
 
     def is_current(self) -> bool:
         unchanged = all(cell._version == version and cell.training == mode for cell, version, mode in self.cells)
-        return unchanged and self.weights.replaced() is None
+        return (
+            unchanged
+            and self.weights.replaced() is None
+            and all(tensor._array is array for tensor, array in self.constants)
+            and not any(entry.has_changed() for entry in self.state)
+        )
 
     def run(self, tensors: list[Tensor]) -> Any:
         arrays = iter(self.runner.run({name: x._values() for name, x in zip(self.names, tensors, strict=True)}))
@@ -47,7 +68,10 @@ class _Graph:
                 return leaf
             return next(arrays).item() if leaf.is_number else Tensor._of_array(next(arrays))
 
-        return trees.mapped(filled, self.result)
+        result = trees.mapped(filled, self.result)
+        for position, array in zip(self.changed_inputs, arrays, strict=False):
+            tensors[position][...] = Tensor._of_array(array)
+        return result
 
 
 class _Identity:
@@ -70,7 +94,7 @@ def _key_of(leaf: object) -> object:
     return leaf if inspect.ismethod(leaf) else _Identity(leaf)
 
 
-def _is_input(value: object) -> bool:
+def _is_input(value: object) -> TypeGuard[Tensor]:
     return isinstance(value, Tensor) and not isinstance(value, Parameter)
 
 
@@ -130,7 +154,16 @@ class CompiledCalls:
         for graph in tuple(self.graphs):
             if graph.key == key and graph.is_current():
                 return graph
-        graph = _Graph(key, Tracer(self.function).run(args, kwargs))
+        # What tracing itself changes, such as a log, must not make the graphs push each other out.
+        unchanged = [entry for graph in self.graphs for entry in graph.state if not entry.has_changed()]
+        roots = (self.function, *trees.leaves((args, kwargs)))
+        program = Tracer(self.function, gives_inputs=True).run(args, kwargs)
+        if _leaves_tensors_behind(program, roots):
+            # If the next call would read them, this raises. One graph could not serve both calls.
+            program = Tracer(self.function, gives_inputs=True).run(args, kwargs)
+        for entry in unchanged:
+            entry.refresh()
+        graph = _Graph(key, program, roots)
         self.graphs.appendleft(graph)
         return graph
 
@@ -147,7 +180,8 @@ def jit(function: Any = None, *, input_signature: object = None, dynamic: int = 
     """Makes a function, a method or a cell run as a compiled graph.
 
     Tensors among the arguments are the graph's inputs, and other arguments are fixed in it. It is compiled again for
-    other arguments or shapes, and when a cell that it uses is changed. It reads parameters afresh on each run.
+    other arguments or shapes, and when a cell, an object or a variable that it uses is changed. It reads parameters
+    afresh on each run.
 
     Args:
         input_signature: Placeholders, or types like `"f32[batch,3]"`, for the arguments. One graph then serves all the

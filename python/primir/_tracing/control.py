@@ -1,5 +1,6 @@
 """Branches and loops that become sub-graphs where the trace cannot decide them."""
 
+import dis
 from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
 
@@ -10,6 +11,7 @@ from primir._native import LoopTypes, Node
 from primir._tracing import trees
 from primir._tracing.apply import as_tensor
 from primir._tracing.calls import prepared
+from primir._tracing.frames import owner_of
 from primir._tracing.side_effects import Watch
 from primir._tracing.size import Real, Size, Symbolic, Test, demand, negation, size_of, test_of
 from primir._tracing.tensor_base import TensorBase
@@ -84,9 +86,11 @@ class _Carrier:
         node = value._as_vector()
         return node if node.dtype == self.dtype.name else trace.apply("Cast", [node, self.dtype.name])
 
-    def value(self, trace: Trace, node: Node) -> Any:
+    def value(self, trace: Trace, node: Node, sources: Iterable[object]) -> Any:
         if self.number_type is None:
-            return Tensor._of_node(trace.scope, node)
+            tensor = Tensor._of_node(trace.scope, node)
+            trace.aliases.join(tensor, sources)
+            return tensor
         if self.number_type is float:
             return Real(trace.scope, node)
         return size_of(node) if self.number_type is int else test_of(node)
@@ -100,7 +104,9 @@ def _number_type(value: object) -> type | None:
 def _text(value: object) -> str:
     if isinstance(value, TensorBase):
         return value._type_text()
-    if isinstance(value, tuple | list | dict):
+    if isinstance(value, dict):
+        return f"a dict with the keys {list(value)}"
+    if isinstance(value, tuple | list):
         return f"a {type(value).__name__} of {len(value)}"
     return repr(value) if value is None or isinstance(value, str | int | float) else f"a {type(value).__name__}"
 
@@ -124,7 +130,7 @@ def _merged(a: Any, b: Any, name: str) -> Any:
     if isinstance(a, Variables):
         return Variables({key: _merged_variable(a[key], b[key], key) for key in a})
     first, second = trees.children(a), trees.children(b)
-    if first is not None and second is not None and type(a) is type(b) and first.keys() == second.keys():
+    if first is not None and second is not None and type(a) is type(b) and list(first) == list(second):
         return trees.rebuilt(a, [_merged(part, second[key], f"{name}[{key!r}]") for key, part in first.items()])
     try:
         return _Difference(a, b)
@@ -152,6 +158,16 @@ def _changed_in(scopes: Iterable[Scope], outer: Scope) -> dict[int, TensorBase]:
     }
 
 
+def _is_raised_by_user(error: Exception) -> bool:
+    """Whether it comes from a `raise` or an `assert` of the model's, and not from a fault in it."""
+    entry = error.__traceback__
+    while entry is not None and entry.tb_next is not None:
+        entry = entry.tb_next
+    if entry is None or owner_of(entry.tb_frame.f_code.co_filename) != "user":
+        return False
+    return dis.opname[entry.tb_frame.f_code.co_code[entry.tb_lasti]] == "RAISE_VARARGS"
+
+
 def cond(condition: object, if_true: Callable[..., T], if_false: Callable[..., T], *operands: object) -> T:
     """`if_true(*operands) if condition else if_false(*operands)`.
 
@@ -173,23 +189,36 @@ def cond(condition: object, if_true: Callable[..., T], if_false: Callable[..., T
             return prepared(other)(*operands)
 
     watch = Watch(if_true, if_false, operands)
-    results = []
-    for (_, function), scope in zip(sides, scopes, strict=True):
-        with trace.inside(scope):
-            results.append(prepared(function)(*operands))
+    results, calls_before, failure = [], len(trace.calls), trace.failure
+    paths = zip(sides, scopes, reversed(sides), strict=True)
+    for (_, function), scope, (other_case, other) in trace.aliases.side_by_side(paths):
+        try:
+            with trace.inside(scope):
+                results.append(prepared(function)(*operands))
+                for leaf in trees.leaves(results[-1]):
+                    trace.aliases.check_read(leaf)
+        except Exception as error:
+            watch.check("a branch")
+            # The model refuses this path, and so requires the other.
+            if not (_is_raised_by_user(error) and trace.failure in (failure, error) and holds(other_case)):
+                trace.failure = trace.failure or error
+                raise
+            trace.failure = failure
+            del trace.calls[calls_before:]
+            return prepared(other)(*operands)
         watch.check("a branch")
     merged = _merged(results[0], results[1], "the result")
-    differences = [leaf for leaf in trees.leaves(merged) if isinstance(leaf, _Difference)]
+    differences = {path: x for path, x in trees.paths(merged) if isinstance(x, _Difference)}
     changed = _changed_in(scopes, outer)
     for side, scope in enumerate(scopes):
-        with trace.inside(scope):
-            nodes = [difference.carrier.node(trace, difference.values[side]) for difference in differences]
+        with trace.inside(scope), trace.aliases.unchecked():
+            nodes = [difference.carrier.node(trace, difference.values[side]) for difference in differences.values()]
             scope.draft.give([*nodes, *(tensor._node_in(trace) for tensor in changed.values())])
 
     joined = iter(outer.draft.branch(selector, scopes[0].draft, scopes[1].draft, place))
-    result: T = trees.mapped(
-        lambda x: x.carrier.value(trace, next(joined)) if isinstance(x, _Difference) else x, merged
-    )
+    values = {path: x.carrier.value(trace, next(joined), x.values) for path, x in differences.items()}
+    result: T = trees.replaced(merged, values)
+    trace.aliases.join_containers(result, results, watch.ids)
     outer.changes.update((key, (tensor, next(joined))) for key, tensor in changed.items())
     return result
 
@@ -220,8 +249,9 @@ class _Loop:
         assert current.trace is not None
         self.trace, self.outer = current.trace, current.trace.scope
         self.condition, self.body, self.initial = condition, body, initial
-        self.leaves = dict(trees.named_leaves(initial, ""))
-        self.carriers: dict[str, _Carrier] = {}
+        self.sources = {path: [leaf] for path, leaf in trees.paths(initial)}
+        """What each part of the state may be when a trip starts."""
+        self.carriers: dict[trees.Path, _Carrier] = {}
         self.changed: dict[int, TensorBase] = {}
         self.lost: dict[str, Lost] = {}
         self.watch = Watch(condition, body, initial)
@@ -237,11 +267,10 @@ class _Loop:
             scope = Scope(trace, self.outer, "body")
             with trace.inside(scope):
                 before = self._state_of(types.add_inputs(scope.draft))
-                after = self.body(before)
-                again = truth(self.condition(after))
-                self.watch.check("a loop")
+                after, again = self._trip(before)
             if self._finds_more(before, after, scope):
-                initial = self._nodes_of(self.initial)
+                with trace.aliases.unchecked():  # These are read before the assignments of the body.
+                    initial = self._nodes_of(self.initial)
                 types = LoopTypes(initial)
                 continue
             with trace.inside(scope):
@@ -252,7 +281,20 @@ class _Loop:
         if again is True:
             raise TraceError("this loop never ends: its condition stays true")
         state = self._state_of(self.outer.draft.loop(enters, scope.draft, initial, place))
+        trace.aliases.join_containers(state, [self.initial, after], self.watch.ids)
         return Variables(state | self.lost) if self.lost else state
+
+    def _trip(self, before: Any) -> tuple[Any, "bool | Test"]:
+        try:
+            after = self.body(before)
+            again = truth(self.condition(after))
+        except Exception as error:
+            self.trace.failure = self.trace.failure or error
+            raise
+        self.watch.check("a loop")
+        for path, leaf in trees.paths(after):
+            self.sources.setdefault(path, []).append(leaf)
+        return after, again
 
     def _finds_more(self, before: Any, after: Any, scope: Scope) -> bool:
         merged = _merged(before, after, "the loop's state")
@@ -261,28 +303,20 @@ class _Loop:
                 raise value.reason or TraceError(f"{name} is deleted in the loop")
             if isinstance(value, Lost):
                 self.lost[name] = value
-        found = {name: x.carrier for name, x in trees.named_leaves(merged, "") if isinstance(x, _Difference)}
+        found = {path: x.carrier for path, x in trees.paths(merged) if isinstance(x, _Difference)}
         carriers, changed = self.carriers | found, self.changed | _changed_in([scope], self.outer)
         is_new = carriers != self.carriers or changed.keys() != self.changed.keys()
         self.carriers, self.changed = carriers, changed
         return is_new
 
     def _nodes_of(self, state: Any) -> list[Node]:
-        leaves = dict(trees.named_leaves(state, ""))
-        carried = [carrier.node(self.trace, leaves[name]) for name, carrier in self.carriers.items()]
-        return [*carried, *(tensor._node_in(self.trace) for tensor in self.changed.values())]
+        leaves = dict(trees.paths(state))
+        carried = [carrier.node(self.trace, leaves[path]) for path, carrier in self.carriers.items()]
+        with self.trace.aliases.unchecked():
+            return [*carried, *(tensor._node_in(self.trace) for tensor in self.changed.values())]
 
     def _state_of(self, nodes: list[Node]) -> Any:
         remaining = iter(nodes)
-        carried = {name: carrier.value(self.trace, next(remaining)) for name, carrier in self.carriers.items()}
+        carried = {path: x.value(self.trace, next(remaining), self.sources[path]) for path, x in self.carriers.items()}
         self.trace.scope.changes.update((key, (tensor, next(remaining))) for key, tensor in self.changed.items())
-        # A container of which nothing varies stays the same object, so that changes to it are noticed.
-        return _replaced(self.initial, "", carried)
-
-
-def _replaced(value: Any, name: str, carried: dict[str, Any]) -> Any:
-    parts = trees.children(value)
-    if parts is None:
-        return carried.get(name, value)
-    new = [_replaced(part, f"{name}.{key}", carried) for key, part in parts.items()]
-    return value if all(a is b for a, b in zip(new, parts.values(), strict=True)) else trees.rebuilt(value, new)
+        return trees.replaced(self.initial, carried)

@@ -49,6 +49,8 @@ class Program:
     result: object
     """What the function returned, with an `Output` for each output of the graph."""
     trace: Trace
+    changed_inputs: list[int]
+    """The positions of the inputs whose new values follow the results."""
 
     def made_weights(self) -> Weights:
         """Gives the parameters their values, which running the graph needs."""
@@ -82,6 +84,7 @@ class Inputs:
         self.sizes: dict[str, Formula | int] = {}
         self.unique: dict[Symbol, Formula | int] = {}
         self.declared: list[tuple[str, Node]] = []
+        self.tensors: list[Tensor] = []
 
     def _named(self, name: str) -> Formula | int:
         return self.sizes.setdefault(name, self.dims[name] if name in self.dims else self.trace.root.draft.symbol(name))
@@ -113,6 +116,7 @@ class Inputs:
         node = self.trace.root.draft.add_input(name, dtype, shape)
         self.declared.append((name, node))
         tensor = Tensor._of_node(self.trace.root, node)
+        self.tensors.append(tensor)
         for axis, symbol in enumerate(sizes or ()):
             if isinstance(symbol, Symbol):
                 _require_symbol(tensor.shape[axis], symbol)
@@ -134,8 +138,11 @@ def _require_symbol(size: int, symbol: Symbol) -> None:
 class Tracer:
     """One attempt. If it fails, what it has found so far stays for the report."""
 
-    def __init__(self, function: Callable[..., Any], dims: Mapping[str, int] | None = None) -> None:
-        self.function = function
+    def __init__(
+        self, function: Callable[..., Any], dims: Mapping[str, int] | None = None, *, gives_inputs: bool = False
+    ) -> None:
+        """With `gives_inputs`, the inputs that are changed in place become further outputs."""
+        self.function, self.gives_inputs = function, gives_inputs
         self.trace = Trace(title_of(function))
         self.inputs = Inputs(self.trace, dims or {})
         self.has_started = False
@@ -175,6 +182,9 @@ class Tracer:
 
     def _finish(self, result: object) -> Program:
         trace = self.trace
+        if trace.failure is not None:
+            raise trace.failure
+        trace.aliases.check_containers()
         nodes = []
 
         def output(value: object) -> object:
@@ -186,7 +196,12 @@ class Tracer:
 
         structure = trees.mapped(output, result)
         updates = [(x._leaf_in(trace), node) for x, node in trace.root.changes.values() if isinstance(x, Parameter)]
-        return Program(trace.root.draft.finish(nodes, updates), structure, trace)
+        inputs = self.inputs.tensors if self.gives_inputs else []
+        for tensor in inputs:
+            trace.aliases.check_read(tensor)
+        changed = [i for i, x in enumerate(inputs) if id(x) in trace.root.changes]
+        nodes += [trace.root.changes[id(inputs[i])][1] for i in changed]
+        return Program(trace.root.draft.finish(nodes, updates), structure, trace, changed)
 
 
 def _refuse_hidden_tensors(value: object) -> None:

@@ -6,6 +6,7 @@ The new code has the file and the lines of the old, so tracebacks and debuggers 
 import __future__
 
 import ast
+import copy
 import functools
 import importlib
 import inspect
@@ -42,6 +43,26 @@ def _codes_of_file(source: str, file: str) -> frozenset[CodeType]:
     return frozenset(_codes_in(_compiled(source, file, 0)))
 
 
+@functools.lru_cache(maxsize=16)
+def _lambdas_of_file(source: str) -> list[ast.Lambda]:
+    with warnings.catch_warnings(action="ignore"):
+        return [node for node in ast.walk(ast.parse(source)) if isinstance(node, ast.Lambda)]
+
+
+def _lambda_definition(code: CodeType, source: str) -> ast.FunctionDef | None:
+    """Of those on its line, it is the innermost whose body has all its instructions."""
+    places: Any = [x for x in code.co_positions() if None not in x and (x[2], x[3]) != (0, 0)]
+    for node in reversed(_lambdas_of_file(source)):
+        start, end = (node.body.lineno, node.body.col_offset), (node.body.end_lineno, node.body.end_col_offset)
+        inside = [start <= (line, column) and (last, stop) <= end for line, last, column, stop in places]
+        if node.lineno == code.co_firstlineno and inside and all(inside):
+            node = copy.deepcopy(node)
+            definition: Any = ast.parse("def function(): pass").body[0]
+            definition.args, definition.body = node.args, [ast.copy_location(ast.Return(node.body), node.body)]
+            return ast.copy_location(definition, node)  # type: ignore[no-any-return]
+    return None
+
+
 def _definition(code: CodeType, file: str) -> ast.FunctionDef | None:
     """None if the source is gone, or is no longer what is running."""
     linecache.checkcache(file)
@@ -49,6 +70,8 @@ def _definition(code: CodeType, file: str) -> ast.FunctionDef | None:
     may_be_edited = os.path.exists(file) and os.path.getmtime(file) > _IMPORTED_AT
     if len(lines) < code.co_firstlineno or (may_be_edited and code not in _codes_of_file("".join(lines), file)):
         return None
+    if code.co_name == "<lambda>":
+        return _lambda_definition(code, "".join(lines))
     source = "".join(inspect.getblock(lines[code.co_firstlineno - 1 :]))
     indented = source[0].isspace()
     module: Any = ast.parse("\n" * (code.co_firstlineno - 1 - indented) + "if 1:\n" * indented + source)
@@ -68,7 +91,7 @@ def _with_runtime(code: CodeType, original: CodeType, runtime: ModuleType) -> Co
         return code.replace(
             co_consts=(*constants, runtime), co_name=original.co_name, co_qualname=original.co_qualname + suffix
         )
-    return code.replace(co_consts=tuple(constants))
+    return code.replace(co_consts=(*constants, runtime) if code.co_name == "<lambda>" else tuple(constants))
 
 
 @functools.lru_cache(maxsize=4096)
@@ -97,9 +120,9 @@ def _rewritten_code(code: CodeType, file: str) -> CodeType | None:
 
 
 def rewritten(function: FunctionType) -> FunctionType:
-    """The function itself if it cannot be rewritten, as a lambda, a generator or one without source cannot."""
+    """The function itself if it cannot be rewritten, as a generator or one without source cannot."""
     code = function.__code__
-    if code.co_name == "<lambda>" or (code.co_consts and isinstance(code.co_consts[-1], ModuleType)):
+    if code.co_consts and isinstance(code.co_consts[-1], ModuleType):
         return function
     new_code = _rewritten_code(code, code.co_filename)
     if new_code is None:

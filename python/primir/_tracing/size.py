@@ -139,6 +139,14 @@ class Size(_Ordered):
     def __lshift__(self, bits: int) -> Any:
         return self * (1 << bits)
 
+    def __rlshift__(self, value: int) -> Any:
+        return value * 2**self
+
+    def __and__(self, mask: object) -> Any:
+        return self % (mask + 1) if type(mask) is int and mask >= 0 and mask & (mask + 1) == 0 else NotImplemented
+
+    __rand__ = __and__
+
     def __rshift__(self, bits: int) -> Any:
         return self // (1 << bits)
 
@@ -306,7 +314,7 @@ class Test(Symbolic):
         subject = "a tensor's value" if self.depends_on_data else f"whether {self}"
         raise TraceError(
             f"{subject} is not known until the model runs, and this test cannot become a branch of the graph\n"
-            "an if or a while can, unless it leaves a for loop, a with or a try, or its source is not in a file\n"
+            "an if or a while can, unless it returns from a loop, leaves a with or a try, or has no source to be read\n"
             "use primir.cond, primir.while_loop or ops.where"
             + ("" if self.depends_on_data else f", assert what holds, {_STATIC_SIZE_HINT}")
         )

@@ -1,21 +1,28 @@
-"""What rewritten code calls in place of `if`, `while`, `assert` and the logical operators. See rewrite.py."""
+"""What rewritten code calls in place of `if`, loops, `assert` and the logical operators. See rewrite.py."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
 from types import CellType
 from typing import Any
 
-from primir._errors import ModelError
+from primir._errors import TraceError
 from primir._tracing.calls import prepared
 from primir._tracing.control import UNBOUND, Lost, cond, holds, truth, while_loop
+from primir._tracing.counted import Counted, counted, iterable
+from primir._tracing.faults import lost_variable
 from primir._tracing.frames import calling_site
+from primir._tracing.side_effects import Watch
 from primir._tracing.size import Symbolic, Test, all_of, any_of, negation
 from primir._tracing.trace import NeedsNode, current
 from primir._tracing.trees import Variables
 
-__all__ = ["cond", "holds", "prepared", "truth"]
+__all__ = ["cond", "holds", "iterable", "prepared", "truth"]
 
 Block = Callable[[], Any]
 _RESULT = "the result"
+_TRIP = "the number of the trip"
+_MAX_TRIPS_AFTER_BREAK = 1000
 
 
 class _Locals:
@@ -71,7 +78,10 @@ def if_statement(condition: object, body: Block, orelse: Block, assigned: Block,
 
 def while_statement(condition: Block, body: Block, assigned: Block, needed_later: Block) -> None:
     """`body` gives false to leave the loop."""
-    variables = _Locals(assigned, needed_later)
+    _repeat(condition, body, _Locals(assigned, needed_later))
+
+
+def _repeat(condition: Block, body: Block, variables: _Locals) -> None:
     goes_on = condition()
 
     def trip(state: Variables) -> Variables:
@@ -84,6 +94,54 @@ def while_statement(condition: Block, body: Block, assigned: Block, needed_later
     variables.write(while_loop(lambda _: goes_on, trip, variables.read(variables.needed)))
 
 
+def for_statement(items: Any, body: Callable[[Any], Any], assigned: Block, needed_later: Block) -> None:
+    """`body` gives false to leave the loop."""
+    if (symbolic := counted(items)) is not None:
+        _count(symbolic, body, _Locals(assigned, needed_later))
+        return
+    goes_on, undecided = True, 0
+    for item in items:
+        if goes_on is True:
+            goes_on = body(item)
+        else:
+            goes_on = if_statement(goes_on, partial(body, item), lambda: False, assigned, needed_later)
+        if goes_on is False:
+            return
+        if goes_on is not True:
+            undecided += 1
+            # Going on would use up an iterator that others may hold, or never end.
+            is_shared = isinstance(items, Iterator) and not isinstance(items, enumerate | zip | reversed)
+            if is_shared or undecided > _MAX_TRIPS_AFTER_BREAK:
+                raise TraceError(
+                    "a break that is decided only when the model runs cannot leave an iterator, or a loop of more than "
+                    f"{_MAX_TRIPS_AFTER_BREAK} trips\nwrite it as a while loop"
+                )
+
+
+def _count(items: Counted, body: Callable[[Any], Any], variables: _Locals) -> None:
+    trip = variables.cells[_TRIP] = CellType(0)
+    variables.needed += (_TRIP,)
+
+    def step() -> Any:
+        item = items.item(trip.cell_contents)
+        trip.cell_contents += 1
+        return body(item)
+
+    _repeat(lambda: trip.cell_contents < items.length, step, variables)
+
+
+@contextmanager
+def guarded() -> Iterator[None]:
+    """Around the body of a `try` or a `with`, which must not hide that the trace cannot follow the program."""
+    try:
+        yield
+    except (TraceError, NameError) as error:
+        trace = current.trace
+        if trace and (isinstance(error, TraceError) or lost_variable(error, trace)):
+            trace.failure = trace.failure or error
+        raise
+
+
 def _junction(left: Any, right: Block, decisive: bool) -> Any:
     first = truth(left)
     if not isinstance(first, Test):
@@ -92,13 +150,15 @@ def _junction(left: Any, right: Block, decisive: bool) -> Any:
         # Two comparisons of sizes make one condition. Anything else on the right runs only if the left allows it.
         trace, left = first._trace(), decisive
         forbade, trace.forbids_nodes = trace.forbids_nodes, True
+        watch = Watch(right)
         try:
             if isinstance(second := right(), bool):
                 return (any_of if decisive else all_of)([first, second])
-        except (NeedsNode, ModelError):
-            pass
+        except (NeedsNode, Exception):
+            pass  # The branch below meets it again, if it can happen there.
         finally:
             trace.forbids_nodes = forbade
+            watch.check("a branch")
     return cond(first, lambda: left, right) if decisive else cond(first, right, lambda: left)
 
 
@@ -128,6 +188,10 @@ def equal(a: Any, b: Any) -> Any:
 def not_equal(a: Any, b: Any) -> Any:
     sequences = isinstance(a, tuple | list) and isinstance(b, tuple | list)
     return negation(equal(a, b)) if sequences and _holds_symbolic((a, b)) else a != b
+
+
+def is_(value: object, constant: bool) -> Any:
+    return value == constant if isinstance(value, Test) else value is constant
 
 
 def is_in(item: Any, items: Any) -> Any:

@@ -44,6 +44,8 @@ class TensorBase:
     _scope: Scope
     _declared: tuple[int | Symbol | None, ...] | None = None
     """The sizes of a placeholder. None if it has no rank either."""
+    _made_in = 0
+    """The serial number of the trace that was running, for one that is no node."""
 
     def __init__(
         self,
@@ -57,6 +59,7 @@ class TensorBase:
         An array keeps its dtype, Python floats give float32 and ints int64. With None or a `Symbol` in `shape`, or with
         a dtype alone, it is a placeholder that declares an input.
         """
+        self._note_trace()
         if input_data is None:
             self._declare(dtype, shape, init)
         elif init is not None:
@@ -68,6 +71,10 @@ class TensorBase:
             self._dtype, self._shape, self._fill = input_data._dtype, input_data._shape, input_data._fill
         else:
             self._set_array(self._array_of_data(input_data, dtype))
+
+    def _note_trace(self) -> None:
+        if current.trace is not None:
+            self._made_in = current.trace.serial
 
     def _declare(self, dtype: Type | None, shape: Any, init: "Initializer | None") -> None:
         if dtype is None:
@@ -125,6 +132,7 @@ class TensorBase:
         """Takes over a contiguous array."""
         tensor = cls.__new__(cls)
         tensor._set_array(array)
+        tensor._note_trace()
         return tensor
 
     @classmethod
@@ -139,6 +147,8 @@ class TensorBase:
     def _is_traced(self) -> bool:
         """Whether its value, just now, is a node."""
         trace = current.trace
+        if trace is not None and self._node is None:
+            trace.aliases.check_read(self)
         return self._node is not None or (trace is not None and id(self) in trace.scope.changes)
 
     def _filled(self) -> NDArray[Any]:
@@ -185,6 +195,7 @@ class TensorBase:
         return self._scope.draft.constant_value(self._scope.changes.get(id(self), (self, self._node))[1])
 
     def _node_in(self, trace: Trace) -> Node:
+        trace.aliases.check_read(self)
         if (changed := trace.scope.changes.get(id(self))) is not None:
             return changed[1]
         if self._node is not None and self._scope.is_open and self._scope.trace is trace:
@@ -199,9 +210,19 @@ class TensorBase:
     def _become(self, value: "TensorBase") -> None:
         """Takes the elements of a tensor of the same type."""
         if (trace := current.trace) is not None:
+            for origin in trace.aliases.origins(self).values():
+                origin._check_assignable(trace, directly=origin is self)
             trace.scope.changes[id(self)] = self, value._node_in(trace)
+            trace.aliases.write(self)
         else:
             self._store(value._values())
+
+    def _check_assignable(self, trace: Trace, directly: bool) -> None:
+        if self._made_in != trace.serial and (self._node is None or self._scope.trace is not trace):
+            raise TraceError(
+                "this changes a tensor that was made outside the model's run, which a graph holds as a constant\n"
+                "make it a Parameter, or assign to a copy, made with .copy()"
+            )
 
     def _store(self, array: NDArray[Any]) -> None:
         self._array, self._fill = array.copy(), None
@@ -337,6 +358,7 @@ class TensorBase:
             copy._set_node(current.trace.scope, self._node_in(current.trace))
         else:
             copy.__dict__.update(self.__dict__, _array=None if self._array is None else self._array.copy())
+            copy._note_trace()
         return copy
 
 

@@ -1,5 +1,6 @@
 """The state of one run of a model on symbolic tensors."""
 
+import itertools
 import sys
 import threading
 from collections.abc import Iterator, Mapping
@@ -9,6 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from primir._errors import ModelError, TraceError
 from primir._native import Draft, Formula, Node, Place
+from primir._tracing.aliases import Aliases
 from primir._tracing.frames import Site, shown_path, stack, written_op
 
 if TYPE_CHECKING:
@@ -16,6 +18,8 @@ if TYPE_CHECKING:
     from primir.common.dtype import Type
     from primir.common.parameter import Parameter
     from primir.nn.cell import Cell
+
+_serials = itertools.count(1)
 
 
 class NeedsNode(BaseException):
@@ -88,6 +92,10 @@ class Trace:
         """Why control flow has left a variable without a value, and where."""
         self.kernels: list[object] = []
         """Keeps those of custom ops alive until the graph is compiled."""
+        self.serial = next(_serials)
+        self.aliases = Aliases()
+        self.failure: BaseException | None = None
+        """An exception that eager code might not raise, so that catching it must not hide it."""
         self.forbids_nodes = False
         self._shown_paths: dict[str, str] = {}
 

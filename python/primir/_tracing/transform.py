@@ -1,6 +1,6 @@
 """Rewrites a function's syntax tree, so that its control flow calls statements.py.
 
-The blocks of an `if` or a `while` become inner functions over the same variables. Where a block ends in a jump, the
+The blocks of an `if` or a loop become inner functions over the same variables. Where a block ends in a jump, the
 statements after it move into the blocks too, and the jump becomes their result. A statement that cannot take this form
 stays as it is, and works as long as the trace decides its condition.
 """
@@ -17,6 +17,7 @@ BLOCK_PREFIX = "_primir_block_"
 
 _COMPARISONS = {ast.Eq: "equal", ast.NotEq: "not_equal", ast.In: "is_in", ast.NotIn: "not_in"}
 _FRAME_READERS = {"locals", "vars", "eval", "exec"}
+_ITERABLES = {"range", "enumerate", "reversed", "zip"}
 _LOOPS = (ast.For, ast.While)
 
 
@@ -53,6 +54,10 @@ def _has(kinds: Any, nodes: list[Any], skip: tuple[type, ...] = ()) -> bool:
     return any(isinstance(node, kinds) for node in own_nodes(nodes, skip))
 
 
+def _is_bool(node: ast.expr) -> bool:
+    return isinstance(node, ast.Constant) and isinstance(node.value, bool)
+
+
 def _leaves_loop(statements: list[ast.stmt]) -> bool:
     """Whether a break or a continue in them belongs to a loop around them."""
     inner_loops = [node for node in own_nodes(statements, _LOOPS) if isinstance(node, _LOOPS)]
@@ -64,8 +69,9 @@ def _only_raises(statements: list[ast.stmt]) -> bool:
     return bool(statements) and isinstance(statements[-1], ast.Raise) and not _has(jumps, statements)
 
 
-def _is_plain_loop(node: ast.While) -> bool:
-    return not (node.orelse or _has(ast.Return, [node]) or _has(ast.NamedExpr, [node.test]))
+def _is_plain_loop(node: ast.While | ast.For) -> bool:
+    assigns_in_test = isinstance(node, ast.While) and _has(ast.NamedExpr, [node.test])
+    return not (node.orelse or _has(ast.Return, [node]) or assigns_in_test)
 
 
 def can_transform(function: ast.FunctionDef) -> bool:
@@ -82,6 +88,13 @@ class _Expressions(ast.NodeTransformer):
         """For an expression of which only the truth matters."""
         if isinstance(node, ast.BoolOp) and not _has(ast.NamedExpr, [node]):
             return self._junction(node, [_runtime("truth", self.test(value), like=value) for value in node.values])
+        return self.visit(node)  # type: ignore[no-any-return]
+
+    def iterable(self, node: ast.expr) -> ast.expr:
+        """For the head of a `for`, where a call may stand for a symbolic number of items."""
+        if isinstance(node, ast.Call) and getattr(node.func, "id", "") in _ITERABLES and not node.keywords:
+            visit = self.visit if getattr(node.func, "id", "") == "range" else self.iterable
+            return _runtime("iterable", node.func, *map(visit, node.args), like=node)  # type: ignore[no-any-return]
         return self.visit(node)  # type: ignore[no-any-return]
 
     @staticmethod
@@ -113,6 +126,9 @@ class _Expressions(ast.NodeTransformer):
         if len(node.ops) == 1 and type(node.ops[0]) in _COMPARISONS:
             operands = self.visit(node.left), self.visit(node.comparators[0])
             return _runtime(_COMPARISONS[type(node.ops[0])], *operands, like=node)  # type: ignore[no-any-return]
+        if len(node.ops) == 1 and isinstance(node.ops[0], ast.Is | ast.IsNot) and _is_bool(node.comparators[0]):
+            same = _runtime("is_", self.visit(node.left), node.comparators[0], like=node)
+            return same if isinstance(node.ops[0], ast.Is) else _runtime("logical_not", same, like=node)  # type: ignore[no-any-return]
         if len(node.ops) == 1 or _has(ast.NamedExpr, [node]):
             return self.generic_visit(node)
         # `a < b < c` is `(lambda a, b: a < b and b < c)(a, b)`.
@@ -149,8 +165,9 @@ class _Position:
     is_last: bool = True
     """Whether the end of the block is that of a function, so that a jump can become a result."""
     in_loop_body: bool = False
-    """Whether that function is the body of a `while`, and gives whether to go on."""
+    """Whether that function is the body of a loop, and gives whether to go on."""
     ending: tuple[ast.stmt, ...] = ()
+    assigned_by_ending: Names = frozenset()
 
 
 class _Function:
@@ -164,6 +181,13 @@ class _Function:
         self.always_live = read(node for node in nodes if isinstance(node, (*SCOPES, ast.GeneratorExp)))
         self.shared: set[str] = set()
         self.block_count = 0
+        self.caught = {
+            inner
+            for node in nodes
+            if isinstance(node, ast.Try) and not all(_only_raises(handler.body) for handler in node.handlers)
+            for inner in own_nodes(node.body)
+        }
+        """Where raising is a jump, and so no statement of what the model requires."""
         body = self.block(function.body, _Position(frozenset()))
         # An annotation makes a name local without giving it a value.
         declared = [
@@ -192,6 +216,8 @@ class _Function:
         return _has(ast.Return, [node]) or _leaves_loop([node])
 
     def _can_move(self, statements: list[ast.stmt]) -> bool:
+        if statements[0] in self.caught and _has(ast.Raise | ast.Assert, statements):
+            return False
         return not self.outer_names or not (
             self.outer_names & assigned(statements) or _has(ast.Global | ast.Nonlocal, statements)
         )
@@ -199,11 +225,11 @@ class _Function:
     def statement(self, node: ast.stmt, at: _Position) -> list[ast.stmt]:
         if isinstance(node, ast.If):
             return self._if(node, at)
-        if isinstance(node, ast.While) and self._can_move([node]) and _is_plain_loop(node):
-            return self._while(node, at)
+        if isinstance(node, _LOOPS) and self._can_move([node]) and _is_plain_loop(node):
+            return self._loop(node, at)
         if isinstance(node, ast.Break | ast.Continue) and at.in_loop_body:
             return [ast.copy_location(ast.Return(ast.Constant(isinstance(node, ast.Continue))), node)]
-        if isinstance(node, ast.Assert):
+        if isinstance(node, ast.Assert) and node not in self.caught:
             node.test = _runtime("holds", self.expressions.test(node.test), like=node)
             return [node]
         if isinstance(node, ast.AnnAssign):  # A variable of an outer function cannot be annotated.
@@ -222,6 +248,10 @@ class _Function:
                     if getattr(holder, field, None):
                         setattr(holder, field, self.block(getattr(holder, field), inner))
         self.expressions.parts(node)
+        if isinstance(node, ast.Try | ast.TryStar | ast.With):
+            for holder in [node, *getattr(node, "handlers", ())]:
+                guard = ast.With([ast.withitem(_runtime("guarded", like=holder.body[0]))], holder.body)
+                holder.body = [_at_start_of(holder.body[0], guard)]
         return [node]
 
     def _define(self, statements: list[ast.stmt], at: _Position, like: ast.stmt) -> ast.FunctionDef:
@@ -238,7 +268,7 @@ class _Function:
 
     def _if(self, node: ast.If, at: _Position) -> list[ast.stmt]:
         test = self.expressions.test(node.test)
-        if _only_raises(node.body) or _only_raises(node.orelse):
+        if (_only_raises(node.body) or _only_raises(node.orelse)) and node not in self.caught:
             node.test = _runtime("fails" if _only_raises(node.body) else "holds", test, like=node)
         elif self._jumps(node) or not self._can_move([node]):
             node.test = test
@@ -252,10 +282,11 @@ class _Function:
         return [node]
 
     def _if_with_rest(self, node: ast.If, rest: list[ast.stmt], live: Names, at: _Position) -> list[ast.stmt]:
-        variables = self._variables(assigned([*node.body, *node.orelse, *rest]), at.live_at_jump)
+        later = assigned(rest) | at.assigned_by_ending
+        variables = self._variables(assigned([*node.body, *node.orelse]) | later, at.live_at_jump)
         continuation = self._define(rest, at, node)
         go_on = _at_start_of(node, ast.Return(ast.Call(_load(continuation.name), [], [])))
-        inner = replace(at, live_after=live, ending=(go_on,))
+        inner = replace(at, live_after=live, ending=(go_on,), assigned_by_ending=later)
         test = self.expressions.test(node.test)
         if _only_raises(node.body) or _only_raises(node.orelse):
             test = _runtime("fails" if _only_raises(node.body) else "holds", test, like=node)
@@ -263,15 +294,20 @@ class _Function:
         call = _runtime("if_statement", test, *(_load(block.name) for block in blocks), *variables, like=node)
         return [continuation, *blocks, _at_start_of(node, ast.Return(call))]
 
-    def _while(self, node: ast.While, at: _Position) -> list[ast.stmt]:
+    def _loop(self, node: ast.While | ast.For, at: _Position) -> list[ast.stmt]:
         live = live_in_loop(node, at.live_after)
-        variables = self._variables(assigned(node.body), live)
+        statements, arguments = node.body, []
+        if isinstance(node, ast.For):
+            arguments = [ast.arg(f"{BLOCK_PREFIX}item")]
+            statements = [_at_start_of(node, ast.Assign([node.target], _load(arguments[0].arg))), *statements]
+            function, head = "for_statement", self.expressions.iterable(node.iter)
+        else:
+            function, head = "while_statement", _thunk(self.expressions.test(node.test))
+        variables = self._variables(assigned(statements), live)
         go_on = _at_start_of(node, ast.Return(ast.Constant(True)))
-        body = self._define(node.body, _Position(live, live, in_loop_body=True, ending=(go_on,)), node)
-        call = _runtime(
-            "while_statement", _thunk(self.expressions.test(node.test)), _load(body.name), *variables, like=node
-        )
-        return [body, _at_start_of(node, ast.Expr(call))]
+        body = self._define(statements, _Position(live, live, in_loop_body=True, ending=(go_on,)), node)
+        body.args.args = arguments
+        return [body, _at_start_of(node, ast.Expr(_runtime(function, head, _load(body.name), *variables, like=node)))]
 
 
 def transform(function: ast.FunctionDef, is_method: bool) -> None:

@@ -3,6 +3,8 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
+Path = tuple[object, ...]
+
 
 class Variables(dict[str, Any]):
     """Local variables by name. One that the paths of control flow disagree on is a fault only if it is used."""
@@ -34,6 +36,24 @@ def named_leaves(value: object, name: str) -> Iterator[tuple[str, Any]]:
         yield name, value
     for key, part in (parts or {}).items():
         yield from named_leaves(part, f"{name}.{key}")
+
+
+def paths(value: object, path: Path = ()) -> Iterator[tuple[Path, Any]]:
+    """The leaves, with the keys that lead to them."""
+    parts = children(value)
+    if parts is None:
+        yield path, value
+    for key, part in (parts or {}).items():
+        yield from paths(part, (*path, key))
+
+
+def replaced(value: Any, new_leaves: dict[Path, Any], path: Path = ()) -> Any:
+    """A container without any of the new leaves stays the same object, which others may refer to."""
+    parts = children(value)
+    if parts is None:
+        return new_leaves.get(path, value)
+    new = [replaced(part, new_leaves, (*path, key)) for key, part in parts.items()]
+    return value if all(a is b for a, b in zip(new, parts.values(), strict=True)) else rebuilt(value, new)
 
 
 def leaves(value: object) -> list[Any]:

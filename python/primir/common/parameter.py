@@ -91,6 +91,13 @@ class Parameter(Tensor):
     def _is_traced(self) -> bool:
         return current.trace is not None
 
+    def _check_assignable(self, trace: Trace, directly: bool) -> None:
+        if not directly:
+            raise TraceError(
+                f"whether this changes the parameter '{self.name}' depends on a branch or a loop\n"
+                "assign to a copy, made with .copy(), or assign inside the branches"
+            )
+
     def _leaf_in(self, trace: Trace) -> Node:
         if id(self) not in trace.weights:
             node = trace.root.draft.add_weight(self.name, self._shared(), trace.place_at("", "", self._site))

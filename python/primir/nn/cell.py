@@ -86,7 +86,7 @@ class Cell:
     def _run(self, construct: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         before, after = self._state("_hooks")
         for hook in before:
-            if (changed := hook(self, args)) is not None:
+            if (changed := prepared(hook)(self, args)) is not None:
                 args = changed if isinstance(changed, tuple) else (changed,)
         outer_type = current.float_type
         if self._float_type is not None:
@@ -97,7 +97,7 @@ class Cell:
         finally:
             current.float_type = outer_type
         for hook in after:
-            if (changed := hook(self, args, result)) is not None:
+            if (changed := prepared(hook)(self, args, result)) is not None:
                 result = changed
         return result
 

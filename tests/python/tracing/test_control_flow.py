@@ -240,6 +240,88 @@ def ordinary_python_is_kept(x):
     return x + first + j + k
 
 
+@program
+def rest_is_reached_by_several_paths(x):
+    count = 0
+    if x.sum() > -5:  # noqa: SIM102
+        if x.max() > 2:
+            return x, count
+    count += 1
+    x = x + 1
+    return x, count
+
+
+@program
+def for_over_symbolic_ranges(x):
+    total = x[0] * 0
+    for i in range(x.shape[0]):
+        total = total * 0.5 + x[i] * i
+    for i in range(x.shape[1], 1, -2):
+        total = total + i
+    for i in reversed(range(1, x.shape[0], 3)):
+        total = total * 0.5 + i
+    return total
+
+
+@program
+def for_over_rows(x):
+    total = x[0] * 0
+    for i, (row, mirrored) in enumerate(zip(x, reversed(x)), 1):  # noqa: B905
+        if row.sum() > 8:
+            break
+        total = total + row * mirrored * i
+    for row, i in zip(x, range(3, 5)):  # noqa: B905
+        total = total + row * i
+    return total
+
+
+@program
+def jumps_in_a_for_loop(x):
+    for limit in (0, 5, 20, 40):
+        if x.sum() < -limit:
+            continue
+        x = x + 1
+        if x.sum() > 12:
+            break
+    return x, limit
+
+
+_LAMBDAS = (
+    lambda x: x + 1 if x.sum() > 0 else x,
+    lambda x: (lambda y: y * int(y.shape[0] / 2) if y.sum() < 0 else y)(x),
+)
+
+
+class _Clip:
+    def __call__(self, x):
+        return x * 0 if x.sum() > 3 else x
+
+
+@program
+def lambdas_and_callable_objects(x):
+    return [function(x) for function in (*_LAMBDAS, _Clip())]
+
+
+@program
+def more_functions_of_sizes(x):
+    rows, columns = x.shape
+    exact = type(rows) is int and (rows > 2) is True
+    halves = int(np.ceil(rows / 2)) + int(np.floor(columns / 3)) + float(np.log(rows))
+    return x * halves, np.prod(x.shape), exact, rows & 3, 1 << rows, max(size + 1 for size in x.shape)
+
+
+@program
+def assignment_to_a_joined_tensor(x):
+    y = x * 1
+    if x.sum() > 0:
+        y = y + 1
+    if x.shape[0] > 2:
+        y[0] = 5
+    else:
+        y = y * 2
+    return y
+
+
 def flat(value):
     return [leaf for item in value for leaf in flat(item)] if isinstance(value, tuple | list) else [np.asarray(value)]
 
@@ -376,3 +458,27 @@ def test_an_assertion_on_a_size_that_varies_is_checked_on_each_trip():
     assert function(Tensor([2.0])).tolist() == [2, 2]
     with pytest.raises(primir.ShapeError, match="an assertion is false"):
         function(Tensor([1.0]))
+
+
+def test_a_path_that_raises_is_ruled_out():
+    def refuse():
+        raise ValueError("too many rows")
+
+    def function(x):
+        if x.shape[0] == 1:
+            return x
+        if x.shape[1] > 4:
+            refuse()
+        return -x
+
+    def only_small(x):
+        if x.shape[0] > 4:
+            refuse()
+        return x
+
+    report = primir.check(only_small, "f32[n]")
+    assert [admits(report, {"n": n}) for n in (4, 5)] == [True, False]
+    compiled = primir.jit(function, input_signature="f32[n,m]")
+    assert [compiled(ops.ones(shape))[0, 0].item() for shape in [(1, 5), (2, 4)]] == [1, -1]
+    with pytest.raises(primir.ShapeError):
+        compiled(ops.ones((2, 5)))

@@ -1,6 +1,7 @@
 """Mistakes that people make. In each model, the line marked `# fault` must be the one that is reported."""
 
 import inspect
+import itertools
 import math
 import os
 import re
@@ -313,11 +314,62 @@ def unknown_function_of_a_size(x):
 
 
 @mistake("f32[n,4]", says=["cannot become a branch of the graph", "use primir.cond"], error=primir.TraceError)
-def break_out_of_a_for_loop(x):
+def return_from_a_loop(x):
     for _ in range(3):
         if x.sum() > 0:  # fault
-            break
+            return x
         x = x + 1
+    return x
+
+
+@mistake("f32[n,4]", says=["the size n is symbolic"], error=primir.TraceError)
+def refusal_is_caught(x):
+    try:
+        gain = {1: 2}[x.shape[0]]  # fault
+    except Exception:
+        gain = 1
+    return x * gain
+
+
+@mistake("f32[n,4]", says=["cannot become a branch of the graph"], error=primir.TraceError)
+def raise_as_a_jump(x):
+    try:
+        if x.shape[0] > 2:  # fault
+            raise KeyError
+    except KeyError:
+        return -x
+    return x
+
+
+@mistake("f32[n,4]", says=["has changed this tensor depends on a branch", ".copy()"], error=primir.TraceError)
+def assignment_through_an_uncertain_alias(x):
+    a, b = x + 1, x + 2
+    chosen = a if x.sum() > 0 else b
+    chosen[0] = 0
+    return a * 2  # fault
+
+
+@mistake("f32[n,4]", says=["made outside the model's run", "make it a Parameter"], error=primir.TraceError)
+class StateInAPlainTensor(nn.Cell):
+    def __init__(self):
+        super().__init__()
+        self.cache = ops.zeros((2, 4))
+
+    def construct(self, x):
+        self.cache[0] = x[0]  # fault
+        return self.cache
+
+
+@mistake("f32[n,4]", says=["the keys ['a', 'b'] on one path"], error=primir.TraceError)
+def order_of_keys_differs(x):
+    return {"a": x, "b": -x} if x.sum() > 0 else {"b": -x, "a": x}  # fault
+
+
+@mistake("f32[n,4]", says=["cannot leave an iterator"], error=primir.TraceError)
+def break_out_of_an_endless_iterator(x):
+    for i in itertools.count():  # fault
+        if x.sum() < i:
+            break
     return x
 
 
