@@ -82,6 +82,30 @@ Dim Knowledge::RewriteMultiples(Dim dim) const {
   return dim;
 }
 
+Dim Knowledge::RewriteFactors(Dim dim) const {
+  constexpr int kMaxSteps = 16;
+  const auto step = [this](Dim whole) {
+    for (const Term &term : whole.expr().sum.terms) {
+      for (const Atom *factor : term.monomial->atoms) {
+        const Rewrite *rewrite = factor->is_symbol() ? nullptr : FindRewrite(*factor);
+        if (rewrite == nullptr || term.coefficient % rewrite->multiple != 0) continue;
+        Dim cofactor = term.coefficient / rewrite->multiple;
+        bool taken = false;
+        for (const Atom *other : term.monomial->atoms)
+          cofactor *= other == factor && !std::exchange(taken, true) ? 1 : other->dim;
+        return whole + cofactor * (rewrite->value - factor->dim * rewrite->multiple);
+      }
+    }
+    return whole;
+  };
+  for (int i = 0; i < kMaxSteps && !dim.is_static(); ++i) {
+    const Dim next = step(dim);
+    if (next == dim) break;
+    dim = next;
+  }
+  return dim;
+}
+
 Truth Knowledge::Prove(Relation relation) const {
   if (relation.difference.is_static()) {
     return relation.HoldsFor(relation.difference.value()) ? Truth::kTrue : Truth::kFalse;
@@ -115,6 +139,7 @@ Truth Knowledge::Decide(Relation relation) const {
   const Polynomial negated = sum.Scaled(-1);
   if (known.AtLeast(negated, 1)) return Truth::kFalse;
   if (known.AtLeast(sum, 0) && known.AtLeast(negated, 0)) return Truth::kTrue;
+  if (const Dim flat = RewriteFactors(difference); flat.is_static()) return flat == 0 ? Truth::kTrue : Truth::kFalse;
   return IsOpenCondition(Ne(difference, 0)) || IsOpenCondition(Ne(0, difference)) ? Truth::kFalse : Truth::kUnknown;
 }
 

@@ -45,6 +45,9 @@ class Knowledge {
   bool IsOpenCondition(const Condition &condition) const;
   Dim SimplifyAtom(const Atom &atom) const;
   Dim RewriteMultiples(Dim dim) const;
+  /// The same inside products: `4*(H//2)*(W//2)` is `H*W` for even sizes. Only proofs use it, as shapes read better
+  /// without.
+  Dim RewriteFactors(Dim dim) const;
   Truth Decide(Relation relation) const;
   void Changed();
 

@@ -53,6 +53,15 @@ TEST_F(FactsTest, LaterReasoningUsesWhatWasRequired) {
   EXPECT_EQ(facts.Simplify(Mod(c, 2)), 0);
 }
 
+TEST_F(FactsTest, DivisibilityCarriesIntoProducts) {
+  const Condition same_area = Eq(a * b, 16 * FloorDiv(a, 4) * FloorDiv(b, 4));
+  Require({Eq(Mod(a, 4), 0)});
+  EXPECT_EQ(facts.Prove(same_area), Truth::kUnknown);
+  Require({Eq(Mod(b, 4), 0)});
+  EXPECT_EQ(facts.Prove(same_area), Truth::kTrue);
+  EXPECT_EQ(facts.Prove(Eq(a * a, 16 * FloorDiv(a, 4) * FloorDiv(a, 4) + 1)), Truth::kFalse);
+}
+
 TEST_F(FactsTest, ARefusedConditionChangesNothing) {
   Require({Le(b, 3)});
   const size_t version = facts.version();
