@@ -50,6 +50,22 @@ Dim JoinDims(Inference &op, const Branch &first, const Branch &second, const std
   return op.Fresh(Hull(first.facts.Range(a), second.facts.Range(b)));
 }
 
+/// What one branch demands, and the other demands or is sure of, the model needs whichever runs.
+void RequireWhatBothNeed(Inference &op, const Branch &first, const Branch &second) {
+  std::vector<symbolic::Requirement> shared;
+  for (const auto &[own, other] : {std::pair(&first, &second), std::pair(&second, &first)}) {
+    std::ranges::copy_if(own->facts.recorded(), std::back_inserter(shared),
+                         [other](const symbolic::Requirement &needed) {
+                           return !needed.condition.depends_on_data() && other->facts.Proves(needed.condition);
+                         });
+  }
+  // Only now, since the branches' facts rely on the outer ones staying as they are.
+  for (const auto &[condition, origin] : shared) {
+    op.facts().set_origin(origin);
+    op.Require(condition, "both branches need {}, which cannot hold", condition);
+  }
+}
+
 }  // namespace
 
 void InferMakeTuple(Inference &op) { op.SetResult(std::make_shared<abstract::AbstractTuple>(OperandsFrom(op, 0))); }
@@ -100,6 +116,7 @@ void InferIf(Inference &op) {
   } catch (const TypeError &error) {
     throw TypeError(fmt::format("the branches disagree: {}", error.what()));
   }
+  RequireWhatBothNeed(op, yes, no);
 }
 
 void InferWhile(Inference &op) {
