@@ -2,7 +2,6 @@
 
 from typing import Any
 
-import ml_dtypes
 import numpy as np
 from numpy.typing import NDArray
 
@@ -10,6 +9,10 @@ from primir._errors import AllocationError, UsageError
 
 
 def dtype_named(name: str) -> np.dtype[Any]:
+    if name == "bool" or hasattr(np, name):
+        return np.dtype(name)
+    import ml_dtypes  # It takes longer to load than a large model takes to check.
+
     return np.dtype(getattr(ml_dtypes, name, name))
 
 

@@ -1,6 +1,7 @@
 """The element types of tensors."""
 
 import builtins
+import functools
 from typing import Any, Literal
 
 import numpy as np
@@ -49,12 +50,18 @@ class Type:
     def __init__(self, name: str, title: str, kind: Literal["bool", "int", "uint", "float", "complex"]) -> None:
         self.name = name
         self.kind = kind
-        self.numpy_dtype = dtype_named(name)
-        self.itemsize = self.numpy_dtype.itemsize
         self.is_floating_point = kind == "float"
         self.is_integer = kind in ("int", "uint")
         self._title = title
-        _KNOWN[name] = _KNOWN[self.numpy_dtype] = self
+        _KNOWN[name] = self
+
+    @functools.cached_property
+    def numpy_dtype(self) -> np.dtype[Any]:
+        return dtype_named(self.name)
+
+    @property
+    def itemsize(self) -> int:
+        return self.numpy_dtype.itemsize
 
     def __str__(self) -> str:
         return self._title
@@ -95,7 +102,9 @@ def pytype_to_dtype(obj: object) -> Type:
     if isinstance(obj, Type):
         return obj
     try:
-        return _KNOWN.get(obj) or _KNOWN[np.dtype(obj.lower() if isinstance(obj, str) else obj or "void")]  # type: ignore[call-overload]
+        if obj not in _KNOWN:
+            _KNOWN[obj] = _KNOWN[np.dtype(obj.lower() if isinstance(obj, str) else obj or "void").name]  # type: ignore[call-overload]
+        return _KNOWN[obj]
     except (KeyError, TypeError):
         raise DTypeError(f"{obj!r} is not a dtype that tensors can have, such as primir.float32") from None
 
