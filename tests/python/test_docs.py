@@ -2,6 +2,8 @@
 
 import os
 import re
+import runpy
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -30,6 +32,7 @@ def folder(tmp_path, monkeypatch):
     (tmp_path / "build").mkdir()
     onnx.save(demo.build_model(), tmp_path / "build/demo.onnx")
     (tmp_path / "bert_base.onnx").write_bytes(corpus.files()["bert_base.onnx"])
+    shutil.copytree(ROOT / "examples", tmp_path / "examples")
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
 
@@ -37,7 +40,9 @@ def folder(tmp_path, monkeypatch):
 @pytest.mark.parametrize("code", list(examples("python")))
 def test_python_examples_pass_their_own_assertions(code, folder):
     assert "assert" in code
-    exec(code, {})
+    # From a file, since control flow is rewritten from its source.
+    Path("example.py").write_text(code)
+    runpy.run_path(os.path.abspath("example.py"))
 
 
 @pytest.mark.parametrize("transcript", list(examples("console")))
