@@ -123,6 +123,7 @@ case "${1:-build}" in
     .venv/bin/python -m benchmarks.inference_speed
     .venv/bin/python -m benchmarks.large_file
     .venv/bin/python -m benchmarks.large_model
+    .venv/bin/python -m benchmarks.large_export
     .venv/bin/python -m benchmarks.run_speed
     ;;
   oracles)

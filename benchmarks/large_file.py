@@ -27,9 +27,9 @@ print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).
 """
 
 
-def measure(*command: str | Path) -> tuple[float, float]:
+def measure(*command: str | Path, rounds: int = ROUNDS) -> tuple[float, float]:
     """The shortest time in seconds, and the highest peak of resident memory in megabytes."""
-    runs = [subprocess.check_output([sys.executable, "-c", LAUNCHER, *command]).split() for _ in range(ROUNDS)]
+    runs = [subprocess.check_output([sys.executable, "-c", LAUNCHER, *command]).split() for _ in range(rounds)]
     return min(float(seconds) for seconds, _ in runs), max(float(megabytes) for _, megabytes in runs)
 
 
