@@ -4,6 +4,7 @@
 #include <pybind11/stl.h>
 #include <pybind11/stl/filesystem.h>
 
+#include "checkpoint.h"
 #include "custom_op.h"
 #include "errors.h"
 #include "export.h"
@@ -57,6 +58,7 @@ PYBIND11_MODULE(_native, module) {
   mindspore::BindFormulas(module);
   mindspore::BindTracing(module);
   mindspore::BindOnnxExport(module);
+  mindspore::BindCheckpoint(module);
   mindspore::RegisterCustomOp();
   module.def("seed_random_ops", mindspore::kernels::SeedRandomOps);
   module.def("write_atomically", [](const std::filesystem::path &path, std::string_view bytes) {
