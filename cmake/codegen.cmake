@@ -10,7 +10,7 @@ execute_process(
 
 set(PRIMIR_PROTO ${PROJECT_BINARY_DIR}/proto)
 file(MAKE_DIRECTORY ${PRIMIR_PROTO})
-foreach(schema IN ITEMS formats/onnx/onnx formats/mindir/mindir)
+foreach(schema IN ITEMS formats/onnx/onnx formats/mindir/mindir formats/mindir/record)
   add_custom_command(
     OUTPUT ${PRIMIR_PROTO}/${schema}.pb.cc ${PRIMIR_PROTO}/${schema}.pb.h
     COMMAND protobuf::protoc --cpp_out=${PRIMIR_PROTO} ${schema}.proto

@@ -31,6 +31,7 @@ primir_library(formats
   GENERATED ${PRIMIR_GENERATED}/onnx_forms.cc ${PRIMIR_PROTO_SOURCES}
   PUBLIC_HEADERS
     formats/file.h formats/save_options.h
+    formats/mindir/save.h
     formats/onnx/save.h
     formats/onnx/load_options.h formats/onnx/model.h)
 target_include_directories(primir_formats SYSTEM PRIVATE ${PRIMIR_PROTO})

@@ -10,6 +10,7 @@
 #include "formats/onnx/model.h"
 #include "formulas.h"
 #include "kernels/random.h"
+#include "mindir_export.h"
 #include "reports.h"
 #include "tracing.h"
 
@@ -58,6 +59,7 @@ PYBIND11_MODULE(_native, module) {
   mindspore::BindTracing(module);
   mindspore::BindOnnxExport(module);
   mindspore::RegisterCustomOp();
+  mindspore::BindMindirExport(module);
   module.def("seed_random_ops", mindspore::kernels::SeedRandomOps);
   module.def("write_atomically", [](const std::filesystem::path &path, std::string_view bytes) {
     mindspore::formats::WriteAtomically(path, {&bytes, 1});

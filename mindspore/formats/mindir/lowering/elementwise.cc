@@ -1,0 +1,140 @@
+// Rules for the ops that map or pair elements.
+
+#include <limits>
+#include <numbers>
+
+#include "formats/mindir/lowering/builder.h"
+
+namespace mindspore::mindir::lowering {
+namespace {
+
+constexpr double kInfinity = std::numeric_limits<double>::infinity();
+
+Val Same(Builder &b, const Call &call) { return b.Emit(call.op.def().name, call.operands, call.type); }
+
+Val As(std::string_view name, Builder &b, const Call &call) { return b.Emit(name, call.operands, call.type); }
+
+/// For an op that MindSpore has only for other dtypes.
+Val Through(TypeId dtype, Builder &b, const Call &call) {
+  Vals operands;
+  for (const Val &operand : call.operands) operands.push_back(b.Cast(operand, dtype));
+  return b.Cast(b.Op(call.op.def().name, operands), call.Result().dtype());
+}
+
+Val IfPositive(Builder &b, const Call &call, const Val &otherwise) {
+  return b.Where(b.Op("Greater", {call[0], call.Like(0)}), call[0], otherwise);
+}
+
+Val Elu(Builder &b, const Call &call) {
+  return IfPositive(b, call, b.Mul(b.Op("Expm1", {call[0]}), call.Real("alpha")));
+}
+
+Val CeLU(Builder &b, const Call &call) {
+  return IfPositive(b, call, b.Mul(b.Op("Expm1", {b.Div(call[0], call.Real("alpha"))}), call.Real("alpha")));
+}
+
+Val Gelu(Builder &b, const Call &call) {
+  if (call.Text("approximate") == "tanh") return As("GeLU", b, call);
+  const Val erf = b.Op("Erf", {b.Mul(call[0], call.Like(1 / std::numbers::sqrt2))});
+  return b.Mul(b.Mul(call[0], call.Like(0.5)), b.Add(erf, call.Like(1)));
+}
+
+Val HardSigmoid(Builder &b, const Call &call) {
+  return b.Min(b.Max(b.Add(b.Mul(call[0], call.Real("alpha")), call.Real("beta")), call.Like(0)), call.Like(1));
+}
+
+Val Shrink(Builder &b, const Call &call) {
+  const Val x = kFloatTypes.contains(call[0].dtype()) ? call[0] : b.Cast(call[0], kNumberTypeFloat64);
+  const Val bias = Number(call.op.Attr<float>("bias"), x.dtype());
+  const Val limit = Number(call.op.Attr<float>("lambd"), x.dtype());
+  const Val upper = b.Where(b.Op("Greater", {x, limit}), b.Sub(x, bias), Number(0, x.dtype()));
+  return b.Cast(b.Where(b.Op("Less", {x, b.Op("Neg", {limit})}), b.Add(x, bias), upper), call[0].dtype());
+}
+
+Val IsInf(Builder &b, const Call &call) {
+  const bool positive = call.Flag("detect_positive");
+  if (positive && call.Flag("detect_negative")) return Same(b, call);
+  if (!positive && !call.Flag("detect_negative")) return b.Op("Less", {call[0], call[0]});
+  return b.Op("Equal", {call[0], call.Like(positive ? kInfinity : -kInfinity)});
+}
+
+Val Pow(Builder &b, const Call &call) {
+  if (call[0].dtype() == call[1].dtype()) return Same(b, call);
+  const bool by_fraction = !kFloatTypes.contains(call[0].dtype()) && kFloatTypes.contains(call[1].dtype());
+  return Through(by_fraction ? kNumberTypeFloat64 : call[0].dtype(), b, call);
+}
+
+Val Cast(Builder &b, const Call &call) {
+  const TypeId dtype = call.Result().dtype();
+  // MindSpore's current loader takes the dtype as a number in every version of the format.
+  return call[0].dtype() == dtype ? call[0] : b.Emit("Cast", {call[0], Plain(dtype)}, call.type);
+}
+
+Val Dropout(Builder &b, const Call &call) {
+  const bool trains = call.Has(2) && call[2].ints() != Ints{0};
+  if (!trains && !call.op.gives_tuple()) return call[0];
+  Val result = call[0];
+  Val mask = b.Op("onnx.Expand", {Number(1, kNumberTypeBool), b.Sizes(call[0])});
+  if (trains) {
+    const Val zero = Number(0, kNumberTypeFloat32);
+    const Val stated = call.Has(1) ? b.Cast(b.AsScalar(call[1]), kNumberTypeFloat32) : Number(0.5, kNumberTypeFloat32);
+    const Val ratio = b.Where(b.AsScalar(call[2]), stated, zero);
+    mask = b.Op("GreaterEqual", {b.Op("UniformReal", {b.Sizes(call[0])}), ratio});
+    result = b.Where(mask, b.Div(result, b.Sub(call.Like(1), b.Cast(ratio, result.dtype()))), call.Like(0));
+  }
+  return call.op.gives_tuple() ? b.MakeTuple({result, b.Cast(mask, call.Result(1).dtype())}) : result;
+}
+
+}  // namespace
+
+void AddElementwiseRules(Rules &rules) {
+  for (const std::string_view name :
+       {"Abs",        "ACos",      "Acosh",      "Add",      "Asin",    "Asinh",        "Atan",       "Atanh",
+        "BitwiseAnd", "BitwiseOr", "BitwiseXor", "Ceil",     "Cos",     "Cosh",         "Equal",      "Exp",
+        "Expm1",      "Floor",     "FloorDiv",   "GeLU",     "Greater", "GreaterEqual", "HSwish",     "Invert",
+        "IsNan",      "Less",      "LessEqual",  "Log",      "Log1p",   "LogicalAnd",   "LogicalNot", "LogicalOr",
+        "Maximum",    "Minimum",   "Mish",       "Mul",      "Neg",     "Reciprocal",   "ReLU",       "Sigmoid",
+        "Sin",        "Sinh",      "Softplus",   "Softsign", "Sqrt",    "Sub",          "Tan",        "Tanh"}) {
+    rules[name] = Same;
+  }
+  rules["Erf"] = [](Builder &b, const Call &call) {
+    return kFloatTypes.contains(call[0].dtype()) ? Same(b, call) : Through(kNumberTypeFloat64, b, call);
+  };
+  rules["Sign"] = [](Builder &b, const Call &call) {
+    const bool is_narrow = kIntegerTypes.contains(call[0].dtype()) && DTypeBits(call[0].dtype()) < 32;
+    return is_narrow ? Through(kNumberTypeInt32, b, call) : Same(b, call);
+  };
+  rules["Round"] = [](Builder &b, const Call &call) { return As("Rint", b, call); };
+  rules["LogicalXor"] = [](Builder &b, const Call &call) { return As("NotEqual", b, call); };
+  rules["Where"] = [](Builder &b, const Call &call) { return As("Select", b, call); };
+  rules["onnx.Div"] = [](Builder &b, const Call &call) {
+    return As(kFloatTypes.contains(call[0].dtype()) ? "RealDiv" : "TruncateDiv", b, call);
+  };
+  rules["onnx.Mod"] = [](Builder &b, const Call &call) { return As(call.Flag("fmod") ? "Mod" : "FloorMod", b, call); };
+  rules["onnx.BitShift"] = [](Builder &b, const Call &call) {
+    return As(call.Text("direction") == "LEFT" ? "LeftShift" : "RightShift", b, call);
+  };
+  rules["LeakyRelu"] = [](Builder &b, const Call &call) {
+    return IfPositive(b, call, b.Mul(call[0], call.Real("negative_slope")));
+  };
+  rules["SeLU"] = [](Builder &b, const Call &call) { return b.Mul(Elu(b, call), call.Real("gamma")); };
+  rules["onnx.Swish"] = [](Builder &b, const Call &call) {
+    const Val scaled = call.op.Attr<float>("alpha") == 1 ? call[0] : b.Mul(call[0], call.Real("alpha"));
+    return b.Mul(call[0], b.Op("Sigmoid", {scaled}));
+  };
+  rules["onnx.ThresholdedRelu"] = [](Builder &b, const Call &call) {
+    return b.Where(b.Op("Greater", {call[0], call.Real("alpha")}), call[0], call.Like(0));
+  };
+  rules.insert({{"Cast", Cast},
+                {"CeLU", CeLU},
+                {"Elu", Elu},
+                {"IsInf", IsInf},
+                {"Pow", Pow},
+                {"onnx.CastLike", Cast},
+                {"onnx.Dropout", Dropout},
+                {"onnx.Gelu", Gelu},
+                {"onnx.HardSigmoid", HardSigmoid},
+                {"onnx.Shrink", Shrink}});
+}
+
+}  // namespace mindspore::mindir::lowering

@@ -1,0 +1,231 @@
+// Rules for the ops that reshape, reorder, join, cut or pad.
+
+#include <limits>
+
+#include "formats/mindir/lowering/builder.h"
+
+namespace mindspore::mindir::lowering {
+namespace {
+
+constexpr int64_t kToTheEnd = std::numeric_limits<int64_t>::max();
+
+bool KeepsShape(const Call &call) { return std::ranges::equal(call[0].dims(), call.Result().dims()); }
+
+/// Reshapes by a constant, which can be done if a -1 stands for the only size that is no number.
+Val ReshapeByConstant(Builder &b, const Call &call) {
+  if (KeepsShape(call)) return call[0];
+  const Ints sizes = call.Result().shape()->shape();
+  const auto unknown = std::ranges::count(sizes, -1);
+  if (unknown > 1 || (unknown == 1 && std::ranges::count(sizes, 0) != 0)) return {};
+  return b.Emit("Reshape", {call[0], Constant(MakeValue(sizes))}, call.type);
+}
+
+Val Reshape(Builder &b, const Call &call) {
+  if (Val simple = ReshapeByConstant(b, call)) return simple;
+  Val sizes = b.Cast(call[1], kNumberTypeInt64);
+  const auto never_zero = [](const abstract::Element &size) {
+    return size.numerator.range().lo > 0 || size.numerator == -1;
+  };
+  const abstract::Contents *known = sizes.tensor().contents();
+  if (call.op.def().name == "onnx.Reshape" && !call.Flag("allowzero") &&
+      (known == nullptr || !std::ranges::all_of(*known, never_zero))) {
+    const int64_t shared = std::min(call[0].rank(), sizes.size(0));
+    const Val copied = b.Join({b.Sizes(call[0], 0, shared), List(Ints(sizes.size(0) - shared, 0))});
+    sizes = b.Where(b.Op("Equal", {sizes, Integer(0)}), copied, sizes);
+  }
+  return b.Emit("Reshape", {call[0], b.AsTuple(sizes)}, call.type);
+}
+
+Val CountOf(Builder &b, const Val &x, int64_t first, int64_t end) {
+  Val count = List({1});
+  for (int64_t axis = first; axis < end; ++axis)
+    count = axis == first ? b.Size(x, axis) : b.Mul(count, b.Size(x, axis));
+  return count;
+}
+
+Val Flatten(Builder &b, const Call &call) {
+  if (Val simple = ReshapeByConstant(b, call)) return simple;
+  return b.Reshape(call[0], {CountOf(b, call[0], 0, call.Axis()), CountOf(b, call[0], call.Axis(), call[0].rank())});
+}
+
+Val Squeeze(Builder &b, const Call &call) {
+  if (Val simple = ReshapeByConstant(b, call)) return simple;
+  return b.Emit("Squeeze", {call[0]}, call.type, {{"axis", call.Has(1) ? call[1].ConstantInts("axes") : Ints()}});
+}
+
+Val Unsqueeze(Builder &b, const Call &call) {
+  if (Val simple = ReshapeByConstant(b, call)) return simple;
+  Ints axes = call[1].ConstantInts("axes");
+  for (int64_t &axis : axes) axis += axis < 0 ? std::ssize(call.Result().dims()) : 0;
+  std::ranges::sort(axes);
+  Val x = call[0];
+  for (const int64_t axis : axes)
+    x = b.Emit("ExpandDims", {x, Plain(axis)}, b.TypeOf("onnx.Unsqueeze", {x, List({axis})}));
+  return x;
+}
+
+Val Shape(Builder &b, const Call &call) {
+  const int64_t rank = call[0].rank();
+  const auto clamped = [&](int64_t axis) { return std::clamp<int64_t>(call.Axis(axis), 0, rank); };
+  const Ints axes = Iota(clamped(call.Int("start")), call.op.HasAttr("end") ? clamped(call.Int("end")) : rank);
+  return std::ssize(axes) == rank ? b.ShapeOf(call[0]) : b.Take(b.ShapeOf(call[0]), List(axes));
+}
+
+Val Expand(Builder &b, const Call &call) {
+  if (KeepsShape(call)) return call[0];
+  if (!call.Result().shape()->IsDynamic()) {
+    return b.Emit("BroadcastTo", {call[0]}, call.type, {{"shape", call.Result().shape()->shape()}});
+  }
+  // Here the operand's sizes also count, where the given ones are 1.
+  const int64_t rank = std::ssize(call.Result().dims());
+  const Val x = b.Unsqueeze(call[0], Iota(0, rank - call[0].rank()));
+  const Val given = b.Join({List(Ints(rank - call[1].size(0), 1)), call[1]});
+  const Val sizes = b.Where(b.Op("Equal", {given, Integer(1)}), b.Sizes(x), given);
+  return b.Emit("DynamicBroadcastTo", {x, sizes}, call.type);
+}
+
+Val Transpose(Builder &b, const Call &call) {
+  Ints perm = call.Has(1) ? call[1].ConstantInts("the permutation") : Iota(0, call[0].rank());
+  if (!call.Has(1)) std::ranges::reverse(perm);
+  for (int64_t &axis : perm) axis = call.Axis(axis);
+  return std::ranges::is_sorted(perm) ? call[0] : b.Emit("Transpose", {call[0], Constant(MakeValue(perm))}, call.type);
+}
+
+Val Concat(Builder &b, const Call &call) {
+  Vals parts = call.operands;
+  std::erase_if(parts, [&](const Val &part) { return part.dims()[call.Axis()] == 0; });
+  if (parts.size() <= 1) return parts.empty() ? call[0] : parts[0];
+  return b.Emit("Concat", {b.MakeTuple(parts)}, call.type, {{"axis", call.Axis()}});
+}
+
+size_t ResultCount(const Call &call) { return call.type->as<abstract::AbstractSequence>()->size(); }
+
+Val Unstack(Builder &b, const Call &call) {
+  Vals slices(ResultCount(call));
+  for (int64_t i = 0; Val & slice : slices) slice = b.Take(call[0], Integer(i++), call.Axis());
+  return b.MakeTuple(slices);
+}
+
+Val Split(Builder &b, const Call &call) {
+  const auto count = static_cast<int64_t>(ResultCount(call));
+  const Val even = b.Op("FloorDiv", {b.Add(b.Size(call[0], call.Axis()), Integer(count - 1)), Integer(count)});
+  Vals parts;
+  Val start = List({0});
+  for (int64_t i = 0; i < count; ++i) {
+    const Val end = i + 1 == count ? List({kToTheEnd}) : b.Add(start, call.Has(1) ? b.Take(call[1], List({i})) : even);
+    parts.push_back(b.Slice(call[0], call.Axis(), start, end));
+    start = end;
+  }
+  return b.MakeTuple(parts);
+}
+
+Val Slice(Builder &b, const Call &call) {
+  const Ints axes = call.Has(3) ? call[3].ConstantInts("axes") : Iota(0, call[1].size(0));
+  if (axes.empty()) return call[0];
+  const auto entry = [&](size_t operand, int64_t i) {
+    return b.Cast(b.Take(call[operand], List({i})), kNumberTypeInt64);
+  };
+  Vals starts(call[0].rank(), List({0}));
+  Vals ends = starts;
+  Vals steps(call[0].rank(), List({1}));
+  int64_t whole = (int64_t{1} << call[0].rank()) - 1;
+  for (int64_t i = 0; i < std::ssize(axes); ++i) {
+    const int64_t axis = call.Axis(axes[i]);
+    whole &= ~(int64_t{1} << axis);
+    starts[axis] = entry(1, i);
+    ends[axis] = entry(2, i);
+    if (call.Has(4)) steps[axis] = entry(4, i);
+    // Going backwards from before the axis, ONNX still takes the first element, and MindSpore does not.
+    if (steps[axis].ints().value_or(Ints{-1})[0] < 0 && starts[axis].ints().value_or(Ints{-2})[0] < -1) {
+      starts[axis] = b.Max(starts[axis], b.Op("Neg", {b.Size(call[0], axis)}));
+    }
+  }
+  return b.Emit(
+    "StridedSlice", {call[0], b.AsTuple(b.Join(starts)), b.AsTuple(b.Join(ends)), b.AsTuple(b.Join(steps))}, call.type,
+    {{"begin_mask", whole}, {"end_mask", whole}, {"ellipsis_mask", 0}, {"new_axis_mask", 0}, {"shrink_axis_mask", 0}});
+}
+
+Val StridedSlice(Builder &b, const Call &call) {
+  const auto mask = [&](const char *name) { return Setting(name, call.Int(name)); };
+  return b.Emit(
+    "StridedSlice", {call[0], b.AsTuple(call[1]), b.AsTuple(call[2]), b.AsTuple(call[3])}, call.type,
+    {mask("begin_mask"), mask("end_mask"), mask("ellipsis_mask"), mask("new_axis_mask"), mask("shrink_axis_mask")});
+}
+
+/// MindSpore's own padding takes few ranks and dtypes, so this joins or gathers.
+Val PadAxis(Builder &b, const Val &x, int64_t axis, const Val &before, const Val &after, std::string_view mode,
+            const Val &value) {
+  if (before.ints() == Ints{0} && after.ints() == Ints{0}) return x;
+  if (mode == "constant") {
+    const auto border = [&](const Val &width) {
+      return b.Op("onnx.Expand", {value, b.Join({b.Sizes(x, 0, axis), width, b.Sizes(x, axis + 1, x.rank())})});
+    };
+    return b.Join({border(before), x, border(after)}, axis);
+  }
+  const Val size = b.Size(x, axis);
+  const Val last = b.Sub(size, Integer(1));
+  const Val places = b.Sub(b.Positions(b.Add(size, b.Add(before, after))), before);
+  if (mode == "edge") return b.Take(x, b.Min(b.Max(places, Integer(0)), last), axis);
+  if (mode == "wrap") return b.Take(x, b.Op("onnx.Mod", {places, size}), axis);
+  const Val phase = b.Op("onnx.Mod", {places, b.Max(b.Add(last, last), Integer(1))});
+  return b.Take(x, b.Sub(last, b.Op("Abs", {b.Sub(phase, last)})), axis);
+}
+
+Val Pad(Builder &b, const Call &call) {
+  constexpr int64_t kMaxRankOfPadV3 = 5;
+  const Ints axes = call.Has(3) ? call[3].ConstantInts("axes") : Iota(0, call[0].rank());
+  const Val value = call.Has(2)                      ? b.AsScalar(call[2])
+                    : call.op.HasAttr("float_value") ? call.Real("float_value")
+                                                     : call.Like(0);
+  Val x = call[0];
+  const Val zero = List({0});
+  // From the last axis to the first, before and after each.
+  Vals widths(2 * x.rank(), zero);
+  const auto place_of = [&](int64_t axis) { return 2 * (call[0].rank() - 1 - axis); };
+  for (int64_t i = 0; i < std::ssize(axes); ++i) {
+    const int64_t axis = call.Axis(axes[i]);
+    const Val before = b.Take(call[1], List({i}));
+    const Val after = b.Take(call[1], List({i + std::ssize(axes)}));
+    const Val start = b.Max(b.Op("Neg", {before}), zero);
+    const Val cut = b.Min(after, zero);
+    if (start.ints() != Ints{0} || cut.ints() != Ints{0}) x = b.Slice(x, axis, start, b.Add(b.Size(x, axis), cut));
+    widths[place_of(axis)] = b.Max(before, zero);
+    widths[place_of(axis) + 1] = b.Max(after, zero);
+  }
+  if (std::ranges::all_of(widths, [](const Val &width) { return width.ints() == Ints{0}; })) return x;
+  if (call.Text("mode") == "constant" && x.rank() <= kMaxRankOfPadV3 && x.dtype() != kNumberTypeBool) {
+    return b.Emit("PadV3", {x, b.Join(widths), value}, call.type,
+                  {{"mode", "constant"}, {"paddings_contiguous", true}});
+  }
+  for (int64_t axis = 0; axis < x.rank(); ++axis) {
+    x = PadAxis(b, x, axis, widths[place_of(axis)], widths[place_of(axis) + 1], call.Text("mode"), value);
+  }
+  return x;
+}
+
+}  // namespace
+
+void AddMovementRules(Rules &rules) {
+  rules["Identity"] = [](Builder & /*b*/, const Call &call) { return call[0]; };
+  rules["onnx.Size"] = [](Builder &b, const Call &call) { return b.AsScalar(CountOf(b, call[0], 0, call[0].rank())); };
+  rules["Tile"] = [](Builder &b, const Call &call) {
+    return KeepsShape(call) ? call[0] : b.Emit("Tile", {call[0], b.AsTuple(call[1])}, call.type);
+  };
+  rules.insert({{"Concat", Concat},
+                {"Reshape", Reshape},
+                {"StridedSlice", StridedSlice},
+                {"Transpose", Transpose},
+                {"Unpack", Unstack},
+                {"Unstack", Unstack},
+                {"onnx.Expand", Expand},
+                {"onnx.Flatten", Flatten},
+                {"onnx.Pad", Pad},
+                {"onnx.Reshape", Reshape},
+                {"onnx.Shape", Shape},
+                {"onnx.Slice", Slice},
+                {"onnx.Split", Split},
+                {"onnx.Squeeze", Squeeze},
+                {"onnx.Unsqueeze", Unsqueeze}});
+}
+
+}  // namespace mindspore::mindir::lowering
