@@ -26,6 +26,12 @@ class OnnxModel(_CheckedModel):
     def annotated(self) -> bytes: ...
     def save_annotated(self, path: str | PathLike[str], /) -> None: ...
 
+def save_mindir(
+    model: _CheckedModel,
+    path: str | PathLike[str],
+    external_weights: bool = False,
+    progress: Callable[[int, int], object] | None = None,
+) -> list[tuple[str, str, str, bool]]: ...
 def save_onnx(
     model: _CheckedModel,
     path: str | PathLike[str],

@@ -1,0 +1,65 @@
+"""What primir reads from its own MindIR is what it wrote, and MindSpore's half of the file computes the same."""
+
+import itertools
+
+import pytest
+
+import primir
+from benchmarks import corpus
+from primir._check import load
+from tests.python.mindir_export.exporting import export, remove_record
+from tests.python.mindir_export.uses import USES
+from tests.python.onnx_export import exporting as to_onnx
+from tests.python.onnx_export.test_corpus import exact, run
+from tests.python.runtime.test_corpus import assert_close
+
+
+def assert_runs(path, runs):
+    executable = primir.compile(path, threads=1)
+    for inputs, assert_right in runs:
+        assert_right(executable.run({value.name: x for value, x in zip(executable.report.inputs, inputs, strict=True)}))
+
+
+def assert_same_report(after, before):
+    assert (after.inputs, exact(after.outputs), after.requires) == (before.inputs, exact(before.outputs), before.requires)
+
+
+@pytest.mark.parametrize("use", USES, ids=lambda use: use.id)
+def test_both_halves_of_a_small_model(use, tmp_path):
+    path, again = tmp_path / "model.mindir", tmp_path / "again.mindir"
+    model = use.build()
+    warnings = export(model, path, *use.specs)
+    assert_same_report(primir.check(path), primir.check(model, *use.specs))
+    assert export(path, again) == warnings
+    assert again.read_bytes() == path.read_bytes()
+    assert_runs(path, use.runs())
+    if not warnings:
+        remove_record(path)
+        assert_runs(path, use.runs())
+
+
+@pytest.mark.parametrize("use", itertools.takewhile(lambda use: use.id.startswith("program"), USES), ids=lambda use: use.id)
+def test_the_graph_is_shown_as_before(use, tmp_path):
+    model = use.build()
+    export(model, tmp_path / "model.mindir", *use.specs)
+    assert load(tmp_path / "model.mindir").checked.dump() == load(model, use.specs).checked.dump()
+
+
+@pytest.mark.parametrize("name", corpus.model_names())
+def test_a_corpus_model_goes_to_mindir_and_back(name, corpus_folder, tmp_path):
+    truth = corpus.load_truth(corpus_folder / f"{name}.onnx")
+    source = corpus.materialize(corpus_folder / f"{name}.onnx", tmp_path)
+    try:
+        warnings = export(source, middle := tmp_path / "middle.mindir", external_weights=True)
+        assert not warnings or name == "faster_rcnn"
+        before = primir.check(source)
+        assert_same_report(primir.check(middle), before)
+
+        after = primir.check(back := to_onnx.export(middle, tmp_path / "back.onnx", external_weights=True))
+        assert (after.inputs, exact(after.outputs)) == (before.inputs, exact(before.outputs))
+        assert to_onnx.conditions(after) == to_onnx.conditions(before)
+        feeds = [corpus.make_inputs(truth, truth.bindings[0])]
+        assert_close(run(back, feeds)[0], run(source, feeds)[0])
+    finally:
+        for weights in tmp_path.glob("*.weights"):
+            weights.unlink()
