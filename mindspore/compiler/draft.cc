@@ -32,6 +32,11 @@ Array KnownElements(const abstract::AbstractTensor &type) {
 Draft::Draft(std::string name)
     : shared_(std::make_shared<Shared>()), graph_(std::make_shared<FuncGraph>(std::move(name))) {}
 
+Draft::Draft(std::string name, symbolic::ContextPtr context) : Draft(std::move(name)) {
+  shared_->context = std::move(context);
+  shared_->keeps_faults = true;
+}
+
 Draft::Draft(std::shared_ptr<Draft> outer, std::string name)
     : outer_(std::move(outer)),
       shared_(outer_->shared_),
@@ -100,7 +105,13 @@ CNodePtr Draft::NewNode(const PrimitivePtr &primitive, AnfNodePtrList operands, 
 }
 
 AnfNodePtrList Draft::Apply(const PrimitivePtr &primitive, const AnfNodePtrList &operands, const Place &place) {
+  const auto keep_faulty = [&] {
+    const CNodePtr node = NewNode(primitive, operands, place);
+    node->set_abstract(abstract::AbstractTensor::Unknown());
+    return AnfNodePtrList{node};
+  };
   const ops::OpDef *def = ops::FindOp(primitive->name());
+  if (def == nullptr && shared_->keeps_faults) return keep_faulty();
   if (def == nullptr) throw UsageError(fmt::format("there is no op called '{}'", Escaped(primitive->name())));
   AbstractBasePtrList types;
   for (const AnfNodePtr &operand : operands) types.push_back(Local(operand)->abstract());
@@ -112,6 +123,7 @@ AnfNodePtrList Draft::Apply(const PrimitivePtr &primitive, const AnfNodePtrList 
   try {
     type = ops::InferOp(ops::BoundOp(*primitive, *def), types, scope);
   } catch (...) {
+    if (shared_->keeps_faults) return keep_faulty();
     shared_->nodes.emplace_back();
     throw;
   }
@@ -134,6 +146,7 @@ AnfNodePtrList Draft::Unpacked(const CNodePtr &node, const Place &place) {
 
 AnfNodePtrList Draft::CallSubgraphs(const CNodePtr &node, const Place &place) {
   for (const Diagnostic &diagnostic : CheckNode(*node, facts_, context())) {
+    if (shared_->keeps_faults) break;
     if (diagnostic.kind == Diagnostic::Kind::kTypeError) throw TypeError(diagnostic.message);
     if (diagnostic.is_error()) throw ValueError(diagnostic.message);
   }

@@ -23,6 +23,9 @@ struct Place {
 class Draft {
  public:
   explicit Draft(std::string name);
+  /// A graph that is read from a file. A node with a fault or an unknown op does not throw: it stays, with one unknown
+  /// result, for the check of the whole graph to report.
+  Draft(std::string name, symbolic::ContextPtr context);
   /// A sub-graph that knows what `outer` does, and may use its nodes. `outer` gets no new nodes meanwhile.
   Draft(std::shared_ptr<Draft> outer, std::string name);
 
@@ -56,6 +59,7 @@ class Draft {
     /// An origin is a position in this list, counted from 1.
     std::vector<CNodePtr> nodes;
     absl::flat_hash_set<const AnfNode *> constants;
+    bool keeps_faults = false;
   };
 
   /// `node` as this graph can use it: through a parameter if it belongs to an outer one.
