@@ -160,6 +160,7 @@ class RecordWriter {
     // What a check has noted holds only for the input types of that check.
     AttrMap attrs = node.attrs();
     for (const std::string &finding : {compiler::kMadeFreshSymbol, compiler::kOnlyBranch}) attrs.erase(finding);
+    std::erase_if(attrs, [](const auto &attr) { return attr.second->template isa<compiler::SubgraphConditions>(); });
     if (!attrs.empty()) WriteEntries(attrs, *out.mutable_attributes());
   }
 

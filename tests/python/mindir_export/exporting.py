@@ -27,7 +27,9 @@ def varint(number):
 
 def encode(pairs):
     return b"".join(
-        varint(8 * number) + varint(value) if isinstance(value, int) else varint(8 * number + 2) + varint(len(value)) + value
+        varint(8 * number) + varint(value)
+        if isinstance(value, int)
+        else varint(8 * number + 2) + varint(len(value)) + value
         for number, value in pairs
     )
 

@@ -105,7 +105,10 @@ class Total(nn.Cell):
 ROWS = [[ramp(3, 4)], [ramp(2, 4)], [ramp(2, 4, start=-5)], [ramp(5, 4, start=20)]]
 PROGRAMS = {
     "head": Program(
-        Head, ("x=f32[batch,n,4]", "whole=f32[batch,2*n,4]"), [[ramp(b, n, 4), ramp(b, 2 * n, 4)] for b, n in ((2, 3), (1, 5))], head
+        Head,
+        ("x=f32[batch,n,4]", "whole=f32[batch,2*n,4]"),
+        [[ramp(b, n, 4), ramp(b, 2 * n, 4)] for b, n in ((2, 3), (1, 5))],
+        head,
     ),
     "branches": Program(Branches, ("x=f32[n,4]",), ROWS, branches),
     "loop": Program(lambda: doubling, ("x=f32[n,4]",), ROWS, doubled),

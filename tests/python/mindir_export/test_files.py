@@ -131,7 +131,10 @@ def with_tensor(*tensor):
         ({RECORD: with_tensor((1, b"float32"), (2, 3), (3, b"1234"))}, "takes 12 bytes, but has 4"),
         ({RECORD: with_tensor((1, b"float33"))}, "no dtype called 'float33'"),
         ({RECORD: with_tensor((1, b"float32"), (4, b"main:gone"))}, "'main:gone' is missing"),
-        ({RECORD: with_tensor((1, b"float32"), (4, b"main:dense.bias"))}, r"should be float32\[\], but is float32\[80\]"),
+        (
+            {RECORD: with_tensor((1, b"float32"), (4, b"main:dense.bias"))},
+            r"should be float32\[\], but is float32\[80\]",
+        ),
         ({RECORD: nested_tuples(1000, 1)}, "nested too deep"),
         ({RECORD: nested_tuples(60, 2)}, "repeat each other"),
     ],

@@ -21,7 +21,11 @@ def assert_runs(path, runs):
 
 
 def assert_same_report(after, before):
-    assert (after.inputs, exact(after.outputs), after.requires) == (before.inputs, exact(before.outputs), before.requires)
+    assert (after.inputs, exact(after.outputs), after.requires) == (
+        before.inputs,
+        exact(before.outputs),
+        before.requires,
+    )
 
 
 @pytest.mark.parametrize("use", USES, ids=lambda use: use.id)
@@ -38,7 +42,9 @@ def test_both_halves_of_a_small_model(use, tmp_path):
         assert_runs(path, use.runs())
 
 
-@pytest.mark.parametrize("use", itertools.takewhile(lambda use: use.id.startswith("program"), USES), ids=lambda use: use.id)
+@pytest.mark.parametrize(
+    "use", itertools.takewhile(lambda use: use.id.startswith("program"), USES), ids=lambda use: use.id
+)
 def test_the_graph_is_shown_as_before(use, tmp_path):
     model = use.build()
     export(model, tmp_path / "model.mindir", *use.specs)

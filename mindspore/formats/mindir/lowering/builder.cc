@@ -18,6 +18,8 @@ using abstract::AbstractTensor;
 
 /// A larger result is left to MindSpore, since it would swell the file.
 constexpr int64_t kMaxFoldedElements = 1 << 14;
+/// Several of MindSpore's kernels on the CPU take no more axes.
+constexpr size_t kMaxRank = 8;
 /// MindSpore has few kernels on the CPU for any other.
 constexpr TypeSet kRunnableTypes =
   kSignedTypes | TypeSet{kNumberTypeBool, kNumberTypeUInt8, kNumberTypeFloat16, kNumberTypeFloat32, kNumberTypeFloat64};
@@ -25,8 +27,8 @@ constexpr TypeSet kRunnableTypes =
 const Rules &AllRules() {
   static const Rules rules = [] {
     Rules all;
-    for (const auto add :
-         {AddElementwiseRules, AddIndexRules, AddLayerRules, AddMovementRules, AddResizeRules, AddWindowRules}) {
+    for (const auto add : {AddElementwiseRules, AddIndexRules, AddLayerRules, AddMovementRules, AddRecurrentRules,
+                           AddResizeRules, AddWindowRules}) {
       add(all);
     }
     return all;
@@ -43,7 +45,10 @@ const AbstractTensor &Ranked(const AbstractBasePtr &type) {
 
 void RequireRunnable(const AbstractBasePtr &type) {
   const auto *tensor = type->as<AbstractTensor>();
-  if (tensor == nullptr || kRunnableTypes.contains(Ranked(type).dtype())) return;
+  if (tensor == nullptr) return;
+  if (tensor->dims().size() > kMaxRank)
+    throw Unsupported(fmt::format("MindSpore computes with {} axes at most", kMaxRank));
+  if (kRunnableTypes.contains(Ranked(type).dtype())) return;
   throw Unsupported(fmt::format("MindSpore does not compute with {} on the CPU", DTypeName(tensor->dtype())));
 }
 
@@ -175,8 +180,8 @@ Val KnownValue(const AbstractBasePtr &type) {
 AbstractBasePtr Builder::Infer(const ops::BoundOp &op, const Vals &operands) {
   AbstractBasePtrList types;
   for (const Val &operand : operands) types.push_back(operand.type());
-  symbolic::Facts facts = facts_.Branch();
-  ops::Scope scope{.facts = &facts, .context = context_};
+  symbolic::Facts facts = shared_.facts.Branch();
+  ops::Scope scope{.facts = &facts, .context = shared_.context};
   return ops::InferOp(op, types, scope);
 }
 

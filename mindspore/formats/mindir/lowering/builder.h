@@ -81,8 +81,16 @@ AbstractBasePtr TupleOf(AbstractBasePtrList items);
 /// Adds nodes to one graph. What depends only on constants is computed instead.
 class Builder {
  public:
-  Builder(FuncGraphPtr graph, const symbolic::Facts &facts, symbolic::ContextPtr context)
-      : graph_(std::move(graph)), facts_(facts), context_(std::move(context)) {}
+  /// What the graphs of a program share.
+  struct Shared {
+    symbolic::Facts facts;
+    symbolic::ContextPtr context;
+    std::vector<FuncGraphPtr> functions;
+  };
+  /// Builds a function from its inputs, and gives its result.
+  using Body = absl::FunctionRef<Val(Builder &, const Vals &inputs)>;
+
+  Builder(FuncGraphPtr graph, Shared &shared) : graph_(std::move(graph)), shared_(shared) {}
 
   const FuncGraphPtr &graph() const { return graph_; }
   /// The node whose name the new ones get.
@@ -97,6 +105,15 @@ class Builder {
   Val Emit(std::string_view name, const Vals &operands, AbstractBasePtr type, Settings settings = {});
   /// Applies a function.
   Val Invoke(const Val &callee, const Vals &operands, AbstractBasePtr type);
+
+  Vals AddInputs(const AbstractBasePtrList &types);
+  /// A new function of the program, as a value.
+  Val Function(std::string_view role, const AbstractBasePtrList &types, Body body);
+  /// Calls one of two functions.
+  Val Choose(const Val &condition, const Val &yes, const Val &no, const Vals &arguments, const AbstractBasePtr &type);
+  /// Like our While. `types` are those of the arguments on any trip, and `type` is that of the last state.
+  Val Loop(const Val &condition, const Vals &arguments, const AbstractBasePtrList &types, const AbstractBasePtr &type,
+           Body body);
 
   Val MakeTuple(const Vals &items);
   Val Item(const Val &tuple, int64_t index);
@@ -138,8 +155,7 @@ class Builder {
   Val Expanded(const ops::BoundOp &op, const Vals &operands, const AbstractBasePtr &type);
 
   FuncGraphPtr graph_;
-  const symbolic::Facts &facts_;
-  symbolic::ContextPtr context_;
+  Shared &shared_;
   const AnfNode *origin_ = nullptr;
   absl::flat_hash_map<const AnfNode *, Val> shapes_;
 };
@@ -176,6 +192,7 @@ void AddElementwiseRules(Rules &rules);
 void AddIndexRules(Rules &rules);
 void AddLayerRules(Rules &rules);
 void AddMovementRules(Rules &rules);
+void AddRecurrentRules(Rules &rules);
 void AddResizeRules(Rules &rules);
 void AddWindowRules(Rules &rules);
 

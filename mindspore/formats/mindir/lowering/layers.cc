@@ -6,9 +6,18 @@
 namespace mindspore::mindir::lowering {
 namespace {
 
+/// MindSpore leaves a result unwritten if it sums or multiplies along an axis of `x` that is empty.
+Val IfEmpty(Builder &b, const Val &x, int64_t axis, double neutral, const Val &result) {
+  const Val has_terms = b.Op("Greater", {b.AsScalar(b.Size(x, axis)), Integer(0)});
+  return has_terms.ints() == Ints{1} ? result : b.Where(has_terms, result, Number(neutral, result.dtype()));
+}
+
 Val Product(Builder &b, const Val &x, const Val &y, bool transpose_x, bool transpose_y) {
   const Settings settings = {{"transpose_a", transpose_x}, {"transpose_b", transpose_y}};
-  if (x.rank() == 2) return b.Emit("MatMul", {x, y}, b.TypeOf("MatMul", {x, y}, settings), settings);
+  if (x.rank() == 2) {
+    const Val product = b.Emit("MatMul", {x, y}, b.TypeOf("MatMul", {x, y}, settings), settings);
+    return IfEmpty(b, x, transpose_x ? 0 : 1, 0, product);
+  }
   // On the CPU, MindSpore does not broadcast a matrix over a batch.
   const int64_t last = x.rank() - 1;
   const Val rows = Product(b, b.Op("onnx.Flatten", {x}, {{"axis", last}}), y, false, transpose_y);
@@ -35,7 +44,8 @@ Val MatMul(Builder &b, const Call &call) {
   };
   x = batched_like(x, y);
   y = batched_like(y, x);
-  return b.Emit("BatchMatMul", {x, y}, call.type, {{"transpose_a", false}, {"transpose_b", false}});
+  const Val product = b.Emit("BatchMatMul", {x, y}, call.type, {{"transpose_a", false}, {"transpose_b", false}});
+  return IfEmpty(b, x, x.rank() - 1, 0, product);
 }
 
 Val Softmax(Builder &b, const Call &call) {
@@ -90,7 +100,10 @@ Val Reduce(Builder &b, const Call &call) {
   for (int64_t &axis : axes) axis = call.Axis(axis);
   std::string_view name = call.op.def().name;
   if (call[0].dtype() == kNumberTypeBool) name = name == "ReduceMax" ? "ReduceAny" : "ReduceAll";
-  return b.Emit(name, {call[0], Constant(MakeValue(axes))}, call.type, {{"keep_dims", call.Flag("keep_dims")}});
+  Val result = b.Emit(name, {call[0], Constant(MakeValue(axes))}, call.type, {{"keep_dims", call.Flag("keep_dims")}});
+  if (name != "ReduceSum" && name != "ReduceProd") return result;
+  for (const int64_t axis : axes) result = IfEmpty(b, call[0], axis, name == "ReduceSum" ? 0 : 1, result);
+  return result;
 }
 
 Val ArgExtreme(Builder &b, const Call &call) {

@@ -21,44 +21,23 @@ bool Assigns(const CNode &node) {
          });
 }
 
-Val Function(const Builder &builder) {
-  return AnfNodePtr(NewValueNode(ValuePtr(std::make_shared<FunctionName>(builder.graph()->name()))));
-}
-
-Val AddInput(const Builder &builder, const AbstractBasePtr &type) {
-  const AnfNodePtr input = builder.graph()->add_parameter();
-  input->set_abstract(type);
-  return input;
-}
-
-Vals AddInputsLike(const Builder &builder, const FuncGraph &graph) {
-  Vals inputs;
-  for (const AnfNodePtr &input : graph.get_inputs()) {
-    inputs.push_back(AddInput(builder, input->abstract()));
-    inputs.back().node()->set_fullname_with_scope(input->fullname_with_scope());
-  }
-  return inputs;
+AbstractBasePtrList InputTypes(const FuncGraph &graph) {
+  AbstractBasePtrList types;
+  for (const AnfNodePtr &input : graph.get_inputs()) types.push_back(input->abstract());
+  return types;
 }
 
 class GraphLowerer {
  public:
-  explicit GraphLowerer(const compiler::Report &report) : context_(report.context) {
-    for (const compiler::Requirement &requirement : report.requirements) facts_.Assume(requirement.condition);
-  }
-
-  Program Run(const FuncGraph &graph) && {
-    program_.main = std::make_shared<FuncGraph>();
-    Builder builder(program_.main, facts_, context_);
-    program_.main->set_output(Body(builder, graph, AddInputsLike(builder, graph)).node());
-    return std::move(program_);
+  Program Run(const FuncGraph &graph, const compiler::Report &report) && {
+    Builder::Shared shared{.context = report.context};
+    for (const compiler::Requirement &requirement : report.requirements) shared.facts.Assume(requirement.condition);
+    Builder builder(std::make_shared<FuncGraph>(), shared);
+    builder.graph()->set_output(Body(builder, graph, builder.AddInputs(InputTypes(graph))).node());
+    return {builder.graph(), std::move(shared.functions), std::move(warnings_)};
   }
 
  private:
-  Builder NewFunction(std::string_view role) {
-    const std::string name = fmt::format("{}_{}", role, program_.functions.size());
-    return {program_.functions.emplace_back(std::make_shared<FuncGraph>(name)), facts_, context_};
-  }
-
   Val Body(Builder &builder, const FuncGraph &graph, const Vals &arguments) {
     absl::flat_hash_map<const AnfNode *, Val> lowered;
     for (size_t i = 0; const AnfNodePtr &input : graph.get_inputs()) {
@@ -90,8 +69,8 @@ class GraphLowerer {
   }
 
   static Val Leaf(const AnfNodePtr &node) {
-    if (node->abstract() == nullptr) return node;
-    const Val known = node->is_value_node() ? Val() : KnownValue(node->abstract());
+    if (node->is_value_node()) return node->abstract() != nullptr ? node : Constant(GetValueNode(node));
+    const Val known = KnownValue(node->abstract());
     return known ? known : node;
   }
 
@@ -107,7 +86,7 @@ class GraphLowerer {
         fmt::format("{}: {}\nso primir runs this file, but MindSpore does not",
                     compiler::NodeTitle(primitive.written_name(), node.Where()), error.what());
       if (warned_.insert(message).second) {
-        program_.warnings.push_back({compiler::Diagnostic::Kind::kWarning, message, node.Where()});
+        warnings_.push_back({compiler::Diagnostic::Kind::kWarning, message, node.Where()});
       }
     }
     Vals tensors = operands;
@@ -159,55 +138,31 @@ class GraphLowerer {
     return builder.Emit("UpdateState", {first, operands.size() == 1 ? operands[0] : builder.MakeTuple(operands)}, type);
   }
 
-  /// The type of a Switch follows from its operands when it is written.
-  static Val Choose(Builder &builder, const Val &condition, const Val &yes, const Val &no, const Vals &arguments,
-                    const AbstractBasePtr &type) {
-    return builder.Invoke(builder.Emit("Switch", {builder.AsScalar(condition), yes, no}, nullptr), arguments, type);
-  }
-
   Val LowerIf(Builder &builder, const CNode &node, const Vals &operands) {
-    Vals branches;
-    for (const size_t i : {1, 2}) {
-      const FuncGraph &branch = *GetValueNode<FuncGraphPtr>(operands[i].node());
-      Builder inner = NewFunction(i == 1 ? "then" : "else");
-      inner.graph()->set_output(Body(inner, branch, AddInputsLike(inner, branch)).node());
-      branches.push_back(Function(inner));
-    }
-    return Choose(builder, operands[0], branches[0], branches[1], {operands.begin() + 3, operands.end()},
-                  node.abstract());
+    const auto branch = [&](size_t i, std::string_view role) {
+      const FuncGraph &graph = *GetValueNode<FuncGraphPtr>(operands[i].node());
+      return builder.Function(role, InputTypes(graph),
+                              [&](Builder &inner, const Vals &inputs) { return Body(inner, graph, inputs); });
+    };
+    const Val yes = branch(1, "then");
+    const Val no = branch(2, "else");
+    return builder.Choose(operands[0], yes, no, {operands.begin() + 3, operands.end()}, node.abstract());
   }
 
-  /// `loop` chooses between `body`, which ends by calling `loop`, and `exit`, which gives the state.
   Val LowerWhile(Builder &builder, const CNode &node, const Vals &operands) {
     const FuncGraph &graph = *GetValueNode<FuncGraphPtr>(operands[1].node());
-    const auto count = GetValue<int64_t>(node.primitive()->GetAttr("state_count"));
-    const AbstractBasePtr &type = node.abstract();
-    const Val first = builder.AsScalar(operands[0]);
-    Builder loop = NewFunction("loop");
-    Builder body = NewFunction("body");
-    Builder exit = NewFunction("exit");
-
-    const Val condition = AddInput(loop, TensorOf(kNumberTypeBool, {}));
-    const Val choice = Choose(loop, condition, Function(body), Function(exit), AddInputsLike(loop, graph), type);
-    loop.graph()->set_output(choice.node());
-
-    const Vals last = AddInputsLike(exit, graph);
-    exit.graph()->set_output(exit.MakeTuple({last.begin(), last.begin() + count}).node());
-
-    const Vals current = AddInputsLike(body, graph);
-    Vals next = body.Items(Body(body, graph, current));
-    next[0] = body.AsScalar(next[0]);
-    next.insert(next.end(), current.begin() + count, current.end());
-    body.graph()->set_output(body.Invoke(Function(loop), next, type).node());
-
-    Vals arguments = {first};
-    arguments.insert(arguments.end(), operands.begin() + 2, operands.end());
-    return builder.Invoke(Function(loop), arguments, type);
+    const Vals arguments(operands.begin() + 2, operands.end());
+    const AbstractBasePtrList types = InputTypes(graph);
+    for (size_t i = 0; i < GetValue<size_t>(node.primitive()->GetAttr("state_count")); ++i) {
+      if (types[i]->BuildShape()->ToString() != node.input(i + 3)->Shape()->ToString()) {
+        throw Unsupported("a shape changes from trip to trip, and MindSpore would keep that of the first");
+      }
+    }
+    return builder.Loop(operands[0], arguments, types, node.abstract(),
+                        [&](Builder &inner, const Vals &inputs) { return Body(inner, graph, inputs); });
   }
 
-  symbolic::Facts facts_;
-  symbolic::ContextPtr context_;
-  Program program_;
+  std::vector<compiler::Diagnostic> warnings_;
   absl::flat_hash_set<std::string> warned_;
 };
 
@@ -231,7 +186,7 @@ Program LowerToMindSpore(const FuncGraphPtr &graph) {
   const compiler::Report report = compiler::CheckGraph(copy, symbolic::Context::Create());
   report.ThrowIfFaulty();
   const FuncGraphPtr decided = compiler::InlineDecidedBranches(copy);
-  return lowering::GraphLowerer(report).Run(*decided);
+  return lowering::GraphLowerer().Run(*decided, report);
 }
 
 }  // namespace mindspore::mindir

@@ -119,37 +119,97 @@ Val Split(Builder &b, const Call &call) {
   return b.MakeTuple(parts);
 }
 
+/// A range on each axis, as in Python. At first each is the whole axis.
+class Ranges {
+ public:
+  explicit Ranges(Val x)
+      : x_(std::move(x)),
+        starts_(x_.rank(), List({0})),
+        ends_(starts_),
+        steps_(x_.rank(), List({1})),
+        open_starts_((int64_t{1} << x_.rank()) - 1),
+        open_ends_(open_starts_) {}
+
+  /// Without `start` or `end`, that side stays open.
+  void Set(Builder &b, int64_t axis, const Val &start, const Val &end, const Val &step) {
+    steps_[axis] = step;
+    if (end) {
+      ends_[axis] = end;
+      open_ends_ &= ~(int64_t{1} << axis);
+    }
+    if (!start) return;
+    starts_[axis] = start;
+    open_starts_ &= ~(int64_t{1} << axis);
+    // Going backwards from beyond the axis, MindSpore does not start at the last element.
+    if (step.ints().value_or(Ints{-1})[0] > 0 || start.ints().value_or(Ints{1})[0] < 0) return;
+    const Val inside = b.Min(start, b.Sub(b.Size(x_, axis), Integer(1)));
+    starts_[axis] = b.Where(b.Op("Less", {step, Integer(0)}), inside, start);
+  }
+
+  Val Apply(Builder &b) const {
+    if (x_.rank() == 0) return x_;
+    const Vals lists = {b.Join(starts_), b.Join(ends_), b.Join(steps_)};
+    const Settings masks = {{"begin_mask", open_starts_},
+                            {"end_mask", open_ends_},
+                            {"ellipsis_mask", 0},
+                            {"new_axis_mask", 0},
+                            {"shrink_axis_mask", 0}};
+    return b.Emit("StridedSlice", {x_, b.AsTuple(lists[0]), b.AsTuple(lists[1]), b.AsTuple(lists[2])},
+                  b.TypeOf("StridedSlice", {x_, lists[0], lists[1], lists[2]}, masks), masks);
+  }
+
+ private:
+  Val x_;
+  Vals starts_;
+  Vals ends_;
+  Vals steps_;
+  int64_t open_starts_;
+  int64_t open_ends_;
+};
+
+Val Entry(Builder &b, const Val &list, int64_t i) { return b.Cast(b.Take(list, List({i})), kNumberTypeInt64); }
+
 Val Slice(Builder &b, const Call &call) {
   const Ints axes = call.Has(3) ? call[3].ConstantInts("axes") : Iota(0, call[1].size(0));
-  if (axes.empty()) return call[0];
-  const auto entry = [&](size_t operand, int64_t i) {
-    return b.Cast(b.Take(call[operand], List({i})), kNumberTypeInt64);
-  };
-  Vals starts(call[0].rank(), List({0}));
-  Vals ends = starts;
-  Vals steps(call[0].rank(), List({1}));
-  int64_t whole = (int64_t{1} << call[0].rank()) - 1;
+  Ranges ranges(call[0]);
   for (int64_t i = 0; i < std::ssize(axes); ++i) {
     const int64_t axis = call.Axis(axes[i]);
-    whole &= ~(int64_t{1} << axis);
-    starts[axis] = entry(1, i);
-    ends[axis] = entry(2, i);
-    if (call.Has(4)) steps[axis] = entry(4, i);
-    // Going backwards from before the axis, ONNX still takes the first element, and MindSpore does not.
-    if (steps[axis].ints().value_or(Ints{-1})[0] < 0 && starts[axis].ints().value_or(Ints{-2})[0] < -1) {
-      starts[axis] = b.Max(starts[axis], b.Op("Neg", {b.Size(call[0], axis)}));
+    const Val step = call.Has(4) ? Entry(b, call[4], i) : List({1});
+    Val start = Entry(b, call[1], i);
+    // Going backwards from before the axis, ONNX still takes the first element, and Python does not.
+    if (step.ints().value_or(Ints{-1})[0] < 0 && start.ints().value_or(Ints{-2})[0] < -1) {
+      start = b.Max(start, b.Op("Neg", {b.Size(call[0], axis)}));
     }
+    ranges.Set(b, axis, start, Entry(b, call[2], i), step);
   }
-  return b.Emit(
-    "StridedSlice", {call[0], b.AsTuple(b.Join(starts)), b.AsTuple(b.Join(ends)), b.AsTuple(b.Join(steps))}, call.type,
-    {{"begin_mask", whole}, {"end_mask", whole}, {"ellipsis_mask", 0}, {"new_axis_mask", 0}, {"shrink_axis_mask", 0}});
+  return ranges.Apply(b);
 }
 
+/// On the CPU, MindSpore mixes up the entries where axes are added, so that is done apart.
 Val StridedSlice(Builder &b, const Call &call) {
-  const auto mask = [&](const char *name) { return Setting(name, call.Int(name)); };
-  return b.Emit(
-    "StridedSlice", {call[0], b.AsTuple(call[1]), b.AsTuple(call[2]), b.AsTuple(call[3])}, call.type,
-    {mask("begin_mask"), mask("end_mask"), mask("ellipsis_mask"), mask("new_axis_mask"), mask("shrink_axis_mask")});
+  const int64_t entries = call[1].size(0);
+  const auto marked = [&](std::string_view mask, int64_t i) { return (call.Int(mask) >> i & 1) != 0; };
+  const int64_t indexed = std::ranges::count_if(
+    Iota(0, entries), [&](int64_t i) { return !marked("ellipsis_mask", i) && !marked("new_axis_mask", i); });
+  Ranges ranges(call[0]);
+  Ints removed;
+  Ints added;
+  for (int64_t i = 0, axis = 0; i < entries; ++i) {
+    const Val start = Entry(b, call[1], i);
+    if (marked("ellipsis_mask", i)) {
+      axis += call[0].rank() - indexed;
+    } else if (marked("new_axis_mask", i)) {
+      added.push_back(axis - std::ssize(removed) + std::ssize(added));
+    } else if (marked("shrink_axis_mask", i)) {
+      const Val end = b.Where(b.Op("Equal", {start, Integer(-1)}), b.Size(call[0], axis), b.Add(start, Integer(1)));
+      ranges.Set(b, axis, start, end, List({1}));
+      removed.push_back(axis++);
+    } else {
+      ranges.Set(b, axis++, marked("begin_mask", i) ? Val() : start,
+                 marked("end_mask", i) ? Val() : Entry(b, call[2], i), Entry(b, call[3], i));
+    }
+  }
+  return b.Unsqueeze(b.Squeeze(ranges.Apply(b), removed), added);
 }
 
 /// MindSpore's own padding takes few ranks and dtypes, so this joins or gathers.

@@ -8,6 +8,8 @@
 namespace mindspore::mindir::lowering {
 namespace {
 
+constexpr double kInfinity = std::numeric_limits<double>::infinity();
+
 /// How a window moves over the axes after the channels.
 struct Window {
   Window(const Call &call, Ints sizes) : kernel(std::move(sizes)) {
@@ -159,6 +161,36 @@ Val ConvTranspose(Builder &b, const Call &call) {
                        {{"dilations", window.dilations}, {"group", groups}}));
 }
 
+/// For each place in the window along axis `i` of the image, the elements that it meets.
+Vals Taps(Builder &b, const Val &x, const Window &window, int64_t i) {
+  Vals taps;
+  for (int64_t offset = 0; offset < window.extents[i]; offset += window.dilations[i]) {
+    const int64_t behind = window.extents[i] - 1 - offset;
+    const Val end = List({behind == 0 ? std::numeric_limits<int64_t>::max() : -behind});
+    taps.push_back(b.Slice(x, i + 2, List({offset}), end, window.strides[i]));
+  }
+  return taps;
+}
+
+/// The largest element of each window, and the flat index of the first such.
+Val MaximaWithIndices(Builder &b, const Call &call, const Window &window, const Padding &padding) {
+  if (call.Flag("storage_order")) throw Unsupported("indices in column-major order have no expansion");
+  Val x = Padded(b, call[0], padding, -kInfinity);
+  Val indices = Padded(b, b.Reshape(b.Positions(b.Op("onnx.Size", {call[0]})), {b.Sizes(call[0])}), padding, -1);
+  for (int64_t i = window.rank() - 1; i >= 0; --i) {
+    const Vals values = Taps(b, x, window, i);
+    const Vals places = Taps(b, indices, window, i);
+    x = values[0];
+    indices = places[0];
+    for (size_t k = 1; k < values.size(); ++k) {
+      const Val wins = b.Op("LogicalOr", {b.Op("Greater", {values[k], x}), b.Op("Less", {indices, Integer(0)})});
+      x = b.Where(wins, values[k], x);
+      indices = b.Where(wins, places[k], indices);
+    }
+  }
+  return b.MakeTuple({x, indices});
+}
+
 /// The largest element or the mean of each whole window.
 Val Pooled(Builder &b, Val x, const Window &window, bool largest) {
   if (window.rank() == 2 && window.extents == window.kernel && x.dtype() == kNumberTypeFloat32) {
@@ -174,12 +206,8 @@ Val Pooled(Builder &b, Val x, const Window &window, bool largest) {
   }
   for (int64_t i = 0; i < window.rank(); ++i) {
     Val total;
-    for (int64_t offset = 0; offset < window.extents[i]; offset += window.dilations[i]) {
-      const int64_t behind = window.extents[i] - 1 - offset;
-      const Val end = List({behind == 0 ? std::numeric_limits<int64_t>::max() : -behind});
-      const Val part = b.Slice(x, i + 2, List({offset}), end, window.strides[i]);
+    for (const Val &part : Taps(b, x, window, i))
       total = total ? b.Op(largest ? "Maximum" : "Add", {total, part}) : part;
-    }
     x = largest ? total : b.Div(total, Number(static_cast<double>(window.kernel[i]), x.dtype()));
   }
   return x;
@@ -187,7 +215,6 @@ Val Pooled(Builder &b, Val x, const Window &window, bool largest) {
 
 Val Pool(Builder &b, const Call &call) {
   constexpr int64_t kMaxKernel = 1024;
-  if (call.op.gives_tuple()) throw Unsupported("MindSpore does not give these indices of the maxima");
   const Window window(call, call.op.Attr<Ints>("kernel_shape"));
   if (std::ranges::max(window.kernel) > kMaxKernel) throw Unsupported("the window is too large");
   const Padding stated = PaddingOf(b, call, window);
@@ -204,9 +231,8 @@ Val Pool(Builder &b, const Call &call) {
   }
   const Padding all{stated.before, b.Add(stated.after, overhang)};
 
-  if (call.op.def().name == "onnx.MaxPool") {
-    return Pooled(b, Padded(b, call[0], all, -std::numeric_limits<double>::infinity()), window, true);
-  }
+  if (call.op.gives_tuple()) return MaximaWithIndices(b, call, window, all);
+  if (call.op.def().name == "onnx.MaxPool") return Pooled(b, Padded(b, call[0], all, -kInfinity), window, true);
   if (call.op.HasAttr("p")) {
     const auto p = static_cast<double>(call.Int("p"));
     const Val means = Pooled(b, Padded(b, b.Op("Pow", {b.Op("Abs", {call[0]}), call.Like(p)}), all, 0), window, false);
