@@ -19,7 +19,7 @@ END
 }
 
 BUILD_PACKAGES=(g++ cmake ninja-build ccache python3-dev python3-venv protobuf-compiler libprotobuf-dev libabsl-dev
-  libfmt-dev libgoogle-glog-dev libgtest-dev libgmock-dev libdnnl-dev libhwy-dev)
+  libfmt-dev libgoogle-glog-dev libgtest-dev libgmock-dev libdnnl-dev libhwy-dev zlib1g-dev)
 LINT_PACKAGES=(clang-format-19 clang-tidy-19 libomp-19-dev)
 
 need_packages() {
@@ -123,6 +123,7 @@ case "${1:-build}" in
     .venv/bin/python -m benchmarks.inference_speed
     .venv/bin/python -m benchmarks.large_file
     .venv/bin/python -m benchmarks.large_model
+    .venv/bin/python -m benchmarks.large_export
     .venv/bin/python -m benchmarks.run_speed
     ;;
   oracles)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
 
 from primir._errors import DTypeError, Error, ModelError, ShapeError, UsageError
-from primir._native import OnnxModel, TracedModel
+from primir._native import MindirModel, OnnxModel, TracedModel
 from primir._report import Coverage, Diagnostic, Report, Requirement, Value
 
 if TYPE_CHECKING:
@@ -34,7 +34,7 @@ def encodable(text: str) -> str:
 
 @dataclass(frozen=True)
 class Loaded:
-    checked: "OnnxModel | TracedModel | FailedModel"
+    checked: "OnnxModel | MindirModel | TracedModel | FailedModel"
     program: "Program | None" = None
     """For a Python model without a fault."""
 
@@ -62,10 +62,12 @@ def load(model: Model, specs: Sequence[object] = (), dims: Mapping[str, int] | N
 
         traced = load_python_model(model, [encodable(x) if isinstance(x, str) else x for x in specs], _sizes(dims))
         return Loaded(traced) if isinstance(traced, FailedModel) else Loaded(traced.model, traced)
+    if isinstance(model, str | os.PathLike) and os.fsdecode(model).lower().endswith(".mindir"):
+        return Loaded(MindirModel.load(model, _input_types(specs), _sizes(dims)))
     return Loaded(load_onnx(model, specs, dims))
 
 
-def load_onnx(model: object, specs: Sequence[object] = (), dims: Mapping[str, int] | None = None) -> OnnxModel:
+def _input_types(specs: Sequence[object]) -> list[tuple[str, str]]:
     inputs = []
     for spec in specs:
         text = spec._type_text() if hasattr(spec, "_type_text") else spec
@@ -73,8 +75,11 @@ def load_onnx(model: object, specs: Sequence[object] = (), dims: Mapping[str, in
             raise UsageError(f"an input's type is a string like 'f32[batch,3,H,W]', not {spec!r}")
         name, _, type_text = encodable(text).rpartition("=")
         inputs.append((name.strip(), type_text))
-    sizes = _sizes(dims)
+    return inputs
 
+
+def load_onnx(model: object, specs: Sequence[object] = (), dims: Mapping[str, int] | None = None) -> OnnxModel:
+    inputs, sizes = _input_types(specs), _sizes(dims)
     if isinstance(model, str | os.PathLike):
         return OnnxModel.load(model, inputs, sizes)
     if isinstance(model, bytes):
@@ -86,7 +91,7 @@ def load_onnx(model: object, specs: Sequence[object] = (), dims: Mapping[str, in
     )
 
 
-def report_of(model: "OnnxModel | TracedModel | FailedModel") -> Report:
+def report_of(model: "OnnxModel | MindirModel | TracedModel | FailedModel") -> Report:
     return Report(
         inputs=tuple(Value(*row) for row in model.inputs()),
         outputs=tuple(Value(*row) for row in model.outputs()),
@@ -96,7 +101,7 @@ def report_of(model: "OnnxModel | TracedModel | FailedModel") -> Report:
     )
 
 
-def raise_if_faulty(model: "OnnxModel | TracedModel | FailedModel") -> None:
+def raise_if_faulty(model: "OnnxModel | MindirModel | TracedModel | FailedModel") -> None:
     if model.ok:
         return
     report = report_of(model)
@@ -112,7 +117,7 @@ def check(model: Model, *specs: object, dims: Mapping[str, int] | None = None, r
     """Infer the type of every value of a model, and the input sizes for which it runs. No weights are read.
 
     Args:
-        model: The path of an ONNX file, an `onnx.ModelProto` or its bytes; or a Cell, a function, or `"net.py:Net"`.
+        model: The path of an ONNX or .mindir file, an `onnx.ModelProto` or its bytes; or a Cell, a function, or `"net.py:Net"`.
         specs: Types that replace those of the model's inputs: `"f32[batch,3,H,W]"` in order, or `"x=f32[1,3]"`.
             A Tensor stands for its type. For a Python model they may be nested in tuples, lists and dicts, and any
             other value is passed as it is.

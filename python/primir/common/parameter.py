@@ -76,7 +76,8 @@ class Parameter(Tensor):
     def _stored(self) -> NDArray[Any]:
         if self._fill is not None:
             self._store(self._filled())
-        assert self._array is not None
+        if self._array is None:  # The storage is that of a model from a file.
+            self._array = self._shared().read()
         return self._array
 
     def _values(self) -> NDArray[Any]:
@@ -89,6 +90,13 @@ class Parameter(Tensor):
 
     def _is_traced(self) -> bool:
         return current.trace is not None
+
+    def _check_assignable(self, trace: Trace, directly: bool) -> None:
+        if not directly:
+            raise TraceError(
+                f"whether this changes the parameter '{self.name}' depends on a branch or a loop\n"
+                "assign to a copy, made with .copy(), or assign inside the branches"
+            )
 
     def _leaf_in(self, trace: Trace) -> Node:
         if id(self) not in trace.weights:
