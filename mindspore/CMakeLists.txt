@@ -30,7 +30,6 @@ set_source_files_properties(${PRIMIR_PROTO_SOURCES} PROPERTIES GENERATED ON)
 primir_library(formats
   GENERATED ${PRIMIR_GENERATED}/onnx_forms.cc ${PRIMIR_PROTO_SOURCES}
   PUBLIC_HEADERS
-    formats/file.h formats/save_options.h
     formats/mindir/model.h formats/mindir/save.h
     formats/onnx/save.h
     formats/checkpoint.h formats/file.h formats/save_options.h
