@@ -133,7 +133,7 @@ void Encoded::AppendHeader(int number, uint64_t size) {
   Append(std::string_view(reinterpret_cast<const char *>(buffer.data()), end - buffer.data()));
 }
 
-WeightFile::WeightFile(fs::path model, SaveOptions options, std::string header)
+WeightFile::WeightFile(fs::path model, SaveOptions options, std::string_view header)
     : model_(std::move(model)), options_(std::move(options)), content_(header) {}
 
 WeightFile::~WeightFile() {

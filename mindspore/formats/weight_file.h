@@ -49,7 +49,7 @@ class Encoded {
 class WeightFile {
  public:
   /// The file starts with `header`.
-  WeightFile(std::filesystem::path model, SaveOptions options, std::string header = {});
+  WeightFile(std::filesystem::path model, SaveOptions options, std::string_view header = {});
   WeightFile(const WeightFile &) = delete;
   WeightFile &operator=(const WeightFile &) = delete;
   /// Removes the weights again if their model did not follow.
