@@ -128,7 +128,7 @@ class GraphImporter {
         with_default.insert(found->first);
     }
     shared_.model.input_types =
-      std::make_unique<InputTypes>(declared, with_default, reserved, StatedSymbols(shared_.view), options);
+      std::make_unique<InputTypes>(declared, with_default, reserved, options, StatedSymbols(shared_.view));
 
     for (const InputTypes::Input &input : shared_.model.input_types->inputs()) {
       if (!input.fault.empty()) shared_.Fault("input", input.name, input.fault);

@@ -52,7 +52,7 @@ absl::flat_hash_map<std::string, std::string> SpecsByName(const std::vector<prot
 
 InputTypes::InputTypes(const std::vector<proto::ValueInfo> &declared,
                        const absl::flat_hash_set<std::string_view> &optional, const std::vector<std::string> &reserved,
-                       const std::vector<std::string> &symbols, const LoadOptions &options)
+                       const LoadOptions &options, const std::vector<std::string> &symbols)
     : bindings_(options.dims), plain_names_(symbols.begin(), symbols.end()), inputs_(declared.size()) {
   for (const auto &[name, size] : bindings_) {
     if (size < 0) throw UsageError(fmt::format("the size {} cannot be {}", Escaped(name), size));

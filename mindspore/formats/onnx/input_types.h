@@ -29,8 +29,8 @@ class InputTypes {
   /// that the file uses elsewhere, and `symbols` those that it vouches for in formulas. Throws UsageError for options
   /// that do not fit the model.
   InputTypes(const std::vector<proto::ValueInfo> &declared, const absl::flat_hash_set<std::string_view> &optional,
-             const std::vector<std::string> &reserved, const std::vector<std::string> &symbols,
-             const LoadOptions &options);
+             const std::vector<std::string> &reserved, const LoadOptions &options,
+             const std::vector<std::string> &symbols = {});
 
   const std::vector<Input> &inputs() const { return inputs_; }
   const symbolic::ContextPtr &context() const { return context_; }
