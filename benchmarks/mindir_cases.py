@@ -44,8 +44,9 @@ def exports(folder: Path) -> Iterator[tuple[Case, Any, Path]]:
 
 
 def export(case: Case, path: Path) -> None:
-    import mindspore
     import mindspore.numpy
+
+    import mindspore
 
     *statements, result = re.sub(r"\bnet\b", "self.net", case.oracle or case.code).split("\n")
     body = textwrap.indent("\n".join([*statements, f"return {result}"]), " " * 8)
@@ -61,7 +62,7 @@ def export(case: Case, path: Path) -> None:
     mindspore.export(model, *inputs, file_name=str(path), file_format="MINDIR")
 
 
-def compare(case: Case, record: Any, path: Path) -> tuple[str, str]:  # noqa: ANN401
+def compare(case: Case, record: Any, path: Path) -> tuple[str, str]:
     """The kind of outcome, and its details."""
     import primir
 

@@ -28,7 +28,6 @@ def recorded(folder: Path) -> list[tuple[records.Model, records.Values]]:
 
 def export(model: records.Model, values: records.Values, folder: Path) -> None:
     import mindspore
-
     from benchmarks.zoo import record
 
     record.skip_random_initialization()

@@ -200,6 +200,31 @@ Result Triangle(OpCall &op) {
   return op.Op("onnx.Trilu", {op[0], OpCall::Index(op.Int({1, "diagonal"}, 0))}, {{"upper", MakeValue(kUpper)}});
 }
 
+/// The two axes go last and become one, in which the diagonal's elements lie a row and a column apart.
+Result Diagonal(OpCall &op) {
+  const int64_t offset = op.Int({1, "offset"}, 0);
+  const int64_t rows = OpCall::Axis(op[0], op.Int({2, "dim1"}, 0));
+  const int64_t columns = OpCall::Axis(op[0], op.Int({3, "dim2"}, 1));
+  Integers order(OpCall::Rank(op[0]));
+  std::iota(order.begin(), order.end(), 0);
+  std::erase_if(order, [&](int64_t axis) { return axis == rows || axis == columns; });
+  order.insert(order.end(), {rows, columns});
+  const Node moved = op.Op("Transpose", {op[0], OpCall::List(order)});
+  const Node x = op.Slice(moved, offset < 0 ? -2 : -1, std::abs(std::max(offset, -kToEnd)), kToEnd);
+  const Node places = op.Count(op.Op("Minimum", {op.Size(x, -2), op.Size(x, -1)}));
+  const Node step = op.Op("Add", {op.Size(x, -1), OpCall::Index(1)});
+  const Node area = op.Op("Mul", {op.Shape(x, -2, -1), op.Shape(x, -1, kToEnd)});
+  return op.Op("Gather",
+               {op.Reshape(x, op.Concat({op.Shape(x, 0, -2), area})), op.Op("Mul", {places, step}), OpCall::Index(-1)});
+}
+
+Result Diag(OpCall &op) {
+  const Node flat = op.Reshape(op[0], OpCall::List({-1}));
+  const Node places = op.Count(op.Size(flat, 0));
+  const Node matrix = op.Op("Where", {op.Op("Equal", {op.Unsqueeze(places, 1), places}), flat, op.NumberLike(0, flat)});
+  return op.Reshape(matrix, op.Concat({op.Shape(op[0]), op.Shape(op[0])}));
+}
+
 Result Gather(OpCall &op) {
   if (op.Int({3, "batch_dims"}, 0) != 0) throw Unsupported("with batch_dims");
   return op.Op("Gather", {op[0], op[1], NodeOf(*op.Get({2, "axis"}))});
@@ -288,6 +313,8 @@ constexpr auto kMappings = std::to_array<Mapping>({
   {"Narrow", Narrow},
   {"ReverseV2", [](OpCall &op) -> Result { return op.Op("ReverseV2", {op[0]}, {{"axis", MakeValue(op.Ints({1, "axis"}))}}); }},
   {"Roll", Roll},
+  {"Diag", Diag},
+  {"Diagonal", Diagonal},
   {"RepeatInterleaveInt", RepeatInterleave},
   {"Triu", Triangle<true>},
   {"Tril TrilExt", Triangle<false>},

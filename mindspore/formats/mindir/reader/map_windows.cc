@@ -6,6 +6,7 @@
 
 #include "formats/mindir/reader/op_call.h"
 #include "utils/check_convert_utils.h"
+#include "utils/checked_math.h"
 #include "utils/text.h"
 
 namespace mindspore::mindir::reader {
@@ -105,7 +106,15 @@ Result Conv2DTranspose(OpCall &op) {
 Result Conv3DTranspose(OpCall &op) {
   AttrMap attrs = ConvAttrs(op, 3);
   SetPads(op, attrs, 3, PadModeOf(op));
-  attrs["output_padding"] = MakeValue(Spatial(op, "output_padding", 3, 0));
+  Integers extra = Spatial(op, "output_padding", 3, 0);
+  // Under `valid` each input element gets a whole stride, even where the kernel is shorter.
+  for (size_t i = 0; PadModeOf(op) == "valid" && i < extra.size(); ++i) {
+    const int64_t gaps = CheckedAdd(OpCall::FixedSize(op[1], static_cast<int64_t>(i) + 2), -1);
+    const int64_t reach = CheckedAdd(CheckedMul(gaps, GetValue<Integers>(attrs["dilations"])[i]), 1);
+    const int64_t stride = GetValue<Integers>(attrs["strides"])[i];
+    extra[i] = reach > 0 && stride > reach ? stride - reach : 0;
+  }
+  attrs["output_padding"] = MakeValue(extra);
   return op.Op("onnx.ConvTranspose", {op[0], op[1]}, attrs);
 }
 
@@ -135,7 +144,7 @@ Result Pool(OpCall &op) {
   const std::string_view mode = PadModeOf(op, {3, "pad_mode padding"});
   AttrMap attrs = {{"kernel_shape", MakeValue(Spatial(op, {1, "kernel_size ksize"}, kRank))},
                    {"strides", MakeValue(Spatial(op, {2, "strides"}, kRank, 1))},
-                   {"ceil_mode", MakeValue(mode == "pad" && op.Int("ceil_mode", 0) > 0)}};
+                   {"ceil_mode", MakeValue(mode != "same" && op.Int("ceil_mode", 0) > 0)}};
   if (op.target() == "onnx.AveragePool") attrs["count_include_pad"] = MakeValue(op.Flag("count_include_pad"));
   SetPads(op, attrs, kRank, mode);
   return op.Op(op.target(), {op[0]}, attrs);
