@@ -117,7 +117,8 @@ def check(model: Model, *specs: object, dims: Mapping[str, int] | None = None, r
     """Infer the type of every value of a model, and the input sizes for which it runs. No weights are read.
 
     Args:
-        model: The path of an ONNX or .mindir file, an `onnx.ModelProto` or its bytes; or a Cell, a function, or `"net.py:Net"`.
+        model: The path of an ONNX or .mindir file, an `onnx.ModelProto` or its bytes; or a Cell, a function,
+            or `"net.py:Net"`.
         specs: Types that replace those of the model's inputs: `"f32[batch,3,H,W]"` in order, or `"x=f32[1,3]"`.
             A Tensor stands for its type. For a Python model they may be nested in tuples, lists and dicts, and any
             other value is passed as it is.
