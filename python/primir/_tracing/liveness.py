@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 Names = frozenset[str]
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)
 SCOPES = (*FUNCTIONS, ast.ClassDef)
+LOOPS = (ast.For, ast.While)
 
 
 def own_nodes(nodes: Iterable[ast.AST], skip: tuple[type, ...] = ()) -> Iterator[ast.AST]:
@@ -17,6 +18,14 @@ def own_nodes(nodes: Iterable[ast.AST], skip: tuple[type, ...] = ()) -> Iterator
             pending += [node.iter, *node.ifs]
         elif not isinstance(node, SCOPES + skip):
             pending += ast.iter_child_nodes(node)
+
+
+def leaves_loop(statements: list[ast.stmt]) -> bool:
+    """Whether a break or a continue in them belongs to a loop around them."""
+    return any(
+        isinstance(node, ast.Break | ast.Continue) or (isinstance(node, LOOPS) and leaves_loop(node.orelse))
+        for node in own_nodes(statements, LOOPS)
+    )
 
 
 def assigned(nodes: Iterable[ast.AST]) -> Names:

@@ -314,7 +314,7 @@ class Test(Symbolic):
         subject = "a tensor's value" if self.depends_on_data else f"whether {self}"
         raise TraceError(
             f"{subject} is not known until the model runs, and this test cannot become a branch of the graph\n"
-            "an if or a while can, unless it returns from a loop, leaves a with or a try, or has no source to be read\n"
+            "an if or a while can, unless it leaves a with, a try or a loop with an else, or has no source to be read\n"
             "use primir.cond, primir.while_loop or ops.where"
             + ("" if self.depends_on_data else f", assert what holds, {_STATIC_SIZE_HINT}")
         )

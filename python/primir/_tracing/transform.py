@@ -9,7 +9,18 @@ import ast
 from dataclasses import dataclass, replace
 from typing import Any
 
-from primir._tracing.liveness import SCOPES, Names, assigned, live_before, live_in_loop, own_nodes, read
+from primir._tracing.liveness import (
+    LOOPS,
+    SCOPES,
+    Names,
+    assigned,
+    leaves_loop,
+    live_before,
+    live_in_loop,
+    own_nodes,
+    read,
+)
+from primir._tracing.returns import ITERABLES, hoist_returns
 
 RUNTIME = "<primir statements>"
 """A constant that stands for the module, until the code is compiled."""
@@ -17,8 +28,6 @@ BLOCK_PREFIX = "_primir_block_"
 
 _COMPARISONS = {ast.Eq: "equal", ast.NotEq: "not_equal", ast.In: "is_in", ast.NotIn: "not_in"}
 _FRAME_READERS = {"locals", "vars", "eval", "exec"}
-_ITERABLES = {"range", "enumerate", "reversed", "zip"}
-_LOOPS = (ast.For, ast.While)
 
 
 def _runtime(name: str, *args: ast.expr, like: ast.AST) -> Any:
@@ -58,12 +67,6 @@ def _is_bool(node: ast.expr) -> bool:
     return isinstance(node, ast.Constant) and isinstance(node.value, bool)
 
 
-def _leaves_loop(statements: list[ast.stmt]) -> bool:
-    """Whether a break or a continue in them belongs to a loop around them."""
-    inner_loops = [node for node in own_nodes(statements, _LOOPS) if isinstance(node, _LOOPS)]
-    return _has(ast.Break | ast.Continue, statements, _LOOPS) or any(_leaves_loop(x.orelse) for x in inner_loops)
-
-
 def _only_raises(statements: list[ast.stmt]) -> bool:
     jumps = ast.Return | ast.Break | ast.Continue
     return bool(statements) and isinstance(statements[-1], ast.Raise) and not _has(jumps, statements)
@@ -92,7 +95,7 @@ class _Expressions(ast.NodeTransformer):
 
     def iterable(self, node: ast.expr) -> ast.expr:
         """For the head of a `for`, where a call may stand for a symbolic number of items."""
-        if isinstance(node, ast.Call) and getattr(node.func, "id", "") in _ITERABLES and not node.keywords:
+        if isinstance(node, ast.Call) and getattr(node.func, "id", "") in ITERABLES and not node.keywords:
             visit = self.visit if getattr(node.func, "id", "") == "range" else self.iterable
             return _runtime("iterable", node.func, *map(visit, node.args), like=node)  # type: ignore[no-any-return]
         return self.visit(node)  # type: ignore[no-any-return]
@@ -213,7 +216,7 @@ class _Function:
 
     @staticmethod
     def _jumps(node: ast.If) -> bool:
-        return _has(ast.Return, [node]) or _leaves_loop([node])
+        return _has(ast.Return, [node]) or leaves_loop([node])
 
     def _can_move(self, statements: list[ast.stmt]) -> bool:
         if statements[0] in self.caught and _has(ast.Raise | ast.Assert, statements):
@@ -225,7 +228,7 @@ class _Function:
     def statement(self, node: ast.stmt, at: _Position) -> list[ast.stmt]:
         if isinstance(node, ast.If):
             return self._if(node, at)
-        if isinstance(node, _LOOPS) and self._can_move([node]) and _is_plain_loop(node):
+        if isinstance(node, LOOPS) and self._can_move([node]) and _is_plain_loop(node):
             return self._loop(node, at)
         if isinstance(node, ast.Break | ast.Continue) and at.in_loop_body:
             return [ast.copy_location(ast.Return(ast.Constant(isinstance(node, ast.Continue))), node)]
@@ -237,7 +240,7 @@ class _Function:
         if isinstance(node, SCOPES):
             return [node]
 
-        if isinstance(node, _LOOPS):
+        if isinstance(node, LOOPS):
             live = live_in_loop(node, at.live_after | at.live_at_jump)
             node.body = self.block(node.body, _Position(live, live, is_last=False))
             node.orelse = self.block(node.orelse, at)
@@ -312,4 +315,5 @@ class _Function:
 
 def transform(function: ast.FunctionDef, is_method: bool) -> None:
     """In place. Functions that it defines are rewritten when they are called."""
+    hoist_returns(function)
     _Function(function, is_method)

@@ -322,6 +322,21 @@ def assignment_to_a_joined_tensor(x):
     return y
 
 
+@program
+def returns_from_loops(x):
+    i = j = 0
+    for i in range(x.shape[0]):
+        for j in range(2):
+            if x[i, j] > 3:
+                return x * i + j
+    while True:
+        x = x + 2
+        if x.max() > 4:
+            return x
+        if x.min() > 1:
+            return -x
+
+
 def flat(value):
     return [leaf for item in value for leaf in flat(item)] if isinstance(value, tuple | list) else [np.asarray(value)]
 

@@ -314,10 +314,11 @@ def unknown_function_of_a_size(x):
 
 
 @mistake("f32[n,4]", says=["cannot become a branch of the graph", "use primir.cond"], error=primir.TraceError)
-def return_from_a_loop(x):
+def break_past_an_else(x):
     for _ in range(3):
         if x.sum() > 0:  # fault
-            return x
+            break
+    else:
         x = x + 1
     return x
 
