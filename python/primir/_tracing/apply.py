@@ -114,6 +114,8 @@ def promote(*values: object) -> list[Tensor]:
     operands = [value if kind else _in_float_type(as_tensor(value)) for value, kind in zip(values, weak, strict=True)]
     strong = [operand.dtype for operand in operands if isinstance(operand, Tensor)]
     dtype = dtypes.common_type(strong) if strong else dtypes.bool_
+    if current.float_type in strong and dtype.is_floating_point:
+        dtype = current.float_type  # Under `Cell.to_float`, a wider constant does not widen the computation.
     for kind in filter(None, weak):
         if _KIND_RANKS[kind.kind] > _KIND_RANKS[dtype.kind]:
             dtype = kind

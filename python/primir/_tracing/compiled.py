@@ -217,4 +217,6 @@ def jit(function: Any = None, *, input_signature: object = None, dynamic: int = 
             faults.locate(error)
             raise
 
-    return functools.update_wrapper(compiled, entry_point(function))
+    wrapper: Any = functools.update_wrapper(compiled, entry_point(function))
+    wrapper._declared_inputs = None if types is None else (types, {})  # For check and export, as on a cell.
+    return wrapper

@@ -243,3 +243,7 @@ def test_a_fault_names_the_cell_and_has_no_frames_of_ours(compiled):
     with pytest.raises(primir.ShapeError, match=r"test_compiled.py:\d+: Dense 'layers.1': ") as caught:
         (primir.jit(Outer()) if compiled else Outer())(ops.ones((1, 2)))
     assert {frame.filename for frame in traceback.extract_tb(caught.value.__traceback__)} == {__file__}
+
+
+def test_a_signature_serves_checking_too():
+    assert primir.check(primir.jit(lambda x: x.T, input_signature="f32[n,3]")).outputs[0].shape == (3, "n")
