@@ -23,9 +23,9 @@ def _listed(sizes: tuple[Any, ...]) -> Any:
 
 
 class ArrayMethods(TensorBase):
+    argwhere = Borrowed(lambda: primir.ops.argwhere)
     broadcast_to = Borrowed(lambda: primir.ops.broadcast_to)
     diag = Borrowed(lambda: primir.ops.diag)
-    diagonal = Borrowed(lambda: primir.ops.diagonal)
     expand_dims = Borrowed(lambda: primir.ops.expand_dims)
     flip = Borrowed(lambda: primir.ops.flip)
     gather_elements = Borrowed(lambda: primir.ops.gather_elements)
@@ -36,6 +36,7 @@ class ArrayMethods(TensorBase):
     moveaxis = Borrowed(lambda: primir.ops.moveaxis)
     movedim = Borrowed(lambda: primir.ops.moveaxis)
     narrow = Borrowed(lambda: primir.ops.narrow)
+    nelement = Borrowed(lambda: primir.ops.numel)
     nonzero = Borrowed(lambda: primir.ops.nonzero)
     numel = Borrowed(lambda: primir.ops.numel)
     ravel = Borrowed(lambda: primir.ops.ravel)
@@ -152,6 +153,10 @@ class ArrayMethods(TensorBase):
         if isinstance(input_indices, int) or dim is not None:
             return primir.ops.gather_elements(self, either(input_indices, dim), axis if index is None else index)
         return primir.ops.gather(self, input_indices, axis, batch_dims)
+
+    def diagonal(self: Any, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Tensor:
+        """A diagonal of the matrices that two axes span, as a new last axis."""
+        return primir.ops.diagonal(self, offset, axis1, axis2)
 
     def take(self: Any, indices: Tensor, axis: int | None = None, mode: str = "clip") -> Tensor:
         """Picks along an axis, or from the flattened tensor. `mode` is 'clip', 'wrap' or 'raise'."""

@@ -102,7 +102,6 @@ class MathMethods(TensorBase):
     minimum = Borrowed(lambda: primir.ops.minimum)
     mm = Borrowed(lambda: primir.ops.mm)
     mul = Borrowed(lambda: primir.ops.mul)
-    multiply = Borrowed(lambda: primir.ops.mul)
     nan_to_num = Borrowed(lambda: primir.ops.nan_to_num)
     ne = Borrowed(lambda: primir.ops.not_equal)
     neg = Borrowed(lambda: primir.ops.neg)
@@ -135,6 +134,10 @@ class MathMethods(TensorBase):
     def sub(self: Any, other: Tensor | float, *, alpha: float = 1) -> Tensor:
         """`self - alpha * other`."""
         return primir.ops.subtract(self, other, alpha=alpha)
+
+    def multiply(self: Any, value: Tensor | float) -> Tensor:
+        """`self * value`."""
+        return primir.ops.mul(self, value)
 
     def softmax(self: Any, axis: int | None = None, dtype: Type | None = None, *, dim: int | None = None) -> Tensor:
         """Exponentials that add up to 1 along an axis, by default the last."""

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from primir._errors import DTypeError, ShapeError, UsageError
 from primir.common import dtype as dtypes
+from primir.common._choice import choice
 from primir.common.seed import next_seed
 from primir.common.tensor import Tensor
 
@@ -145,12 +146,6 @@ def _sigma(sigma: float) -> float:
     return sigma
 
 
-def _choice(name: str, value: str, choices: Sequence[str]) -> str:
-    if value not in choices:
-        raise UsageError(f"{name} must be one of {', '.join(choices)}, but is {value!r}")
-    return value
-
-
 def _require_rank(init: Initializer, shape: Sequence[int], holds: bool, ranks: str) -> None:
     if not holds:
         raise ShapeError(f"{type(init).__name__} fills a tensor of rank {ranks}, but the shape is {tuple(shape)}")
@@ -164,10 +159,14 @@ def _calculate_fan_in_and_fan_out(shape: Sequence[int]) -> tuple[int, int]:
     return shape[1] * window, shape[0] * window
 
 
+def _calculate_correct_fan(shape: Sequence[int], mode: str) -> int:
+    return _calculate_fan_in_and_fan_out(shape)[choice("mode", mode.lower(), ("fan_in", "fan_out")) == "fan_out"]
+
+
 def _calculate_gain(nonlinearity: str, param: float | None = None) -> float:
     if nonlinearity == "leaky_relu":
         return math.sqrt(2 / (1 + (0.01 if param is None else param) ** 2))
-    return _GAINS[_choice("nonlinearity", nonlinearity, (*_GAINS, "leaky_relu"))]
+    return _GAINS[choice("nonlinearity", nonlinearity, (*_GAINS, "leaky_relu"))]
 
 
 class Constant(Initializer):
@@ -258,14 +257,13 @@ class XavierNormal(_Xavier):
 
 class _He(_OfWeights):
     def __init__(self, negative_slope: float = 0, mode: str = "fan_in", nonlinearity: str = "leaky_relu") -> None:
-        _choice("mode", mode.lower(), ("fan_in", "fan_out"))
+        choice("mode", mode.lower(), ("fan_in", "fan_out"))
         _calculate_gain(nonlinearity, negative_slope)
         self.negative_slope, self.mode, self.nonlinearity = negative_slope, mode, nonlinearity
 
     def _deviation(self, shape: Sequence[int]) -> float:
-        fan_in, fan_out = _calculate_fan_in_and_fan_out(shape)
         gain = _calculate_gain(self.nonlinearity, self.negative_slope)
-        return gain / math.sqrt(fan_in if self.mode.lower() == "fan_in" else fan_out)
+        return gain / math.sqrt(_calculate_correct_fan(shape, self.mode))
 
 
 class HeUniform(_He):
@@ -289,8 +287,8 @@ class VarianceScaling(_OfWeights):
         if scale <= 0:
             raise UsageError(f"scale must be positive, but is {scale}")
         self.scale = scale
-        self.mode = _choice("mode", mode, ("fan_in", "fan_out", "fan_avg"))
-        self.distribution = _choice("distribution", distribution, ("uniform", "truncated_normal", "untruncated_normal"))
+        self.mode = choice("mode", mode, ("fan_in", "fan_out", "fan_avg"))
+        self.distribution = choice("distribution", distribution, ("uniform", "truncated_normal", "untruncated_normal"))
 
     def _draw(self, generator: Generator, out: _Array) -> None:
         fan_in, fan_out = _calculate_fan_in_and_fan_out(out.shape)
@@ -394,7 +392,7 @@ def initializer(init: Init, shape: Sequence[int] | int | None = None, dtype: dty
     if sizes is None or not all(hasattr(size, "__index__") and size > 0 for size in sizes):
         raise ShapeError(f"an initializer needs a shape of positive integers, not {shape}")
     if isinstance(init, str):
-        init = _NAMED[_choice("an initializer's name", init.lower(), list(_NAMED))]()
+        init = _NAMED[choice("an initializer's name", init.lower(), list(_NAMED))]()
     elif not isinstance(init, Initializer):
         if not isinstance(init, numbers.Number):
             raise DTypeError(f"initial values come from an Initializer, a name, a number or a Tensor, not {init!r}")

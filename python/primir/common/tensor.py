@@ -15,6 +15,7 @@ from primir.common import dtype as dtypes
 from primir.common._tensor_arrays import ArrayMethods
 from primir.common._tensor_math import MathMethods
 from primir.common._tensor_operators import Operators
+from primir.common._tensor_updates import UpdateMethods
 from primir.common.dtype import Type
 
 if TYPE_CHECKING:
@@ -23,7 +24,7 @@ if TYPE_CHECKING:
 __all__ = ["Tensor"]
 
 
-class Tensor(Operators, ArrayMethods, MathMethods):
+class Tensor(Operators, ArrayMethods, MathMethods, UpdateMethods):
     """An array of numbers. While a model is traced, it has a type but no values.
 
     Tensors are values: a change to one leaves those that were computed from it alone. The one exception is that an
@@ -96,6 +97,8 @@ class Tensor(Operators, ArrayMethods, MathMethods):
         """The number of axes."""
         return self.ndim
 
+    ndimension = dim
+
     def is_floating_point(self) -> builtins.bool:
         """Whether the elements are real floats."""
         return self.dtype.is_floating_point
@@ -104,11 +107,15 @@ class Tensor(Operators, ArrayMethods, MathMethods):
         """A tensor with the same elements, which changes to this one leave alone."""
         return Tensor(self)
 
-    clone = copy
+    clone = value = copy
 
     def detach(self) -> Tensor:
         """A copy that no gradient flows through."""
         return Tensor(primir.ops.stop_gradient(self))
+
+    def is_contiguous(self) -> builtins.bool:
+        """Always true."""
+        return True
 
     def contiguous(self) -> Self:
         """This tensor: the elements of every tensor are contiguous."""
@@ -117,26 +124,6 @@ class Tensor(Operators, ArrayMethods, MathMethods):
     def init_data(self) -> Self:
         """This tensor: an initializer runs when the values are first needed."""
         return self
-
-    def copy_(self, src: Tensor) -> Self:
-        """Takes the values of `src`, broadcast and converted."""
-        self[...] = src
-        return self
-
-    assign_value = copy_
-
-    def masked_fill_(self, mask: Tensor, value: Tensor | builtins.float) -> Self:
-        """Sets the elements where the mask holds to `value`."""
-        return self.copy_(self.masked_fill(mask, value))
-
-    def fill_(self, value: Tensor | builtins.float) -> Self:
-        """Sets every element to `value`."""
-        self[...] = value
-        return self
-
-    def zero_(self) -> Self:
-        """Sets every element to 0."""
-        return self.fill_(0)
 
     def astype(self, dtype: Type | str | builtins.type, copy: builtins.bool = True) -> Tensor:
         """The elements in another dtype, which may be given by name or as NumPy's."""

@@ -23,12 +23,6 @@ def positive(name: str, value: object) -> int:
     return number
 
 
-def fraction(name: str, value: float) -> float:
-    if not 0 <= value <= 1:
-        raise UsageError(f"{name} must be from 0 to 1, but is {value}")
-    return value
-
-
 def require_divides(name: str, parts: int, whole_name: str, whole: int) -> None:
     if whole % parts:
         raise ShapeError(f"{name} must divide {whole_name}, but {parts} does not divide {whole}")

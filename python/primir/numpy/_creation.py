@@ -8,6 +8,7 @@ from primir.common import dtype as dtypes
 from primir.common.dtype import Type, pytype_to_dtype
 from primir.common.tensor import Tensor
 from primir.ops._creation import Sizes, evenly_spaced
+from primir.ops._operands import choice
 
 __all__ = [
     "arange",
@@ -23,6 +24,7 @@ __all__ = [
     "meshgrid",
     "ones",
     "ones_like",
+    "tri",
     "tril",
     "triu",
     "zeros",
@@ -110,9 +112,16 @@ def narrowed(x: Tensor) -> Tensor:
 
 
 def linspace(
-    start: float, stop: float, num: int = 50, endpoint: bool = True, retstep: bool = False, dtype: DTypeLike = None
+    start: float,
+    stop: float,
+    num: int = 50,
+    endpoint: bool = True,
+    retstep: bool = False,
+    dtype: DTypeLike = None,
+    axis: int = 0,
 ) -> Any:
     """`num` evenly spaced numbers between two scalars. With `retstep`, a pair of them and their distance."""
+    choice("axis", axis, (0, -1))
     num = as_integer(num)
     intervals = num - bool(endpoint)
     points = evenly_spaced(start, stop, num, intervals, _dtype(dtype))
@@ -127,6 +136,11 @@ def eye(N: int, M: int | None = None, k: int = 0, dtype: DTypeLike = dtypes.floa
 def identity(n: int, dtype: DTypeLike = dtypes.float32) -> Tensor:
     """The `n` by `n` identity matrix."""
     return eye(n, dtype=dtype)
+
+
+def tri(N: int, M: int | None = None, k: int = 0, dtype: DTypeLike = dtypes.float32) -> Tensor:  # noqa: N803
+    """An `N` by `M` matrix with ones on and below diagonal `k`."""
+    return ops.tril(ones((N, N if M is None else M), dtype), k)
 
 
 def tril(m: object, k: int = 0) -> Tensor:

@@ -78,9 +78,9 @@ def absolute(x: Operand, dtype: Type | None = None) -> Tensor:
     return _converted(ops.abs(asarray(x)), dtype)
 
 
-def negative(x: Operand, dtype: Type | None = None) -> Tensor:
+def negative(a: Operand, dtype: Type | None = None) -> Tensor:
     """`ops.neg`, converted to `dtype`."""
-    return _converted(ops.neg(asarray(x)), dtype)
+    return _converted(ops.neg(asarray(a)), dtype)
 
 
 def sign(x: Operand, dtype: Type | None = None) -> Tensor:
@@ -153,9 +153,9 @@ def arcsin(x: Operand, dtype: Type | None = None) -> Tensor:
     return _converted(ops.arcsin(asarray(x)), dtype)
 
 
-def arccos(x: Operand, dtype: Type | None = None) -> Tensor:
+def arccos(input: Operand, dtype: Type | None = None) -> Tensor:
     """`ops.arccos`, converted to `dtype`."""
-    return _converted(ops.arccos(asarray(x)), dtype)
+    return _converted(ops.arccos(asarray(input)), dtype)
 
 
 def arctan(x: Operand, dtype: Type | None = None) -> Tensor:
@@ -208,9 +208,9 @@ def isfinite(x: Operand, dtype: Type | None = None) -> Tensor:
     return _converted(ops.isfinite(asarray(x)), dtype)
 
 
-def logical_not(x: Operand, dtype: Type | None = None) -> Tensor:
+def logical_not(a: Operand, dtype: Type | None = None) -> Tensor:
     """`ops.logical_not`, converted to `dtype`."""
-    return _converted(ops.logical_not(asarray(x)), dtype)
+    return _converted(ops.logical_not(asarray(a)), dtype)
 
 
 def add(x1: Operand, x2: Operand, dtype: Type | None = None) -> Tensor:

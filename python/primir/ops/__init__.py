@@ -6,6 +6,7 @@ from primir._lazy import offer_lazily
 from primir.ops import _indexing as _indexing
 from primir.ops._activation import *  # noqa: F403
 from primir.ops._arithmetic import *  # noqa: F403
+from primir.ops._blocks import *  # noqa: F403
 from primir.ops._casting import *  # noqa: F403
 from primir.ops._comparison import *  # noqa: F403
 from primir.ops._convolution import *  # noqa: F403
@@ -18,12 +19,16 @@ from primir.ops._joining import *  # noqa: F403
 from primir.ops._linear import *  # noqa: F403
 from primir.ops._loss import *  # noqa: F403
 from primir.ops._normalization import *  # noqa: F403
+from primir.ops._old_names import *  # noqa: F403
 from primir.ops._padding import *  # noqa: F403
 from primir.ops._pooling import *  # noqa: F403
 from primir.ops._random import *  # noqa: F403
 from primir.ops._reduce import *  # noqa: F403
 from primir.ops._reshaping import *  # noqa: F403
 from primir.ops._resize import *  # noqa: F403
+from primir.ops._sampling import *  # noqa: F403
+from primir.ops._scattering import *  # noqa: F403
+from primir.ops._segments import *  # noqa: F403
 from primir.ops._slicing import *  # noqa: F403
 from primir.ops._sorting import *  # noqa: F403
 from primir.ops._state import *  # noqa: F403

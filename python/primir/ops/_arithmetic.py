@@ -263,12 +263,17 @@ def clip_by_value(x: Any, clip_value_min: Operand | None = None, clip_value_max:
     return as_tensor(clamp(x, clip_value_min, clip_value_max), operand(x).dtype)
 
 
+def tensor_div(x: Operand, y: Operand) -> Tensor:
+    """`x / y`."""
+    return div(x, y)
+
+
 multiply = tensor_mul = mul
-divide = tensor_div = div
+divide = div
 tensor_add = add
 tensor_sub = sub
 tensor_pow = pows = pow
-tensor_floordiv = floordiv = floor_div
+tensor_floordiv = floordiv = floor_divide
 tensor_mod = floormod = floor_mod
 clip = clamp
 arctan2 = atan2

@@ -69,7 +69,9 @@ def identity(x: Tensor) -> Tensor:
     return Tensor(as_tensor(x))
 
 
-deepcopy = identity
+def deepcopy(input_x: Tensor) -> Tensor:
+    """The same as `identity`."""
+    return identity(input_x)
 
 
 def shape(input_x: Tensor) -> tuple[int, ...]:

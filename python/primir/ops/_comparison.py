@@ -162,6 +162,11 @@ def bitwise_xor(input: Operand, other: Operand) -> Tensor:
     return _bitwise("Xor", input, other)
 
 
+def invert(x: Tensor) -> Tensor:
+    """The same as `bitwise_not`."""
+    return bitwise_not(x)
+
+
 def bitwise_not(input: Tensor) -> Tensor:
     """`~input`."""
     x = operand(input)
@@ -184,7 +189,6 @@ lt = tensor_lt = less
 le = tensor_le = less_equal
 gt = tensor_gt = greater
 ge = tensor_ge = greater_equal
-invert = bitwise_not
 
 
 class Equal(Binary, function=equal):

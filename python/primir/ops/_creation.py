@@ -43,6 +43,7 @@ __all__ = [
     "ones",
     "ones_like",
     "range",
+    "sequence_mask",
     "tril",
     "triu",
     "zeros",
@@ -148,6 +149,13 @@ def one_hot(indices: Tensor, depth: int, on_value: Operand = 1, off_value: Opera
     indices = apply("Where", apply("Less", indices, 0), depth, indices)
     values = apply("Concat", *(reshape(value, (1,)) for value in promote(off_value, on_value)))
     return apply("onnx.OneHot", indices, depth, values, axis=axis)
+
+
+def sequence_mask(lengths: Tensor, maxlen: int | None = None) -> Tensor:
+    """A new last axis of `maxlen`, by default the greatest length, which is true at the positions below each length."""
+    lengths = as_tensor(lengths, dtypes.int64)
+    count = as_integer(apply("ReduceMax", lengths) if maxlen is None else maxlen)
+    return apply("Less", arange(count), expand_dims(lengths, -1))
 
 
 def meshgrid(*inputs: Tensor, indexing: str = "xy") -> tuple[Tensor, ...]:

@@ -1,6 +1,7 @@
 """Functions of functions: maps, overloads, partial application and control flow."""
 
 import functools
+import math
 import numbers
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
@@ -21,7 +22,9 @@ __all__ = [
     "WhileLoop",
     "cond",
     "make_range",
+    "make_tuple",
     "partial",
+    "shape_mul",
     "tuple_len",
     "while_loop",
 ]
@@ -53,6 +56,16 @@ def partial(func: Callable[..., _T], *args: Any) -> Callable[..., _T]:
 def make_range(*bounds: int) -> tuple[int, ...]:
     """What `range` gives, as a tuple."""
     return tuple(range(*bounds))
+
+
+def make_tuple(*items: _T) -> tuple[_T, ...]:
+    """The arguments as a tuple."""
+    return items
+
+
+def shape_mul(input_data: Sequence[int]) -> int:
+    """The product of the sizes."""
+    return math.prod(input_data)
 
 
 def tuple_len(t: Sequence[object]) -> int:

@@ -1,4 +1,4 @@
-"""Reading and writing at computed positions. A write gives a new tensor, unless it says otherwise."""
+"""Picking elements by indices or by a mask."""
 
 from collections.abc import Sequence
 
@@ -9,25 +9,22 @@ from primir._tracing.apply import apply, as_tensor, promote
 from primir._tracing.size import require
 from primir.common import dtype as dtypes
 from primir.common.tensor import Tensor
-from primir.ops._creation import arange, fill, zeros
+from primir.ops._creation import arange, zeros
 from primir.ops._joining import concat, unstack
-from primir.ops._operands import Operand, axis_of, choice, operand
+from primir.ops._operands import Operand, axis_of, operand
 from primir.ops._reshaping import expand_dims, moveaxis, ravel, repeat_elements, t
 from primir.ops.primitive import Primitive
 
 __all__ = [
+    "EmbeddingLookup",
     "Gather",
     "GatherD",
     "GatherNd",
     "MaskedFill",
     "MaskedSelect",
     "NonZero",
-    "ScatterNd",
-    "ScatterNdUpdate",
-    "ScatterUpdate",
     "Select",
-    "TensorScatterAdd",
-    "TensorScatterUpdate",
+    "argwhere",
     "gather",
     "gather_d",
     "gather_elements",
@@ -37,14 +34,7 @@ __all__ = [
     "masked_select",
     "nonzero",
     "repeat_interleave",
-    "scatter",
-    "scatter_nd",
-    "scatter_nd_update",
-    "scatter_update",
     "select",
-    "tensor_scatter_add",
-    "tensor_scatter_elements",
-    "tensor_scatter_update",
     "where",
 ]
 
@@ -92,51 +82,6 @@ def gather_nd(input_x: Tensor, indices: Tensor) -> Tensor:
     return apply("onnx.GatherND", as_tensor(input_x), as_indices(indices))
 
 
-def _scatter_rows(x: Tensor, indices: Tensor, updates: Tensor, reduction: str) -> Tensor:
-    return apply("onnx.ScatterND", as_tensor(x), as_indices(indices), as_tensor(updates), reduction=reduction)
-
-
-def tensor_scatter_update(input_x: Tensor, indices: Tensor, updates: Tensor) -> Tensor:
-    """Puts `updates` where `gather_nd` would read."""
-    return _scatter_rows(input_x, indices, updates, "none")
-
-
-def tensor_scatter_add(input_x: Tensor, indices: Tensor, updates: Tensor) -> Tensor:
-    """Adds `updates` where `gather_nd` would read."""
-    return _scatter_rows(input_x, indices, updates, "add")
-
-
-def scatter_nd_update(input_x: Tensor, indices: Tensor, updates: Tensor, use_locking: bool = False) -> Tensor:
-    """`tensor_scatter_update` in place, which on a parameter is an update. It gives the new value."""
-    return input_x.copy_(tensor_scatter_update(input_x.copy(), indices, as_tensor(updates, input_x.dtype))).copy()
-
-
-def scatter_update(input_x: Tensor, indices: Tensor, updates: Tensor) -> Tensor:
-    """Replaces slices along the first axis in place. It gives the new value."""
-    return scatter_nd_update(input_x, expand_dims(indices, -1), updates)
-
-
-def scatter_nd(indices: Tensor, updates: Tensor, shape: Sequence[int]) -> Tensor:
-    """Adds `updates` to zeros of `shape`, where `gather_nd` would read."""
-    return tensor_scatter_add(zeros(shape, operand(updates).dtype), indices, updates)
-
-
-def tensor_scatter_elements(
-    input_x: Tensor, indices: Tensor, updates: Tensor, axis: int = 0, reduction: str = "none"
-) -> Tensor:
-    """Puts `updates`, or with 'add' adds them, where `gather_elements` would read."""
-    operands = as_tensor(input_x), as_indices(indices), as_tensor(updates)
-    return apply(
-        "onnx.ScatterElements", *operands, axis=axis, reduction=choice("reduction", reduction, ("none", "add"))
-    )
-
-
-def scatter(input: Tensor, axis: int, index: Tensor, src: Operand) -> Tensor:
-    """Puts `src` where `gather_elements` would read."""
-    updates = src if isinstance(src, Tensor) else fill(operand(input).dtype, index.shape, src)
-    return tensor_scatter_elements(input, index, updates, axis)
-
-
 def _as_mask(value: object) -> Tensor:
     mask = as_tensor(value)
     if mask.dtype is not dtypes.bool_:
@@ -174,6 +119,11 @@ def nonzero(input: Tensor, *, as_tuple: bool = False) -> Tensor | tuple[Tensor, 
         raise ShapeError(f"the tensor must have an axis, but is {x._type_text()}")
     coordinates = apply("onnx.NonZero", x)
     return unstack(coordinates) if as_tuple else t(coordinates)
+
+
+def argwhere(input: Tensor) -> Tensor:
+    """A row of coordinates for each element that is not zero."""
+    return as_tensor(nonzero(input))
 
 
 def repeat_interleave(input: Tensor, repeats: int | Sequence[int] | Tensor, axis: int | None = None) -> Tensor:
@@ -219,27 +169,6 @@ class GatherNd(Primitive):
         return gather_nd(input_x, indices)
 
 
-class ScatterNd(Primitive):
-    """`scatter_nd` as a primitive."""
-
-    def __call__(self, indices: Tensor, updates: Tensor, shape: Sequence[int]) -> Tensor:
-        return scatter_nd(indices, updates, shape)
-
-
-class TensorScatterUpdate(Primitive):
-    """`tensor_scatter_update` as a primitive."""
-
-    def __call__(self, input_x: Tensor, indices: Tensor, updates: Tensor) -> Tensor:
-        return tensor_scatter_update(input_x, indices, updates)
-
-
-class TensorScatterAdd(Primitive):
-    """`tensor_scatter_add` as a primitive."""
-
-    def __call__(self, input_x: Tensor, indices: Tensor, updates: Tensor) -> Tensor:
-        return tensor_scatter_add(input_x, indices, updates)
-
-
 class MaskedFill(Primitive):
     """`masked_fill` as a primitive."""
 
@@ -268,21 +197,11 @@ class Select(Primitive):
         return select(condition, input, other)
 
 
-class ScatterUpdate(Primitive):
-    """`scatter_update` as a primitive."""
+class EmbeddingLookup(Primitive):
+    """The row at each index minus `offset`, or zeros where the table has no such row."""
 
-    def __init__(self, use_locking: bool = True) -> None:
-        self.use_locking = use_locking
-
-    def __call__(self, input_x: Tensor, indices: Tensor, updates: Tensor) -> Tensor:
-        return scatter_update(input_x, indices, updates)
-
-
-class ScatterNdUpdate(Primitive):
-    """`scatter_nd_update` as a primitive."""
-
-    def __init__(self, use_locking: bool = True) -> None:
-        self.use_locking = use_locking
-
-    def __call__(self, input_x: Tensor, indices: Tensor, updates: Tensor) -> Tensor:
-        return scatter_nd_update(input_x, indices, updates)
+    def __call__(self, input_params: Tensor, input_indices: Tensor, offset: int) -> Tensor:
+        table, rows = operand(input_params), as_indices(input_indices) - offset
+        inside = (rows >= 0) & (rows < table.shape[0])
+        found = gather(table, where(inside, rows, 0), 0)
+        return where(expand_dims(inside, range(rows.ndim, found.ndim)), found, 0)

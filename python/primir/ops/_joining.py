@@ -8,7 +8,7 @@ from primir._tracing.apply import apply, apply_many, as_integer, as_tensor
 from primir._tracing.size import Size, proves, require
 from primir.common.tensor import Tensor
 from primir.ops._casting import sizes_in
-from primir.ops._operands import axis_of
+from primir.ops._operands import axis_of, in_float_type
 from primir.ops._reshaping import expand_dims
 from primir.ops.primitive import Primitive
 
@@ -42,7 +42,9 @@ def _tensors(tensors: Sequence[Tensor]) -> list[Tensor]:
 
 def concat(tensors: Sequence[Tensor], axis: int = 0) -> Tensor:
     """Joins tensors of one dtype along an axis that they have."""
-    return apply("Concat", *_tensors(tensors), axis=axis)
+    parts = _tensors(tensors)
+    is_mixed = any(x.dtype is not parts[0].dtype for x in parts)
+    return apply("Concat", *(map(in_float_type, parts) if is_mixed else parts), axis=axis)
 
 
 cat = concat

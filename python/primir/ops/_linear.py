@@ -49,11 +49,6 @@ def _of_rank(name: str, x: Tensor, least: int, exactly: bool = True) -> Tensor:
     return x
 
 
-def _swapped(x: Tensor) -> Tensor:
-    rank = x.ndim
-    return apply("Transpose", x, (*range(rank - 2), rank - 1, rank - 2))
-
-
 def matmul(input: Tensor, other: Tensor) -> Tensor:
     """`input @ other`, as in NumPy."""
     return _product("onnx.MatMul", input, other)
@@ -160,7 +155,7 @@ class BatchMatMul(_Transposing):
 
     def __call__(self, x: Tensor, y: Tensor) -> Tensor:
         x, y = _of_rank("x", x, 2, exactly=False), _of_rank("y", y, 2, exactly=False)
-        return matmul(_swapped(x) if self.transpose_a else x, _swapped(y) if self.transpose_b else y)
+        return matmul(x.mT if self.transpose_a else x, y.mT if self.transpose_b else y)
 
 
 class Dense(Primitive):

@@ -3,8 +3,6 @@
 import math
 from collections.abc import Sequence
 
-import numpy as np
-
 from primir._errors import ShapeError
 from primir._tracing import size as sizes
 from primir._tracing.apply import apply, as_tensor
@@ -13,6 +11,7 @@ from primir.common import dtype as dtypes
 from primir.common.dtype import Type
 from primir.common.tensor import Tensor
 from primir.ops._arithmetic import add, mul, pow
+from primir.ops._creation import fill, zeros_like
 from primir.ops._operands import axis_of, choice, operand
 from primir.ops._reduce import mean as mean_of
 from primir.ops._state import assign
@@ -23,12 +22,8 @@ from primir.ops.primitive import Primitive
 __all__ = ["LRN", "BatchNorm", "LayerNorm", "RmsNorm", "batch_norm", "group_norm", "layer_norm", "rms_norm"]
 
 
-def _filled(value: float, shape: Sequence[int], dtype: Type) -> Tensor:
-    return apply("onnx.ConstantOfShape", shape, value=np.array([value], dtype.numpy_dtype))
-
-
 def _or_filled(given: Tensor | None, value: float, shape: Sequence[int], dtype: Type) -> Tensor:
-    return _filled(value, shape, dtype) if given is None else as_tensor(operand(given), dtype)
+    return fill(dtype, shape, value) if given is None else as_tensor(operand(given), dtype)
 
 
 def _require_trailing(name: str, shape: Sequence[int], x: Tensor, start: int) -> None:
@@ -151,7 +146,7 @@ class BatchNorm(Primitive):
     ) -> tuple[Tensor, ...]:
         x = channels_first(_with_channels(input_x), self.data_format)
         y, *used = _batch_norm(x, mean, variance, scale, bias, self.is_training, self.momentum, self.epsilon)
-        zeros = [_filled(0, used[0].shape, used[0].dtype)] * 2
+        zeros = [zeros_like(used[0])] * 2
         return in_format(y, self.data_format), *zeros, *(used if self.is_training else zeros)
 
 

@@ -1,30 +1,37 @@
 """Conversions and checks of arguments that the mathematical functions share."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, TypeAlias
 
 from primir._errors import ShapeError, UsageError
 from primir._tracing.apply import apply, as_tensor, promote
+from primir._tracing.trace import current
 from primir.common import dtype as dtypes
+from primir.common._choice import choice as choice
 from primir.common.tensor import Tensor
 from primir.ops.primitive import Primitive
 
-T = TypeVar("T")
 Operand: TypeAlias = Tensor | float
 Axes: TypeAlias = int | Sequence[int] | None
 _INEXACT = ("float", "complex")
 
 
-def choice(name: str, value: T, allowed: Sequence[T]) -> T:
-    """`value`, which must be one of `allowed`."""
-    if value not in allowed:
-        raise UsageError(f"{name} must be one of {', '.join(map(repr, allowed))}, but is {value!r}")
+def fraction(name: str, value: float) -> float:
+    """`value`, which must be from 0 to 1."""
+    if not 0 <= value <= 1:
+        raise UsageError(f"{name} must be from 0 to 1, but is {value}")
     return value
 
 
 def operand(value: object) -> Tensor:
     """A tensor in the dtype that an op will see, which `Cell.to_float` may change."""
     return promote(value)[0]
+
+
+def in_float_type(x: Tensor) -> Tensor:
+    """For an op that does not promote: under `Cell.to_float`, floats that the cell made or keeps are converted too."""
+    x = as_tensor(x)
+    return as_tensor(x, current.float_type) if x.dtype.is_floating_point else x
 
 
 def floats(*values: object) -> list[Tensor]:

@@ -1,12 +1,14 @@
 """Pools over windows."""
 
 import functools
+import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
 from primir._errors import UsageError
 from primir._tracing.apply import apply, as_tensor
 from primir._tracing.size import Size, proves, require
+from primir.common.dtype import int32
 from primir.common.tensor import Tensor
 from primir.ops._arithmetic import div, mul, sub
 from primir.ops._operands import choice
@@ -22,8 +24,12 @@ from primir.ops.primitive import Primitive
 
 __all__ = [
     "AdaptiveAvgPool2D",
+    "AdaptiveAvgPool3D",
+    "AdaptiveMaxPool2D",
     "AvgPool",
+    "AvgPool3D",
     "MaxPool",
+    "MaxPool3D",
     "adaptive_avg_pool1d",
     "adaptive_avg_pool2d",
     "adaptive_avg_pool3d",
@@ -38,7 +44,7 @@ __all__ = [
 ]
 
 
-def _batched(x: Tensor, count: int, pool: Callable[[Tensor], Any]) -> Any:
+def batched(x: Tensor, count: int, pool: Callable[[Tensor], Any]) -> Any:
     """Lets `pool` take an input without a batch axis."""
     if as_tensor(x).ndim != count + 1:
         return pool(with_spatial_axes(x, count))
@@ -59,7 +65,7 @@ def _max(
     indices: bool,
 ) -> Any:
     step = kernel if stride is None else stride
-    return _batched(x, count, lambda x: max_pool(x, count, kernel, step, "pad", padding, dilation, ceil_mode, indices))
+    return batched(x, count, lambda x: max_pool(x, count, kernel, step, "pad", padding, dilation, ceil_mode, indices))
 
 
 def max_pool1d(
@@ -166,7 +172,14 @@ def _adaptive(op: str, x: Tensor, count: int, output_size: _OutputSize) -> Any:
         y = _adaptive(op, apply("Reshape", y, (batch, channels, depth, height * width)), 2, (sizes[0], -1))
         return apply("Reshape", y, (*y.shape[:3], height, width))
 
-    return _batched(x, count, pool)
+    return batched(x, count, pool)
+
+
+def _in_windows(length: int, size: int) -> Tensor:
+    """Whether each of `length` elements lies in each of `size` windows."""
+    elements = apply("onnx.Unsqueeze", mul(apply("onnx.Range", 0, length, 1), size), (1,))
+    offsets = sub(elements, mul(apply("onnx.Range", 0, size, 1), length))
+    return apply("LogicalAnd", apply("Greater", offsets, -size), apply("Less", offsets, length))
 
 
 def _average_first_axis(x: Tensor, size: int) -> Tensor:
@@ -177,10 +190,7 @@ def _average_first_axis(x: Tensor, size: int) -> Tensor:
     length = x.shape[-1]
     require(size >= 1, f"an output size must be 1 or more, but is {size}")
     require(length >= 1, f"the pooled axes must not be empty, but one has size {length}")
-    elements = apply("onnx.Unsqueeze", mul(apply("onnx.Range", 0, length, 1), size), (1,))
-    offsets = sub(elements, mul(apply("onnx.Range", 0, size, 1), length))
-    inside = apply("LogicalAnd", apply("Greater", offsets, -size), apply("Less", offsets, length))
-    weights = as_tensor(inside, x.dtype)
+    weights = as_tensor(_in_windows(length, size), x.dtype)
     return apply("onnx.MatMul", x, div(weights, apply("ReduceSum", weights, (0,))))
 
 
@@ -204,17 +214,22 @@ def adaptive_max_pool1d(input: Tensor, output_size: int) -> Tensor:
     return as_tensor(_adaptive("AdaptiveMaxPool2D", input, 1, output_size))
 
 
+def _first_in_windows(x: Tensor, maxima: Tensor) -> Tensor:
+    """Where along the last axis of `x` each of the maxima of its windows first stands."""
+    holds = apply("Equal", apply("onnx.Unsqueeze", x, (-1,)), apply("onnx.Unsqueeze", maxima, (-2,)))
+    found = apply("LogicalAnd", holds, _in_windows(x.shape[-1], maxima.shape[-1]))
+    return apply("onnx.ArgMax", as_tensor(found, int32), axis=-2, keepdims=False)
+
+
 def adaptive_max_pool2d(input: Tensor, output_size: _OutputSize, return_indices: bool = False) -> Any:
-    """The maxima of the windows of `adaptive_avg_pool2d`. Indices need static sizes that `output_size` divides."""
+    """The maxima of the windows of `adaptive_avg_pool2d`, and perhaps their flat positions within each channel."""
     values = _adaptive("AdaptiveMaxPool2D", input, 2, output_size)
     if not return_indices:
         return values
-    kernel, rests = zip(*(divmod(int(input.shape[axis]), int(values.shape[axis])) for axis in (-2, -1)), strict=True)
-    if any(rests):
-        raise UsageError(
-            f"return_indices needs an output_size that divides {input._type_text()}, but it is {output_size}"
-        )
-    return max_pool2d(input, kernel, return_indices=True)
+    by_row = _adaptive("AdaptiveMaxPool2D", input, 2, (None, _output_sizes(output_size, 2)[1]))
+    rows = _first_in_windows(by_row.mT, values.mT).mT
+    columns = apply("onnx.GatherElements", _first_in_windows(input, by_row), rows, axis=-2)
+    return values, rows * input.shape[-1] + columns
 
 
 class _Pool(Primitive):
@@ -248,3 +263,73 @@ class AdaptiveAvgPool2D(Primitive):
 
     def __call__(self, input_x: Tensor) -> Tensor:
         return adaptive_avg_pool2d(input_x, self.output_size)
+
+
+class AdaptiveAvgPool3D(AdaptiveAvgPool2D):
+    """`adaptive_avg_pool3d` as a primitive."""
+
+    def __call__(self, input_x: Tensor) -> Tensor:
+        return adaptive_avg_pool3d(input_x, self.output_size)
+
+
+class AdaptiveMaxPool2D(Primitive):
+    """`adaptive_max_pool2d` as a primitive. It gives the indices too."""
+
+    def __init__(self, output_size: _OutputSize) -> None:
+        self.output_size = output_size
+
+    def __call__(self, input_x: Tensor) -> Any:
+        return adaptive_max_pool2d(input_x, self.output_size, return_indices=True)
+
+
+class _VolumePool(Primitive):
+    def _configure(self, kernel_size: Ints, strides: Ints, pad_mode: str, pad: Ints, data_format: str) -> None:
+        self.kernel_size, self.strides = per_axis("kernel_size", kernel_size, 3), per_axis("strides", strides, 3)
+        self.pad_mode, self.pad_list = pad_mode_of(pad_mode, pad), pad
+        self.data_format = choice("data_format", data_format, ("NCDHW",))
+
+
+class MaxPool3D(_VolumePool):
+    """The largest element of each window of a volume."""
+
+    def __init__(
+        self,
+        kernel_size: Ints = 1,
+        strides: Ints = 1,
+        pad_mode: str = "VALID",
+        pad_list: Ints = 0,
+        ceil_mode: bool | None = None,
+        data_format: str = "NCDHW",
+    ) -> None:
+        self._configure(kernel_size, strides, pad_mode, pad_list, data_format)
+        if ceil_mode is not None and self.pad_mode != "pad":
+            raise UsageError(f"ceil_mode needs pad_mode='pad', but pad_mode is '{pad_mode}'")
+        self.ceil_mode = bool(ceil_mode)
+
+    def __call__(self, x: Tensor) -> Tensor:
+        window = self.kernel_size, self.strides, self.pad_mode, self.pad_list
+        return as_tensor(max_pool(x, 3, *window, ceil_mode=self.ceil_mode))
+
+
+class AvgPool3D(_VolumePool):
+    """The mean of each window of a volume. Unlike in `AvgPool`, the padding of 'same' can count too."""
+
+    def __init__(
+        self,
+        kernel_size: Ints = 1,
+        strides: Ints = 1,
+        pad_mode: str = "valid",
+        pad: Ints = 0,
+        ceil_mode: bool = False,
+        count_include_pad: bool = True,
+        divisor_override: int = 0,
+        data_format: str = "NCDHW",
+    ) -> None:
+        self._configure(kernel_size, strides, pad_mode, pad, data_format)
+        self.ceil_mode, self.count_include_pad, self.divisor_override = ceil_mode, count_include_pad, divisor_override
+
+    def __call__(self, x: Tensor) -> Tensor:
+        counts_all = self.pad_mode == "same" and self.count_include_pad
+        divisor = self.divisor_override or (math.prod(self.kernel_size) if counts_all else None)
+        window = self.kernel_size, self.strides, self.pad_mode, self.pad_list
+        return avg_pool(x, 3, *window, self.ceil_mode, self.count_include_pad, divisor)

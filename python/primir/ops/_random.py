@@ -1,25 +1,25 @@
-"""Random tensors and dropout. All draw from the one stream that set_seed seeds."""
+"""Random tensors and dropout. All draw from the one stream that `set_seed` seeds, whatever an op's own seed."""
 
 from typing import Any
 
 import numpy as np
 
-from primir._errors import DTypeError, ShapeError, UsageError
+from primir._errors import DTypeError, ShapeError
 from primir._tracing.apply import apply, as_tensor, promote
 from primir._tracing.size import require
 from primir.common import dtype as dtypes
 from primir.common.dtype import Type
 from primir.common.tensor import Tensor
 from primir.ops._arithmetic import add, clamp, div, mul, sub
-from primir.ops._operands import Operand, floating
-from primir.ops._windows import (
-    Ints,
-)
+from primir.ops._operands import Operand, floating, fraction
+from primir.ops._windows import Ints, with_spatial_axes
 from primir.ops.primitive import Primitive
 
 __all__ = [
     "Dropout",
+    "Dropout2D",
     "StandardNormal",
+    "UniformInt",
     "UniformReal",
     "bernoulli",
     "dropout",
@@ -37,8 +37,7 @@ __all__ = [
 ]
 
 
-def _draw(op: str, shape: Any, seed: int | None, dtype: Type | None = None) -> Tensor:
-    _refuse_seed(seed)
+def _draw(op: str, shape: Any, dtype: Type | None = None) -> Tensor:
     if dtype is not None and not dtype.is_floating_point:
         raise DTypeError(f"dtype must be a floating one, but is {dtype.name}")
     values = apply(op, shape if isinstance(shape, tuple | list | Tensor) else (shape,))
@@ -48,78 +47,82 @@ def _draw(op: str, shape: Any, seed: int | None, dtype: Type | None = None) -> T
     return as_tensor(values, dtype)
 
 
-def _refuse_seed(seed: int | None) -> None:
-    if seed:
-        raise UsageError(f"an op has no seed of its own, but is given {seed}\ncall set_seed instead")
-
-
 def _shape(size: tuple[Any, ...]) -> Any:
     return size[0] if len(size) == 1 else size
 
 
 def rand(*size: Ints, dtype: Type | None = None, seed: int | None = None) -> Tensor:
-    """Uniform numbers from 0 to below 1."""
-    return _draw("UniformReal", _shape(size), seed, dtype)
+    """Uniform numbers from 0 to below 1. `seed` is accepted, but the stream is `set_seed`'s."""
+    return _draw("UniformReal", _shape(size), dtype)
 
 
 def randn(*size: Ints, dtype: Type | None = None, seed: int | None = None) -> Tensor:
-    """Normal numbers with mean 0 and variance 1."""
-    return _draw("StandardNormal", _shape(size), seed, dtype)
+    """Normal numbers with mean 0 and variance 1. `seed` is accepted, but the stream is `set_seed`'s."""
+    return _draw("StandardNormal", _shape(size), dtype)
 
 
 def rand_like(input: Tensor, seed: int | None = None, *, dtype: Type | None = None) -> Tensor:
-    """`rand` with the shape of `input`, and by default its dtype."""
-    return rand(input.shape, dtype=dtype or input.dtype, seed=seed)
+    """`rand` with the shape of `input`, and by default its dtype.
+
+    `seed` is accepted, but the stream is `set_seed`'s.
+    """
+    return rand(input.shape, dtype=dtype or input.dtype)
 
 
 def randn_like(input: Tensor, seed: int | None = None, *, dtype: Type | None = None) -> Tensor:
-    """`randn` with the shape of `input`, and by default its dtype."""
-    return randn(input.shape, dtype=dtype or input.dtype, seed=seed)
+    """`randn` with the shape of `input`, and by default its dtype.
+
+    `seed` is accepted, but the stream is `set_seed`'s.
+    """
+    return randn(input.shape, dtype=dtype or input.dtype)
 
 
 def standard_normal(shape: Ints, seed: int | None = None) -> Tensor:
-    """`randn` in float32."""
-    return randn(shape, seed=seed)
+    """`randn` in float32. `seed` is accepted, but the stream is `set_seed`'s."""
+    return randn(shape)
 
 
 def normal(shape: Ints, mean: Operand, stddev: Operand, seed: int | None = None) -> Tensor:
-    """Normal numbers. The mean and the deviation broadcast against `shape`."""
+    """Normal numbers. The mean and the deviation broadcast against `shape`.
+
+    `seed` is accepted, but the stream is `set_seed`'s.
+    """
     spread = apply("onnx.Expand", sub(mean, stddev), shape)
-    return add(mul(randn(spread.shape, seed=seed), stddev), mean)
+    return add(mul(randn(spread.shape), stddev), mean)
 
 
-def _integers(low: Operand, high: Operand, shape: Ints, seed: int | None, dtype: Type) -> Tensor:
+def _integers(low: Operand, high: Operand, shape: Ints, dtype: Type) -> Tensor:
     # One float32 has too few bits for a wide range.
-    coarse, fine = (rand(shape, dtype=dtypes.float64, seed=seed) for _ in range(2))
-    fraction = add(coarse, mul(fine, 2.0**-24))
+    coarse, fine = (rand(shape, dtype=dtypes.float64) for _ in range(2))
+    share = add(coarse, mul(fine, 2.0**-24))
     span = sub(as_tensor(high, dtypes.int64), low)
-    return as_tensor(add(clamp(as_tensor(mul(fraction, span), dtypes.int64), max=sub(span, 1)), low), dtype)
+    return as_tensor(add(clamp(as_tensor(mul(share, span), dtypes.int64), max=sub(span, 1)), low), dtype)
 
 
 def randint(low: int, high: int, size: Ints, seed: int | None = None, *, dtype: Type | None = None) -> Tensor:
-    """Uniform integers from `low` to below `high`, by default int64."""
+    """Uniform integers from `low` to below `high`, by default int64.
+
+    `seed` is accepted, but the stream is `set_seed`'s.
+    """
     require(low < high, f"low must be below high, but they are {low} and {high}")
-    return _integers(low, high, size, seed, dtype or dtypes.int64)
+    return _integers(low, high, size, dtype or dtypes.int64)
 
 
 def uniform(
     shape: Ints, minval: Operand, maxval: Operand, seed: int | None = None, dtype: Type = dtypes.float32
 ) -> Tensor:
-    """Uniform numbers from `minval` to below `maxval`."""
+    """Uniform numbers from `minval` to below `maxval`. `seed` is accepted, but the stream is `set_seed`'s."""
     if dtype.is_integer:
-        return _integers(minval, maxval, shape, seed, dtype)
-    return as_tensor(add(mul(rand(shape, seed=seed), sub(maxval, minval)), minval), dtype)
+        return _integers(minval, maxval, shape, dtype)
+    return as_tensor(add(mul(rand(shape), sub(maxval, minval)), minval), dtype)
 
 
 def bernoulli(input: Tensor, p: Operand = 0.5, seed: int | None = None) -> Tensor:
-    """A tensor of the type of `input` that holds 1 with probability `p`, and otherwise 0."""
-    return as_tensor(apply("Less", *promote(rand(input.shape, seed=seed), p)), input.dtype)
+    """A tensor of the type of `input` that holds 1 with probability `p`, and otherwise 0.
 
-
-def _probability(name: str, value: float) -> float:
-    if not 0 <= value <= 1:
-        raise UsageError(f"{name} must be from 0 to 1, but is {value}")
-    return value
+    `seed` is accepted, but the stream is `set_seed`'s.
+    """
+    return as_tensor(apply("Less", *promote(rand(input.shape), p)), input.dtype)
 
 
 def _drop(x: Tensor, p: float, shared_axes: int = 0) -> tuple[Tensor, Tensor]:
@@ -132,17 +135,19 @@ def _drop(x: Tensor, p: float, shared_axes: int = 0) -> tuple[Tensor, Tensor]:
 
 
 def dropout(input: Tensor, p: float = 0.5, training: bool = True, seed: int | None = None) -> Tensor:
-    """In training, zeroes each element with probability `p`, and divides the others by `1 - p`."""
-    if _probability("p", p) == 0 or not training:
+    """In training, zeroes each element with probability `p`, and divides the others by `1 - p`.
+
+    `seed` is accepted, but the stream is `set_seed`'s.
+    """
+    if fraction("p", p) == 0 or not training:
         return input
-    _refuse_seed(seed)
     return _drop(input, p)[0]
 
 
 def _drop_channels(x: Tensor, count: int, p: float, training: bool) -> Tensor:
     if as_tensor(x).ndim not in (count + 1, count + 2):
         raise ShapeError(f"the input must have rank {count + 1} or {count + 2}, but is {x._type_text()}")
-    return _drop(x, p, count)[0] if _probability("p", p) and training else x
+    return _drop(x, p, count)[0] if fraction("p", p) and training else x
 
 
 def dropout1d(input: Tensor, p: float = 0.5, training: bool = True) -> Tensor:
@@ -161,11 +166,13 @@ def dropout3d(input: Tensor, p: float = 0.5, training: bool = True) -> Tensor:
 
 
 class Dropout(Primitive):
-    """Always drops. It gives the result, and a mask in the same dtype that is 1 where an element is kept."""
+    """Always drops. It gives the result, and a mask in the same dtype that is 1 where an element is kept.
+
+    The seeds are accepted, but the stream is `set_seed`'s.
+    """
 
     def __init__(self, keep_prob: float = 0.5, Seed0: int = 0, Seed1: int = 0) -> None:  # noqa: N803
-        _refuse_seed(Seed0 or Seed1)
-        self.keep_prob = _probability("keep_prob", keep_prob)
+        self.keep_prob = fraction("keep_prob", keep_prob)
 
     def __call__(self, x: Tensor) -> tuple[Tensor, Tensor]:
         y, kept = _drop(x, 1 - self.keep_prob)
@@ -174,18 +181,36 @@ class Dropout(Primitive):
 
 class _Generator(Primitive):
     def __init__(self, seed: int = 0, seed2: int = 0) -> None:
-        _refuse_seed(seed or seed2)
+        self.seed, self.seed2 = seed, seed2
 
 
 class UniformReal(_Generator):
-    """`rand` as a primitive."""
+    """`rand` as a primitive. The seeds are accepted, but the stream is `set_seed`'s."""
 
     def __call__(self, shape: Ints) -> Tensor:
         return rand(shape)
 
 
 class StandardNormal(_Generator):
-    """`randn` as a primitive."""
+    """`randn` as a primitive. The seeds are accepted, but the stream is `set_seed`'s."""
 
     def __call__(self, shape: Ints) -> Tensor:
         return randn(shape)
+
+
+class UniformInt(_Generator):
+    """`randint` in int32. The seeds are accepted, but the stream is `set_seed`'s."""
+
+    def __call__(self, shape: Ints, minval: Operand, maxval: Operand) -> Tensor:
+        return _integers(minval, maxval, shape, dtypes.int32)
+
+
+class Dropout2D(Primitive):
+    """Always drops whole channels of images. It gives the result, and which elements are kept."""
+
+    def __init__(self, keep_prob: float = 0.5) -> None:
+        self.keep_prob = fraction("keep_prob", keep_prob)
+
+    def __call__(self, x: Tensor) -> tuple[Tensor, Tensor]:
+        y, kept = _drop(with_spatial_axes(x, 2), 1 - self.keep_prob, 2)
+        return y, apply("onnx.Expand", kept, y.shape)

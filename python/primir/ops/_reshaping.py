@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 
-from primir._errors import ShapeError
+from primir._errors import ShapeError, UsageError
 from primir._tracing.apply import apply, as_integer, as_tensor
 from primir._tracing.size import any_of, proves, require
 from primir.common.tensor import Tensor
@@ -101,9 +101,11 @@ def squeeze(input: Tensor, axis: Axes = None) -> Tensor:
     return apply("onnx.Squeeze", x, axes) if axes else identity(x)
 
 
-def transpose(input: Tensor, input_perm: Sequence[int]) -> Tensor:
-    """Axis `i` of the result is axis `input_perm[i]` of `input`."""
-    return apply("Transpose", as_tensor(input), sizes_in(input_perm))
+def transpose(input: Tensor, dims: Sequence[int] | None = None, *, input_perm: Sequence[int] | None = None) -> Tensor:
+    """Axis `i` of the result is axis `dims[i]` of `input`. Older versions of MindSpore call `dims` `input_perm`."""
+    if (dims is None) == (input_perm is None):
+        raise UsageError(f"one permutation is needed, but dims is {dims} and input_perm is {input_perm}")
+    return apply("Transpose", as_tensor(input), sizes_in(input_perm if dims is None else dims))
 
 
 def permute(input: Tensor, axis: Sequence[int]) -> Tensor:

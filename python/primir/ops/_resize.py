@@ -12,10 +12,7 @@ from primir.common.tensor import Tensor
 from primir.ops._arithmetic import add, div, maximum, minimum, mul
 from primir.ops._operands import choice
 from primir.ops._pooling import _adaptive
-from primir.ops._windows import (
-    Ints,
-    with_spatial_axes,
-)
+from primir.ops._windows import Ints, with_spatial_axes
 from primir.ops.primitive import Primitive
 
 __all__ = [

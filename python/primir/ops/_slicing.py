@@ -26,6 +26,7 @@ __all__ = [
     "roll",
     "slice",
     "strided_slice",
+    "tensor_slice",
 ]
 
 BEYOND_ANY_AXIS = 1 << 62
@@ -53,6 +54,11 @@ def slice(input_x: Tensor, begin: Sequence[int], size: Sequence[int]) -> Tensor:
         for inside in (start >= 0, start <= ends[-1], ends[-1] <= total):
             require(inside, f"a block of {lengths} at {starts} must lie within {x._type_text()}")
     return apply("onnx.Slice", x, starts, ends)
+
+
+def tensor_slice(input: Tensor, begin: Sequence[int], size: Sequence[int]) -> Tensor:
+    """The same as `slice`."""
+    return slice(input, begin, size)
 
 
 def strided_slice(

@@ -15,6 +15,7 @@ __all__ = [
     "AssignAdd",
     "AssignSub",
     "Depend",
+    "StopGradient",
     "assign",
     "assign_add",
     "assign_sub",
@@ -101,3 +102,10 @@ class Depend(Primitive):
 
     def __call__(self, value: _T, expr: object) -> _T:
         return value
+
+
+class StopGradient(Primitive):
+    """`stop_gradient` as a primitive."""
+
+    def __call__(self, value: Any) -> Any:
+        return stop_gradient(value)

@@ -226,6 +226,11 @@ def tanh(input: Tensor) -> Tensor:
     return _real("Tanh", input)
 
 
+def arcsin(x: Tensor) -> Tensor:
+    """The same as `asin`."""
+    return asin(x)
+
+
 def asinh(input: Tensor) -> Tensor:
     """The inverse hyperbolic sine."""
     return _real("Asinh", input)
@@ -291,7 +296,6 @@ def nan_to_num(
 absolute = abs
 negative = neg_tensor = neg
 tensor_exp = exp
-arcsin = asin
 arccos = acos
 arctan = atan
 

@@ -9,7 +9,7 @@ from primir._tracing.apply import apply, apply_many, as_tensor, promote
 from primir._tracing.size import require
 from primir.common.dtype import float64
 from primir.common.tensor import Tensor
-from primir.ops._operands import choice
+from primir.ops._operands import choice, in_float_type
 
 Ints: TypeAlias = int | Sequence[int]
 
@@ -89,7 +89,8 @@ def convolve(
     data_format: str = "NCHW",
 ) -> Tensor:
     """A convolution over as many axes as the kernel of `weight` has. For NHWC the weight is `[out, *kernel, in]`."""
-    count = as_tensor(weight).ndim - 2
+    x, weight = in_float_type(x), in_float_type(weight)
+    count = weight.ndim - 2
     x, weight = channels_first(with_spatial_axes(x, count), data_format), channels_first(weight, data_format)
     y = apply("onnx.Conv", x, weight, bias, group=group, **_placement(count, stride, pad_mode, padding, dilation))
     return in_format(y, data_format)
@@ -107,7 +108,8 @@ def convolve_transposed(
     output_padding: Ints = 0,
 ) -> Tensor:
     """A transposed convolution with a weight `[in, out / group, *kernel]`. 'same' multiplies sizes by the stride."""
-    count = as_tensor(weight).ndim - 2
+    x, weight = in_float_type(x), in_float_type(weight)
+    count = weight.ndim - 2
     attrs = _placement(count, stride, pad_mode, padding, dilation)
     extra = per_axis("output_padding", output_padding, count, least=0)
     if attrs.pop("auto_pad", None):

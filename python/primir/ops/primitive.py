@@ -18,6 +18,8 @@ class Primitive:
     instance_name = ""
 
     def __init__(self, name: str | None = None) -> None:
+        if name is not None and type(self).__init__ is Primitive.__init__ and type(self) is not Primitive:
+            raise UsageError(f"{self.name} is built without arguments\npass the operands in a call: {self.name}()(...)")
         if name is not None:
             self._name = name
 

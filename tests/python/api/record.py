@@ -1,15 +1,19 @@
 """Stores MindSpore's results for the cases. Run it where MindSpore is installed, with the families to record:
 
 python -m tests.python.api.record [FAMILY ...]
+
+The family `signatures` holds those of MindSpore's whole API.
 """
 
 import json
 import lzma
 import sys
 
+import mindspore.common.initializer
 import mindspore.numpy
 
 import mindspore
+from tests.python.api import signatures
 from tests.python.api.cases import RECORDS, cases_of, families, flat
 
 
@@ -31,7 +35,11 @@ def record(case):
 
 def main(names):
     failures = 0
-    for family in names or families():
+    for family in names or [*families(), "signatures"]:
+        if family == "signatures":
+            known = {name: text for name, text in signatures.signatures(mindspore).items() if text is not None}
+            signatures.RECORD.write_bytes(lzma.compress(json.dumps(known).encode()))
+            continue
         records = {}
         for case in cases_of(family):
             try:

@@ -151,7 +151,7 @@ def test_padding_row(table):
 @pytest.mark.parametrize(
     ("make", "message"),
     [
-        (lambda: init.initializer("kaiming", 2), "name must be one of zeros, ones, he_normal"),
+        (lambda: init.initializer("kaiming", 2), "name must be one of 'zeros', 'ones', 'he_normal'"),
         (lambda: init.initializer(init.Normal, 2), "come from an Initializer"),
         (lambda: init.initializer("zeros", (2, 0)), r"positive integers, not \(2, 0\)"),
         (lambda: init.initializer("he_normal", 2), r"HeNormal fills a tensor of rank 2 or more"),

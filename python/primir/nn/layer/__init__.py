@@ -9,6 +9,7 @@ from primir.nn.layer.conv import *  # noqa: F403
 from primir.nn.layer.embedding import *  # noqa: F403
 from primir.nn.layer.graph import *  # noqa: F403
 from primir.nn.layer.image import *  # noqa: F403
+from primir.nn.layer.math import *  # noqa: F403
 from primir.nn.layer.normalization import *  # noqa: F403
 from primir.nn.layer.padding import *  # noqa: F403
 from primir.nn.layer.pooling import *  # noqa: F403

@@ -54,8 +54,12 @@ class _Elementwise(Cell):
 class ReLU(_Elementwise):
     """`max(x, 0)`."""
 
+    def __init__(self) -> None:
+        super().__init__()
+        self.relu = ops.ReLU()
+
     def construct(self, input: Tensor) -> Tensor:
-        return ops.relu(input)
+        return self.relu(input)
 
 
 class ReLU6(_Elementwise):
@@ -82,8 +86,12 @@ class SiLU(_Elementwise):
 class Sigmoid(_Elementwise):
     """`1 / (1 + exp(-x))`."""
 
+    def __init__(self) -> None:
+        super().__init__()
+        self.sigmoid = ops.Sigmoid()
+
     def construct(self, x: Tensor) -> Tensor:
-        return ops.sigmoid(x)
+        return self.sigmoid(x)
 
 
 class LogSigmoid(_Elementwise):
@@ -110,8 +118,12 @@ class HSwish(_Elementwise):
 class Tanh(_Elementwise):
     """The hyperbolic tangent."""
 
+    def __init__(self) -> None:
+        super().__init__()
+        self.tanh = ops.Tanh()
+
     def construct(self, x: Tensor) -> Tensor:
-        return ops.tanh(x)
+        return self.tanh(x)
 
 
 class Tanhshrink(_Elementwise):
@@ -202,10 +214,10 @@ class Softmax(Cell):
 
     def __init__(self, axis: int = -1) -> None:
         super().__init__()
-        self.axis = axis
+        self.axis, self.softmax = axis, ops.Softmax(axis)
 
     def construct(self, input: Tensor) -> Tensor:
-        return ops.softmax(input, self.axis)
+        return self.softmax(input)
 
 
 class Softmin(Cell):

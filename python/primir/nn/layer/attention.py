@@ -8,9 +8,10 @@ from primir._tracing.apply import apply, apply_many, as_tensor, promote
 from primir.common.dtype import Type, bool_, float32, uint8
 from primir.common.initializer import XavierNormal, XavierUniform
 from primir.common.tensor import Tensor
-from primir.nn._checks import fraction, parameter, positive, require_divides, require_layout, require_shape
+from primir.nn._checks import parameter, positive, require_divides, require_layout, require_shape
 from primir.nn.cell import Cell
 from primir.nn.layer.basic import Dense, linear
+from primir.ops._operands import fraction
 
 __all__ = ["MultiheadAttention"]
 

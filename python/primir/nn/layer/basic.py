@@ -9,11 +9,11 @@ from primir._tracing.apply import apply, as_tensor
 from primir.common.dtype import Type, float32
 from primir.common.initializer import Init
 from primir.common.tensor import Tensor
-from primir.nn._checks import bias_or_default, fraction, parameter, positive, tensor_input, weight_or_default
+from primir.nn._checks import bias_or_default, parameter, positive, tensor_input, weight_or_default
 from primir.nn._wording import explaining, explaining_dtypes
 from primir.nn.cell import Cell
 from primir.nn.layer.activation import _Elementwise, get_activation
-from primir.ops._operands import axis_of
+from primir.ops._operands import axis_of, fraction
 
 __all__ = [
     "Dense",
@@ -23,6 +23,7 @@ __all__ = [
     "Dropout3d",
     "Flatten",
     "Identity",
+    "Linear",
     "OneHot",
     "Tril",
     "Triu",
@@ -63,11 +64,19 @@ class Dense(Cell):
             raise DTypeError(f"activation must be a name, a cell or a primitive, not {activation!r}")
         self.activation = get_activation(activation) if isinstance(activation, str) else activation
         self.activation_flag = activation is not None
+        self.matmul, self.bias_add = self._own_ops = ops.MatMul(transpose_b=True), ops.BiasAdd()
+
+    def _affine(self, x: Tensor) -> Tensor:
+        bias = self.bias if self.has_bias else None
+        if (self.matmul, self.bias_add) == self._own_ops:
+            return linear(x, self.weight, bias)
+        y = self.matmul(apply("onnx.Flatten", x, axis=x.ndim - 1), self.weight)
+        return ops.reshape(y if bias is None else self.bias_add(y, bias), (*x.shape[:-1], y.shape[-1]))
 
     def construct(self, x: Tensor) -> Tensor:
         width = self.weight.shape[-1]
         with explaining(tensor_input(x), -1, "in_channels", width), explaining_dtypes(x, self.weight):
-            y = linear(x, self.weight, self.bias if self.has_bias else None)
+            y = self._affine(x)
         if self.activation is None or not self.activation_flag:
             return y
         if isinstance(self.activation, _Elementwise) or y.ndim == 2:
@@ -78,6 +87,30 @@ class Dense(Cell):
 
     def extend_repr(self) -> str:
         return f"input_channels={self.in_channels}, output_channels={self.out_channels}, has_bias={self.has_bias}"
+
+
+class Linear(Cell):
+    """`Dense` under PyTorch's names, without an activation."""
+
+    def __init__(
+        self,
+        in_features: int,
+        out_features: int,
+        bias: bool = True,
+        weight_init: Init | None = None,
+        bias_init: Init | None = None,
+        dtype: Type | None = None,
+    ) -> None:
+        super().__init__()
+        shape = positive("out_features", out_features), positive("in_features", in_features)
+        self.out_features, self.in_features = shape
+        dtype = dtype or float32
+        self.weight = parameter("weight", weight_or_default(weight_init), shape, dtype)
+        self.bias = parameter("bias", bias_or_default(bias_init, shape), shape[:1], dtype) if bias else None
+
+    def construct(self, x: Tensor) -> Tensor:
+        with explaining(tensor_input(x), -1, "in_features", self.in_features), explaining_dtypes(x, self.weight):
+            return linear(x, self.weight, self.bias)
 
 
 class Dropout(Cell):
@@ -95,12 +128,12 @@ class Dropout(Cell):
         if p is not None and not 0 <= p < 1:
             raise UsageError(f"p must be at least 0 and below 1, but is {p}")
         self.keep_prob, self.p = keep_prob, p
-        self._rate = float(1 - keep_prob if p is None else p)
+        self.dropout = ops.Dropout(keep_prob if p is None else 1 - p)
 
     def construct(self, x: Tensor) -> Tensor:
         if not self.training or self.keep_prob == 1 or self.p == 0:
             return x
-        return ops.dropout(x, self._rate, training=True)
+        return self.dropout(x)[0]
 
     def extend_repr(self) -> str:
         return f"keep_prob={self.keep_prob}" if self.p is None else f"p={self.p}"
@@ -168,8 +201,7 @@ class Unflatten(Cell):
         self.axis, self.unflattened_size = axis, tuple(unflattened_size)
 
     def construct(self, input_x: Tensor) -> Tensor:
-        axis, shape = axis_of(input_x, self.axis), input_x.shape
-        return apply("Reshape", input_x, (*shape[:axis], *self.unflattened_size, *shape[axis + 1 :]))
+        return ops.unflatten(input_x, self.axis, self.unflattened_size)
 
 
 class OneHot(Cell):

@@ -5,11 +5,12 @@ from collections.abc import Sequence
 
 from primir import ops
 from primir._errors import UsageError
-from primir._tracing.apply import apply, as_tensor
+from primir._tracing.apply import apply
 from primir._tracing.size import maximum, require
 from primir.common.tensor import Tensor
 from primir.nn._checks import positive, require_layout, tensor_input
 from primir.nn.cell import Cell
+from primir.ops._blocks import windows_along
 from primir.ops._operands import choice
 from primir.ops._windows import Ints, per_axis
 
@@ -146,14 +147,10 @@ class Unfold(Cell):
 
     def _windows(self, x: Tensor, axis: int, kernel: int, stride: int, rate: int) -> Tensor:
         """Replaces `axis` by the position within a window, and the window."""
-        size, span = x.shape[axis], (kernel - 1) * rate + 1
-        if self.padding == "same":
-            count = (size + stride - 1) // stride
-            total = maximum((count - 1) * stride + span - size, 0)
-            x = apply("onnx.Pad", x, (total // 2, total - total // 2), None, (axis,))
-        else:
-            name = "height" if axis == 2 else "width"
-            require(size >= span, f"a window spans {span}, which must fit into the {name} of {size}")
-            count = (size - span) // stride + 1
-        starts = apply("Mul", apply("onnx.Range", 0, count, 1), stride)
-        return apply("Gather", x, apply("Add", as_tensor([[i * rate] for i in range(kernel)]), starts), axis)
+        if self.padding == "valid":
+            return windows_along(x, axis, kernel, stride, rate)
+        size = x.shape[axis]
+        count = (size + stride - 1) // stride
+        total = maximum((count - 1) * stride + (kernel - 1) * rate + 1 - size, 0)
+        x = apply("onnx.Pad", x, (total // 2, total - total // 2), None, (axis,))
+        return windows_along(x, axis, kernel, stride, rate, count)

@@ -11,10 +11,10 @@ from primir._tracing.size import all_of, require
 from primir.common.dtype import Type, float32
 from primir.common.initializer import Init
 from primir.common.tensor import Tensor
-from primir.nn._checks import fraction, parameter, positive, require_divides, require_layout, tensor_input
+from primir.nn._checks import parameter, positive, require_divides, require_layout, tensor_input
 from primir.nn._wording import explaining
 from primir.nn.cell import Cell
-from primir.ops._operands import axis_of, choice
+from primir.ops._operands import axis_of, choice, fraction
 from primir.ops._windows import channels_first, in_format
 
 __all__ = [

@@ -12,6 +12,7 @@ from primir.common.tensor import Tensor
 from primir.nn._checks import SPATIAL_AXES, positive, require_layout
 from primir.nn.cell import Cell
 from primir.ops._operands import choice
+from primir.ops._pooling import batched
 from primir.ops._windows import Ints, avg_pool, both_sides, max_pool, pad_mode_of, per_axis
 
 __all__ = [
@@ -58,12 +59,8 @@ class _Pool(Cell):
 
     def _pooled(self, pool: Callable[..., _Pooled], x: Tensor) -> _Pooled:
         _require_spatial(x, self._axes)
-        if x.ndim == self._axes + 2:
-            return pool(x, self._axes, **self._settings)
-        result = pool(apply("onnx.Unsqueeze", x, (0,)), self._axes, **self._settings)
-        if isinstance(result, Tensor):
-            return apply("onnx.Squeeze", result, (0,))
-        return tuple(apply("onnx.Squeeze", y, (0,)) for y in result)
+        pooled: _Pooled = batched(x, self._axes, lambda x: pool(x, self._axes, **self._settings))
+        return pooled
 
     def extend_repr(self) -> str:
         return f"kernel_size={self.kernel_size}, stride={self.stride}, pad_mode={self.pad_mode}"
@@ -190,6 +187,9 @@ class AdaptiveMaxPool1d(_AdaptivePool1d):
     """The maxima of `output_size` equal parts of the last axis."""
 
     _op = "AdaptiveMaxPool2D"
+
+    def construct(self, x: Tensor) -> Tensor:
+        return super().construct(x)
 
 
 class AdaptiveAvgPool2d(Cell):

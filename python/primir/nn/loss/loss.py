@@ -5,9 +5,9 @@ from primir._errors import DTypeError
 from primir._tracing.apply import apply, as_tensor
 from primir.common.dtype import float32
 from primir.common.tensor import Tensor
-from primir.nn._checks import fraction, require_layout, require_shape
+from primir.nn._checks import require_layout, require_shape
 from primir.nn.cell import Cell
-from primir.ops._operands import choice
+from primir.ops._operands import choice, fraction
 
 __all__ = [
     "BCELoss",
