@@ -9,9 +9,10 @@ from primir.common.parameter import Parameter, ParameterTuple
 from primir.common.seed import get_seed, set_seed
 from primir.common.symbol import Symbol
 from primir.common.tensor import Tensor
-from primir.context import GRAPH_MODE, PYNATIVE_MODE, get_context, set_context
+from primir.context import GRAPH_MODE, PYNATIVE_MODE, get_context, set_context, set_device
 
 ms_function = jit
+tensor = Tensor
 
 __all__ = [
     "GRAPH_MODE",
@@ -33,6 +34,8 @@ __all__ = [
     "require",
     "save_checkpoint",
     "set_context",
+    "set_device",
     "set_seed",
+    "tensor",
     "while_loop",
 ]

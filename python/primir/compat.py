@@ -4,6 +4,7 @@ import importlib
 import importlib.abc
 import importlib.machinery
 import importlib.util
+import logging
 import sys
 from collections.abc import Sequence
 from types import ModuleType
@@ -18,12 +19,19 @@ _VERSION = "2.10.0"
 """That of the MindSpore whose behaviour primir follows."""
 
 _PACKAGES = ("common", "context", "nn", "numpy", "ops")
-_HINTS = ("jit_class", "lazy_inline", "ms_class", "no_inline")
-"""Decorators that steer MindSpore's compiler, and change no result."""
+_SINGLE_DEVICE = {"parallel_mode": "stand_alone", "device_num": 1, "global_rank": 0, "pipeline_stages": 1}
 
 
 def _hint(target: Any = None, *args: object, **kwargs: object) -> Any:
     return target if callable(target) else _hint
+
+
+_ONLY_HERE: dict[str, object] = {
+    # These steer MindSpore's compiler, and change no result.
+    **dict.fromkeys(("jit_class", "lazy_inline", "ms_class", "no_inline"), _hint),
+    "mutable": lambda input_data, dynamic_len=False: input_data,
+    "get_auto_parallel_context": _SINGLE_DEVICE.get,
+}
 
 
 def _sources(name: str) -> list[ModuleType]:
@@ -56,8 +64,11 @@ class _Alias(ModuleType):
             return sorted(names)
         if name.startswith("__"):
             raise AttributeError(name)
-        if name in _HINTS:
-            return _hint
+        if name in _ONLY_HERE:
+            return _ONLY_HERE[name]
+        if "mindspore.log" in (self.__name__, f"{self.__name__}.{name}"):
+            logger = logging.getLogger("mindspore")
+            return getattr(logger, name) if self.__name__ == "mindspore.log" else logger
         source = next((source for source in sources if hasattr(source, name)), None)
         value = getattr(source, name) if source else missing(f"{self.__name__}.{name}", sources)
         if isinstance(value, ModuleType) and value.__name__.startswith("primir.") and name != "dtype":

@@ -4,7 +4,7 @@ from typing import Any
 
 from primir._errors import UsageError
 
-__all__ = ["GRAPH_MODE", "PYNATIVE_MODE", "get_context", "set_context"]
+__all__ = ["GRAPH_MODE", "PYNATIVE_MODE", "get_context", "set_context", "set_device"]
 
 GRAPH_MODE = 0
 PYNATIVE_MODE = 1
@@ -19,6 +19,11 @@ def set_context(*, mode: int | None = None, device_target: str | None = None, **
     if device_target not in (None, "CPU"):
         raise UsageError(f"primir runs on the CPU alone, not on {device_target!r}")
     _settings.update(others, mode=_settings["mode"] if mode is None else mode)
+
+
+def set_device(device_target: str, device_id: int = 0) -> None:
+    """Accepts "CPU" alone."""
+    set_context(device_target=device_target, device_id=device_id)
 
 
 def get_context(attr_key: str) -> Any:

@@ -21,6 +21,7 @@ __all__ = [
     "float16",
     "float32",
     "float64",
+    "float_",
     "float_type",
     "half",
     "int8",
@@ -87,7 +88,7 @@ uint64 = Type("uint64", "UInt64", "uint")
 float16 = half = Type("float16", "Float16", "float")
 bfloat16 = Type("bfloat16", "BFloat16", "float")
 float32 = single = Type("float32", "Float32", "float")
-float64 = double = Type("float64", "Float64", "float")
+float64 = double = float_ = Type("float64", "Float64", "float")
 complex64 = Type("complex64", "Complex64", "complex")
 complex128 = Type("complex128", "Complex128", "complex")
 

@@ -363,6 +363,10 @@ class Cell:
     def recompute(self, **kwargs: object) -> None:
         """Accepts MindSpore's hint to save memory in a backward pass. It changes no result, and is not acted on."""
 
+    def shard(self, *args: object, **kwargs: object) -> Self:
+        """Accepts MindSpore's plan for several devices, which changes nothing on one."""
+        return self
+
     @property
     def cls_name(self) -> str:
         return type(self).__name__

@@ -85,3 +85,17 @@ def test_it_does_not_replace_a_mindspore_that_is_imported(monkeypatch):
     monkeypatch.setitem(sys.modules, "mindspore", sys)
     with pytest.raises(primir.UsageError, match="imported already"):
         primir.compat.install()
+
+
+def test_logging_and_hints_for_the_compiler_work(ms, caplog):
+    from mindspore import log as logger
+    from mindspore.log import error
+
+    logger.warning("%d layers", 3)
+    error("none")
+    assert caplog.messages == ["3 layers", "none"]
+    assert ms.context.get_auto_parallel_context("device_num") == 1
+    ms.set_device("CPU")
+    assert ms.lazy_inline(policy=None)(abs)(ms.mutable(ms.tensor([-1]))).tolist() == [1]
+    with pytest.raises(primir.UsageError, match="CPU alone"):
+        ms.set_device("Ascend")
