@@ -5,6 +5,8 @@ dynamic ones, and running it again resumes. `... compare FOLDER` needs primir, a
 with the ones recorded from MindSpore.
 """
 
+# mypy: allow-untyped-calls
+
 import argparse
 import collections
 import importlib
@@ -75,8 +77,9 @@ def compare(case: Case, record: Any, path: Path) -> tuple[str, str]:
             arrays = zip(report.inputs, case.arrays(sizes).values(), strict=True)
             outputs = primir.compile(path).run({value.name: array for value, array in arrays})
             for i, (output, (_, shape, values)) in enumerate(zip(outputs, expected, strict=True)):
-                close = {"rtol": case.tolerance, "atol": case.tolerance, "equal_nan": True}
-                if output.shape != tuple(shape) or not np.allclose(output.ravel(), values, **close):
+                if output.shape != tuple(shape) or not np.allclose(
+                    output.ravel(), values, case.tolerance, case.tolerance, True
+                ):
                     return "differs", f"output {i} is {output.shape} {output.ravel()[:6]}, not {shape} {values[:6]}"
     except (ValueError, TypeError, OSError) as error:
         return "error", str(error)

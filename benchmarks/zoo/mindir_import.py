@@ -38,11 +38,11 @@ def export(model: records.Model, values: records.Values, folder: Path) -> None:
         try:
             net = record.build(model["name"])
             records.set_weights(net, mindspore.Tensor, values["parameters"], values["gain"])
-            shape = [batch, 3, model["own"]["height"], model["own"]["width"]]
+            shape = [3, model["own"]["height"], model["own"]["width"]]
             images = (
-                mindspore.Tensor(np.zeros(shape, np.float32))
+                mindspore.Tensor(np.zeros([batch, *shape], np.float32))
                 if batch
-                else mindspore.Tensor(shape=shape, dtype=mindspore.float32)
+                else mindspore.Tensor(shape=[None, *shape], dtype=mindspore.float32)
             )
             mindspore.export(net, images, file_name=str(stem), file_format="MINDIR")
         except Exception as error:
