@@ -4,6 +4,7 @@ Run `python tests/python/mindir/record.py [NAME ...]` with a Python that has Min
 """
 
 # mypy: ignore-errors
+# ruff: noqa: SIM108
 
 import sys
 from pathlib import Path

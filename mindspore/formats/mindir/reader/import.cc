@@ -60,7 +60,13 @@ std::pair<FuncGraphPtr, compiler::Report> Import(const ModelFile &file, const on
   for (const RecordedType &type : recorded) arguments.push_back(Assemble(type, unused));
 
   Interpreter interpreter(file, draft);
-  FuncGraphPtr graph = interpreter.Run(arguments);
+  FuncGraphPtr graph;
+  try {
+    graph = interpreter.Run(arguments);
+  } catch (const UsageError &error) {
+    // Here it is the file that misuses the draft, and not the caller.
+    file.Refuse(fmt::format("it is damaged: {}", error.what()));
+  }
   compiler::Report report = compiler::CheckGraph(graph, types.context());
   report.diagnostics.insert(report.diagnostics.begin(), interpreter.faults().begin(), interpreter.faults().end());
   CheckClaims(interpreter.claims(), report);
