@@ -194,7 +194,7 @@ TermPtr Interpreter::ApplyOp(const proto::Node &node, Terms operands) {
 
   OpCall call(Builder(*draft_, PlaceOf(node)), std::move(values), SettingsOf(node), TypeOfResult(node),
               program_.FindNode(node.output(0))->is_used_whole);
-  const TermPtr result = call.Run(touches_memory);
+  TermPtr result = call.Run(touches_memory);
   for (const auto &[i, value] : call.writes()) Write(operands[i], value);
   if (call.works_in_place()) return operands[0];
   if (!op.ends_with("View") || operands.empty() || !operands[0]->is_computed()) return result;
