@@ -23,3 +23,6 @@ primir_test(runtime primir::runtime)
 add_subdirectory(${PROJECT_SOURCE_DIR}/examples/custom_op custom_op)
 target_compile_options(custom_op PRIVATE -O0)
 add_test(NAME custom_op COMMAND custom_op)
+
+add_subdirectory(${PROJECT_SOURCE_DIR}/examples/deploy deploy)
+target_compile_options(deploy PRIVATE -O0)

@@ -6,6 +6,8 @@ from pathlib import Path
 
 import pytest
 
+import primir
+
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = ROOT / "build"
 OP_TEST = ROOT.parent / "shared/seeds/test_ops_biasadd.cc"
@@ -70,3 +72,12 @@ def test_the_custom_op_example_runs_eagerly_and_in_a_graph(prefix, tmp_path):
         "in a graph: float32[2] {6, 12}",
         "in a graph: float32[3] {20, 30, 42}",
     ]
+
+
+def test_the_deploy_example_runs_an_export_without_python(prefix, tmp_path):
+    net = primir.nn.Dense(3, 2, primir.Tensor([[1.0, 2, 3], [0, 0, -1]]), "ones", activation="relu")
+    primir.export(net, "f32[batch,3]", file_name=tmp_path / "net.mindir")
+    run("cmake", "-S", ROOT / "examples/deploy", "-B", tmp_path, "-G", "Ninja", f"-DCMAKE_PREFIX_PATH={prefix}")
+    run("cmake", "--build", tmp_path)
+    assert run(tmp_path / "deploy", tmp_path / "net.mindir", "batch=2") == "float32[2, 2] 7 0 7 0\n"
+    assert "python" not in run("ldd", tmp_path / "deploy")
