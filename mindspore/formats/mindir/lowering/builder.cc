@@ -25,7 +25,7 @@ constexpr TypeSet kRunnableTypes =
   kSignedTypes | TypeSet{kNumberTypeBool, kNumberTypeUInt8, kNumberTypeFloat16, kNumberTypeFloat32, kNumberTypeFloat64};
 
 const Rules &AllRules() {
-  static const Rules rules = [] {
+  static const Rules kRules = [] {
     Rules all;
     for (const auto add : {AddElementwiseRules, AddIndexRules, AddLayerRules, AddMovementRules, AddRecurrentRules,
                            AddResizeRules, AddWindowRules}) {
@@ -33,7 +33,7 @@ const Rules &AllRules() {
     }
     return all;
   }();
-  return rules;
+  return kRules;
 }
 
 const AbstractTensor &Ranked(const AbstractBasePtr &type) {
