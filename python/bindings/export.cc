@@ -3,6 +3,7 @@
 #include <pybind11/functional.h>
 #include <pybind11/stl/filesystem.h>
 
+#include "formats/mindir/model.h"
 #include "formats/onnx/model.h"
 #include "formats/onnx/save.h"
 #include "reports.h"
@@ -32,6 +33,6 @@ void BindFor(py::module_ &module) {
 
 }  // namespace
 
-void BindOnnxExport(py::module_ &module) { BindFor<onnx::Model, TracedModel>(module); }
+void BindOnnxExport(py::module_ &module) { BindFor<onnx::Model, mindir::Model, TracedModel>(module); }
 
 }  // namespace mindspore

@@ -4,9 +4,11 @@
 #include <pybind11/stl.h>
 #include <pybind11/stl/filesystem.h>
 
+#include "checkpoint.h"
 #include "custom_op.h"
 #include "errors.h"
 #include "export.h"
+#include "formats/mindir/model.h"
 #include "formats/onnx/model.h"
 #include "formulas.h"
 #include "kernels/random.h"
@@ -49,15 +51,29 @@ void BindOnnxModel(py::module_ &module) {
     .def("save_annotated", &Model::SaveAnnotated, without_gil);
 }
 
+void BindMindirModel(py::module_ &module) {
+  using mindir::Model;
+  BindCheckedModel<Model>(module, "MindirModel")
+    .def_static(
+      "load",
+      [](const std::filesystem::path &path, const InputSpecs &inputs, const symbolic::Bindings &dims) {
+        return Model::Load(path, Options(inputs, dims));
+      },
+      py::call_guard<py::gil_scoped_release>())
+    .def("dump", [](const Model &model) { return Text(model.Dump()); });
+}
+
 }  // namespace
 }  // namespace mindspore
 
 PYBIND11_MODULE(_native, module) {
   pybind11::register_local_exception_translator(mindspore::TranslateError);
   mindspore::BindOnnxModel(module);
+  mindspore::BindMindirModel(module);
   mindspore::BindFormulas(module);
   mindspore::BindTracing(module);
   mindspore::BindOnnxExport(module);
+  mindspore::BindCheckpoint(module);
   mindspore::RegisterCustomOp();
   mindspore::BindMindirExport(module);
   module.def("seed_random_ops", mindspore::kernels::SeedRandomOps);

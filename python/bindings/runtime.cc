@@ -1,5 +1,6 @@
 // The extension module that runs models and single ops.
 
+#include "formats/mindir/model.h"
 #include "formats/onnx/model.h"
 #include "kernels/eager.h"
 #include "reports.h"
@@ -76,6 +77,7 @@ PYBIND11_MODULE(_runtime, module) {
   py::class_<Runner>(module, "Runner")
     // Tensors are read from the model's bytes, which Python may own.
     .def(py::init<const mindspore::onnx::Model &, int, bool>(), py::keep_alive<1, 2>())
+    .def(py::init<const mindspore::mindir::Model &, int, bool>())
     .def(py::init<const mindspore::TracedModel &, int, bool>())
     .def("run", &Runner::Run)
     .def("memory_use", &Runner::MemoryUse, py::call_guard<py::gil_scoped_release>());
