@@ -45,7 +45,8 @@ std::string WithoutData(std::string_view message, Message kind, const formats::S
     formats::AppendHeader(kept, number, bytes.size());
     kept += bytes;
   };
-  for (FieldReader reader(message); const Field *field = reader.Next(); file.Passed(field->raw())) {
+  FieldReader reader(message);
+  while (const Field *field = reader.Next()) {
     const bool is_long = field->raw().size() >= kLong && depth < kMaxDepth;
     const auto *nesting = std::ranges::find_if(
       kNestings, [&](const Nesting &row) { return is_long && row.outer == kind && row.field == field->number(); });
@@ -59,6 +60,7 @@ std::string WithoutData(std::string_view message, Message kind, const formats::S
     } else {
       kept += field->raw();
     }
+    file.Passed(field->raw());
   }
   return kept;
 }

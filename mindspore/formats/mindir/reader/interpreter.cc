@@ -171,7 +171,7 @@ TermPtr Interpreter::Apply(const proto::Node &node, Frame &frame, bool in_tail) 
     const auto choice = std::make_shared<Term>(
       Term{.kind = Kind::kChoice, .node = std::move(condition), .items = {operands[1], operands[2]}});
     const bool of_functions = operands[1]->kind == Kind::kFunction || operands[1]->kind == Kind::kChoice;
-    return of_functions ? choice : Branch(*choice, {}, node, false);
+    return of_functions ? choice : Branch(*choice, {}, node);
   }
   if (op == "raise") {
     const Builder builder(*draft_, PlaceOf(node));
