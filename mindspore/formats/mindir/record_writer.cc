@@ -116,6 +116,10 @@ class RecordWriter {
     AnfNodePtrList roots = graph.parameters();
     roots.insert(roots.end(), graph.order_list().begin(), graph.order_list().end());
     roots.push_back(graph.output());
+    // Sorting again without the constants puts each just before its first use, as in the graph that is read back.
+    roots = TopoSort(roots);
+    std::erase_if(roots, [](const AnfNodePtr &node) { return node->is_value_node(); });
+    roots.push_back(graph.output());
 
     absl::flat_hash_map<const AnfNode *, uint32_t> positions;
     absl::flat_hash_map<std::string, uint32_t> constants;

@@ -97,7 +97,11 @@ def test_an_op_that_mindspore_lacks_gives_a_warning(path):
 
 def test_an_op_defined_in_python_is_refused(head):
     before = head.read_bytes()
-    double = ops.Custom(lambda x: 2 * x, lambda shape: shape, lambda dtype: dtype, func_type="pyfunc")
+
+    @ops.custom_op
+    def double(x):
+        return x
+
     with pytest.raises(ValueError, match=r"test_files\.py:\d+.*defined in Python"):
         export(lambda x: double(x), head, "f32[n]")
     assert head.read_bytes() == before

@@ -1,6 +1,6 @@
 """What primir reads from its own MindIR is what it wrote, and MindSpore's half of the file computes the same."""
 
-import itertools
+import re
 
 import pytest
 
@@ -8,6 +8,7 @@ import primir
 from benchmarks import corpus
 from primir._check import load
 from tests.python.mindir_export.exporting import export, remove_record
+from tests.python.mindir_export.programs import PROGRAMS
 from tests.python.mindir_export.uses import USES
 from tests.python.onnx_export import exporting as to_onnx
 from tests.python.onnx_export.test_corpus import exact, run
@@ -15,8 +16,8 @@ from tests.python.runtime.test_corpus import assert_close
 
 
 def assert_runs(path, runs):
-    executable = primir.compile(path, threads=1)
     for inputs, assert_right in runs:
+        executable = primir.compile(path, threads=1)  # Anew, since a run may assign to the weights.
         assert_right(executable.run({value.name: x for value, x in zip(executable.report.inputs, inputs, strict=True)}))
 
 
@@ -42,13 +43,16 @@ def test_both_halves_of_a_small_model(use, tmp_path):
         assert_runs(path, use.runs())
 
 
-@pytest.mark.parametrize(
-    "use", itertools.takewhile(lambda use: use.id.startswith("program"), USES), ids=lambda use: use.id
-)
-def test_the_graph_is_shown_as_before(use, tmp_path):
-    model = use.build()
-    export(model, tmp_path / "model.mindir", *use.specs)
-    assert load(tmp_path / "model.mindir").checked.dump() == load(model, use.specs).checked.dump()
+def shown(model, *specs):
+    """A size that depends on data has no lasting name."""
+    return re.sub(r"unk\d+", "?", load(model, specs).checked.dump())
+
+
+@pytest.mark.parametrize("program", PROGRAMS.values(), ids=PROGRAMS)
+def test_the_graph_is_shown_as_before(program, tmp_path):
+    model = program.build()
+    export(model, tmp_path / "model.mindir", *program.specs)
+    assert shown(tmp_path / "model.mindir") == shown(model, *program.specs)
 
 
 @pytest.mark.parametrize("name", corpus.model_names())
