@@ -3,8 +3,8 @@
 #include <pybind11/functional.h>
 #include <pybind11/stl/filesystem.h>
 
-#include "formats/mindir/save.h"
 #include "formats/mindir/model.h"
+#include "formats/mindir/save.h"
 #include "formats/onnx/model.h"
 #include "reports.h"
 

@@ -12,7 +12,9 @@ from tests.python.mindir_export.programs import PROGRAMS
 from tests.python.mindir_export.uses import USES
 from tests.python.onnx_export import exporting as to_onnx
 from tests.python.onnx_export.test_corpus import exact, run
+from tests.python.ops.samples import SAMPLES
 from tests.python.runtime.test_corpus import assert_close
+from tests.python.runtime.test_samples import RUNNABLE
 
 
 def assert_runs(path, runs):
@@ -41,6 +43,13 @@ def test_both_halves_of_a_small_model(use, tmp_path):
     if not warnings:
         remove_record(path)
         assert_runs(path, use.runs())
+
+
+@pytest.mark.parametrize("sample", [sample for sample in SAMPLES if sample not in RUNNABLE], ids=lambda s: s.id)
+def test_a_model_without_results_to_compare(sample, tmp_path):
+    """These are random, or have dtypes that primir only checks."""
+    export(sample.model, path := tmp_path / "model.mindir")
+    assert_same_report(primir.check(path), primir.check(sample.model))
 
 
 def shown(model, *specs):

@@ -108,9 +108,9 @@ Val Recurrent(Builder &b, const Call &call) {
   const Val x = batch_first ? b.Transpose(call[kX], {1, 0, 2}) : call[kX];
   const int64_t directions = call.Text("direction") == "bidirectional" ? 2 : 1;
   const std::vector<std::string> activations = Activations(call, directions);
-  std::vector<Vals> states;
+  std::vector<Vals> states(directions);
   for (int64_t i = 0; i < directions; ++i) {
-    states.push_back(Sweep(b, call, x, i, std::span(activations).subspan(i * activations.size() / directions)));
+    states[i] = Sweep(b, call, x, i, std::span(activations).subspan(i * activations.size() / directions));
   }
   const auto stacked = [&](Argument which, int64_t axis) {
     Vals parts;
