@@ -45,8 +45,7 @@ std::string WithoutData(std::string_view message, Message kind, const formats::S
     formats::AppendHeader(kept, number, bytes.size());
     kept += bytes;
   };
-  FieldReader reader(message);
-  while (const Field *field = reader.Next()) {
+  for (FieldReader reader(message); const Field *field = reader.Next();) {
     const bool is_long = field->raw().size() >= kLong && depth < kMaxDepth;
     const auto *nesting = std::ranges::find_if(
       kNestings, [&](const Nesting &row) { return is_long && row.outer == kind && row.field == field->number(); });
