@@ -14,6 +14,7 @@ Usage: ./build.sh [COMMAND]
   format    reformat the code
   sanitize  run the C++ tests under AddressSanitizer and UndefinedBehaviorSanitizer
   bench     build, and compare speed and memory with onnx and ONNX Runtime
+  deploy    export LeNet, and run it from C++ with a build that has only its kernels
   oracles   install MindSpore and PyTorch in build/oracles/, and compare with them (about 10 GB and an hour)
 END
 }
@@ -94,6 +95,18 @@ lint() {
     { grep -v ' generated\.$' || true; }
 }
 
+deploy() {
+  local folder=$PWD/build/deploy
+  mkdir -p "$folder"
+  .venv/bin/primir export examples/lenet.py:LeNet --input 'x=f32[batch,1,32,32]' -o "$folder/lenet.mindir"
+  configure "$folder/primir" -DPRIMIR_OPS="$(.venv/bin/primir ops "$folder/lenet.mindir")"
+  cmake --build "$folder/primir" --parallel "$(nproc)"
+  cmake --install "$folder/primir" --prefix "$folder/prefix" >/dev/null
+  cmake -S examples/deploy -B "$folder/program" -G Ninja -DCMAKE_PREFIX_PATH="$folder/prefix" >/dev/null
+  cmake --build "$folder/program"
+  "$folder/program/deploy" "$folder/lenet.mindir" batch=2
+}
+
 case "${1:-build}" in
   build) build ;;
   demo)
@@ -126,12 +139,20 @@ case "${1:-build}" in
     .venv/bin/python -m benchmarks.large_export
     .venv/bin/python -m benchmarks.run_speed
     ;;
+  deploy)
+    build
+    deploy
+    ;;
   oracles)
     build
     need_oracles
     .venv/bin/python -m benchmarks.trace_speed
     build/oracles/bin/python -m benchmarks.zoo.record build/zoo
     .venv/bin/python -m benchmarks.zoo.compare build/zoo
+    .venv/bin/python -m benchmarks.zoo.onnx_export build/zoo
+    .venv/bin/python -m benchmarks.zoo.mindir_export build/zoo build/oracles/bin/python
+    build/oracles/bin/python -m benchmarks.zoo.mindir_import export build/zoo build/zoo-mindir
+    .venv/bin/python -m benchmarks.zoo.mindir_import compare build/zoo build/zoo-mindir
     ;;
   -h | --help) usage ;;
   *)

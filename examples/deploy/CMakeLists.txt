@@ -1,7 +1,4 @@
-# primir export examples/lenet.py:LeNet --input 'x=f32[batch,1,32,32]' -o lenet.mindir
-# cmake --install build --prefix DIR
-# cmake -S examples/deploy -B /tmp/deploy -DCMAKE_PREFIX_PATH=DIR && cmake --build /tmp/deploy
-# /tmp/deploy/deploy lenet.mindir batch=2
+# `./build.sh deploy` builds this against an installed primir, and runs it.
 cmake_minimum_required(VERSION 3.25)
 project(deploy LANGUAGES CXX)
 

@@ -170,3 +170,12 @@ def test_the_listed_ops_include_those_of_expansions(cli):
     listed = set(cli("ops", *LENET).stdout.strip().split(","))
     assert {"onnx.Conv", "ReLU", "onnx.MaxPool", "onnx.MatMul"} <= listed
     assert not listed & {"MakeTuple", "onnx.LSTM", "Sigmoid"}
+
+
+def test_an_onnx_file_of_the_first_version_keeps_its_requirements():
+    """It was exported from `x.reshape(-1, 2) @ [[1, 2], [3, 4]]` for `f32[2*n]`, after `assert len(x) <= 8`."""
+    executable = primir.compile(Path(__file__).parents[2] / "data/onnx_exports/v1/limited.onnx")
+    assert [needed.condition for needed in executable.report.requires] == ["n <= 4"]
+    assert executable.run({"x": np.array([1, 0, 1, 1], "float32")})[0].tolist() == [[1, 2], [4, 6]]
+    with pytest.raises(primir.ShapeError, match="requires n <= 4"):
+        executable.run({"x": np.zeros(10, "float32")})
