@@ -47,9 +47,14 @@ class Dumper {
     if (primitive != nullptr) {
       for (const auto &[key, value] : primitive->attrs()) arguments.push_back(key + "=" + value->ToString());
     }
-    const std::string callee = primitive != nullptr ? Escaped(primitive->written_name()) : Operand(node.input(0));
+    // One call in a program may become several nodes, which its name would not tell apart.
+    const bool is_traced = primitive != nullptr && node.debug_info() != nullptr;
+    const std::string callee = primitive == nullptr
+                                 ? Operand(node.input(0))
+                                 : Escaped(is_traced ? primitive->name() : primitive->written_name());
     text_ += fmt::format("  {} = {}({})", Declared(node), callee, fmt::join(arguments, ", "));
     if (node.debug_info() != nullptr) text_ += "  # " + Escaped(node.Where());
+    if (is_traced && primitive->written_name() != primitive->name()) text_ += " " + Escaped(primitive->written_name());
     text_ += "\n";
   }
 

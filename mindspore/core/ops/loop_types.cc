@@ -51,8 +51,8 @@ bool LoopTypes::Widen(std::span<const AbstractBasePtr> next, const symbolic::Fac
 AbstractBasePtrList LoopTypes::AfterLoop(FreshSize fresh) const {
   AbstractBasePtrList last;
   for (const AbstractBasePtr &type : types_) {
-    AbstractBasePtr renamed = type->MapDims([&](Dim size) { return Varies(size) ? fresh() : size; });
-    last.push_back(renamed != nullptr ? std::move(renamed) : type);
+    const AbstractBasePtr renamed = type->MapDims([&](Dim size) { return Varies(size) ? fresh() : size; });
+    last.push_back(renamed != nullptr ? renamed : type);
   }
   return last;
 }
