@@ -22,9 +22,13 @@ class EagerBuilder final : public ops::Builder {
   ops::Ref Constant(const ValuePtr &value) override { return Add(value); }
 
   ops::Ref Apply(const PrimitivePtr &primitive, std::span<const ops::Ref> operands) override {
+    // The items of a tuple are kept one after another, and the first stands for the whole.
+    if (primitive->name() == "TupleGetItem") return {operands[0].id + ArrayOf(operands[1]).ToVector<int64_t>()[0]};
     std::vector<Operand> arguments;
     for (const ops::Ref operand : operands) arguments.push_back(values_[operand.id]);
-    return Add(Evaluate(*primitive, arguments, options_)[0]);
+    const ops::Ref first{values_.size()};
+    for (const Array &result : Evaluate(*primitive, arguments, options_)) Add(result);
+    return first;
   }
 
  private:

@@ -14,9 +14,13 @@ Extents AttrOr(const Call &call, std::string_view name, size_t count, int64_t ab
 }  // namespace
 
 WindowGeometry::WindowGeometry(const Call &call, bool transposed)
-    : image(Spatial(transposed ? call.Out() : call.In(0))),
-      windows(Spatial(transposed ? call.In(0) : call.Out())),
-      kernel(call.Has(1) ? Spatial(call.In(1)) : AttrOr(call, "kernel_shape", rank(), 1)),
+    : WindowGeometry(call, transposed ? call.Out() : call.In(0), transposed ? call.In(0) : call.Out(),
+                     call.Has(1) ? &call.In(1) : nullptr) {}
+
+WindowGeometry::WindowGeometry(const Call &call, const Array &whole, const Array &windowed, const Array *weight)
+    : image(Spatial(whole)),
+      windows(Spatial(windowed)),
+      kernel(weight != nullptr ? Spatial(*weight) : AttrOr(call, "kernel_shape", rank(), 1)),
       strides(AttrOr(call, "strides", rank(), 1)),
       dilations(AttrOr(call, "dilations", rank(), 1)),
       pads_before(AttrOr(call, "pads", 2 * rank(), 0)),

@@ -19,6 +19,8 @@ struct WindowGeometry {
   Extents pads_after;
 
   WindowGeometry(const Call &call, bool transposed);
+  /// For a backward op, whose arrays have other places. `weight` is null for a pooling.
+  WindowGeometry(const Call &call, const Array &whole, const Array &windowed, const Array *weight);
 
   size_t rank() const { return image.size(); }
   int64_t Extent(size_t axis) const { return (kernel[axis] - 1) * dilations[axis] + 1; }

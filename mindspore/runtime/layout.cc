@@ -43,7 +43,7 @@ Extents PreferredOrder(kernels::Layout layout, std::span<Slot *const> inputs, co
   const DimSpan dims = output.type->dims();
   if (layout == kernels::Layout::kChannelsLast) {
     Extents order = FullOrder(output);
-    std::rotate(order.begin() + 1, order.begin() + 2, order.end());
+    if (order.size() > 2) std::rotate(order.begin() + 1, order.begin() + 2, order.end());
     return order;
   }
   if (layout == kernels::Layout::kRowMajor) return {};

@@ -56,6 +56,7 @@ class Scheduler {
       schedule_.outputs.push_back(result->home == Home::kHeap && given.insert(result).second ? result
                                                                                              : Duplicate(*result));
     }
+    UpdateInPlace(schedule_);
     AssignStorage(schedule_);
     return std::move(schedule_);
   }

@@ -86,6 +86,9 @@ struct Schedule {
 /// Chooses the kernels and the layouts. Throws for an op without a kernel.
 Schedule MakeSchedule(const FuncGraph &graph, const ScheduleOptions &options);
 
+/// Spares the copies that `Load` and `Assign` make, where the order of the steps allows.
+void UpdateInPlace(Schedule &schedule);
+
 /// Works out when each slot's storage is free, and which steps can work in place.
 void AssignStorage(Schedule &schedule);
 

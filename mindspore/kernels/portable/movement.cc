@@ -207,8 +207,13 @@ void Assign(const Call &call) {
   const Array &weight = call.In(0);
   // Asking for a writable pointer tells packed copies of the weight that they are stale.
   if (weight.source() != nullptr) const_cast<tensor::Tensor *>(weight.source())->data_c();
-  Move(call, call.In(1));
-  Copy(call.Out(), weight, call.splitter());
+  // An executable lets the value and the result share the weight's storage where it can.
+  const bool in_place = call.Out().bytes() == weight.bytes();
+  const Array &value = call.In(1);
+  if (in_place && value.bytes() == weight.bytes() && value.is_contiguous()) return;
+  if (in_place && value.bytes() == weight.bytes()) return Move(call, Duplicate(value));
+  Move(call, value);
+  if (!in_place) Copy(call.Out(), weight, call.splitter());
 }
 
 }  // namespace

@@ -14,6 +14,12 @@ using Tag = memory::format_tag;
 
 constexpr auto kFloat = memory::data_type::f32;
 constexpr auto kInference = dnnl::prop_kind::forward_inference;
+constexpr auto kTraining = dnnl::prop_kind::forward_training;
+
+/// In the order of `DnnlOp::Role`.
+constexpr std::array kRoles = {DNNL_ARG_SRC,          DNNL_ARG_WEIGHTS,  DNNL_ARG_DST,        DNNL_ARG_SCALE,
+                               DNNL_ARG_SHIFT,        DNNL_ARG_MEAN,     DNNL_ARG_VARIANCE,   DNNL_ARG_DIFF_SRC,
+                               DNNL_ARG_DIFF_WEIGHTS, DNNL_ARG_DIFF_DST, DNNL_ARG_DIFF_SCALE, DNNL_ARG_DIFF_SHIFT};
 
 const dnnl::engine &Engine() {
   static const dnnl::engine kEngine(dnnl::engine::kind::cpu, 0);
@@ -23,7 +29,8 @@ const dnnl::engine &Engine() {
 memory::dims Dims(IntSpan values) { return {values.begin(), values.end()}; }
 
 memory::desc Image(const Array &array) {
-  return {Dims(array.shape()), kFloat, array.rank() == 3 ? Tag::nwc : array.rank() == 4 ? Tag::nhwc : Tag::ndhwc};
+  constexpr std::array kTags = {Tag::nc, Tag::nwc, Tag::nhwc, Tag::ndhwc};
+  return {Dims(array.shape()), kFloat, kTags.at(array.rank() - 2)};
 }
 
 /// oneDNN counts the gaps between taps.
@@ -66,22 +73,43 @@ memory::desc AnyLayout(const memory::desc &desc) {
 #endif
 }
 
-template <typename Primitive, typename... Args>
-typename Primitive::primitive_desc Describe(const Args &...args) {
+dnnl::primitive_attr Attributes() {
   dnnl::primitive_attr attributes;
   attributes.set_scratchpad_mode(dnnl::scratchpad_mode::user);
+  return attributes;
+}
+
+template <typename Primitive, typename... Args>
+typename Primitive::primitive_desc Describe(const Args &...args) {
 #if DNNL_VERSION_MAJOR >= 3
-  return {Engine(), args..., attributes};
+  return {Engine(), args..., Attributes()};
 #else
-  return {typename Primitive::desc(args...), attributes, Engine()};
+  return {typename Primitive::desc(args...), Attributes(), Engine()};
+#endif
+}
+
+template <typename Primitive, typename Forward, typename... Args>
+typename Primitive::primitive_desc DescribeBackward(const Forward &forward, const Args &...args) {
+#if DNNL_VERSION_MAJOR >= 3
+  return {Engine(), args..., forward, Attributes()};
+#else
+  return {typename Primitive::desc(args...), Attributes(), Engine(), forward};
 #endif
 }
 
 #if DNNL_VERSION_MAJOR >= 3
 using PoolingPrimitive = dnnl::pooling_forward;
+using PoolingBackward = dnnl::pooling_backward;
 #else
 using PoolingPrimitive = dnnl::pooling_v2_forward;
+using PoolingBackward = dnnl::pooling_v2_backward;
 #endif
+
+dnnl::algorithm AlgorithmOf(DnnlOp::Pooling kind) {
+  return kind == DnnlOp::Pooling::kMax       ? dnnl::algorithm::pooling_max
+         : kind == DnnlOp::Pooling::kAverage ? dnnl::algorithm::pooling_avg_exclude_padding
+                                             : dnnl::algorithm::pooling_avg_include_padding;
+}
 
 /// oneDNN takes 64-bit sizes, but cuts them to 32 bits unchecked, and visits even the taps that lie on padding.
 bool IsModerate(const kernels::WindowGeometry &geometry) {
@@ -116,23 +144,48 @@ struct DnnlOp::State {
   /// The data and the version that `packed` was made of.
   std::pair<const void *, uint64_t> packed_from;
 
+  /// For the gradient of max pooling: the forward primitive, which notes where the maxima are.
+  std::unique_ptr<State> forward;
+
   template <typename Primitive, typename... Args>
   bool Set(const memory::desc &weights, const Args &...args) try {
-    const auto description = Describe<Primitive>(args...);
-    primitive = Primitive(description);
-    arguments.clear();
-    for (const int argument : {DNNL_ARG_SRC, DNNL_ARG_WEIGHTS, DNNL_ARG_BIAS, DNNL_ARG_DST, DNNL_ARG_SCRATCHPAD}) {
-      const memory::desc layout = description.query_md(dnnl::query::exec_arg_md, argument);
-      if (layout.get_size() != 0) arguments.emplace(argument, memory(layout, Engine(), DNNL_MEMORY_NONE));
-    }
-    scratch_bytes = description.scratchpad_desc().get_size();
-    const memory::desc wanted = description.query_md(dnnl::query::weights_md);
-    if (wanted != packed_layout || weights != given_layout) packed_from = {};
-    given_layout = weights;
-    packed_layout = wanted;
+    Adopt<Primitive>(Describe<Primitive>(args...), weights);
     return true;
   } catch (const dnnl::error &) {
     return false;
+  }
+
+  template <typename Primitive>
+  void Adopt(const typename Primitive::primitive_desc &description, const memory::desc &weights = {}) {
+    primitive = Primitive(description);
+    arguments.clear();
+    const auto add = [&](int argument) {
+      const memory::desc layout = description.query_md(dnnl::query::exec_arg_md, argument);
+      if (layout.get_size() != 0) arguments.emplace(argument, memory(layout, Engine(), DNNL_MEMORY_NONE));
+    };
+    std::ranges::for_each(kRoles, add);
+    std::ranges::for_each(std::array{DNNL_ARG_BIAS, DNNL_ARG_WORKSPACE, DNNL_ARG_SCRATCHPAD}, add);
+    scratch_bytes = description.scratchpad_desc().get_size();
+    const bool writes_weights = std::same_as<Primitive, dnnl::convolution_backward_weights>;
+    const memory::desc wanted =
+      description.query_md(writes_weights ? dnnl::query::diff_weights_md : dnnl::query::weights_md);
+    if (wanted != packed_layout || weights != given_layout) packed_from = {};
+    given_layout = weights;
+    packed_layout = wanted;
+  }
+
+  void Point(int argument, void *data) const { arguments.at(argument).set_data_handle(data); }
+
+  void *PointAtScratch(int argument, kernels::Environment &environment) const {
+    const auto bytes = static_cast<int64_t>(arguments.at(argument).get_desc().get_size());
+    void *data = environment.Scratch<std::byte>(bytes).data();
+    Point(argument, data);
+    return data;
+  }
+
+  void Execute(kernels::Environment &environment) const {
+    if (scratch_bytes != 0) PointAtScratch(DNNL_ARG_SCRATCHPAD, environment);
+    primitive.execute(stream, arguments);
   }
 
   void *Packed(const Array &weights, kernels::Environment &environment) {
@@ -175,10 +228,7 @@ bool DnnlOp::SetConvolution(const kernels::Call &call, const kernels::WindowGeom
 
 bool DnnlOp::SetPooling(const kernels::Call &call, const kernels::WindowGeometry &geometry, Pooling kind) {
   if (!IsModerate(geometry)) return false;
-  const dnnl::algorithm algorithm = kind == Pooling::kMax       ? dnnl::algorithm::pooling_max
-                                    : kind == Pooling::kAverage ? dnnl::algorithm::pooling_avg_exclude_padding
-                                                                : dnnl::algorithm::pooling_avg_include_padding;
-  return state_->Set<PoolingPrimitive>({}, kInference, algorithm, Image(call.In(0)), Image(call.Out()),
+  return state_->Set<PoolingPrimitive>({}, kInference, AlgorithmOf(kind), Image(call.In(0)), Image(call.Out()),
                                        Dims(geometry.strides), Dims(geometry.kernel), Gaps(geometry),
                                        Dims(geometry.pads_before), Overhangs(geometry, true));
 }
@@ -190,19 +240,111 @@ bool DnnlOp::SetMatMul(int64_t rows, const Array &weights) {
   return state_->Set<dnnl::matmul>(given, matrix(weights.shape()[0]), AnyLayout(given), matrix(weights.shape()[1]));
 }
 
+bool DnnlOp::SetConvolutionGradient(const kernels::Call &call, const kernels::WindowGeometry &geometry,
+                                    bool of_weights) try {
+  const Array bank = of_weights ? Array(kNumberTypeFloat32, call.In(1).shape()) : call.In(1);
+  if (!IsModerate(geometry) || !HasPositiveStrides(bank)) return false;
+  const memory::desc weights = FilterBank(bank, call.Attr<int64_t>("group"), false);
+  const auto set = [&](const auto &...args) {
+    const auto forward = Describe<dnnl::convolution_forward>(kTraining, args...);
+    using OfWeights = dnnl::convolution_backward_weights;
+    using OfData = dnnl::convolution_backward_data;
+    of_weights ? state_->Adopt<OfWeights>(DescribeBackward<OfWeights>(forward, args...), weights)
+               : state_->Adopt<OfData>(DescribeBackward<OfData>(forward, args...), weights);
+  };
+  set(dnnl::algorithm::convolution_direct, Image(call.In(0)), AnyLayout(weights), Image(call.In(2)),
+      Dims(geometry.strides), Gaps(geometry), Dims(geometry.pads_before), Overhangs(geometry, true));
+  return true;
+} catch (const dnnl::error &) {
+  return false;
+}
+
+bool DnnlOp::SetPoolingGradient(const kernels::Call &call, const kernels::WindowGeometry &geometry, Pooling kind) try {
+  if (!IsModerate(geometry)) return false;
+  const auto set = [&](const auto &...args) {
+    const auto forward = Describe<PoolingPrimitive>(kTraining, args...);
+    state_->Adopt<PoolingBackward>(DescribeBackward<PoolingBackward>(forward, args...));
+    if (kind != Pooling::kMax) return;
+    state_->forward = std::make_unique<State>();
+    state_->forward->Adopt<PoolingPrimitive>(forward);
+  };
+  set(AlgorithmOf(kind), Image(call.In(0)), Image(call.In(1)), Dims(geometry.strides), Dims(geometry.kernel),
+      Gaps(geometry), Dims(geometry.pads_before), Overhangs(geometry, true));
+  return true;
+} catch (const dnnl::error &) {
+  return false;
+}
+
+bool DnnlOp::SetBatchNorm(const kernels::Call &call, bool backward) try {
+  if (call.In(0).size() > std::numeric_limits<int32_t>::max()) return false;
+  const auto set = [&](const auto &...images) {
+    using Forward = dnnl::batch_normalization_forward;
+    using Backward = dnnl::batch_normalization_backward;
+    const auto epsilon = call.Attr<float>("epsilon");
+    const auto flags = dnnl::normalization_flags::use_scale | dnnl::normalization_flags::use_shift;
+    const auto forward = Describe<Forward>(kTraining, images..., epsilon, flags);
+    if (!backward) return state_->Adopt<Forward>(forward);
+    state_->Adopt<Backward>(
+      DescribeBackward<Backward>(forward, dnnl::prop_kind::backward, Image(call.In(0)), images..., epsilon, flags));
+  };
+#if DNNL_VERSION_MAJOR >= 3
+  set(Image(call.In(0)), Image(call.In(0)));
+#else
+  set(Image(call.In(0)));
+#endif
+  return true;
+} catch (const dnnl::error &) {
+  return false;
+}
+
 void DnnlOp::Run(const Array &source, const Array *weights, const Array *bias, const Array &destination,
-                 kernels::Environment &environment) const try {
-  const auto point = [this](int argument, void *data) { state_->arguments.at(argument).set_data_handle(data); };
-  point(DNNL_ARG_SRC, source.bytes());
-  point(DNNL_ARG_DST, destination.bytes());
-  if (weights != nullptr) point(DNNL_ARG_WEIGHTS, state_->Packed(*weights, environment));
-  if (bias != nullptr) point(DNNL_ARG_BIAS, bias->bytes());
-  if (state_->scratch_bytes != 0) {
-    point(DNNL_ARG_SCRATCHPAD, environment.Scratch<std::byte>(static_cast<int64_t>(state_->scratch_bytes)).data());
+                 kernels::Environment &environment) const {
+  if (bias != nullptr) state_->Point(DNNL_ARG_BIAS, bias->bytes());
+  const std::array<Argument, 3> arguments = {
+    {{Role::kSource, &source}, {Role::kDestination, &destination}, {Role::kWeights, weights}}};
+  Run(std::span(arguments).first(weights != nullptr ? 3 : 2), environment);
+}
+
+void DnnlOp::Run(std::span<const Argument> arguments, kernels::Environment &environment) const try {
+  State &state = *state_;
+  const Array *to_unpack = nullptr;
+  for (const auto &[role, array] : arguments) {
+    const int argument = kRoles.at(static_cast<size_t>(role));
+    if (role == Role::kSource && state.forward != nullptr) {
+      state.forward->Point(argument, array->bytes());
+      state.forward->PointAtScratch(DNNL_ARG_DST, environment);
+      state.Point(DNNL_ARG_WORKSPACE, state.forward->PointAtScratch(DNNL_ARG_WORKSPACE, environment));
+      state.forward->Execute(environment);
+    } else if (role == Role::kWeightsGradient && state.packed_layout != state.given_layout) {
+      state.PointAtScratch(argument, environment);
+      to_unpack = array;
+    } else {
+      state.Point(argument, role == Role::kWeights ? state.Packed(*array, environment) : array->bytes());
+    }
   }
-  state_->primitive.execute(state_->stream, state_->arguments);
+  state.Execute(environment);
+  if (to_unpack == nullptr) return;
+  memory &packed = state.arguments.at(DNNL_ARG_DIFF_WEIGHTS);
+  memory plain(state.given_layout, Engine(), to_unpack->bytes());
+  dnnl::reorder(packed, plain).execute(state.stream, packed, plain);
 } catch (const dnnl::error &error) {
   throw AllocationError(fmt::format("oneDNN failed: {}", error.what()));
+}
+
+bool MultiplyLarge(const Array &a, const Array &b, const Array &product) {
+  const auto has_rows = [](const Array &m) { return m.strides()[1] == 1 && m.strides()[0] >= m.shape()[1]; };
+  const auto has_columns = [](const Array &m) { return m.strides()[0] == 1 && m.strides()[1] >= m.shape()[0]; };
+  for (const Array *matrix : {&a, &b, &product}) {
+    if (!has_rows(*matrix) && !has_columns(*matrix)) return false;
+  }
+  if (!has_rows(product)) {
+    constexpr std::array<int64_t, 2> kSwap = {1, 0};
+    return MultiplyLarge(b.Transposed(kSwap), a.Transposed(kSwap), product.Transposed(kSwap));
+  }
+  const auto lead = [&](const Array &m) { return m.strides()[has_rows(m) ? 0 : 1]; };
+  return dnnl_sgemm(has_rows(a) ? 'N' : 'T', has_rows(b) ? 'N' : 'T', product.shape()[0], product.shape()[1],
+                    a.shape()[1], 1, a.data<float>(), lead(a), b.data<float>(), lead(b), 0, product.data<float>(),
+                    lead(product)) == dnnl_success;
 }
 
 }  // namespace mindspore::runtime

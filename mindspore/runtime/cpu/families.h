@@ -10,6 +10,7 @@ namespace mindspore::runtime {
 std::vector<kernels::KernelDef> VectorKernels();
 std::vector<kernels::KernelDef> MatMulKernels();
 std::vector<kernels::KernelDef> WindowKernels();
+std::vector<kernels::KernelDef> TrainingKernels();
 
 /// The portable kernel for the same call, for the cases that a tuned one leaves alone.
 inline std::unique_ptr<kernels::Kernel> PortableKernel(const kernels::Call &call) {

@@ -43,7 +43,10 @@ class MatMulKernel final : public kernels::Kernel {
   void prepare() override {
     const Array &right = call().In(1);
     const double work = static_cast<double>(call().Out().size()) * static_cast<double>(right.shape()[0]);
-    by_primitive_ = right.rank() == 2 && work > 0 && (right.source() != nullptr || work >= kLargeProduct) &&
+    // The gradient of a weight is such a product, whose left matrix a primitive would need transposed.
+    by_gemm_ = right.rank() == 2 && call().In(0).rank() == 2 && right.source() == nullptr && work >= kLargeProduct / 64 &&
+               !(call().In(0).is_contiguous() && call().Out().is_contiguous());
+    by_primitive_ = !by_gemm_ && right.rank() == 2 && work > 0 && (right.source() != nullptr || work >= kLargeProduct) &&
                     dnnl_.SetMatMul(call().Out().size() / right.shape()[1], right);
   }
 
@@ -51,6 +54,7 @@ class MatMulKernel final : public kernels::Kernel {
   void Run() const override {
     const Call &c = call();
     if (c.In(0).size() == 0 || c.Out().size() == 0) return Fill(c.Out(), 0);
+    if (by_gemm_ && MultiplyLarge(c.In(0), c.In(1), c.Out())) return;
     WriteInOrder(c, {}, [&](const Array &product) {
       by_primitive_ ? dnnl_.Run(InOrder(c, c.In(0)), &c.In(1), nullptr, product, *c.environment)
                     : MultiplyBatch(c, product);
@@ -59,6 +63,7 @@ class MatMulKernel final : public kernels::Kernel {
 
   DnnlOp dnnl_;
   bool by_primitive_ = false;
+  bool by_gemm_ = false;
 };
 
 }  // namespace

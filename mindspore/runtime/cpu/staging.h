@@ -15,6 +15,12 @@ inline bool HasOrder(const kernels::Array &array, kernels::IntSpan order) {
   return true;
 }
 
+inline kernels::Extents ChannelsLast(size_t rank) {
+  kernels::Extents order = {0};
+  for (size_t axis = 2; axis <= rank; ++axis) order.push_back(axis < rank ? static_cast<int64_t>(axis) : 1);
+  return order;
+}
+
 /// `array`, or a copy in scratch memory if it does not have this order.
 inline kernels::Array InOrder(const kernels::Call &call, const kernels::Array &array, kernels::IntSpan order = {}) {
   if (HasOrder(array, order)) return array;

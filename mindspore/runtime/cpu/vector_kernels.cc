@@ -39,8 +39,8 @@ void ReduceSum(const Call &call) {
   });
 }
 
-template <bool kLogarithm>
-void Softmax(const Call &call) {
+/// The order of the axes in which each row is one distribution, and the length of the rows.
+std::pair<Extents, int64_t> Distributions(const Call &call) {
   const Array &input = call.In(0);
   const Extents listed = call.op().HasAttr("flatten")
                            ? Extents{call.Attr<int64_t>("axis")}
@@ -51,7 +51,6 @@ void Softmax(const Call &call) {
       return call.Flag("flatten") ? axis >= index : axis == index;
     });
   };
-  // With the normalised axes last, each row is one distribution.
   Extents order;
   int64_t length = 1;
   for (const bool normalized : {false, true}) {
@@ -61,7 +60,15 @@ void Softmax(const Call &call) {
       if (normalized) length *= input.shape()[axis];
     }
   }
-  const Array x = InOrder(call, input, order);
+  return {order, length};
+}
+
+template <bool kLogarithm>
+void Softmax(const Call &call) {
+  Extents order;
+  int64_t length = 0;
+  std::tie(order, length) = Distributions(call);
+  const Array x = InOrder(call, call.In(0), order);
   WriteInOrder(call, order, [&](const Array &y) {
     kernels::ParallelFor(
       call.splitter(), x.size() / length, length * kTranscendentalCost, [&](int64_t begin, int64_t end) {
@@ -87,6 +94,48 @@ void LayerNormalization(const Call &call) {
   });
 }
 
+void SoftmaxInputGrad(const Call &call) {
+  Extents order;
+  int64_t length = 0;
+  std::tie(order, length) = Distributions(call);
+  const Array y = InOrder(call, call.In(0), order);
+  const Array dy = InOrder(call, call.In(1), order);
+  const bool logarithm = call.Flag("logarithm");
+  WriteInOrder(call, order, [&](const Array &dx) {
+    kernels::ParallelFor(call.splitter(), y.size() / length, 4 * length, [&](int64_t begin, int64_t end) {
+      for (int64_t at = begin * length; at < end * length; at += length) {
+        BestVectorRows().softmax_gradient(y.data<float>() + at, dy.data<float>() + at, dx.data<float>() + at, length,
+                                          logarithm);
+      }
+    });
+  });
+}
+
+void LayerNormalizationGrad(const Call &call) {
+  // The rows are added up in a fixed number of parts, so that the sums do not depend on the threads.
+  constexpr int64_t kMaxParts = 32;
+  const int64_t length = call.In(1).size();
+  const int64_t rows = call.In(0).size() / length;
+  const int64_t parts = std::min(rows, kMaxParts);
+  const auto epsilon = call.Attr<float>("epsilon");
+  const std::span<float> sums = call.Scratch<float>(parts * 2 * length);
+  std::ranges::fill(sums, 0);
+  kernels::ParallelFor(call.splitter(), parts, 4 * length * rows / kMaxParts, [&](int64_t begin, int64_t end) {
+    for (int64_t part = begin; part < end; ++part) {
+      for (int64_t at = part * rows / parts * length; at < (part + 1) * rows / parts * length; at += length) {
+        BestVectorRows().layer_norm_gradient(call.In(0).data<float>() + at, call.In(1).data<float>(),
+                                             call.In(2).data<float>() + at, call.Out().data<float>() + at,
+                                             &sums[part * 2 * length], length, epsilon);
+      }
+    }
+  });
+  for (int64_t i = 0; i < 2 * length; ++i) {
+    float total = 0;
+    for (int64_t part = 0; part < parts; ++part) total += sums[part * 2 * length + i];
+    call.Out(1 + i / length).data<float>()[i % length] = total;
+  }
+}
+
 }  // namespace
 
 std::vector<KernelDef> VectorKernels() {
@@ -101,6 +150,8 @@ std::vector<KernelDef> VectorKernels() {
     {.op = "onnx.Softmax", .make = kernels::StridedKernel(Softmax<false>)},
     {.op = "onnx.LogSoftmax", .make = kernels::StridedKernel(Softmax<true>)},
     {.op = "onnx.LayerNormalization", .make = kernels::DenseKernel(LayerNormalization)},
+    {.op = "SoftmaxInputGrad", .make = kernels::StridedKernel(SoftmaxInputGrad)},
+    {.op = "LayerNormalizationGrad", .make = kernels::DenseKernel(LayerNormalizationGrad)},
   };
   for (const auto &[op, row] : rows.elementwise) kernels.push_back(Elementwise(op, row));
   return kernels;

@@ -184,20 +184,66 @@ void Softmax(const float *x, float *y, int64_t length, bool logarithm) {
   }
 }
 
-void LayerNorm(const float *x, const float *scale, const float *bias, float *y, int64_t length, float epsilon) {
+/// The mean, and one over the deviation.
+HWY_INLINE std::pair<float, float> StatisticsOf(const float *x, int64_t length, float epsilon) {
   const auto mean = static_cast<float>(SumOf(x, 1, length) / static_cast<double>(length));
   V squares = All(0);
   for (int64_t i = 0; i < length; i += Width()) {
     const V centered = hn::Sub(LoadSome(x + i, 1, std::min(Width(), length - i), mean), All(mean));
     squares = hn::MulAdd(centered, centered, squares);
   }
-  const V inverse = All(1 / std::sqrt(Total(squares) / static_cast<float>(length) + epsilon));
+  return {mean, 1 / std::sqrt(Total(squares) / static_cast<float>(length) + epsilon)};
+}
+
+void LayerNorm(const float *x, const float *scale, const float *bias, float *y, int64_t length, float epsilon) {
+  const auto [mean, inverse] = StatisticsOf(x, length, epsilon);
   for (int64_t i = 0; i < length; i += Width()) {
     const int64_t count = std::min(Width(), length - i);
-    const V standard = hn::Mul(hn::Sub(LoadSome(x + i, 1, count), All(mean)), inverse);
+    const V standard = hn::Mul(hn::Sub(LoadSome(x + i, 1, count), All(mean)), All(inverse));
     StoreSome(
       hn::MulAdd(standard, LoadSome(scale + i, 1, count), bias != nullptr ? LoadSome(bias + i, 1, count) : All(0)),
       y + i, 1, count);
+  }
+}
+
+void SoftmaxGradient(const float *y, const float *dy, float *dx, int64_t length, bool logarithm) {
+  V sum = All(0);
+  for (int64_t i = 0; i < length; i += Width()) {
+    const int64_t count = std::min(Width(), length - i);
+    sum = hn::MulAdd(LoadSome(dy + i, 1, count), logarithm ? All(1) : LoadSome(y + i, 1, count), sum);
+  }
+  const V total = All(Total(sum));
+  for (int64_t i = 0; i < length; i += Width()) {
+    const int64_t count = std::min(Width(), length - i);
+    const V result = LoadSome(y + i, 1, count);
+    const V given = LoadSome(dy + i, 1, count);
+    StoreSome(logarithm ? hn::NegMulAdd(Decay(result), total, given) : hn::Mul(result, hn::Sub(given, total)), dx + i,
+              1, count);
+  }
+}
+
+void LayerNormGradient(const float *x, const float *scale, const float *dy, float *dx, float *sums, int64_t length,
+                       float epsilon) {
+  const auto [mean, inverse] = StatisticsOf(x, length, epsilon);
+  V sum = All(0);
+  V along = All(0);
+  for (int64_t i = 0; i < length; i += Width()) {
+    const int64_t count = std::min(Width(), length - i);
+    const V standard = hn::Mul(hn::Sub(LoadSome(x + i, 1, count, mean), All(mean)), All(inverse));
+    const V given = LoadSome(dy + i, 1, count);
+    const V scaled = hn::Mul(given, LoadSome(scale + i, 1, count));
+    sum = hn::Add(sum, scaled);
+    along = hn::MulAdd(scaled, standard, along);
+    StoreSome(hn::MulAdd(given, standard, LoadSome(sums + i, 1, count)), sums + i, 1, count);
+    StoreSome(hn::Add(given, LoadSome(sums + length + i, 1, count)), sums + length + i, 1, count);
+  }
+  sum = All(Total(sum) / static_cast<float>(length));
+  along = All(Total(along) / static_cast<float>(length));
+  for (int64_t i = 0; i < length; i += Width()) {
+    const int64_t count = std::min(Width(), length - i);
+    const V standard = hn::Mul(hn::Sub(LoadSome(x + i, 1, count), All(mean)), All(inverse));
+    const V scaled = hn::Mul(LoadSome(dy + i, 1, count), LoadSome(scale + i, 1, count));
+    StoreSome(hn::Mul(hn::NegMulAdd(standard, along, hn::Sub(scaled, sum)), All(inverse)), dx + i, 1, count);
   }
 }
 
@@ -226,6 +272,8 @@ void FillVectorRows(VectorRows *rows) {
   rows->add_up = AddUp;
   rows->softmax = Softmax;
   rows->layer_norm = LayerNorm;
+  rows->softmax_gradient = SoftmaxGradient;
+  rows->layer_norm_gradient = LayerNormGradient;
 }
 
 }  // namespace mindspore::runtime::HWY_NAMESPACE

@@ -19,6 +19,10 @@ struct VectorRows {
   void (*softmax)(const float *x, float *y, int64_t length, bool logarithm);
   /// `bias` may be null.
   void (*layer_norm)(const float *x, const float *scale, const float *bias, float *y, int64_t length, float epsilon);
+  void (*softmax_gradient)(const float *y, const float *dy, float *dx, int64_t length, bool logarithm);
+  /// It adds to `sums`, which holds the gradient of the scale and then that of the bias.
+  void (*layer_norm_gradient)(const float *x, const float *scale, const float *dy, float *dx, float *sums,
+                              int64_t length, float epsilon);
 };
 
 const VectorRows &BestVectorRows();

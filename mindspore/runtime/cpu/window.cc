@@ -19,8 +19,7 @@ class WindowKernel final : public kernels::Kernel {
   void prepare() override {
     constexpr size_t kMaxRank = 5;
     const size_t rank = call().Out().rank();
-    channels_last_ = {0};
-    for (size_t axis = 2; axis <= rank; ++axis) channels_last_.push_back(axis < rank ? static_cast<int64_t>(axis) : 1);
+    channels_last_ = ChannelsLast(rank);
     const bool tuned =
       rank <= kMaxRank && call().In(0).size() != 0 && call().Out().size() != 0 && set_up_(dnnl_, call());
     portable_ = tuned ? nullptr : PortableKernel(call());
@@ -51,22 +50,24 @@ bool SetUpConvolution(DnnlOp &dnnl, const Call &call) {
 template <bool kMax>
 bool SetUpPooling(DnnlOp &dnnl, const Call &call) {
   const WindowGeometry geometry(call, false);
+  const std::optional<DnnlOp::Pooling> kind = PoolingKind(call, geometry, kMax);
+  return kind && call.outputs.size() == 1 && dnnl.SetPooling(call, geometry, *kind);
+}
+
+}  // namespace
+
+std::optional<DnnlOp::Pooling> PoolingKind(const Call &call, const WindowGeometry &geometry, bool maximum) {
   const bool with_padding = call.Flag("count_include_pad");
   for (size_t axis = 0; axis < geometry.rank(); ++axis) {
     // oneDNN would count what ceil mode adds as padding, and has its own idea of windows that miss the image.
     const bool overshoots = with_padding && geometry.Overhang(axis) > geometry.pads_after[axis];
     const bool may_miss = geometry.dilations[axis] != 1 ||
                           std::max(geometry.pads_before[axis], geometry.Overhang(axis)) >= geometry.kernel[axis];
-    if (overshoots || may_miss) return false;
+    if (overshoots || may_miss) return std::nullopt;
   }
   using Pooling = DnnlOp::Pooling;
-  return call.outputs.size() == 1 && dnnl.SetPooling(call, geometry,
-                                                     kMax           ? Pooling::kMax
-                                                     : with_padding ? Pooling::kAverageWithPadding
-                                                                    : Pooling::kAverage);
+  return maximum ? Pooling::kMax : with_padding ? Pooling::kAverageWithPadding : Pooling::kAverage;
 }
-
-}  // namespace
 
 std::vector<kernels::KernelDef> WindowKernels() {
   const auto kernel = [](std::string op, SetUp set_up) {

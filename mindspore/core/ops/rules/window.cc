@@ -100,6 +100,33 @@ std::optional<ConvOperands> ReadConvOperands(Inference &op) {
   return conv;
 }
 
+DimVector ConvolvedShape(Inference &op, const ConvOperands &conv) {
+  const auto &[x, weight, windows] = conv;
+  RequireGroups(op, x[1], weight[1], weight[0]);
+  DimVector dims = {x[0], weight[0]};
+  for (const Window &window : windows) dims.push_back(ConvolvedSize(op, x[dims.size()], window, dims.size()));
+  return dims;
+}
+
+DimVector PooledShape(Inference &op) {
+  op.RequireRankAtLeast(0, 3);
+  const size_t axes = op.HasRank(0) ? op.Rank(0) - 2 : op.op().IntsAttr("kernel_shape").size();
+  const IntVector kernel = Entries(op, "kernel_shape", axes, 1);
+  const Windows windows = OnnxWindows(op, DimVector(kernel.begin(), kernel.end()));
+  // VALID admits only whole windows, whatever ceil_mode says.
+  const bool round_up = op.Flag("ceil_mode") && op.op().StringAttr("auto_pad") == "NOTSET";
+  DimVector dims = op.DimsOfRank(0, axes + 2);
+  for (size_t i = 0; i < axes; ++i) dims[i + 2] = PooledSize(op, dims[i + 2], windows[i], i + 2, round_up);
+  return dims;
+}
+
+void InferConvGrad(Inference &op, size_t operand) {
+  if (const std::optional<ConvOperands> conv = ReadConvOperands(op)) {
+    RequireShape(op, 2, ConvolvedShape(op, *conv), "that of the convolution's result");
+  }
+  op.CopyShape(0, operand);
+}
+
 constexpr std::string_view kBiasMeaning = "one entry for each output channel";
 
 }  // namespace
@@ -107,13 +134,14 @@ constexpr std::string_view kBiasMeaning = "one entry for each output channel";
 void InferConv(Inference &op) {
   const std::optional<ConvOperands> conv = ReadConvOperands(op);
   if (!conv) return;
-  const auto &[x, weight, windows] = *conv;
-  RequireGroups(op, x[1], weight[1], weight[0]);
-  RequireShape(op, 2, {weight[0]}, kBiasMeaning);
-  DimVector dims = {x[0], weight[0]};
-  for (const Window &window : windows) dims.push_back(ConvolvedSize(op, x[dims.size()], window, dims.size()));
+  DimVector dims = ConvolvedShape(op, *conv);
+  RequireShape(op, 2, {dims[1]}, kBiasMeaning);
   op.SetShape(std::move(dims));
 }
+
+void InferConvInputGrad(Inference &op) { InferConvGrad(op, 0); }
+
+void InferConvWeightGrad(Inference &op) { InferConvGrad(op, 1); }
 
 void InferConvTranspose(Inference &op) {
   const std::optional<ConvOperands> conv = ReadConvOperands(op);
@@ -187,16 +215,14 @@ void InferConv2D(Inference &op) {
 }
 
 void InferPool(Inference &op) {
-  op.RequireRankAtLeast(0, 3);
-  const size_t axes = op.HasRank(0) ? op.Rank(0) - 2 : op.op().IntsAttr("kernel_shape").size();
-  const IntVector kernel = Entries(op, "kernel_shape", axes, 1);
-  const Windows windows = OnnxWindows(op, DimVector(kernel.begin(), kernel.end()));
-  // VALID admits only whole windows, whatever ceil_mode says.
-  const bool round_up = op.Flag("ceil_mode") && op.op().StringAttr("auto_pad") == "NOTSET";
-  DimVector dims = op.DimsOfRank(0, axes + 2);
-  for (size_t i = 0; i < axes; ++i) dims[i + 2] = PooledSize(op, dims[i + 2], windows[i], i + 2, round_up);
+  const DimVector dims = PooledShape(op);
   op.SetShape(0, dims);
   op.SetShape(1, dims);
+}
+
+void InferPoolInputGrad(Inference &op) {
+  RequireShape(op, 1, PooledShape(op), "that of the pooling's result");
+  op.CopyShape(0, 0);
 }
 
 void InferAdaptivePool(Inference &op) {
