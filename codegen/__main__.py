@@ -15,6 +15,7 @@ def generate(source: Path) -> dict[str, str]:
     code = {
         **{f"include/{op.header}": op_classes.class_header(op) for op in ops},
         "private/ops/rule_list.h": op_table.rule_list(ops),
+        "private/ops/gradient_list.h": op_table.gradient_list(ops),
         "builtin_ops.cc": op_table.table_source(ops),
         "onnx_forms.cc": onnx_table.table_source(source / "formats/onnx/operators.toml", ops),
     }

@@ -12,7 +12,7 @@ from codegen.dtypes import TYPE_IDS, parse_dtypes
 Table = dict[str, Any]
 
 FLAGS = ("same_dtype", "in_place", "unranked", "impure")
-NOT_INHERITED = {"doc", "header", "synonyms", "class_aliases", "fold", "expand"}
+NOT_INHERITED = {"doc", "header", "synonyms", "class_aliases", "fold", "expand", "gradient", "no_gradient"}
 KEYS = NOT_INHERITED | {"like", "operands", "results", "types", "attrs", "attr_aliases", "rule"}
 OR_SCALAR = " or scalar"
 
@@ -104,6 +104,9 @@ class Op:
     rule: str | None
     fold: str | None
     expand: str | None
+    gradient: str | None
+    no_gradient: str | None
+    """Why the op cannot be differentiated."""
 
     @property
     def domain(self) -> str:
@@ -136,6 +139,8 @@ def parse_attr(text: str) -> Attr:
 def parse_op(name: str, family: str, table: Table) -> Op:
     if unknown := table.keys() - KEYS - set(FLAGS):
         raise DeclarationError(f"unknown keys {sorted(unknown)}")
+    if "gradient" in table and "no_gradient" in table:
+        raise DeclarationError("gradient and no_gradient exclude each other")
     domain, _, class_name = name.rpartition(".")
     stem = table.get("header", re.sub(r"(?<!^)(?=[A-Z])", "_", class_name).lower())
     types = table.get("types", {})
@@ -158,6 +163,8 @@ def parse_op(name: str, family: str, table: Table) -> Op:
         rule=table.get("rule"),
         fold=table.get("fold"),
         expand=table.get("expand"),
+        gradient=table.get("gradient"),
+        no_gradient=table.get("no_gradient"),
     )
 
 

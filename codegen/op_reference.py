@@ -21,6 +21,7 @@ def op_section(op: Op) -> str:
         "Types": ", ".join(f"`{name}` is `{dtypes}`" for name, dtypes in op.types.items()),
         "Attributes": ", ".join(map(attr_text, op.attrs)),
         "Synonyms": ", ".join(op.synonyms),
+        "No gradient": op.no_gradient,
         "Header": f"`{op.header}`",
     }
     return f"### {op.name}\n\n{op.doc}\n\n" + "".join(f"- {key}: {text}\n" for key, text in facts.items() if text)

@@ -66,3 +66,15 @@ def rule_list(ops: list[Op]) -> str:
         + "".join(f"std::vector<Ref> {expand}(Expansion &op);\n" for expand in expansions)
         + "\n}  // namespace mindspore::ops\n"
     )
+
+
+def gradient_list(ops: list[Op]) -> str:
+    declared = sorted((op for op in ops if op.gradient or op.no_gradient), key=lambda op: op.name)
+    rows = (braced([json.dumps(op.name), op.gradient or "nullptr", json.dumps(op.no_gradient or "")]) for op in declared)
+    return (
+        '#pragma once\n\n#include "ops/backward.h"\n\nnamespace mindspore::ops {\n\n'
+        + "".join(f"void {rule}(Backward &op);\n" for rule in sorted({op.gradient for op in ops if op.gradient}))
+        + "\n/// Sorted by name.\ninline constexpr GradientDef kGradients[] = {\n"
+        + "".join(f"  {row},\n" for row in rows)
+        + "};\n\n}  // namespace mindspore::ops\n"
+    )

@@ -23,7 +23,7 @@ primir_library(kernels
 target_link_libraries(primir_kernels PUBLIC primir::core PRIVATE absl::flat_hash_map)
 target_compile_options(primir_kernels PRIVATE -fno-math-errno)
 
-primir_library(compiler PUBLIC_HEADERS compiler/check.h compiler/report.h)
+primir_library(compiler PUBLIC_HEADERS compiler/check.h compiler/gradient.h compiler/report.h)
 target_link_libraries(primir_compiler PUBLIC primir::kernels PRIVATE absl::flat_hash_map glog::glog)
 
 set_source_files_properties(${PRIMIR_PROTO_SOURCES} PROPERTIES GENERATED ON)

@@ -22,9 +22,15 @@ class EagerBuilder final : public ops::Builder {
   ops::Ref Constant(const ValuePtr &value) override { return Add(value); }
 
   ops::Ref Apply(const PrimitivePtr &primitive, std::span<const ops::Ref> operands) override {
+    // The results of one op lie side by side, and the first stands for their tuple.
+    if (primitive->name() == prim::kPrimTupleGetItem->name()) {
+      return {operands[0].id + GetValue<size_t>(values_[operands[1].id].value)};
+    }
     std::vector<Operand> arguments;
     for (const ops::Ref operand : operands) arguments.push_back(values_[operand.id]);
-    return Add(Evaluate(*primitive, arguments, options_)[0]);
+    const ops::Ref first{values_.size()};
+    for (Array &result : Evaluate(*primitive, arguments, options_)) Add(std::move(result));
+    return first;
   }
 
  private:

@@ -22,4 +22,11 @@ std::vector<Ref> ExpandDropoutGrad(Expansion &op) {
 
 std::vector<Ref> ExpandFlattenGrad(Expansion &op) { return {op.Op("Reshape", {op[0], op[1]})}; }
 
+std::vector<Ref> ExpandSumLike(Expansion &op) {
+  if (op.Rank(0) == 0) return {op.Op("Identity", {op[0]})};
+  const Ref sizes = op.Sizes(op[1], 0, op.Rank(1));
+  const Ref axes = op.Op("onnx.Compress", {op.Axes(0, op.Rank(1)), op.Op("Equal", {sizes, op.Ints({1})})});
+  return {op.Reshape(op.Reduce("ReduceSum", op[0], axes), {sizes})};
+}
+
 }  // namespace mindspore::ops

@@ -20,4 +20,14 @@ void InferDropoutGrad(Inference &op) {
   if (std::optional<DimVector> dims = CommonShape(op, 2)) op.SetShape(std::move(*dims));
 }
 
+void InferSumLike(Inference &op) {
+  const DimVector sizes = op.DimsOfRank(0, op.Rank(1));
+  for (size_t axis = 0; axis < sizes.size(); ++axis) {
+    const Dim size = op.Dims(1)[axis];
+    op.Require(Eq(size, sizes[axis]) || Eq(size, 1), "like must have size 1 or {} on axis {}, but has {}", sizes[axis],
+               axis, size);
+  }
+  op.CopyShape(0, 1);
+}
+
 }  // namespace mindspore::ops
