@@ -1,8 +1,11 @@
 #include "compiler/draft.h"
 
+#include <numeric>
+
 #include "compiler/check_node.h"
 #include "compiler/findings.h"
 #include "compiler/formula_constant.h"
+#include "compiler/gradient.h"
 #include "compiler/passes/passes.h"
 #include "kernels/eager.h"
 #include "ops/infer.h"
@@ -181,6 +184,18 @@ AnfNodePtrList Draft::Call(const FuncGraphPtr &model, AnfNodePtrList inputs,
   parameters.insert(parameters.end(), kept.begin(), kept.end());
   copy->set_parameters(std::move(parameters));
   return CallSubgraphs(NewNode(copy, std::move(inputs), place), place);
+}
+
+AnfNodePtrList Draft::CallWithGradients(Draft &function, AnfNodePtrList arguments, std::vector<size_t> seeded,
+                                        const AnfNodePtrList &seeds, const Place &place) {
+  using Seeds = GradientOptions::Seeds;
+  GradientOptions options{std::vector<size_t>(arguments.size()), std::move(seeded),
+                          seeds.empty() ? Seeds::kOnes : Seeds::kInputs};
+  std::iota(options.parameters.begin(), options.parameters.end(), 0);
+  const FuncGraphPtr graph = Differentiate(function.graph_, options, context());
+  arguments.insert(arguments.end(), function.captured_.begin(), function.captured_.end());
+  arguments.insert(arguments.end(), seeds.begin(), seeds.end());
+  return CallSubgraphs(NewNode(graph, std::move(arguments), place), place);
 }
 
 void Draft::Return(const AnfNodePtrList &results) {

@@ -238,6 +238,12 @@ void BindDraft(py::module_ &module) {
     .def("loop", [](Draft &draft, const Node &condition, Draft &body, const py::list &state,
                     const Place &place) { return ToPython(draft.While(condition.node, body, ToNodes(state), place)); })
     .def("call", Call)
+    .def("call_with_gradients",
+         [](Draft &draft, Draft &function, const py::list &arguments, std::vector<size_t> seeded, const py::list &seeds,
+            const Place &place) {
+           return ToPython(
+             draft.CallWithGradients(function, ToNodes(arguments), std::move(seeded), ToNodes(seeds), place));
+         })
     .def("give", [](Draft &draft, const py::list &results) { draft.Return(ToNodes(results)); })
     .def("finish", Finish);
 }

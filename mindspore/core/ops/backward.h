@@ -80,8 +80,6 @@ class Backward : public Expansion {
   Ref ReshapeLike(Ref value, Ref like) { return Op("Reshape", {value, ShapeOf(like)}); }
   Ref ExpandLike(Ref value, Ref like) { return Op("onnx.Expand", {value, ShapeOf(like)}); }
   Ref ZerosLike(Ref like, TypeId dtype) { return ExpandLike(Number(0, dtype), like); }
-  /// One result of an op that gives a tuple.
-  Ref Item(Ref tuple, int64_t i) { return Op("TupleGetItem", {tuple, builder_.Constant(MakeValue(i))}); }
   /// Stands for an optional operand that is left out.
   Ref Omitted() { return builder_.Constant(kNone); }
 

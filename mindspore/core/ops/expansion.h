@@ -46,6 +46,8 @@ class Expansion {
   int64_t Rank(size_t i) const { return static_cast<int64_t>(inputs_[i].rank); }
 
   Ref Op(std::string_view name, const std::vector<Ref> &operands, const AttrMap &attrs = {});
+  /// One result of an op that gives a tuple.
+  Ref Item(Ref tuple, int64_t i) { return Op("TupleGetItem", {tuple, builder_.Constant(MakeValue(i))}); }
   Ref Number(double value, TypeId dtype);
   /// A scalar with the dtype of operand 0.
   Ref Number(double value) { return Number(value, DType(0)); }

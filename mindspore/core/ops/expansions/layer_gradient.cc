@@ -75,7 +75,7 @@ std::vector<Ref> ExpandMaxPoolInputGrad(Expansion &op) {
   AttrMap attrs = PoolAttrs(op);
   attrs.emplace("result_count", MakeValue(int64_t{2}));
   const auto flat = [&](Ref x) { return op.Reshape(x, {op.Ints({-1})}); };
-  const Ref positions = flat(ResultOf(op, op.Op("onnx.MaxPool", {op[0]}, attrs), 1));
+  const Ref positions = flat(op.Item(op.Op("onnx.MaxPool", {op[0]}, attrs), 1));
   // A window that misses the image has the position -1, which is then that of a spare element.
   const Ref size = flat(op.Op("onnx.Size", {op[0]}));
   const Ref zeros = op.Op("onnx.Expand", {op.Number(0), op.Op("Add", {size, op.Ints({1})})});

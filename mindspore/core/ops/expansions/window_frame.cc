@@ -5,13 +5,7 @@ namespace mindspore::ops {
 AttrMap WindowAttrs(const Expansion &op, std::initializer_list<std::string_view> names) {
   AttrMap attrs;
   for (const std::string_view name : names) {
-    if (!op.op().HasAttr(name)) continue;
-    const ValuePtr value = name == "auto_pad" ? MakeValue(std::string(op.op().StringAttr(name)))
-                           : name == "group"  ? MakeValue(op.Attr<int64_t>(name))
-                           : name == "ceil_mode" || name == "count_include_pad"
-                             ? MakeValue(op.Flag(name))
-                             : MakeValue(op.Attr<std::vector<int64_t>>(name));
-    attrs.emplace(name, value);
+    if (op.op().HasAttr(name)) attrs.emplace(name, op.Attr<ValuePtr>(name));
   }
   return attrs;
 }

@@ -7,9 +7,6 @@ namespace mindspore::ops {
 /// Those of the named attributes that the op has, for passing on to another op.
 AttrMap WindowAttrs(const Expansion &op, std::initializer_list<std::string_view> names);
 
-/// Item `i` of an op's results.
-inline Ref ResultOf(Expansion &op, Ref results, int64_t i) { return op.Op("TupleGetItem", {results, op.Ints({i})}); }
-
 /// The stretch from the start of an op's first window to the end of its last. An image that is padded and cut to it
 /// needs no more padding, whatever the op's attributes say.
 class WindowFrame {
