@@ -10,6 +10,7 @@ from primir.common.seed import get_seed, set_seed
 from primir.common.symbol import Symbol
 from primir.common.tensor import Tensor
 from primir.context import GRAPH_MODE, PYNATIVE_MODE, get_context, set_context
+from primir.ops._gradients import get_grad, grad, value_and_grad, vjp
 
 ms_function = jit
 
@@ -24,7 +25,9 @@ __all__ = [
     "cond",
     "dtype",
     "get_context",
+    "get_grad",
     "get_seed",
+    "grad",
     "jit",
     "load",
     "load_checkpoint",
@@ -34,5 +37,7 @@ __all__ = [
     "save_checkpoint",
     "set_context",
     "set_seed",
+    "value_and_grad",
+    "vjp",
     "while_loop",
 ]

@@ -91,6 +91,8 @@ def _key_of(leaf: object) -> object:
         return type(leaf), leaf.dtype, leaf.shape, leaf.tobytes()
     if isinstance(leaf, int | float | complex | str | bytes | slice | range):
         return type(leaf), repr(leaf)
+    if hasattr(type(leaf), "_graph_key"):
+        return leaf._graph_key()  # type: ignore[attr-defined]
     return leaf if inspect.ismethod(leaf) else _Identity(leaf)
 
 

@@ -142,6 +142,8 @@ def snapshot(*roots: object, all_variables: bool = False) -> list[Entry]:
             pending += [(name, part) for part in (value.func, value.args, value.keywords)]
         elif kind in (staticmethod, classmethod):
             pending.append((name, value.__func__))
+        elif hasattr(kind, "_graph_key"):  # The gradient of a function.
+            pending.append((name, value.function))
         elif kind is FunctionType:
             pending += _used_by(value, all_variables)
         elif (parts := _parts(value)) is not None:

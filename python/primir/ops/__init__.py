@@ -14,6 +14,7 @@ from primir.ops._einsum import *  # noqa: F403
 from primir.ops._extremes import *  # noqa: F403
 from primir.ops._functions import *  # noqa: F403
 from primir.ops._gathering import *  # noqa: F403
+from primir.ops._gradients import *  # noqa: F403
 from primir.ops._joining import *  # noqa: F403
 from primir.ops._linear import *  # noqa: F403
 from primir.ops._loss import *  # noqa: F403

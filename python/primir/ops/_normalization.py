@@ -7,7 +7,7 @@ import numpy as np
 
 from primir._errors import ShapeError
 from primir._tracing import size as sizes
-from primir._tracing.apply import apply, as_tensor
+from primir._tracing.apply import apply, apply_many, as_tensor
 from primir._tracing.size import require
 from primir.common import dtype as dtypes
 from primir.common.dtype import Type
@@ -15,7 +15,7 @@ from primir.common.tensor import Tensor
 from primir.ops._arithmetic import add, mul, pow
 from primir.ops._operands import axis_of, choice, operand
 from primir.ops._reduce import mean as mean_of
-from primir.ops._state import assign
+from primir.ops._state import assign, stop_gradient
 from primir.ops._statistics import var_mean
 from primir.ops._windows import Ints, channels_first, in_format
 from primir.ops.primitive import Primitive
@@ -49,7 +49,7 @@ def _with_channels(x: Tensor) -> Tensor:
 def _blend(running: Tensor | None, value: Tensor, momentum: float) -> None:
     if running is not None:
         old = Tensor(running)  # It keeps its precision under `Cell.to_float`.
-        assign(running, add(mul(old, 1 - momentum), mul(as_tensor(value, old.dtype), momentum)))
+        assign(running, add(mul(old, 1 - momentum), mul(as_tensor(stop_gradient(value), old.dtype), momentum)))
 
 
 def _batch_norm(
@@ -66,14 +66,16 @@ def _batch_norm(
     x = _with_channels(x)
     wide = dtypes.float64 if x.dtype is dtypes.float64 else dtypes.float32
     channels = x.shape[1:2]
+    scale, shift = _or_filled(weight, 1, channels, wide), _or_filled(bias, 0, channels, wide)
     if training:
-        used_variance, used_mean = var_mean(as_tensor(x, wide), (0, *range(2, x.ndim)))
+        y, used_mean, used_variance = apply_many(
+            "TrainingBatchNorm", as_tensor(x, wide), Tensor(scale), Tensor(shift), epsilon=float(eps)
+        )
         count = math.prod(x.shape[:1] + x.shape[2:])
         _blend(mean, used_mean, momentum)
         _blend(variance, mul(used_variance, count / sizes.maximum(count - 1, 1)), momentum)
-    else:
-        used_mean, used_variance = _or_filled(mean, 0, channels, wide), _or_filled(variance, 1, channels, wide)
-    scale, shift = _or_filled(weight, 1, channels, wide), _or_filled(bias, 0, channels, wide)
+        return as_tensor(y, x.dtype), used_mean, used_variance
+    used_mean, used_variance = _or_filled(mean, 0, channels, wide), _or_filled(variance, 1, channels, wide)
     y = apply("onnx.BatchNormalization", x, scale, shift, used_mean, used_variance, epsilon=float(eps))
     return y, used_mean, used_variance
 

@@ -7,6 +7,7 @@ import numpy as np
 from primir._errors import DTypeError, ShapeError, UsageError
 from primir._tracing.apply import apply, as_tensor, promote
 from primir._tracing.size import require
+from primir._tracing.trace import current
 from primir.common import dtype as dtypes
 from primir.common.dtype import Type
 from primir.common.tensor import Tensor
@@ -41,6 +42,8 @@ def _draw(op: str, shape: Any, seed: int | None, dtype: Type | None = None) -> T
     _refuse_seed(seed)
     if dtype is not None and not dtype.is_floating_point:
         raise DTypeError(f"dtype must be a floating one, but is {dtype.name}")
+    if current.trace is not None:
+        current.trace.random_draws += 1
     values = apply(op, shape if isinstance(shape, tuple | list | Tensor) else (shape,))
     if op == "UniformReal" and dtype is not None and dtype.itemsize < 4:
         # Rounding could give 1.

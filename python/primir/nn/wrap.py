@@ -1,0 +1,60 @@
+"""Cells that join a model to its loss and its optimizer."""
+
+from collections.abc import Callable
+from typing import Any
+
+from primir import ops
+from primir._tracing import trees
+from primir._tracing.calls import prepared
+from primir._tracing.compiled import jit
+from primir.common.tensor import Tensor
+from primir.nn.cell import Cell
+from primir.nn.optim import Optimizer
+
+__all__ = ["TrainOneStepCell", "WithLossCell"]
+
+
+class WithLossCell(Cell):
+    """`loss_fn(backbone(data), label)`."""
+
+    def __init__(self, backbone: Cell, loss_fn: Callable[..., Any]) -> None:
+        super().__init__(auto_prefix=False)
+        self._backbone, self._loss_fn = backbone, loss_fn
+
+    def construct(self, data: Any, label: Any) -> Any:
+        return prepared(self._loss_fn)(self._backbone(data), label)
+
+    @property
+    def backbone_network(self) -> Cell:
+        return self._backbone
+
+
+class TrainOneStepCell(Cell):
+    """Computes a loss and its gradients and updates the optimizer's parameters, as one graph. It gives the loss.
+
+    Args:
+        sens: A factor of the gradients.
+        return_grad: Gives the gradients too, by the names of their parameters.
+    """
+
+    def __init__(
+        self, network: Cell, optimizer: Optimizer, sens: float | None = None, return_grad: bool = False
+    ) -> None:
+        super().__init__(auto_prefix=False)
+        self.network, self.optimizer = network, optimizer
+        self.weights = optimizer.parameters
+        self.sens, self.return_grad = sens, return_grad
+
+    def _scaled_loss(self, *inputs: Any) -> tuple[Any, Any]:
+        loss = self.network(*inputs)
+        if self.sens is None:
+            return loss, loss
+        return trees.mapped(lambda x: x * self.sens if isinstance(x, Tensor) else x, loss), loss
+
+    @jit
+    def construct(self, *inputs: Any) -> Any:
+        gradients, (loss,) = ops.grad(self._scaled_loss, None, self.weights, has_aux=True)(*inputs)
+        self.optimizer(gradients)
+        if self.return_grad:
+            return loss, {x.name: gradient for x, gradient in zip(self.weights, gradients, strict=True)}
+        return loss

@@ -1,0 +1,228 @@
+"""Functions that differentiate other functions."""
+
+import copy
+import inspect
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+from primir._errors import DTypeError, Error, UnsupportedError, UsageError
+from primir._tracing import faults, trees
+from primir._tracing.backward import Differentiated, differentiate
+from primir._tracing.calls import prepared
+from primir._tracing.closures import captured_tensors, function_key, with_variables
+from primir._tracing.compiled import CompiledCalls, _key_of
+from primir._tracing.program import entry_point, title_of
+from primir._tracing.trace import Trace, current
+from primir.common.parameter import Parameter
+from primir.common.tensor import Tensor
+
+__all__ = ["GradOperation", "get_grad", "grad", "value_and_grad", "vjp"]
+
+Weights = Parameter | Iterable[Parameter] | None
+Positions = int | Sequence[int] | None
+
+
+def _run(gradient: "_Gradient", captured: dict[str, Tensor], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    return gradient._seeing(captured)(*args, **kwargs)
+
+
+_CALLS = CompiledCalls(_run, False)
+"""The latest graphs of the gradients of plain functions. Those of a cell go when it does."""
+
+
+class _Gradient:
+    """A function's gradient. Called outside a trace it is compiled, and equal ones share their graphs."""
+
+    def __init__(self, function: Callable[..., Any], weights: Weights, **settings: Any) -> None:
+        if not callable(function) or isinstance(function, type):
+            raise DTypeError(f"a function or a cell is needed to differentiate, not {function!r}")
+        if not isinstance(weights, Parameter | Iterable | None) or type(weights) is Tensor:
+            raise DTypeError(f"weights must be a Parameter or several, not {type(weights).__name__}")
+        self.function, self.settings = function, settings
+        self.is_one_weight = isinstance(weights, Parameter)
+        self.weights = None if weights is None else (weights,) if isinstance(weights, Parameter) else tuple(weights)
+        for weight in self.weights or ():
+            if not isinstance(weight, Parameter):
+                raise DTypeError(f"weights must be Parameters, but one is a {type(weight).__name__}")
+        self.__name__ = f"grad({title_of(function)})"
+
+    @property
+    def __signature__(self) -> inspect.Signature:
+        return inspect.signature(self.__call__ if self.settings.get("has_seeds") else entry_point(self.function))
+
+    def _graph_key(self) -> object:
+        weights = self.weights and [(_key_of(x), x.name, x.requires_grad) for x in self.weights]
+        return type(self), function_key(self.function), weights, self.is_one_weight, self.settings
+
+    def _innermost(self) -> Any:
+        return self.function._innermost() if isinstance(self.function, _Gradient) else self.function
+
+    def _seeing(self, variables: dict[str, Any]) -> "_Gradient":
+        other = copy.copy(self)
+        inner = self.function
+        other.function = inner._seeing(variables) if isinstance(inner, _Gradient) else with_variables(inner, variables)
+        return other
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        if current.trace is not None:
+            return self._traced(current.trace, args, kwargs)
+        function = self._innermost()
+        owner = getattr(function, "__self__", function)
+        calls = owner._compiled_calls(_run) if hasattr(type(owner), "_compiled_calls") else _CALLS
+        captured = captured_tensors(function)
+        try:
+            return calls.call((self._seeing(dict.fromkeys(captured)), captured, args, kwargs), {}, None)
+        except Error as error:
+            faults.locate(error)
+            raise
+
+    def _traced(self, trace: Trace, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        raise NotImplementedError
+
+    def _differentiate(self, trace: Trace, args: Sequence[Any], kwargs: dict[str, Any], **how: Any) -> Differentiated:
+        return differentiate(trace, self.function, args, kwargs, weights=self.weights or (), **how)
+
+    def _of_weights(self, gradients: Sequence[Any]) -> Any:
+        return gradients[0] if self.is_one_weight else tuple(gradients)
+
+
+class _ByPosition(_Gradient):
+    def _traced(self, trace: Trace, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        positions, has_aux = self.settings["positions"], self.settings["has_aux"]
+        result, of_inputs, of_weights = self._differentiate(trace, args, kwargs, positions=positions, has_aux=has_aux)
+        by_weight: list[Any] = of_weights
+        if self.settings["return_ids"]:
+            of_inputs = list(zip(positions, of_inputs, strict=True))
+            by_weight = [(x.name, gradient) for x, gradient in zip(self.weights or (), of_weights, strict=True)]
+        parts = [of_inputs[0] if len(positions) == 1 else tuple(of_inputs)] if positions else []
+        parts += [] if self.weights is None else [self._of_weights(by_weight)]
+        gradients = parts[0] if len(parts) == 1 else tuple(parts)
+        if self.settings["with_value"]:
+            return result, gradients
+        return (gradients, tuple(result[1:])) if has_aux else gradients
+
+
+def _by_position(fn: Callable[..., Any], grad_position: Positions, weights: Weights, **flags: bool) -> _ByPosition:
+    given = () if grad_position is None else grad_position
+    positions = tuple(given) if isinstance(given, tuple | list) else (given,)
+    if not all(type(position) is int for position in positions):
+        raise DTypeError(f"grad_position must be an int, a tuple of ints or None, not {grad_position!r}")
+    if min(positions, default=0) < 0:  # type: ignore[operator]
+        raise UsageError(f"grad_position must not be negative, but is {grad_position}")
+    if not positions and weights is None:
+        raise UsageError("there is nothing to differentiate by: give grad_position, weights or both")
+    return _ByPosition(fn, weights, positions=positions, **flags)
+
+
+def grad(
+    fn: Callable[..., Any],
+    grad_position: Positions = 0,
+    weights: Weights = None,
+    has_aux: bool = False,
+    return_ids: bool = False,
+) -> Callable[..., Any]:
+    """A function with the arguments of `fn` that gives the gradients of the sum of its results.
+
+    Args:
+        grad_position: The arguments to differentiate by. With `weights` too, the result is a pair.
+        has_aux: Only the first result counts, and the function gives `(gradients, other results)`.
+        return_ids: Each gradient is paired with its position or its parameter's name, for `get_grad`.
+    """
+    return _by_position(fn, grad_position, weights, has_aux=has_aux, return_ids=return_ids, with_value=False)
+
+
+def value_and_grad(
+    fn: Callable[..., Any],
+    grad_position: Positions = 0,
+    weights: Weights = None,
+    has_aux: bool = False,
+    return_ids: bool = False,
+) -> Callable[..., Any]:
+    """`grad`, giving `(results of fn, gradients)`."""
+    return _by_position(fn, grad_position, weights, has_aux=has_aux, return_ids=return_ids, with_value=True)
+
+
+def get_grad(gradients: Any, identifier: int | Parameter) -> Any:
+    """Picks the gradient of an argument or a parameter from a result under `return_ids`."""
+    wanted = identifier.name if isinstance(identifier, Parameter) else identifier
+    pending = [gradients]
+    for entry in pending:
+        if isinstance(entry, tuple) and entry and isinstance(entry[0], int | str):
+            if entry[0] == wanted:
+                return entry[1]
+        elif isinstance(entry, tuple):
+            pending += entry
+    raise UsageError(f"there is no gradient for {wanted!r}")
+
+
+def _tensor_positions(args: Sequence[object]) -> list[int]:
+    leaves = (trees.leaves(arg) for arg in args)
+    return [i for i, found in enumerate(leaves) if found and all(isinstance(x, Tensor) for x in found)]
+
+
+class _OfOperation(_Gradient):
+    def _traced(self, trace: Trace, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        get_all, seeds = self.settings["get_all"], None
+        if self.settings["has_seeds"]:
+            if not args and "sens" not in kwargs:
+                raise UsageError("with sens_param, the last argument must be the sensitivity of the results")
+            args, seeds = (args, kwargs.pop("sens")) if "sens" in kwargs else (args[:-1], args[-1])
+        positions = _tensor_positions(args)[: None if get_all else int(self.weights is None)]
+        _, of_inputs, of_weights = self._differentiate(
+            trace, args, kwargs, positions=positions, has_aux=False, seeds=seeds
+        )
+        if self.weights is None:
+            return tuple(of_inputs) if get_all or not of_inputs else of_inputs[0]
+        return (tuple(of_inputs), self._of_weights(of_weights)) if get_all else self._of_weights(of_weights)
+
+
+class GradOperation:
+    """Makes gradient functions. By default they give the gradient of the first tensor among the arguments.
+
+    Args:
+        get_all: They give a tuple, for all the tensors among the arguments.
+        get_by_list: They give the gradients of `weights`, or with `get_all` a pair.
+        sens_param: They take the gradients of the results as a last argument, in place of ones.
+    """
+
+    def __init__(self, get_all: bool = False, get_by_list: bool = False, sens_param: bool = False) -> None:
+        self.get_all, self.get_by_list, self.sens_param = get_all, get_by_list, sens_param
+
+    def __call__(self, fn: Callable[..., Any], weights: Weights = None) -> Callable[..., Any]:
+        chosen = (() if weights is None else weights) if self.get_by_list else None
+        return _OfOperation(fn, chosen, get_all=self.get_all, has_seeds=self.sens_param)
+
+
+class _Pullback(_Gradient):
+    def _traced(self, trace: Trace, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        inputs, seeds = args
+        draws = trace.random_draws
+        _, of_inputs, of_weights = self._differentiate(
+            trace, inputs, {}, positions=range(len(inputs)), seeds=seeds, keeps_effects=False, **self.settings
+        )
+        if trace.random_draws != draws:
+            raise UnsupportedError(
+                "vjp runs the function again, which would draw other random numbers\n"
+                "use GradOperation(sens_param=True) or value_and_grad"
+            )
+        return tuple(of_inputs) if self.weights is None else (tuple(of_inputs), self._of_weights(of_weights))
+
+
+def vjp(fn: Callable[..., Any], *inputs: Any, weights: Weights = None, has_aux: bool = False) -> tuple[Any, ...]:
+    """The results of `fn`, and a function from their gradients to those of the inputs, and of `weights` if given.
+
+    That function runs `fn` again, with the parameters as they are then, and without its updates. Under `has_aux` only
+    the first result counts, and the others come third.
+    """
+    pullback = _Pullback(fn, weights, has_aux=has_aux)
+    kept = trees.mapped(lambda x: Tensor(x) if type(x) is Tensor else x, inputs)
+    result = prepared(fn)(*inputs)
+
+    def gradients(*seeds: Any) -> Any:
+        return pullback(kept, seeds)
+
+    if not has_aux:
+        return result, gradients
+    if not isinstance(result, tuple | list) or len(result) < 2:
+        raise UsageError("with has_aux, the function must return more than one result")
+    return result[0], gradients, result[1] if len(result) == 2 else tuple(result[1:])
