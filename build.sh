@@ -130,6 +130,8 @@ case "${1:-build}" in
     build
     need_oracles
     .venv/bin/python -m benchmarks.trace_speed
+    .venv/bin/python -m benchmarks.gradients
+    .venv/bin/python -m benchmarks.train_speed
     build/oracles/bin/python -m benchmarks.zoo.record build/zoo
     .venv/bin/python -m benchmarks.zoo.compare build/zoo
     ;;

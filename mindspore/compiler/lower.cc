@@ -88,7 +88,7 @@ LoweredGraph Lower(const FuncGraphPtr &graph, std::string_view device, bool opti
   Check(lowered);
   if (!optimize) return lowered;
   for (const auto pass :
-       {DropNoOps, FoldShapes, EliminateDeadCode, FoldConstants, EliminateCommonSubexpressions, EliminateDeadCode}) {
+       {DropNoOps, SwapTransposedProducts, FoldShapes, EliminateDeadCode, FoldConstants, EliminateCommonSubexpressions, EliminateDeadCode}) {
     lowered.graph = pass(lowered.graph);
   }
   return lowered;

@@ -9,10 +9,11 @@ from primir.common.parameter import Parameter, ParameterTuple
 from primir.common.seed import get_seed, set_seed
 from primir.common.symbol import Symbol
 from primir.common.tensor import Tensor
-from primir.context import GRAPH_MODE, PYNATIVE_MODE, get_context, set_context
+from primir.context import GRAPH_MODE, PYNATIVE_MODE, get_context, set_context, set_device
 from primir.ops._gradients import get_grad, grad, value_and_grad, vjp
 
 ms_function = jit
+tensor = Tensor
 
 __all__ = [
     "GRAPH_MODE",
@@ -36,7 +37,9 @@ __all__ = [
     "require",
     "save_checkpoint",
     "set_context",
+    "set_device",
     "set_seed",
+    "tensor",
     "value_and_grad",
     "vjp",
     "while_loop",

@@ -1,17 +1,18 @@
-"""Cells that join a model to its loss and its optimizer."""
+"""Cells that join a network to its loss and its optimizer. The names of the parameters stay as they are."""
 
 from collections.abc import Callable
 from typing import Any
 
 from primir import ops
 from primir._tracing import trees
-from primir._tracing.calls import prepared
+from primir._tracing.apply import as_tensor
 from primir._tracing.compiled import jit
+from primir.common.dtype import float32
 from primir.common.tensor import Tensor
 from primir.nn.cell import Cell
 from primir.nn.optim import Optimizer
 
-__all__ = ["TrainOneStepCell", "WithLossCell"]
+__all__ = ["TrainOneStepCell", "WithEvalCell", "WithLossCell"]
 
 
 class WithLossCell(Cell):
@@ -21,12 +22,31 @@ class WithLossCell(Cell):
         super().__init__(auto_prefix=False)
         self._backbone, self._loss_fn = backbone, loss_fn
 
-    def construct(self, data: Any, label: Any) -> Any:
-        return prepared(self._loss_fn)(self._backbone(data), label)
+    def construct(self, data: Tensor, label: Tensor) -> Any:
+        return self._loss_fn(self._backbone(data), label)
 
     @property
     def backbone_network(self) -> Cell:
+        """The network without its loss."""
         return self._backbone
+
+
+def _widened(value: object) -> object:
+    return as_tensor(value, float32) if isinstance(value, Tensor) and value.dtype.is_floating_point else value
+
+
+class WithEvalCell(Cell):
+    """Gives the loss, the network's result and the label. `add_cast_fp32` first converts floats to float32."""
+
+    def __init__(self, network: Cell, loss_fn: Callable[..., Any], add_cast_fp32: bool = False) -> None:
+        super().__init__(auto_prefix=False)
+        self._network, self._loss_fn, self.add_cast_fp32 = network, loss_fn, add_cast_fp32
+
+    def construct(self, data: Tensor, label: Tensor) -> tuple[Any, Any, Tensor]:
+        outputs = self._network(data)
+        if self.add_cast_fp32:
+            outputs, label = trees.mapped(_widened, (outputs, label))
+        return self._loss_fn(outputs, label), outputs, label
 
 
 class TrainOneStepCell(Cell):
