@@ -1,0 +1,43 @@
+"""Compares the gradients of all parameters of the ResNet, BERT and decoder examples with PyTorch's."""
+
+import sys
+import tempfile
+
+import numpy as np
+
+import primir
+from benchmarks.training_problems import Problem, bert, decoder, in_torch, resnet, torch_python
+
+TOLERANCE = 1e-3
+NOISE = 1e-5
+"""Of the model's largest gradient. One that is zero in theory, as for the bias of attention's keys, is all rounding."""
+
+
+def errors(problem: Problem, python: str) -> dict[str, float]:
+    """For each parameter, the largest difference over the largest magnitude of PyTorch's gradient."""
+    with in_torch(problem, python) as ask, tempfile.TemporaryDirectory() as folder:
+        ask(f"{folder}/gradients.npz")
+        expected = dict(np.load(f"{folder}/gradients.npz"))
+    weights = {name: x for name, x in problem.net.parameters_and_names() if x.requires_grad}
+    assert weights.keys() == expected.keys()
+    gradients = primir.grad(problem, None, list(weights.values()))(*problem.batch)
+    floor = NOISE * max(np.abs(x).max() for x in expected.values())
+    return {
+        name: float(np.abs(gradient.asnumpy() - expected[name]).max() / max(np.abs(expected[name]).max(), floor))
+        for name, gradient in zip(weights, gradients, strict=True)
+    }
+
+
+def main() -> None:
+    python, agree = torch_python(__doc__), True
+    for make in (resnet, bert, decoder):
+        found = errors(make(), python)
+        worst = max(found, key=found.__getitem__)
+        print(f"{make.__name__:8}{len(found):4} parameters, largest error {found[worst]:.1e} in {worst}")
+        agree &= all(error <= TOLERANCE for error in found.values())
+    if not agree:
+        sys.exit(f"the gradients must be within {TOLERANCE} of their largest magnitude")
+
+
+if __name__ == "__main__":
+    main()
