@@ -24,7 +24,7 @@ class EagerBuilder final : public ops::Builder {
   ops::Ref Apply(const PrimitivePtr &primitive, std::span<const ops::Ref> operands) override {
     // The results of one op lie side by side, and the first stands for their tuple.
     if (primitive->name() == prim::kPrimTupleGetItem->name()) {
-      return {operands[0].id + GetValue<size_t>(values_[operands[1].id].value)};
+      return {operands[0].id + GetValue<size_t>(values_[operands[1].id].value->BuildValue())};
     }
     std::vector<Operand> arguments;
     for (const ops::Ref operand : operands) arguments.push_back(values_[operand.id]);

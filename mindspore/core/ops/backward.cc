@@ -6,6 +6,14 @@
 
 namespace mindspore::ops {
 
+AttrMap AttrsOf(const BoundOp &op) {
+  AttrMap attrs;
+  for (const AttrDef &attr : op.def().attrs) {
+    if (op.HasAttr(attr.name)) attrs[attr.name] = op.Attr<ValuePtr>(attr.name);
+  }
+  return attrs;
+}
+
 Backward::Backward(const BoundOp &op, std::vector<Input> inputs, std::vector<OperandFacts> operands,
                    std::vector<ResultFacts> results, const symbolic::Facts &facts, BackwardBuilder &builder)
     : Expansion(op, std::move(inputs), builder),
@@ -15,13 +23,7 @@ Backward::Backward(const BoundOp &op, std::vector<Input> inputs, std::vector<Ope
       facts_(facts),
       builder_(builder) {}
 
-AttrMap Backward::Attrs() const {
-  AttrMap attrs;
-  for (const AttrDef &attr : op().def().attrs) {
-    if (op().HasAttr(attr.name)) attrs[attr.name] = Attr<ValuePtr>(attr.name);
-  }
-  return attrs;
-}
+AttrMap Backward::Attrs() const { return AttrsOf(op()); }
 
 Ref Backward::Grad(size_t i) {
   const std::optional<Ref> &gradient = results_[i].gradient;

@@ -27,6 +27,7 @@ class Backward : public Expansion {
     /// The elements of an integer operand, if they are known numbers.
     std::optional<IntVector> ints;
     bool needs_gradient = false;
+    const abstract::Contents *elements = nullptr;
   };
   struct ResultFacts {
     TypeId dtype = kTypeUnknown;
@@ -43,6 +44,8 @@ class Backward : public Expansion {
   bool Needs(size_t i) const { return Has(i) && operands_[i].needs_gradient; }
   DimSpan Dims(size_t i) const { return operands_[i].dims; }
   const std::optional<IntVector> &KnownInts(size_t i) const { return operands_[i].ints; }
+  /// Null unless the operand is small and its elements are known.
+  const abstract::Contents *KnownElements(size_t i) const { return operands_[i].elements; }
   /// The attributes that are set or have defaults.
   AttrMap Attrs() const;
   bool Proves(const symbolic::Condition &condition) const { return facts_.Proves(condition); }
@@ -92,6 +95,9 @@ class Backward : public Expansion {
   const symbolic::Facts &facts_;
   BackwardBuilder &builder_;
 };
+
+/// The attributes of `op` that are set or have defaults.
+AttrMap AttrsOf(const BoundOp &op);
 
 /// What an op's declaration says about its gradient: a rule, or why there is none.
 struct GradientDef {

@@ -69,10 +69,10 @@ def depend(value: _T, expr: object) -> _T:
 
 
 def stop_gradient(value: Any) -> Any:
-    """The present value of a tensor, or of each in a tuple or a list."""
+    """The present value of a tensor, or of each in a tuple or a list, through which no gradient passes."""
     if isinstance(value, tuple | list):
         return type(value)(map(stop_gradient, value))
-    return apply("Identity", value) if isinstance(value, Tensor) else value
+    return apply("StopGradient", value) if isinstance(value, Tensor) else value
 
 
 class Assign(Primitive):

@@ -13,7 +13,8 @@ Ref Chain(Expansion &op, std::string_view binary) {
 }
 
 Ref Leaky(Expansion &op, Ref slope) {
-  return op.Op("Where", {op.Op("Less", {op[0], op.Number(0)}), op.Op("Mul", {op[0], slope}), op[0]});
+  // Zero counts as negative, as it does for PyTorch's gradient.
+  return op.Op("Where", {op.Op("Greater", {op[0], op.Number(0)}), op[0], op.Op("Mul", {op[0], slope})});
 }
 
 /// Another reduction over the same axes.

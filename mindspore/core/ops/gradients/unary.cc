@@ -1,0 +1,138 @@
+// Gradients of the ops that map each element on its own. At a kink they are PyTorch's.
+
+#include <numbers>
+
+#include "ops/gradient_list.h"
+
+namespace mindspore::ops {
+namespace {
+
+void Times(Backward &op, Ref slope) { op.Give(0, op.Mul(op.Grad(), slope)); }
+void Over(Backward &op, Ref divisor) { op.Give(0, op.Div(op.Grad(), divisor)); }
+
+Ref Squared(Backward &op, Ref x) { return op.Mul(x, x); }
+Ref Scaled(Backward &op, Ref x, double factor) { return op.Mul(x, op.Number(factor)); }
+Ref Plus(Backward &op, Ref x, double term) { return op.Add(x, op.Number(term)); }
+Ref OneMinus(Backward &op, Ref x) { return op.Sub(op.Number(1), x); }
+Ref Above(Backward &op, Ref x, double limit) { return op.Op("Greater", {x, op.Number(limit)}); }
+Ref Below(Backward &op, Ref x, double limit) { return op.Op("Less", {x, op.Number(limit)}); }
+void OnlyWhere(Backward &op, Ref condition, Ref gradient) { op.Give(0, op.Where(condition, gradient, op.Number(0))); }
+
+/// For `above * x` on the right and `below * exp(rate * x) / rate` plus a constant on the left.
+void ExponentialUnit(Backward &op, double above, double below, double rate) {
+  const Ref positive = Above(op, op[0], 0);
+  const Ref growth = op.Op("Exp", {op.Where(positive, op.Number(0), Scaled(op, op[0], rate))});
+  Times(op, op.Where(positive, op.Number(above), Scaled(op, growth, below)));
+}
+
+}  // namespace
+
+void GradZero(Backward & /*op*/) {}
+void GradIdentity(Backward &op) { op.Give(0, op.Grad()); }
+void GradCast(Backward &op) { op.Give(0, op.Cast(op.Grad(), op.DType(0))); }
+
+void GradExp(Backward &op) { Times(op, op.Result()); }
+void GradExpm1(Backward &op) { Times(op, op.Op("Exp", {op[0]})); }
+void GradLog(Backward &op) { Over(op, op[0]); }
+void GradLog1p(Backward &op) { Over(op, Plus(op, op[0], 1)); }
+void GradSqrt(Backward &op) { Over(op, Scaled(op, op.Result(), 2)); }
+void GradReciprocal(Backward &op) { Times(op, op.Neg(Squared(op, op.Result()))); }
+void GradErf(Backward &op) {
+  Times(op, Scaled(op, op.Op("Exp", {op.Neg(Squared(op, op[0]))}), 2 * std::numbers::inv_sqrtpi));
+}
+void GradSin(Backward &op) { Times(op, op.Op("Cos", {op[0]})); }
+void GradCos(Backward &op) { Times(op, op.Neg(op.Op("Sin", {op[0]}))); }
+void GradTan(Backward &op) { Times(op, Plus(op, Squared(op, op.Result()), 1)); }
+void GradAsin(Backward &op) { Over(op, op.Op("Sqrt", {OneMinus(op, Squared(op, op[0]))})); }
+void GradACos(Backward &op) { Over(op, op.Neg(op.Op("Sqrt", {OneMinus(op, Squared(op, op[0]))}))); }
+void GradAtan(Backward &op) { Over(op, Plus(op, Squared(op, op[0]), 1)); }
+void GradSinh(Backward &op) { Times(op, op.Op("Cosh", {op[0]})); }
+void GradCosh(Backward &op) { Times(op, op.Op("Sinh", {op[0]})); }
+void GradTanh(Backward &op) { Times(op, OneMinus(op, Squared(op, op.Result()))); }
+void GradAsinh(Backward &op) { Over(op, op.Op("Sqrt", {Plus(op, Squared(op, op[0]), 1)})); }
+void GradAcosh(Backward &op) { Over(op, op.Op("Sqrt", {Plus(op, Squared(op, op[0]), -1)})); }
+void GradAtanh(Backward &op) { Over(op, OneMinus(op, Squared(op, op[0]))); }
+void GradAbs(Backward &op) { Times(op, op.Op("Sign", {op[0]})); }
+void GradNeg(Backward &op) { op.Give(0, op.Neg(op.Grad())); }
+
+void GradSigmoid(Backward &op) { Times(op, op.Mul(op.Result(), OneMinus(op, op.Result()))); }
+// The result is alive anyway, as the next layer's input.
+void GradReLU(Backward &op) { OnlyWhere(op, Above(op, op.Result(), 0), op.Grad()); }
+void GradLeakyRelu(Backward &op) {
+  op.Give(0, op.Where(Above(op, op[0], 0), op.Grad(), Scaled(op, op.Grad(), op.Attr<float>("negative_slope"))));
+}
+void GradElu(Backward &op) { ExponentialUnit(op, 1, op.Attr<float>("alpha"), 1); }
+void GradCeLU(Backward &op) { ExponentialUnit(op, 1, 1, 1.0 / op.Attr<float>("alpha")); }
+void GradSeLU(Backward &op) {
+  const double gamma = op.Attr<float>("gamma");
+  ExponentialUnit(op, gamma, gamma * op.Attr<float>("alpha"), 1);
+}
+void GradSoftplus(Backward &op) { Times(op, op.Op("Sigmoid", {op[0]})); }
+void GradSoftsign(Backward &op) { Over(op, Squared(op, Plus(op, op.Op("Abs", {op[0]}), 1))); }
+
+void GradMish(Backward &op) {
+  const Ref gate = op.Op("Tanh", {op.Op("Softplus", {op[0]})});
+  const Ref gate_slope = op.Mul(OneMinus(op, Squared(op, gate)), op.Op("Sigmoid", {op[0]}));
+  Times(op, op.Add(gate, op.Mul(op[0], gate_slope)));
+}
+
+void GradHSwish(Backward &op) {
+  const Ref slope = op.Where(Below(op, op[0], 3), Plus(op, Scaled(op, op[0], 1.0 / 3), 0.5), op.Number(1));
+  OnlyWhere(op, Above(op, op[0], -3), op.Mul(op.Grad(), slope));
+}
+
+void GradHardSigmoid(Backward &op) {
+  OnlyWhere(op, op.Op("LogicalAnd", {Above(op, op.Result(), 0), Below(op, op.Result(), 1)}),
+            Scaled(op, op.Grad(), op.Attr<float>("alpha")));
+}
+
+void GradGelu(Backward &op) {
+  constexpr double kCubic = 0.044715;
+  constexpr double kDensityAtZero = std::numbers::inv_sqrtpi / std::numbers::sqrt2;
+  const Ref x = op[0];
+  const Ref square = Squared(op, x);
+  if (op.op().StringAttr("approximate") == "none") {
+    const Ref share = Plus(op, Scaled(op, op.Op("Erf", {Scaled(op, x, 1 / std::numbers::sqrt2)}), 0.5), 0.5);
+    return Times(op, op.Add(share, Scaled(op, op.Mul(x, op.Op("Exp", {Scaled(op, square, -0.5)})), kDensityAtZero)));
+  }
+  // (1 + tanh(u)) / 2 is sigmoid(2*u).
+  constexpr double kRate = 4 * kDensityAtZero;
+  const Ref gate = op.Op("Sigmoid", {op.Mul(x, Plus(op, Scaled(op, square, kRate * kCubic), kRate))});
+  const Ref inner_slope = Plus(op, Scaled(op, square, 3 * kRate * kCubic), kRate);
+  Times(op, op.Add(gate, op.Mul(op.Mul(op.Result(), OneMinus(op, gate)), inner_slope)));
+}
+
+void GradSwish(Backward &op) {
+  const Ref scaled = Scaled(op, op[0], op.Attr<float>("alpha"));
+  const Ref gate = op.Op("Sigmoid", {scaled});
+  Times(op, op.Mul(gate, Plus(op, op.Mul(scaled, OneMinus(op, gate)), 1)));
+}
+
+void GradThresholdedRelu(Backward &op) { OnlyWhere(op, Above(op, op[0], op.Attr<float>("alpha")), op.Grad()); }
+void GradShrink(Backward &op) { OnlyWhere(op, Above(op, op.Op("Abs", {op[0]}), op.Attr<float>("lambd")), op.Grad()); }
+
+void GradClip(Backward &op) {
+  // An element that lies on a bound keeps its whole gradient, which Maximum and Minimum would share.
+  const Ref kept = op.Op("Equal", {op[0], op.Result()});
+  OnlyWhere(op, kept, op.Grad());
+  const Ref clipped = op.Where(kept, op.Number(0), op.Grad());
+  const auto give = [&](size_t i, Ref part) { op.Give(i, op.ReshapeLike(op.Op("ReduceSum", {part}), op[i])); };
+  if (!op.Has(2)) {
+    if (op.Needs(1)) give(1, clipped);
+    return;
+  }
+  const Ref at_top = op.Op("Equal", {op.Result(), op.Op("Reshape", {op[2], op.Ints({})})});
+  if (op.Needs(1)) give(1, op.Where(at_top, op.Number(0), clipped));
+  if (op.Needs(2)) give(2, op.Where(at_top, clipped, op.Number(0)));
+}
+
+void GradDropout(Backward &op) {
+  if (op.Needs(1)) Backward::Refuse("its ratio has no gradient");
+  if (!op.Has(2)) return GradIdentity(op);
+  const auto scalar = [&](size_t i) { return op.Op("Reshape", {op[i], op.Ints({})}); };
+  const Ref ratio = op.Has(1) ? op.Cast(scalar(1), op.DType(0)) : op.Number(0.5);
+  const Ref share = op.Where(scalar(2), OneMinus(op, ratio), op.Number(1));
+  OnlyWhere(op, op.Cast(op.Result(1), kNumberTypeBool), op.Div(op.Grad(), share));
+}
+
+}  // namespace mindspore::ops
