@@ -57,7 +57,7 @@ bool IsContinuous(const AbstractBase &type) {
 bool IgnoresOperand(const OpDef &op, size_t i) {
   const GradientDef *gradient = FindGradient(op);
   if (gradient == nullptr) return false;
-  return gradient->rule == GradZero || (i < op.operands.size() && op.operands[i].name == "like");
+  return gradient->rule == ZeroGradient || (i < op.operands.size() && op.operands[i].name == "like");
 }
 
 std::vector<std::optional<Ref>> ApplyGradientRule(const BoundOp &op, std::span<const ForwardOperand> operands,

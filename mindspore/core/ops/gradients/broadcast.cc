@@ -17,31 +17,31 @@ void GiveTotal(Backward &op, size_t i, Ref parts) {
 
 }  // namespace
 
-void GradAdd(Backward &op) {
+void GradientOfAdd(Backward &op) {
   for (const size_t i : {0, 1}) op.GiveUnbroadcast(i, op.Grad());
 }
 
-void GradSub(Backward &op) {
+void GradientOfSub(Backward &op) {
   op.GiveUnbroadcast(0, op.Grad());
   op.Give(1, op.Neg(op.Unbroadcast(op.Grad(), op.ResultDims(), op[1], op.Dims(1))));
 }
 
-void GradMul(Backward &op) {
+void GradientOfMul(Backward &op) {
   for (const size_t i : {0, 1}) op.GiveUnbroadcast(i, op.Mul(op.Grad(), op[1 - i]));
 }
 
-void GradDiv(Backward &op) {
+void GradientOfDiv(Backward &op) {
   const Ref quotient = op.Div(op.Grad(), op[1]);
   op.GiveUnbroadcast(0, quotient);
   op.Give(1, op.Neg(op.Unbroadcast(op.Mul(quotient, op.Result()), op.ResultDims(), op[1], op.Dims(1))));
 }
 
-void GradMod(Backward &op) {
+void GradientOfMod(Backward &op) {
   op.GiveUnbroadcast(0, op.Grad());
   op.GiveUnbroadcast(1, op.Mul(op.Grad(), op.Op("Round", {op.Div(op.Sub(op.Result(), op[0]), op[1])})));
 }
 
-void GradPow(Backward &op) {
+void GradientOfPow(Backward &op) {
   // The guards keep 0 * inf out of x**0 and 0**y.
   const Ref zero = op.Number(0);
   const Ref one = op.Number(1);
@@ -53,27 +53,27 @@ void GradPow(Backward &op) {
   op.GiveUnbroadcast(1, op.Cast(op.Mul(op.Grad(), op.Mul(op.Result(), logarithm)), op.DType(1)));
 }
 
-void GradMaximum(Backward &op) { Choose(op, "Less"); }
-void GradMinimum(Backward &op) { Choose(op, "Greater"); }
+void GradientOfMaximum(Backward &op) { Choose(op, "Less"); }
+void GradientOfMinimum(Backward &op) { Choose(op, "Greater"); }
 
-void GradWhere(Backward &op) {
+void GradientOfWhere(Backward &op) {
   const Ref zero = op.Number(0, op.ResultDType());
   op.GiveUnbroadcast(1, op.Where(op[0], op.Grad(), zero));
   op.GiveUnbroadcast(2, op.Where(op[0], zero, op.Grad()));
 }
 
-void GradExpand(Backward &op) { op.GiveUnbroadcast(0, op.Grad()); }
+void GradientOfExpand(Backward &op) { op.GiveUnbroadcast(0, op.Grad()); }
 
-void GradFill(Backward &op) { GiveTotal(op, 2, op.Grad()); }
+void GradientOfFill(Backward &op) { GiveTotal(op, 2, op.Grad()); }
 
-void GradRange(Backward &op) {
+void GradientOfRange(Backward &op) {
   GiveTotal(op, 0, op.Grad());
   const Ref ones = op.ExpandLike(op.Number(1, kNumberTypeInt64), op.Grad());
   const Ref steps = op.Op("CumSum", {ones, op.Number(0, kNumberTypeInt64)}, {{"exclusive", MakeValue(true)}});
   GiveTotal(op, 2, op.Mul(op.Grad(), op.Cast(steps, op.ResultDType())));
 }
 
-void GradOneHot(Backward &op) {
+void GradientOfOneHot(Backward &op) {
   const auto total = [&](const std::vector<int64_t> &off_and_on) {
     const Ref chosen = op.Op("onnx.OneHot", {op[0], op[1], op.Cast(op.Ints(off_and_on), op.DType(2))}, op.Attrs());
     return op.Op("ReduceSum", {op.Mul(op.Grad(), chosen)});

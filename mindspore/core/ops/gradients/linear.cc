@@ -1,4 +1,4 @@
-// Gradients of matrix products, and of the resampling ops that are one matrix product along each axis.
+// Gradients of matrix products, and of resampling, which is one matrix product along each axis.
 
 #include <numeric>
 
@@ -35,7 +35,7 @@ Ref SpreadBack(Backward &op, Ref gradient, int64_t axis, Ref weights) {
 
 }  // namespace
 
-void GradMatMul(Backward &op) {
+void GradientOfMatMul(Backward &op) {
   // A vector counts as a matrix with one row on the left, and with one column on the right.
   std::array factors = {op[0], op[1]};
   std::array dims = {DimVector(op.Dims(0).begin(), op.Dims(0).end()), DimVector(op.Dims(1).begin(), op.Dims(1).end())};
@@ -61,7 +61,7 @@ void GradMatMul(Backward &op) {
   give(1, Times(op, Transposed(op, factors[0], std::ssize(dims[0])), gradient));
 }
 
-void GradResize(Backward &op) {
+void GradientOfResize(Backward &op) {
   if (op.Needs(1) || op.Needs(2)) Backward::Refuse("its region and its scales have no gradient");
   const bool by_sizes = op.Has(3) && op.Dims(3)[0] != 0;
   if (by_sizes && op.op().StringAttr("keep_aspect_ratio_policy") != "stretch") {
@@ -90,19 +90,6 @@ void GradResize(Backward &op) {
     const Ref weights = op.Op(
       "onnx.Resize", {Eye(op, axis), entries(1, crops, {i, i + std::ssize(axes)}), entries(2, !by_sizes, {i}), size}, attrs);
     gradient = SpreadBack(op, gradient, axis, weights);
-  }
-  op.Give(0, gradient);
-}
-
-void GradAdaptiveAvgPool(Backward &op) {
-  const std::span<const int64_t> sizes = op.op().IntsAttr("output_size");
-  Ref gradient = op.Grad();
-  for (const int64_t i : {0, 1}) {
-    const int64_t axis = op.Rank(0) - 2 + i;
-    const std::vector<int64_t> output_size = {i == 0 ? sizes.front() : sizes.back(), 1};
-    const Ref pooled =
-      op.Op("AdaptiveAvgPool2D", {Unsqueezed(op, Eye(op, axis), 2)}, {{"output_size", MakeValue(output_size)}});
-    gradient = SpreadBack(op, gradient, axis, op.Op("onnx.Squeeze", {pooled, op.Ints({2})}));
   }
   op.Give(0, gradient);
 }

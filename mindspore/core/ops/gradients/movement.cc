@@ -42,22 +42,22 @@ void Scatter(Backward &op, std::string_view gather, const AttrMap &gather_attrs)
 
 }  // namespace
 
-void GradReshape(Backward &op) { op.Give(0, op.ReshapeLike(op.Grad(), op[0])); }
+void GradientOfReshape(Backward &op) { op.Give(0, op.ReshapeLike(op.Grad(), op[0])); }
 
-void GradSumLike(Backward &op) { op.Give(0, op.ExpandLike(op.Grad(), op[0])); }
+void GradientOfSumLike(Backward &op) { op.Give(0, op.ExpandLike(op.Grad(), op[0])); }
 
-void GradSelection(Backward &op) { GiveByPositions(op, Operands(op, op.Omitted())); }
+void GradientOfSelection(Backward &op) { GiveByPositions(op, Operands(op, op.Omitted())); }
 
-void GradTranspose(Backward &op) {
+void GradientOfTranspose(Backward &op) {
   if (!op.Has(1)) return op.Give(0, op.Op("Transpose", {op.Grad()}));
   const std::optional<IntVector> &perm = op.KnownInts(1);
-  if (!perm) return GradSelection(op);
+  if (!perm) return GradientOfSelection(op);
   std::vector<int64_t> inverse(perm->size());
   for (int64_t i = 0; i < op.Rank(0); ++i) inverse[((*perm)[i] + op.Rank(0)) % op.Rank(0)] = i;
   op.Give(0, op.Op("Transpose", {op.Grad(), op.Ints(inverse)}));
 }
 
-void GradTile(Backward &op) {
+void GradientOfTile(Backward &op) {
   if (op.Rank(0) == 0) return op.Give(0, op.Grad());
   // Each axis is split into the copies and the original.
   const Ref sizes = op.Op("Pack", {op.Cast(op[1], kNumberTypeInt64), op.ShapeOf(op[0])}, {{"axis", MakeValue<int64_t>(1)}});
@@ -66,7 +66,7 @@ void GradTile(Backward &op) {
   op.Give(0, op.Op("ReduceSum", {op.Op("Reshape", {op.Grad(), Flat(op, sizes)}), op.Ints(copies)}));
 }
 
-void GradConcat(Backward &op) {
+void GradientOfConcat(Backward &op) {
   const int64_t axis = (op.Attr<int64_t>("axis") + op.Rank(0)) % op.Rank(0);
   Ref start = op.Ints({0});
   for (size_t i = 0; i < op.size(); ++i) {
@@ -76,16 +76,16 @@ void GradConcat(Backward &op) {
   }
 }
 
-void GradUnstack(Backward &op) { op.Give(0, op.Op("Pack", Grads(op), {{"axis", MakeValue(op.Attr<int64_t>("axis"))}})); }
+void GradientOfUnstack(Backward &op) { op.Give(0, op.Op("Pack", Grads(op), {{"axis", MakeValue(op.Attr<int64_t>("axis"))}})); }
 
-void GradSplit(Backward &op) {
+void GradientOfSplit(Backward &op) {
   op.Give(0, op.ReshapeLike(op.Op("Concat", Grads(op), {{"axis", MakeValue(op.Attr<int64_t>("axis"))}}), op[0]));
 }
 
-void GradSlice(Backward &op) {
+void GradientOfSlice(Backward &op) {
   const std::optional<IntVector> steps = op.Has(4) ? op.KnownInts(4) : IntVector();
   const Dim count = op.Dims(1)[0];
-  if (!steps || std::ranges::count(*steps, 1) != std::ssize(*steps) || !count.is_static()) return GradSelection(op);
+  if (!steps || std::ranges::count(*steps, 1) != std::ssize(*steps) || !count.is_static()) return GradientOfSelection(op);
   // A block without gaps is padded back.
   const Ref axes = op.Has(3) ? op[3] : op.Axes(0, count.value());
   const auto sizes_of = [&](Ref value) { return op.Op("Gather", {op.ShapeOf(value), axes, Int(op, 0)}); };
@@ -97,7 +97,7 @@ void GradSlice(Backward &op) {
   op.Give(0, op.ReshapeLike(op.Op("onnx.Pad", {op.Grad(), pads, op.Omitted(), axes}), op[0]));
 }
 
-void GradPad(Backward &op) {
+void GradientOfPad(Backward &op) {
   const Ref axes = op.Has(3) ? op[3] : op.Omitted();
   if (op.op().StringAttr("mode") != "constant") return GiveByPositions(op, {op[0], op[1], op.Omitted(), axes});
   op.Give(0, op.ReshapeLike(op.Op("onnx.Pad", {op.Grad(), op.Neg(op[1]), op.Omitted(), axes}), op[0]));
@@ -106,21 +106,21 @@ void GradPad(Backward &op) {
   op.Give(2, op.ReshapeLike(op.Op("ReduceSum", {op.Mul(op.Grad(), border)}), op[2]));
 }
 
-void GradTrilu(Backward &op) {
+void GradientOfTrilu(Backward &op) {
   op.Give(0, op.Op("onnx.Trilu", {op.Grad(), op.Has(1) ? op[1] : op.Omitted()}, op.Attrs()));
 }
 
-void GradGatherElements(Backward &op) {
+void GradientOfGatherElements(Backward &op) {
   op.Give(0, op.Op("onnx.ScatterElements", {op.ZerosLike(op[0], op.DType(0)), op[1], op.Grad()},
                    {{"axis", MakeValue(op.Attr<int64_t>("axis"))}, {"reduction", MakeValue("add")}}));
 }
 
-void GradScatterElements(Backward &op) {
+void GradientOfScatterElements(Backward &op) {
   Scatter(op, "onnx.GatherElements", {{"axis", MakeValue(op.Attr<int64_t>("axis"))}});
 }
 
-void GradScatterNd(Backward &op) { Scatter(op, "onnx.GatherND", {}); }
+void GradientOfScatterNd(Backward &op) { Scatter(op, "onnx.GatherND", {}); }
 
-void GradUnsortedSegmentSum(Backward &op) { op.Give(0, op.Op("EmbeddingLookup", {op.Grad(), op[1], Int(op, 0)})); }
+void GradientOfUnsortedSegmentSum(Backward &op) { op.Give(0, op.Op("EmbeddingLookup", {op.Grad(), op[1], Int(op, 0)})); }
 
 }  // namespace mindspore::ops

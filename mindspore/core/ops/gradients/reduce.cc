@@ -33,9 +33,9 @@ Ref SumBack(Backward &op, Ref value) {
 
 }  // namespace
 
-void GradReduceSum(Backward &op) { op.Give(0, op.ExpandLike(Kept(op, op.Grad()), op[0])); }
+void GradientOfReduceSum(Backward &op) { op.Give(0, op.ExpandLike(Kept(op, op.Grad()), op[0])); }
 
-void GradReduceMean(Backward &op) {
+void GradientOfReduceMean(Backward &op) {
   // An empty result has no share to take, but must not divide by zero.
   const Ref results = op.Op("Maximum", {op.Op("onnx.Size", {op.Result()}), op.Number(1, kNumberTypeInt64)});
   const Ref count = op.Op("FloorDiv", {op.Op("onnx.Size", {op[0]}), results});
@@ -45,7 +45,7 @@ void GradReduceMean(Backward &op) {
   op.Give(0, op.ExpandLike(Kept(op, share), op[0]));
 }
 
-void GradReduceProd(Backward &op) {
+void GradientOfReduceProd(Backward &op) {
   // The product of the others, without dividing by a zero. A single other zero stays a factor, for the next order.
   const Ref is_zero = Is(op, op[0], 0);
   const auto of_others = [&](Ref value) { return op.Sub(Along(op, "ReduceSum", value), value); };
@@ -57,24 +57,24 @@ void GradReduceProd(Backward &op) {
   op.Give(0, op.Mul(others, Kept(op, op.Grad())));
 }
 
-void GradReduceExtreme(Backward &op) {
+void GradientOfReduceExtreme(Backward &op) {
   // Equal extremes share the gradient.
   const Ref chosen = op.Cast(op.Op("Equal", {op[0], Kept(op, op.Result())}), op.DType(0));
   op.Give(0, op.Mul(chosen, op.Div(Kept(op, op.Grad()), Along(op, "ReduceSum", chosen))));
 }
 
-void GradReduceL2(Backward &op) {
+void GradientOfReduceL2(Backward &op) {
   const Ref norm = op.Where(Is(op, op.Result(), 0), op.Number(1), op.Result());
   op.Give(0, op.Mul(op[0], Kept(op, op.Div(op.Grad(), norm))));
 }
 
-void GradReduceLogSumExp(Backward &op) {
+void GradientOfReduceLogSumExp(Backward &op) {
   op.Give(0, op.Mul(op.Op("Exp", {op.Sub(op[0], Kept(op, op.Result()))}), Kept(op, op.Grad())));
 }
 
-void GradCumSum(Backward &op) { op.Give(0, SumBack(op, op.Grad())); }
+void GradientOfCumSum(Backward &op) { op.Give(0, SumBack(op, op.Grad())); }
 
-void GradCumProd(Backward &op) {
+void GradientOfCumProd(Backward &op) {
   // Of the zeros only the first has a gradient, which is found with a 1 in its place.
   const Ref is_zero = Is(op, op[0], 0);
   const Ref seen = op.Op("CumSum", {op.Cast(is_zero, op.DType(0)), op[1]}, {{"reverse", MakeValue(op.Flag("reverse"))}});
@@ -84,7 +84,7 @@ void GradCumProd(Backward &op) {
   op.Give(0, op.Where(first_zero, SumBack(op, op.Mul(op.Grad(), without)), elsewhere));
 }
 
-void GradTopK(Backward &op) {
+void GradientOfTopK(Backward &op) {
   const int64_t axis = op.op().HasAttr("axis") ? op.Attr<int64_t>("axis") : -1;
   op.Give(0, op.Op("onnx.ScatterElements", {op.ZerosLike(op[0], op.DType(0)), op.Result(1), op.Grad()},
                    {{"axis", MakeValue(axis)}}));
