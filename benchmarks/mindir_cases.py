@@ -5,6 +5,8 @@ dynamic ones, and running it again resumes. `... compare FOLDER` needs primir, a
 with the ones recorded from MindSpore.
 """
 
+# mypy: allow-untyped-calls
+
 import argparse
 import collections
 import importlib
@@ -44,8 +46,9 @@ def exports(folder: Path) -> Iterator[tuple[Case, Any, Path]]:
 
 
 def export(case: Case, path: Path) -> None:
-    import mindspore
     import mindspore.numpy
+
+    import mindspore
 
     *statements, result = re.sub(r"\bnet\b", "self.net", case.oracle or case.code).split("\n")
     body = textwrap.indent("\n".join([*statements, f"return {result}"]), " " * 8)
@@ -61,7 +64,7 @@ def export(case: Case, path: Path) -> None:
     mindspore.export(model, *inputs, file_name=str(path), file_format="MINDIR")
 
 
-def compare(case: Case, record: Any, path: Path) -> tuple[str, str]:  # noqa: ANN401
+def compare(case: Case, record: Any, path: Path) -> tuple[str, str]:
     """The kind of outcome, and its details."""
     import primir
 
@@ -74,8 +77,9 @@ def compare(case: Case, record: Any, path: Path) -> tuple[str, str]:  # noqa: AN
             arrays = zip(report.inputs, case.arrays(sizes).values(), strict=True)
             outputs = primir.compile(path).run({value.name: array for value, array in arrays})
             for i, (output, (_, shape, values)) in enumerate(zip(outputs, expected, strict=True)):
-                close = {"rtol": case.tolerance, "atol": case.tolerance, "equal_nan": True}
-                if output.shape != tuple(shape) or not np.allclose(output.ravel(), values, **close):
+                if output.shape != tuple(shape) or not np.allclose(
+                    output.ravel(), values, case.tolerance, case.tolerance, True
+                ):
                     return "differs", f"output {i} is {output.shape} {output.ravel()[:6]}, not {shape} {values[:6]}"
     except (ValueError, TypeError, OSError) as error:
         return "error", str(error)

@@ -2,12 +2,12 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from primir._native import OnnxModel, TracedModel
+from primir._native import MindirModel, OnnxModel, TracedModel
 
 MAX_THREADS: int
 
 class Runner:
-    def __init__(self, model: OnnxModel | TracedModel, threads: int, debug: bool, /) -> None: ...
+    def __init__(self, model: OnnxModel | MindirModel | TracedModel, threads: int, debug: bool, /) -> None: ...
     def run(self, inputs: dict[str, NDArray[Any]], /) -> list[NDArray[Any]]: ...
     def memory_use(self) -> tuple[int, int, int]: ...
 
