@@ -19,12 +19,14 @@ class EagerBuilder final : public ops::Builder {
   }
   const Array &ArrayOf(ops::Ref value) const { return *values_[value.id].array; }
 
+  AbstractBasePtr TypeOf(ops::Ref operand) const override { return Describe(ArrayOf(operand)); }
+
   ops::Ref Constant(const ValuePtr &value) override { return Add(value); }
 
   ops::Ref Apply(const PrimitivePtr &primitive, std::span<const ops::Ref> operands) override {
     // The results of one op lie side by side, and the first stands for their tuple.
     if (primitive->name() == prim::kPrimTupleGetItem->name()) {
-      return {operands[0].id + GetValue<size_t>(values_[operands[1].id].value->BuildValue())};
+      return {operands[0].id + ArrayOf(operands[1]).ToVector<int64_t>()[0]};
     }
     std::vector<Operand> arguments;
     for (const ops::Ref operand : operands) arguments.push_back(values_[operand.id]);

@@ -12,7 +12,7 @@ using abstract::AbstractTensor;
 constexpr TypeSet kDiscreteTypes = kIntegerTypes | TypeSet{kNumberTypeBool,  kObjectTypeString, kNumberTypeInt4,
                                                            kNumberTypeUInt4, kNumberTypeInt2,   kNumberTypeUInt2};
 
-const AbstractTensor &KnownTensor(const AbstractBase &type, std::string_view name) {
+const AbstractTensor &KnownTensor(const abstract::AbstractBase &type, std::string_view name) {
   const auto *tensor = type.as<AbstractTensor>();
   if (tensor == nullptr || !tensor->has_rank() || tensor->dtype() == kTypeUnknown) {
     Backward::Refuse(fmt::format("the dtype and the rank of {} must be known, but it is {}", name, type));
@@ -24,8 +24,9 @@ void RequireFloat(const AbstractTensor &tensor) {
   if (!kFloatTypes.contains(tensor.dtype())) Backward::Refuse(fmt::format("{} has no gradient", tensor));
 }
 
-/// The numbers in an integer, a tuple of integers or an integer tensor.
-std::optional<IntVector> IntsIn(const AbstractBasePtr &type) {
+}  // namespace
+
+std::optional<IntVector> KnownInts(const AbstractBasePtr &type) {
   DimVector items;
   if (const auto *tensor = type->as<AbstractTensor>()) {
     if (tensor->contents() == nullptr || !kIntegerTypes.contains(tensor->dtype())) return std::nullopt;
@@ -45,9 +46,16 @@ std::optional<IntVector> IntsIn(const AbstractBasePtr &type) {
   return ints;
 }
 
-}  // namespace
+Expansion::Input IndexInput(Ref value, const AbstractBasePtr &type, Builder &builder) {
+  ShapeVector shape;
+  if (const auto *items = type->as<abstract::AbstractSequence>()) shape.push_back(std::ssize(items->elements()));
+  if (const std::optional<IntVector> ints = KnownInts(type)) {
+    value = builder.Constant(TensorConstructUtils::CreateTensor(kNumberTypeInt64, shape, ints->data()));
+  }
+  return {value, kNumberTypeInt64, shape.size()};
+}
 
-bool IsContinuous(const AbstractBase &type) {
+bool IsContinuous(const abstract::AbstractBase &type) {
   if (const auto *tensor = type.as<AbstractTensor>()) return !kDiscreteTypes.contains(tensor->dtype());
   const auto *items = type.as<abstract::AbstractSequence>();
   return items != nullptr &&
@@ -71,7 +79,7 @@ std::vector<std::optional<Ref>> ApplyGradientRule(const BoundOp &op, std::span<c
   for (size_t i = 0; i < operands.size(); ++i) {
     const ForwardOperand &operand = operands[i];
     if (operand.type->isa<abstract::AbstractNone>()) continue;
-    known[i] = {.ints = IntsIn(operand.type), .needs_gradient = operand.needs_gradient};
+    known[i] = {.ints = KnownInts(operand.type), .needs_gradient = operand.needs_gradient};
     if (operand.type->isa<AbstractTensor>()) {
       const AbstractTensor &tensor = KnownTensor(*operand.type, OperandName(op.def(), i));
       if (operand.needs_gradient) RequireFloat(tensor);
@@ -80,14 +88,8 @@ std::vector<std::optional<Ref>> ApplyGradientRule(const BoundOp &op, std::span<c
       known[i].elements = tensor.contents();
       continue;
     }
-    // Rules see integers and tuples of them as tensors.
-    ShapeVector shape;
-    if (const auto *items = operand.type->as<abstract::AbstractSequence>()) shape.push_back(std::ssize(items->elements()));
-    inputs[i] = {operand.value, kNumberTypeInt64, shape.size()};
-    known[i].dims.assign(shape.begin(), shape.end());
-    if (const std::optional<IntVector> &ints = known[i].ints) {
-      inputs[i].value = builder.Constant(TensorConstructUtils::CreateTensor(kNumberTypeInt64, shape, ints->data()));
-    }
+    inputs[i] = IndexInput(operand.value, operand.type, builder);
+    if (const auto *items = operand.type->as<abstract::AbstractSequence>()) known[i].dims = {std::ssize(items->elements())};
   }
   std::vector<Backward::ResultFacts> given;
   for (const ResultGradient &result : results) {

@@ -19,7 +19,7 @@ struct ResultGradient {
 };
 
 /// Whether a value of this type can vary smoothly, or holds one that can. An unknown one might.
-bool IsContinuous(const AbstractBase &type);
+bool IsContinuous(const abstract::AbstractBase &type);
 
 /// Whether the op's results stay as they are when operand `i` changes a little, or are declared to.
 bool IgnoresOperand(const OpDef &op, size_t i);
@@ -29,6 +29,12 @@ bool IgnoresOperand(const OpDef &op, size_t i);
 std::vector<std::optional<Ref>> ApplyGradientRule(const BoundOp &op, std::span<const ForwardOperand> operands,
                                                   std::span<const ResultGradient> results,
                                                   const symbolic::Facts &facts, BackwardBuilder &builder);
+
+/// The numbers in an integer, a tuple of integers or an integer tensor.
+std::optional<IntVector> KnownInts(const AbstractBasePtr &type);
+
+/// An operand that is no tensor, as expansions and rules see it. Known integers become a constant tensor.
+Expansion::Input IndexInput(Ref value, const AbstractBasePtr &type, Builder &builder);
 
 /// A primitive like `primitive` that gives all its optional results.
 PrimitivePtr WithAllResults(const Primitive &primitive, const OpDef &op);

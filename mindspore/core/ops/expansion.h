@@ -17,6 +17,8 @@ class Builder {
   virtual Ref Constant(const ValuePtr &value) = 0;
   /// For a primitive with one result.
   virtual Ref Apply(const PrimitivePtr &primitive, std::span<const Ref> operands) = 0;
+  /// What inference knows about an operand of the composite. Null if the builder cannot tell.
+  virtual AbstractBasePtr TypeOf(Ref /*operand*/) const { return nullptr; }
 };
 
 /// One application of a composite op, as its expansion sees it. The operands have passed the op's rule.
@@ -33,6 +35,7 @@ class Expansion {
       : op_(op), inputs_(std::move(inputs)), builder_(builder) {}
 
   const BoundOp &op() const { return op_; }
+  Builder &builder() const { return builder_; }
   template <typename T>
   T Attr(std::string_view name) const {
     return op_.Attr<T>(name);
