@@ -53,7 +53,7 @@ class MindSpore:
         self._process = None
 
 
-def flat(result: Any) -> Arrays:  # noqa: ANN401
+def flat(result: Any) -> Arrays:
     if isinstance(result, tuple | list):
         return [array for item in result for array in flat(item)]
     return [] if result is None else [result.asnumpy()]

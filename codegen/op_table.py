@@ -70,7 +70,9 @@ def rule_list(ops: list[Op]) -> str:
 
 def gradient_list(ops: list[Op]) -> str:
     declared = sorted((op for op in ops if op.gradient or op.no_gradient), key=lambda op: op.name)
-    rows = (braced([json.dumps(op.name), op.gradient or "nullptr", json.dumps(op.no_gradient or "")]) for op in declared)
+    rows = (
+        braced([json.dumps(op.name), op.gradient or "nullptr", json.dumps(op.no_gradient or "")]) for op in declared
+    )
     return (
         '#pragma once\n\n#include "ops/backward.h"\n\nnamespace mindspore::ops {\n\n'
         + "".join(f"void {rule}(Backward &op);\n" for rule in sorted({op.gradient for op in ops if op.gradient}))

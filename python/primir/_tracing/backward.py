@@ -41,7 +41,11 @@ class _Variables:
         if isinstance(value, Parameter):
             self.of_weights[id(value)] = position
             self.scope.changes[id(value)] = value, node
-        self.stand_ins[position] = value, value if isinstance(value, Parameter) else Tensor._of_node(self.scope, node), node
+        self.stand_ins[position] = (
+            value,
+            value if isinstance(value, Parameter) else Tensor._of_node(self.scope, node),
+            node,
+        )
         return position
 
     def changed(self) -> list[tuple[Any, Any]]:
@@ -49,7 +53,9 @@ class _Variables:
         untouched = {id(node) for _, _, node in self.stand_ins.values()}
         assigned = {key for key, (_, node) in self.scope.changes.items() if id(node) not in untouched}
         direct = [(x, x) for key, x in _changed_in([self.scope], self.trace.scope).items() if key in assigned]
-        return direct + [(x, inner) for x, inner, _ in self.stand_ins.values() if inner is not x and id(inner) in assigned]
+        return direct + [
+            (x, inner) for x, inner, _ in self.stand_ins.values() if inner is not x and id(inner) in assigned
+        ]
 
 
 def _tensor_argument(position: int, leaf: object) -> Tensor:
@@ -112,7 +118,9 @@ def differentiate(
 
     pairs = zip((x for x in trees.leaves(seeds) if x is not None), seeded.values(), strict=False)
     seed_nodes = [as_tensor(seed, output.dtype)._node_in(trace) for seed, output in pairs]
-    given = iter(outer.draft.call_with_gradients(variables.scope.draft, variables.outside, [*seeded], seed_nodes, place))
+    given = iter(
+        outer.draft.call_with_gradients(variables.scope.draft, variables.outside, [*seeded], seed_nodes, place)
+    )
     for i, carrier in carriers.items():
         leaves[i] = carrier.value(trace, next(given))
     for tensor, _ in changed:

@@ -88,8 +88,9 @@ def test_it_does_not_replace_a_mindspore_that_is_imported(monkeypatch):
 
 
 def test_logging_and_hints_for_the_compiler_work(ms, caplog):
-    from mindspore import log as logger
     from mindspore.log import error
+
+    from mindspore import log as logger
 
     logger.warning("%d layers", 3)
     error("none")

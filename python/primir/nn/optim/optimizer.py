@@ -40,7 +40,11 @@ def _rate_of(given: Rate, name: str) -> Parameter | Cell:
     if isinstance(given, Cell):
         return given
     rates = Tensor(
-        given if isinstance(given, Tensor) else list(given) if isinstance(given, Iterable) else at_least_zero(name, given),
+        given
+        if isinstance(given, Tensor)
+        else list(given)
+        if isinstance(given, Iterable)
+        else at_least_zero(name, given),
         dtypes.float32,
     )
     if rates.ndim > 1 or rates.size == 0:
@@ -167,7 +171,9 @@ class Optimizer(Cell):
         if not isinstance(gradients, tuple | list) or not all(isinstance(g, Tensor) for g in gradients):
             raise DTypeError("an optimizer takes a tuple of tensors, the gradients of its parameters")
         if len(gradients) != len(self.parameters):
-            raise ShapeError(f"the optimizer has {len(self.parameters)} parameters, but gets {len(gradients)} gradients")
+            raise ShapeError(
+                f"the optimizer has {len(self.parameters)} parameters, but gets {len(gradients)} gradients"
+            )
         for gradient, parameter in zip(gradients, self.parameters, strict=True):
             message = f"'{parameter.name}' is {parameter._type_text()}, but its gradient is {gradient._type_text()}"
             require(gradient.ndim == parameter.ndim, message)

@@ -61,7 +61,9 @@ CASES = [
     case("ms.get_grad(ms.grad(net, 0, net.trainable_params(), return_ids=True)(x), net.weight)", DENSE, x=X),
     case("ms.grad(net, None, net.weight)(x)", DENSE, x=X),
     case("ops.GradOperation(True, True)(net, ms.ParameterTuple(net.trainable_params()))(x)", DENSE, x=X),
-    case("ms.grad(lambda: ops.sin(net(x)), None, net.trainable_params())()", "nn.Embedding(4, 3)", x="i32[n,t] in 0..4"),
+    case(
+        "ms.grad(lambda: ops.sin(net(x)), None, net.trainable_params())()", "nn.Embedding(4, 3)", x="i32[n,t] in 0..4"
+    ),
     *(case(ALL, layer, x=x, tolerance=1e-3) for layer, x in LAYERS.items()),
     *(case(f"ms.grad(lambda a: ops.sin({code}))(x)", x="f32[n,2,h,w]") for code in FUNCTIONS),
     *(case("ms.grad(net)(x, y)", loss, x=ROWS, y=y) for loss, y in LOSSES.items()),
