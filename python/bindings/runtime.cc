@@ -1,5 +1,6 @@
 // The extension module that runs models and single ops.
 
+#include "compiler/gradient.h"
 #include "formats/onnx/model.h"
 #include "kernels/eager.h"
 #include "reports.h"
@@ -48,6 +49,21 @@ class Runner {
   Executable executable_;
 };
 
+/// For tests: a runner of the outputs and the gradients, which takes a seed for each output, and the results' types.
+std::pair<Runner, std::vector<std::string>> RunnerOfGradients(const onnx::Model &model, std::vector<size_t> inputs) {
+  const struct {
+    FuncGraphPtr built;
+    const FuncGraphPtr &graph() const { return built; }
+  } gradients{compiler::Differentiate(
+    model.graph(), {.parameters = std::move(inputs), .seeds = compiler::GradientOptions::Seeds::kInputs},
+    model.report().context)};
+  std::vector<std::string> types;
+  for (const AbstractBasePtr &type : gradients.built->output()->abstract()->as<abstract::AbstractTuple>()->elements()) {
+    types.push_back(type->ToString());
+  }
+  return {Runner(gradients, 1, false), std::move(types)};
+}
+
 py::list Evaluate(std::string_view op, const py::list &given, const py::dict &attrs) {
   const PrimitivePtr primitive = MakePrimitive(op, attrs);
   const std::vector<kernels::Operand> operands = ListOf(given, [](py::handle operand) {
@@ -80,5 +96,6 @@ PYBIND11_MODULE(_runtime, module) {
     .def("run", &Runner::Run)
     .def("memory_use", &Runner::MemoryUse, py::call_guard<py::gil_scoped_release>());
   module.def("evaluate", mindspore::Evaluate);
+  module.def("runner_of_gradients", mindspore::RunnerOfGradients);
   module.attr("MAX_THREADS") = mindspore::runtime::kMaxThreads;
 }

@@ -7,6 +7,7 @@
 #include <mutex>
 #include <shared_mutex>
 
+#include "ops/backward_ops.h"
 #include "ops/builtin_ops.h"
 #include "ops/signature.h"
 #include "utils/text.h"
@@ -46,6 +47,13 @@ const Table &Builtin() {
   return kTable;
 }
 
+/// The backward ops are derived when the first is asked for.
+const OpDef *FindBuiltin(std::string_view name) {
+  if (!name.ends_with("_bp")) return Builtin().Find(name);
+  static const Table kBackward(DeriveBackwardOps(Builtin().ops()));
+  return kBackward.Find(name);
+}
+
 struct UserOps {
   std::shared_mutex mutex;
   Table table;
@@ -64,7 +72,7 @@ const AttrDef *OpDef::FindAttr(std::string_view attr_name) const {
 }
 
 const OpDef *FindOp(std::string_view name) {
-  if (const OpDef *op = Builtin().Find(name)) return op;
+  if (const OpDef *op = FindBuiltin(name)) return op;
   const std::shared_lock lock(Registered().mutex);
   return Registered().table.Find(name);
 }
@@ -75,7 +83,7 @@ const OpDef &RegisterOp(OpDef op) {
   std::vector<std::string> names = op.synonyms;
   names.push_back(op.name);
   for (const std::string &name : names) {
-    if (Builtin().Find(name) != nullptr || Registered().table.Find(name) != nullptr) {
+    if (FindBuiltin(name) != nullptr || Registered().table.Find(name) != nullptr) {
       throw UsageError(fmt::format("there is already an op called {}", Escaped(name)));
     }
   }
