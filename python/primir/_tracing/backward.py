@@ -110,6 +110,8 @@ def differentiate(
         seeded = {k: leaves[i] for k, i in enumerate(carriers) if i < count and isinstance(leaves[i], Tensor)}
         if not seeded:
             raise DTypeError(f"the function to differentiate must return a Tensor, not {type(result).__name__}")
+        if has_aux and isinstance(seeds, tuple | list) and len(trees.leaves(seeds)) == len(leaves):
+            seeds = seeds[0]
         if seeds is not None:
             _check_seeds(seeds, list(seeded.values()))  # The results have their sizes only in here.
     changed = variables.changed() if keeps_effects else []
@@ -122,7 +124,7 @@ def differentiate(
         outer.draft.call_with_gradients(variables.scope.draft, variables.outside, [*seeded], seed_nodes, place)
     )
     for i, carrier in carriers.items():
-        leaves[i] = carrier.value(trace, next(given))
+        leaves[i] = carrier.value(trace, next(given), ())
     for tensor, _ in changed:
         tensor._become(Tensor._of_node(outer, next(given)))
     gradients = list(given)

@@ -82,6 +82,13 @@ class _Gradient:
     def _differentiate(self, trace: Trace, args: Sequence[Any], kwargs: dict[str, Any], **how: Any) -> Differentiated:
         return differentiate(trace, self.function, args, kwargs, weights=self.weights or (), **how)
 
+    def _without_seeds(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[tuple[Any, ...], Any]:
+        if not self.settings["has_seeds"]:
+            return args, None
+        if not args and "sens" not in kwargs:
+            raise UsageError("with sens_param, the last argument must be the sensitivity of the results")
+        return (args, kwargs.pop("sens")) if "sens" in kwargs else (args[:-1], args[-1])
+
     def _of_weights(self, gradients: Sequence[Any]) -> Any:
         return gradients[0] if self.is_one_weight else tuple(gradients)
 
@@ -89,7 +96,10 @@ class _Gradient:
 class _ByPosition(_Gradient):
     def _traced(self, trace: Trace, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         positions, has_aux = self.settings["positions"], self.settings["has_aux"]
-        result, of_inputs, of_weights = self._differentiate(trace, args, kwargs, positions=positions, has_aux=has_aux)
+        args, seeds = self._without_seeds(args, kwargs)
+        result, of_inputs, of_weights = self._differentiate(
+            trace, args, kwargs, positions=positions, has_aux=has_aux, seeds=seeds
+        )
         by_weight: list[Any] = of_weights
         if self.settings["return_ids"]:
             of_inputs = list(zip(positions, of_inputs, strict=True))
@@ -120,6 +130,7 @@ def grad(
     weights: Weights = None,
     has_aux: bool = False,
     return_ids: bool = False,
+    sens_param: bool = False,
 ) -> Callable[..., Any]:
     """A function with the arguments of `fn` that gives the gradients of the sum of its results.
 
@@ -127,8 +138,11 @@ def grad(
         grad_position: The arguments to differentiate by. With `weights` too, the result is a pair.
         has_aux: Only the first result counts, and the function gives `(gradients, other results)`.
         return_ids: Each gradient is paired with its position or its parameter's name, for `get_grad`.
+        sens_param: The function takes the gradients of the results as a last argument, in place of ones.
     """
-    return _by_position(fn, grad_position, weights, has_aux=has_aux, return_ids=return_ids, with_value=False)
+    return _by_position(
+        fn, grad_position, weights, has_aux=has_aux, return_ids=return_ids, has_seeds=sens_param, with_value=False
+    )
 
 
 def value_and_grad(
@@ -137,9 +151,12 @@ def value_and_grad(
     weights: Weights = None,
     has_aux: bool = False,
     return_ids: bool = False,
+    sens_param: bool = False,
 ) -> Callable[..., Any]:
     """`grad`, giving `(results of fn, gradients)`."""
-    return _by_position(fn, grad_position, weights, has_aux=has_aux, return_ids=return_ids, with_value=True)
+    return _by_position(
+        fn, grad_position, weights, has_aux=has_aux, return_ids=return_ids, has_seeds=sens_param, with_value=True
+    )
 
 
 def get_grad(gradients: Any, identifier: int | Parameter) -> Any:
@@ -162,11 +179,8 @@ def _tensor_positions(args: Sequence[object]) -> list[int]:
 
 class _OfOperation(_Gradient):
     def _traced(self, trace: Trace, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-        get_all, seeds = self.settings["get_all"], None
-        if self.settings["has_seeds"]:
-            if not args and "sens" not in kwargs:
-                raise UsageError("with sens_param, the last argument must be the sensitivity of the results")
-            args, seeds = (args, kwargs.pop("sens")) if "sens" in kwargs else (args[:-1], args[-1])
+        get_all = self.settings["get_all"]
+        args, seeds = self._without_seeds(args, kwargs)
         positions = _tensor_positions(args)[: None if get_all else int(self.weights is None)]
         _, of_inputs, of_weights = self._differentiate(
             trace, args, kwargs, positions=positions, has_aux=False, seeds=seeds
@@ -202,8 +216,7 @@ class _Pullback(_Gradient):
         )
         if trace.random_draws != draws:
             raise UnsupportedError(
-                "vjp runs the function again, which would draw other random numbers\n"
-                "use GradOperation(sens_param=True) or value_and_grad"
+                "vjp runs the function again, which would draw other random numbers\nuse value_and_grad with sens_param"
             )
         return tuple(of_inputs) if self.weights is None else (tuple(of_inputs), self._of_weights(of_weights))
 

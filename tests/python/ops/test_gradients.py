@@ -57,7 +57,9 @@ def assert_matches_differences(forward, backward, feed, names, random):
     def change(name, step):
         moved = forward.run(feed | {name: np.asarray(feed[name] + step)})
         parts = zip(seeds, moved, outputs, strict=True)
-        return sum(np.sum((seed * (y - start))[np.isfinite(start)]) for seed, y, start in parts if y.dtype == np.float64)
+        return sum(
+            np.sum((seed * (y - start))[np.isfinite(start)]) for seed, y, start in parts if y.dtype == np.float64
+        )
 
     for name, gradient in zip(names, results[len(outputs) :], strict=True):
         assert (gradient.shape, gradient.dtype) == (feed[name].shape, np.float64)
@@ -90,6 +92,8 @@ def test_gradient_of_sample(sample):
         feed = sample.feed(binding)
         # Samples like ties and kinks, where a difference says nothing.
         feed |= {name: np.asarray(feed[name] * random.uniform(0.99, 1, feed[name].shape)) for name in names}
-        feed |= {name: np.where(feed[name] == 0, random.uniform(0.01, 0.02, feed[name].shape), feed[name]) for name in names}
+        feed |= {
+            name: np.where(feed[name] == 0, random.uniform(0.01, 0.02, feed[name].shape), feed[name]) for name in names
+        }
         with np.errstate(all="ignore"):
             assert_matches_differences(forward, backward, feed, names, random)

@@ -108,7 +108,7 @@ Rewritten FloorDiv(Site &op) {
   if (kUnsignedTypes.contains(op.DType(0))) return divided(op[0]);
   const Ref remainder = op.Op("onnx.Mod", {op[0], op[1]});
   // Sizes are int64, and in this form a reader finds their formulas again. It overflows only next to the least integer.
-  if (op.out.TypeOf(op[0]).contents() != nullptr) return divided(op.Op("Sub", {op[0], remainder}));
+  if (op.out.TensorTypeOf(op[0]).contents() != nullptr) return divided(op.Op("Sub", {op[0], remainder}));
   const Ref truncated = divided(op[0]);
   const Ref is_floor = op.Op("Equal", {op.Op("Sub", {op[0], op.Op("Mul", {truncated, op[1]})}), remainder});
   return op.Op("Sub", {truncated, op.Cast(op.Op("LogicalNot", {is_floor}), op.DType(0))});
@@ -241,7 +241,7 @@ Rewritten Pairwise(Site &op) {
     }
     const Ref equal = op.Op("Equal", {x, y});
     if (name == "SimpleHammingDistance") {
-      const Ref count = op.Cast(op.Size(x, std::ssize(op.out.TypeOf(x).dims()) - 1), kNumberTypeFloat64);
+      const Ref count = op.Cast(op.Size(x, std::ssize(op.out.TensorTypeOf(x).dims()) - 1), kNumberTypeFloat64);
       return op.Op("onnx.Div", {sum(op.Op("LogicalNot", {equal})), count});
     }
     const Ref scale = op.Op("onnx.Max", {one, op.Op("Abs", {x}), op.Op("Abs", {y})});

@@ -68,7 +68,7 @@ Ref Emitter::NewValue(Item item) {
   return {model_.values.size() - 1};
 }
 
-const AbstractTensor &Emitter::TypeOf(Ref tensor) const {
+const AbstractTensor &Emitter::TensorTypeOf(Ref tensor) const {
   const AbstractTensor *type = (*this)[tensor].tensor();
   if (type == nullptr) throw ValueError(fmt::format("ONNX needs a tensor in the place of {}", *(*this)[tensor].type));
   return *type;
@@ -162,14 +162,14 @@ Ref Emitter::Ints(const Integers &values) {
 }
 
 Ref Emitter::Scalar(Ref value) {
-  return TypeOf(value).has_rank() && TypeOf(value).dims().empty() ? value : Op("Reshape", {value, Ints({})});
+  return TensorTypeOf(value).has_rank() && TensorTypeOf(value).dims().empty() ? value : Op("Reshape", {value, Ints({})});
 }
 
-Ref Emitter::List(Ref value) { return TypeOf(value).dims().size() == 1 ? value : Op("Reshape", {value, Ints({-1})}); }
+Ref Emitter::List(Ref value) { return TensorTypeOf(value).dims().size() == 1 ? value : Op("Reshape", {value, Ints({-1})}); }
 
 Ref Emitter::Add(Node node, const AbstractBasePtr &type) {
   for (const Ref input : node.inputs) {
-    if ((*this)[input].constant != nullptr && input.id != kAbsent.id && TypeOf(input).dtype() == kObjectTypeString) {
+    if ((*this)[input].constant != nullptr && input.id != kAbsent.id && TensorTypeOf(input).dtype() == kObjectTypeString) {
       throw ValueError("primir does not keep the text of a string constant");
     }
   }
@@ -214,7 +214,7 @@ Ref Emitter::Apply(const Primitive &primitive, std::span<const Ref> operands, Ab
   const auto is_small_constant = [this](Ref operand) { return IsSmallConstant(operand); };
   if ((def->name == "Cast" || def->name == "Reshape") && std::ranges::all_of(application.operands, is_small_constant)) {
     const TypeSet plain = kFloatTypes | kIntegerTypes | TypeSet{kNumberTypeBool};
-    if (plain.contains(TypeOf(application.operands[0]).dtype()) &&
+    if (plain.contains(TensorTypeOf(application.operands[0]).dtype()) &&
         plain.contains(application.type->as<AbstractTensor>()->dtype())) {
       std::vector<kernels::Operand> constants;
       for (const Ref operand : application.operands) constants.emplace_back((*this)[operand].constant);

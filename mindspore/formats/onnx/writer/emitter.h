@@ -31,7 +31,7 @@ class Emitter final : public ops::Builder {
   int64_t opset() const { return model_.opset; }
   Item &operator[](Ref value) const { return model_.values[value.id]; }
   size_t value_count() const { return model_.values.size(); }
-  const abstract::AbstractTensor &TypeOf(Ref tensor) const;
+  const abstract::AbstractTensor &TensorTypeOf(Ref tensor) const;
   /// The elements of an integer tensor, if they are the same for all inputs.
   std::optional<Integers> Known(Ref value) const;
 

@@ -116,7 +116,7 @@ class GraphConverter {
                          given_.insert(value.id).second;
     out_.source = nullptr;
     if (!is_itself && !is_free) {
-      const AbstractTensor &type = out_.TypeOf(value);
+      const AbstractTensor &type = out_.TensorTypeOf(value);
       value = out_.Add({"Identity", {value}}, std::make_shared<AbstractTensor>(type.dtype(), *type.shape()));
     }
     out_[value].wish = wish;

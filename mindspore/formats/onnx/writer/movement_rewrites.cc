@@ -89,7 +89,7 @@ Ref SliceAlong(Site &op, Ref x, int64_t axis, std::optional<Ref> begin, std::opt
 
 Rewritten StridedSlice(Site &op) {
   const Refs lists = {IntList(op, 1), IntList(op, 2), IntList(op, 3)};
-  const Dim length = op.out.TypeOf(lists[0]).dims()[0];
+  const Dim length = op.out.TensorTypeOf(lists[0]).dims()[0];
   if (!length.is_static()) throw ValueError("the number of its entries must be known");
   const int64_t entries = length.value();
   const auto mask = [&](std::string_view name) {

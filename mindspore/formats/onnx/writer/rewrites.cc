@@ -21,11 +21,11 @@ std::vector<ops::Expansion::Input> InputsOf(const Application &application, cons
 
 Site::Site(const ops::BoundOp &op, const Application &application, Emitter &emitter)
     : Expansion(op, InputsOf(application, emitter), emitter), changed(application), out(emitter) {
-  for (size_t i = 0; i < size(); ++i) lacks_ranks_ |= Has(i) && !out.TypeOf((*this)[i]).has_rank();
+  for (size_t i = 0; i < size(); ++i) lacks_ranks_ |= Has(i) && !out.TensorTypeOf((*this)[i]).has_rank();
 }
 
 DimSpan Site::Dims(size_t i) const {
-  const abstract::AbstractTensor &type = out.TypeOf((*this)[i]);
+  const abstract::AbstractTensor &type = out.TensorTypeOf((*this)[i]);
   if (!type.has_rank()) throw ValueError(fmt::format("the rank of {} must be known", changed.PortOf(i).name));
   return type.dims();
 }

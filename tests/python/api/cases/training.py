@@ -55,6 +55,12 @@ CASES = [
     case(TWO + "ms.value_and_grad(f, (1, 0), has_aux=True)(x, x)", x=X),
     case(TWO + "ops.GradOperation()(f)(x, y), ops.GradOperation(True)(f)(x, y)", x=X, y=X),
     case(TWO + "ops.GradOperation(True, sens_param=True)(f)(x, y, (y, x.sum()))", x=X, y=X),
+    case(TWO + "ms.value_and_grad(f, 1, sens_param=True)(x, y, (y, x.sum()))", x=X, y=X),
+    case(
+        "ms.grad(net, None, [net.weight, net.bias])(x)",
+        "(lambda d: setattr(d.bias, 'requires_grad', False) or d)(nn.Dense(3, 2))",
+        x=X,
+    ),
     case("r, back = ms.vjp(lambda a, b: a * ops.exp(b), x, y)\nr, back(x)", x=X, y=X),
     case("ms.grad(ms.grad(ms.grad(lambda a: ops.tanh(a) * a)))(x)", x=X),
     case("ms.grad(lambda a: a * ops.stop_gradient(a))(x)", x=X),
