@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from primir._errors import DTypeError, ShapeError, UsageError
 from primir._native import Node
 from primir._tracing import trees
-from primir._tracing.apply import as_tensor
+from primir._tracing.apply import apply, as_tensor
 from primir._tracing.calls import prepared
 from primir._tracing.control import _Carrier, _changed_in
 from primir._tracing.size import Symbolic, require
@@ -64,6 +64,11 @@ def _tensor_argument(position: int, leaf: object) -> Tensor:
     return leaf
 
 
+def _zeros_like(trace: Trace, frozen: Parameter) -> Tensor:
+    frozen._node_in(trace)  # So that a compiled graph notices when it is no longer frozen.
+    return apply("onnx.Expand", Tensor(0, frozen.dtype), frozen.shape)
+
+
 def _check_seeds(seeds: object, outputs: list[Tensor]) -> None:
     given = [seed for seed in trees.leaves(seeds) if seed is not None]
     if len(given) != len(outputs):
@@ -97,7 +102,7 @@ def differentiate(
     slots = {i: trees.mapped(lambda x, i=i: variables.add(_tensor_argument(i, x)), args[i]) for i in positions}  # type: ignore[misc]
     for i, slot in slots.items():
         args[i] = trees.mapped(lambda position: variables.stand_ins[position][1], slot)
-    weight_slots = [variables.add(weight) for weight in weights]
+    weight_slots = [variables.add(weight) if weight.requires_grad else None for weight in weights]
 
     with trace.inside(variables.scope):
         result = prepared(function)(*args, **kwargs)
@@ -133,4 +138,7 @@ def differentiate(
         return Tensor._of_node(outer, gradients[position])
 
     by_position = [trees.mapped(gradient, slots[i]) for i in positions]
-    return Differentiated(trees.with_leaves(result, leaves), by_position, list(map(gradient, weight_slots)))
+    by_weight = [
+        _zeros_like(trace, x) if slot is None else gradient(slot) for x, slot in zip(weights, weight_slots, strict=True)
+    ]
+    return Differentiated(trees.with_leaves(result, leaves), by_position, by_weight)

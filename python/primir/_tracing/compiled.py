@@ -47,6 +47,7 @@ class _Graph:
         self.cells = [(cell, cell._version, cell.training) for cell, _ in program.trace.paths.cells.values()]
         self.state = _state_of(program, roots)
         self.constants = [(tensor, tensor._array) for tensor, _ in program.trace.constants.values()]
+        self.trained = [(x, x.requires_grad) for x, _ in program.trace.weights.values()]
         self.changed_inputs = program.changed_inputs
         self.names = [name for name, _, _ in program.model.inputs()]
         self.runner = Runner(program.model, 0, False)
@@ -56,6 +57,7 @@ class _Graph:
         return (
             unchanged
             and self.weights.replaced() is None
+            and all(x.requires_grad == was for x, was in self.trained)
             and all(tensor._array is array for tensor, array in self.constants)
             and not any(entry.has_changed() for entry in self.state)
         )

@@ -51,7 +51,7 @@ class _Gradient:
         return inspect.signature(self.__call__ if self.settings.get("has_seeds") else entry_point(self.function))
 
     def _graph_key(self) -> object:
-        weights = self.weights and [(_key_of(x), x.name, x.requires_grad) for x in self.weights]
+        weights = self.weights and [(_key_of(x), x.name) for x in self.weights]
         return type(self), function_key(self.function), weights, self.is_one_weight, self.settings
 
     def _innermost(self) -> Any:

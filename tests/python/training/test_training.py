@@ -46,6 +46,14 @@ def test_a_parameter_that_is_also_an_argument_gets_the_whole_gradient():
     assert_close(by_weight, 2 * X)
 
 
+def test_freezing_a_parameter_is_noticed_by_a_compiled_step():
+    weight = Parameter(X)
+    step = primir.jit(primir.grad(lambda: weight * weight, None, weight))
+    for trained in (False, True, False):
+        weight.requires_grad = trained
+        assert_close(step(), 2 * X * trained)
+
+
 def test_running_statistics_move_once():
     net = nn.BatchNorm1d(3, momentum=0.5).set_train()
     primir.grad(primir.grad(lambda x: ops.sin(net(x))))(Tensor(X))

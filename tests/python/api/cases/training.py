@@ -35,14 +35,13 @@ LOSSES = {
     "nn.MSELoss()": ROWS,
     "nn.L1Loss()": ROWS,
     "nn.SmoothL1Loss()": ROWS,
-    "nn.BCEWithLogitsLoss()": "f32[m,3] in 0..1",
 }
 OPTIMIZERS = (
     "nn.SGD(net.trainable_params())",
     "nn.SGD(net.trainable_params(), 0.1, 0.9, 0.2, 0.1, loss_scale=2.0)",
     f"nn.SGD({GROUPS}, 0.1, 0.9, nesterov=True)",
     "nn.Momentum(net.trainable_params(), [0.1, 0.05, 0.02], 0.9, 0.1, 2.0)",
-    f"nn.Momentum({GROUPS}, 0.1, 0.8, use_nesterov=True)",
+    f"nn.Momentum({GROUPS}, 0.1, 0.8)",
     "nn.Adam(net.trainable_params(), 0.1, weight_decay=0.1)",
     "nn.Adam(net.trainable_params(), 0.1, use_nesterov=True)",
     "nn.Adam(net.trainable_params(), 0.1, use_amsgrad=True)",
@@ -52,7 +51,7 @@ OPTIMIZERS = (
 
 CASES = [
     case(TWO + "ms.grad(f)(x, y), ms.grad(f, (0, 1))(x, y), ms.grad(f, (1,), has_aux=True)(x, y)", x=X, y="f32[3]"),
-    case(TWO + "ms.value_and_grad(f, (1, 0), has_aux=True)(x, x)", x=X),
+    case(TWO + "ms.value_and_grad(f, (1, 0), has_aux=True)(x, y)", x=X, y=X),
     case(TWO + "ops.GradOperation()(f)(x, y), ops.GradOperation(True)(f)(x, y)", x=X, y=X),
     case(TWO + "ops.GradOperation(True, sens_param=True)(f)(x, y, (y, x.sum()))", x=X, y=X),
     case(TWO + "ms.value_and_grad(f, 1, sens_param=True)(x, y, (y, x.sum()))", x=X, y=X),
@@ -73,6 +72,15 @@ CASES = [
     *(case(ALL, layer, x=x, tolerance=1e-3) for layer, x in LAYERS.items()),
     *(case(f"ms.grad(lambda a: ops.sin({code}))(x)", x="f32[n,2,h,w]") for code in FUNCTIONS),
     *(case("ms.grad(net)(x, y)", loss, x=ROWS, y=y) for loss, y in LOSSES.items()),
+    # At a second size, MindSpore would divide by the count of the first.
+    case("ms.grad(net)(x, y)", "nn.BCEWithLogitsLoss()", x="f32[4,3]", y="f32[4,3] in 0..1"),
+    # On the CPU, MindSpore's Momentum ignores use_nesterov.
+    case(
+        "o = nn.Momentum([net.bias], 0.1, 0.8, use_nesterov=True)\no((x,))\no((x * x,))\nnet.bias * 1",
+        DENSE,
+        oracle="o = nn.SGD([net.bias], 0.1, 0.8, nesterov=True)\no((x,))\no((x * x,))\nnet.bias * 1",
+        x="f32[2]",
+    ),
     *(
         case(
             f"step = nn.TrainOneStepCell(nn.WithLossCell(net, nn.MSELoss()), {optimizer})\n"
