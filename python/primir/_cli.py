@@ -32,7 +32,7 @@ def run_check(arguments: argparse.Namespace, model: Loaded, report: Report) -> N
 
 def run_infer(arguments: argparse.Namespace, model: Loaded, report: Report) -> None:
     if not isinstance(model.checked, OnnxModel):
-        raise UsageError("infer annotates ONNX files: for a Python model, use show")
+        raise UsageError("infer annotates ONNX files: for another model, use show")
     notes = list(report.diagnostics)
     if report.ok:
         model.checked.save_annotated(arguments.output)
