@@ -102,6 +102,7 @@ class Transform {
       const AnfNodePtr &input = source_.parameters()[i];
       const ParameterPtr copy = out_.graph().add_parameter();
       copy->set_name(input->fullname_with_scope());
+      input_names_.insert(copy->name());
       copy->set_abstract(input->abstract());
       sweep_.Bind(input, copy, chosen.contains(inputs[i].get()));
       targets[inputs[i].get()] = {input.get(), copy, input->abstract()};
@@ -140,7 +141,9 @@ class Transform {
       AnfNodePtrList given;
       if (options_.seeds == GradientOptions::Seeds::kInputs) {
         const ParameterPtr input = out_.graph().add_parameter();
-        input->set_name(fmt::format("seed{}", output));
+        std::string name = fmt::format("seed{}", output);
+        while (!input_names_.insert(name).second) name += '_';
+        input->set_name(name);
         input->set_abstract(OfAnyValue(types[output]));
         given = out_.Leaves(input, types[output]);
       }
@@ -194,6 +197,7 @@ class Transform {
   Emitter out_;
   Sweep sweep_;
   std::vector<Target> targets_;
+  absl::flat_hash_set<std::string> input_names_;
 };
 
 }  // namespace

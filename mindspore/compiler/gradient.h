@@ -15,7 +15,8 @@ namespace mindspore::compiler {
 struct GradientOptions {
   enum class Seeds : uint8_t {
     kOnes,
-    /// One more input for each seeded output, with its type, after the graph's own inputs.
+    /// One more input for each seeded output, with its type, after the graph's own inputs. That for output 0 is
+    /// called `seed0`, with underscores added while the name is taken.
     kInputs,
   };
 

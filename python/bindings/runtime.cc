@@ -51,13 +51,16 @@ class Runner {
 };
 
 /// For tests: a runner of the outputs and the gradients, which takes a seed for each output, and the results' types.
-std::pair<Runner, std::vector<std::string>> RunnerOfGradients(const onnx::Model &model, std::vector<size_t> inputs) {
-  const struct {
+std::pair<Runner, std::vector<std::string>> RunnerOfGradients(const onnx::Model &model,
+                                                              const std::vector<size_t> &inputs, int order) {
+  struct {
     FuncGraphPtr built;
     const FuncGraphPtr &graph() const { return built; }
-  } gradients{compiler::Differentiate(
-    model.graph(), {.parameters = std::move(inputs), .seeds = compiler::GradientOptions::Seeds::kInputs},
-    model.report().context)};
+  } gradients{model.graph()};
+  const compiler::GradientOptions options{.parameters = inputs, .seeds = compiler::GradientOptions::Seeds::kInputs};
+  do {
+    gradients.built = compiler::Differentiate(gradients.built, options, model.report().context);
+  } while (--order > 0);
   std::vector<std::string> types;
   for (const AbstractBasePtr &type : gradients.built->output()->abstract()->as<abstract::AbstractTuple>()->elements()) {
     types.push_back(type->ToString());

@@ -107,6 +107,8 @@ inline ValuePtr AttrValue(ops::AttrDef::Kind kind, py::handle value) {
       return MakeValue(text(value));
     case Kind::kInts:
       return MakeValue(ListOf(value, IntegerOf));
+    case Kind::kIntRows:
+      return MakeValue(ListOf(value, [](py::handle row) { return ListOf(row, IntegerOf); }));
     case Kind::kFloats:
       return MakeValue(ListOf(value, real));
     case Kind::kStrings:

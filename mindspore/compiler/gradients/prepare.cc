@@ -7,6 +7,7 @@
 #include "compiler/passes/rewriter.h"
 #include "kernels/scalar_types.h"
 #include "ops/apply_gradient.h"
+#include "ops/gradients/recurrent.h"
 
 namespace mindspore::compiler {
 namespace {
@@ -35,7 +36,7 @@ AnfNodePtr Unpacked(Rewriter &rewriter, const CNode &node, const AnfNodePtrList 
   return rewriter.Add(node, std::move(unpacked));
 }
 
-AnfNodePtr Expanded(Rewriter &rewriter, const CNode &node, const AnfNodePtrList &inputs, const ops::BoundOp &op) {
+AnfNodePtr Expanded(Rewriter &rewriter, const CNode &node, const AnfNodePtrList &inputs, const ops::BoundOp &op, ops::Expand expand) {
   const auto unknown = [](const AnfNodePtr &operand) {
     const abstract::AbstractTensor *type = TensorTypeOf(*operand);
     return type != nullptr && (!type->has_rank() || type->dtype() == kTypeUnknown);
@@ -65,7 +66,7 @@ AnfNodePtr Expanded(Rewriter &rewriter, const CNode &node, const AnfNodePtrList 
     }
   }
   ops::Expansion expansion(op, std::move(operands), builder);
-  const std::vector<ops::Ref> built = op.def().expand(expansion);
+  const std::vector<ops::Ref> built = expand(expansion);
   AnfNodePtrList results;
   for (const AbstractBasePtr &type : LeafTypes(node.abstract())) {
     const AnfNodePtr &result = builder.NodeOf(built[results.size()]);
@@ -84,7 +85,8 @@ AnfNodePtr Simpler(Rewriter &rewriter, const CNode &node, AnfNodePtrList &inputs
   if (node.attrs().contains(kExpanded)) return nullptr;
   if (AnfNodePtr unpacked = Unpacked(rewriter, node, inputs, *def)) return unpacked;
   const ops::BoundOp op(*node.primitive(), *def);
-  if (ops::FindGradient(*def) == nullptr) return def->expand != nullptr ? Expanded(rewriter, node, inputs, op) : nullptr;
+  if (node.size() > 1 && ops::CanUnroll(op, *node.input(1)->abstract())) return Expanded(rewriter, node, inputs, op, ops::Unrolled);
+  if (ops::FindGradient(*def) == nullptr) return def->expand != nullptr ? Expanded(rewriter, node, inputs, op, def->expand) : nullptr;
   if (!IsDraw(node) || op.result_count() >= def->results.size()) return nullptr;
   const auto add = [&](AnfNodePtrList new_inputs) { return rewriter.Add(node, std::move(new_inputs)); };
   inputs[0] = NewValueNode(ops::WithAllResults(*node.primitive(), *def));

@@ -8,6 +8,7 @@ from onnx import TensorProto, numpy_helper
 import primir
 from primir import _runtime
 from primir._check import load
+from tests.python.ops.formulas import evaluate
 from tests.python.ops.samples import SAMPLES
 
 STEP = 1e-6
@@ -15,7 +16,6 @@ STEP = 1e-6
 SETTINGS = {"Resize": 1, "Upsample": 1, "Dropout": 1, "Range": 0}
 # By operator, part of the reason why some or all of its samples are refused.
 REFUSED = {
-    **dict.fromkeys(["RNN", "GRU", "LSTM"], "keeps no gates"),
     **dict.fromkeys(["ScatterElements", "ScatterND"], "'none' and 'add' have"),
     "RoiAlign": "which elements it sampled",
     "Resize": "keep_aspect_ratio_policy",
@@ -48,48 +48,59 @@ def is_differentiable(sample):
 
 
 def assert_matches_differences(forward, backward, feed, names, random):
+    """Returns the feed of `backward`, which has the seeds too."""
     outputs = forward.run(feed)
-    seeds = [(random.standard_normal(y.shape) * (y.dtype == np.float64)).astype(y.dtype) for y in outputs]
-    results = backward.run(feed | {f"seed{i}": np.asarray(seed) for i, seed in enumerate(seeds)})
+    seeds = [np.asarray(random.standard_normal(y.shape) * (y.dtype == np.float64), y.dtype) for y in outputs]
+    seeded = feed | {f"seed{i}{'_' * (f'seed{i}' in feed)}": seed for i, seed in enumerate(seeds)}
+    results = backward.run(seeded)
     for again, output in zip(results, outputs, strict=False):
         np.testing.assert_allclose(again, output, rtol=1e-6, atol=1e-12)
 
     def change(name, step):
-        moved = forward.run(feed | {name: np.asarray(feed[name] + step)})
-        parts = zip(seeds, moved, outputs, strict=True)
-        return sum(np.sum((seed * (y - start))[np.isfinite(start)]) for seed, y, start in parts if y.dtype == np.float64)
+        parts = zip(seeds, forward.run(feed | {name: np.asarray(feed[name] + step)}), outputs, strict=True)
+        return sum(np.sum(seed * (y - start)) for seed, y, start in parts if y.dtype == np.float64)
 
     for name, gradient in zip(names, results[len(outputs) :], strict=True):
         assert (gradient.shape, gradient.dtype) == (feed[name].shape, np.float64)
-        if not all(np.isfinite(y).all() for y in [*outputs, feed[name]]):
-            continue
-        step = STEP * random.standard_normal(gradient.shape)
-        difference = (change(name, step) - change(name, -step)) / 2
-        assert np.sum(gradient * step) == pytest.approx(difference, rel=1e-4, abs=1e-10), name
+        if all(np.isfinite(y).all() for y in [*outputs, feed[name]]):
+            step = STEP * random.standard_normal(gradient.shape)
+            difference = (change(name, step) - change(name, -step)) / 2
+            assert np.sum(gradient * step) == pytest.approx(difference, rel=1e-4, abs=1e-10), name
+    return seeded
+
+
+def off_kinks(x, random):
+    """Samples like ties and zeros, where a difference says nothing."""
+    return np.where(x == 0, random.uniform(0.01, 0.02, x.shape), x * random.uniform(0.99, 1, x.shape))
 
 
 @pytest.mark.parametrize("sample", list(filter(is_differentiable, SAMPLES)), ids=lambda sample: sample.id)
-def test_gradient_of_sample(sample):
+def test_first_and_second_order(sample):
     model, varied = widened(sample)
-    loaded = load(model, (), None)
+    # A recurrent layer is unrolled, which takes a fixed number of steps.
+    dims = sample.bindings[0] if sample.node.op_type in ("RNN", "GRU", "LSTM") else None
+    loaded = load(model, (), dims)
     try:
-        backward, types = _runtime.runner_of_gradients(loaded.checked, varied)
+        first, types = _runtime.runner_of_gradients(loaded.checked, varied, 1)
     except primir.ShapeError as error:
         if REFUSED.get(sample.node.op_type, "must be known") not in str(error):
             raise
         assert str(error).startswith(sample.node.op_type)
         return
-    inputs = [primir.check(model).inputs[i] for i in varied]
-    for value, found in zip(inputs, types[-len(varied) :], strict=True):
-        assert found.partition("{")[0] == f"float64[{', '.join(map(str, value.shape))}]"
+    second, _ = _runtime.runner_of_gradients(loaded.checked, varied, 2)
 
-    forward = primir.compile(model, threads=1)
-    random = np.random.default_rng(0)
+    forward = primir.compile(model, dims=dims, threads=1)
+    inputs = [forward.report.inputs[i] for i in varied]
     names = [value.name for value in inputs]
-    for binding in sample.bindings:
+    shapes = [found.removeprefix("float64").partition("{")[0] for found in types[-len(varied) :]]
+    # A requirement such as `k == j` lets one size stand for another.
+    if not forward.report.requires:
+        assert shapes == [f"[{', '.join(map(str, value.shape))}]" for value in inputs]
+    random = np.random.default_rng(0)
+    for binding in [dims] if dims else sample.bindings:
         feed = sample.feed(binding)
-        # Samples like ties and kinks, where a difference says nothing.
-        feed |= {name: np.asarray(feed[name] * random.uniform(0.99, 1, feed[name].shape)) for name in names}
-        feed |= {name: np.where(feed[name] == 0, random.uniform(0.01, 0.02, feed[name].shape), feed[name]) for name in names}
+        assert [evaluate(shape, binding) for shape in shapes] == [list(feed[name].shape) for name in names]
+        feed |= {name: off_kinks(feed[name], random) for name in names}
         with np.errstate(all="ignore"):
-            assert_matches_differences(forward, backward, feed, names, random)
+            seeded = assert_matches_differences(forward, first, feed, names, random)
+            assert_matches_differences(first, second, seeded, names, random)

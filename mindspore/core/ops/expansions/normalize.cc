@@ -97,7 +97,10 @@ std::vector<Ref> ExpandLocalResponseNormalization(Expansion &op) {
 std::vector<Ref> ExpandMeanVarianceNormalization(Expansion &op) {
   const auto axes = op.Attr<std::vector<int64_t>>("axes");
   const Moments moments = MomentsOf(op, op[0], axes.empty() ? op.Axes(0, op.Rank(0)) : op.Ints(axes));
-  const Ref deviation = op.Op("Add", {op.Op("Sqrt", {moments.variance}), op.Number(op.Attr<float>("epsilon"))});
+  // The root of zero is taken apart, since its slope is infinite.
+  const Ref constant = op.Op("Equal", {moments.variance, op.Number(0)});
+  const Ref root = op.Op("Sqrt", {op.Op("Where", {constant, op.Number(1), moments.variance})});
+  const Ref deviation = op.Op("Add", {op.Op("Where", {constant, op.Number(0), root}), op.Number(op.Attr<float>("epsilon"))});
   return {op.Op("onnx.Div", {moments.centered, deviation})};
 }
 
