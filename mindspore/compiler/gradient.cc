@@ -37,7 +37,8 @@ void FindAssigned(const FuncGraph &graph, const std::vector<const Base *> &argum
     const size_t first_argument = node->IsApply(prim::kPrimIf) ? 4 : 3;
     std::vector<const Base *> passed;
     std::ranges::transform(std::span(node->inputs()).subspan(first_argument), std::back_inserter(passed), identity);
-    for (size_t i = 2; i < first_argument; ++i) FindAssigned(*GetValueNode<FuncGraphPtr>(node->input(i)), passed, context);
+    for (size_t i = 2; i < first_argument; ++i)
+      FindAssigned(*GetValueNode<FuncGraphPtr>(node->input(i)), passed, context);
   }
 }
 
@@ -110,7 +111,8 @@ class Transform {
     for (const size_t position : options_.parameters) {
       const AnfNode *parameter = original_.parameters()[position].get();
       targets_.push_back(targets.contains(parameter) ? targets[parameter] : WeightTarget(*parameter->as<Parameter>()));
-      if (!std::ranges::all_of(LeafTypes(targets_.back().type), [](const AbstractBasePtr &leaf) { return leaf->isa<AbstractTensor>(); })) {
+      if (!std::ranges::all_of(LeafTypes(targets_.back().type),
+                               [](const AbstractBasePtr &leaf) { return leaf->isa<AbstractTensor>(); })) {
         throw TypeError(fmt::format("only tensors have gradients, but '{}' is {}",
                                     Escaped(parameter->fullname_with_scope()), *targets_.back().type));
       }
@@ -151,7 +153,8 @@ class Transform {
       for (size_t i = 0; i < leaf_types.size(); ++i) {
         if (!ops::IsContinuous(*leaf_types[i])) continue;
         const size_t leaf = first_leaf[output] + i;
-        const AnfNodePtr seed = given.empty() ? out_.Filled(1, leaves[leaf], leaf_types[i]) : Fitted(given[i], leaves[leaf], *leaf_types[i]);
+        const AnfNodePtr seed =
+          given.empty() ? out_.Filled(1, leaves[leaf], leaf_types[i]) : Fitted(given[i], leaves[leaf], *leaf_types[i]);
         seeds[leaf] = seeds[leaf] != nullptr ? out_.Op("Add", {seeds[leaf], seed}) : seed;
       }
     }

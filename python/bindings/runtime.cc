@@ -1,7 +1,7 @@
 // The extension module that runs models and single ops.
 
-#include "formats/mindir/model.h"
 #include "compiler/gradient.h"
+#include "formats/mindir/model.h"
 #include "formats/onnx/model.h"
 #include "kernels/eager.h"
 #include "reports.h"

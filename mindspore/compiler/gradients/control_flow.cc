@@ -92,7 +92,8 @@ class Sweep::ControlFlow {
     }
     Append(operands, arguments_);
     Append(operands, ValuesOf(copy_.records));
-    std::ranges::copy_if(gradient, std::back_inserter(operands), [](const AnfNodePtr &given) { return given != nullptr; });
+    std::ranges::copy_if(gradient, std::back_inserter(operands),
+                         [](const AnfNodePtr &given) { return given != nullptr; });
     Distribute(out_.Op("If", std::move(operands)), 0);
   }
 
@@ -171,7 +172,8 @@ class Sweep::ControlFlow {
   std::vector<Record> Known(const AnfNodePtrList &inputs, std::span<const Record> others = {}) const {
     std::vector<Record> known(others.begin(), others.end());
     for (size_t i = 0; i < inputs.size(); ++i) {
-      if (auto type = ArgumentType(i)->cast<abstract::AbstractTensorPtr>()) known.push_back({inputs[i], std::move(type)});
+      if (auto type = ArgumentType(i)->cast<abstract::AbstractTensorPtr>())
+        known.push_back({inputs[i], std::move(type)});
     }
     return known;
   }
@@ -221,7 +223,8 @@ class Sweep::ControlFlow {
     for (AnfNodePtr &leaf : leaves) leaf = out_.Item(tuple, next++);
     std::span<const AnfNodePtr> remaining(leaves);
     copy_.value = out_.Assemble(remaining, node_.abstract());
-    for (const abstract::AbstractTensorPtr &type : record_types) copy_.records.push_back({out_.Item(tuple, next++), type});
+    for (const abstract::AbstractTensorPtr &type : record_types)
+      copy_.records.push_back({out_.Item(tuple, next++), type});
     outer_.context_.record_types[&node_] = record_types;
   }
 

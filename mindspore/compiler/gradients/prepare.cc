@@ -16,7 +16,8 @@ namespace {
 const std::string kExpanded = "expanded";
 
 AnfNodePtr OnlyBranch(Rewriter &rewriter, const CNode &node, const AnfNodePtrList &inputs, size_t position) {
-  const AnfNodePtr taken = rewriter.Add(node, Applying("Cast", {inputs[1], NewValueNode(TypeIdToType(kNumberTypeInt64))}));
+  const AnfNodePtr taken =
+    rewriter.Add(node, Applying("Cast", {inputs[1], NewValueNode(TypeIdToType(kNumberTypeInt64))}));
   const AttrMap attrs = {{"relations", MakeValue(std::vector<std::string>{position == 2 ? "!=" : "=="})},
                          {"message", MakeValue("the only sound branch cannot run")}};
   rewriter.Add(node, Applying("Require", {taken}, attrs));
@@ -36,7 +37,8 @@ AnfNodePtr Unpacked(Rewriter &rewriter, const CNode &node, const AnfNodePtrList 
   return rewriter.Add(node, std::move(unpacked));
 }
 
-AnfNodePtr Expanded(Rewriter &rewriter, const CNode &node, const AnfNodePtrList &inputs, const ops::BoundOp &op, ops::Expand expand) {
+AnfNodePtr Expanded(Rewriter &rewriter, const CNode &node, const AnfNodePtrList &inputs, const ops::BoundOp &op,
+                    ops::Expand expand) {
   const auto unknown = [](const AnfNodePtr &operand) {
     const abstract::AbstractTensor *type = TensorTypeOf(*operand);
     return type != nullptr && (!type->has_rank() || type->dtype() == kTypeUnknown);
@@ -85,8 +87,10 @@ AnfNodePtr Simpler(Rewriter &rewriter, const CNode &node, AnfNodePtrList &inputs
   if (node.attrs().contains(kExpanded)) return nullptr;
   if (AnfNodePtr unpacked = Unpacked(rewriter, node, inputs, *def)) return unpacked;
   const ops::BoundOp op(*node.primitive(), *def);
-  if (node.size() > 1 && ops::CanUnroll(op, *node.input(1)->abstract())) return Expanded(rewriter, node, inputs, op, ops::Unrolled);
-  if (ops::FindGradient(*def) == nullptr) return def->expand != nullptr ? Expanded(rewriter, node, inputs, op, def->expand) : nullptr;
+  if (node.size() > 1 && ops::CanUnroll(op, *node.input(1)->abstract()))
+    return Expanded(rewriter, node, inputs, op, ops::Unrolled);
+  if (ops::FindGradient(*def) == nullptr)
+    return def->expand != nullptr ? Expanded(rewriter, node, inputs, op, def->expand) : nullptr;
   if (!IsDraw(node) || op.result_count() >= def->results.size()) return nullptr;
   const auto add = [&](AnfNodePtrList new_inputs) { return rewriter.Add(node, std::move(new_inputs)); };
   inputs[0] = NewValueNode(ops::WithAllResults(*node.primitive(), *def));

@@ -20,8 +20,10 @@ bool HoldsWeight(const CNode &node, const absl::flat_hash_set<const Base *> &wei
   return std::ranges::any_of(node.inputs(), [&](const AnfNodePtr &input) {
     const auto graph = GetValueNode<FuncGraphPtr>(input);
     if (graph == nullptr) return false;
-    return std::ranges::any_of(graph->parameters(), [&](const AnfNodePtr &own) { return weights.contains(Identity(*own)); }) ||
-           std::ranges::any_of(graph->order_list(), [&](const CNodePtr &inner) { return HoldsWeight(*inner, weights); });
+    return std::ranges::any_of(graph->parameters(),
+                               [&](const AnfNodePtr &own) { return weights.contains(Identity(*own)); }) ||
+           std::ranges::any_of(graph->order_list(),
+                               [&](const CNodePtr &inner) { return HoldsWeight(*inner, weights); });
   });
 }
 
@@ -247,7 +249,8 @@ AnfNodePtr Sweep::ResultOf(const CNode &node, const ops::BoundOp &op, size_t i) 
     AnfNodePtrList inputs = first.inputs();
     inputs[0] = NewValueNode(ops::WithAllResults(*node.primitive(), op.def()));
     copy.all_results = out_.Add(std::move(inputs));
-    first.set_inputs(AskedResults(op, copy.all_results, [&](AnfNodePtrList item) { return out_.Add(std::move(item)); }));
+    first.set_inputs(
+      AskedResults(op, copy.all_results, [&](AnfNodePtrList item) { return out_.Add(std::move(item)); }));
   }
   return out_.Item(copy.all_results, i);
 }

@@ -22,7 +22,8 @@ class Gradient : public SymbolicTest {
     return runtime::Executable(graph).Run(inputs);
   }
   static size_t Count(const FuncGraphPtr &graph, std::string_view op) {
-    return std::ranges::count_if(graph->order_list(), [&](const CNodePtr &node) { return node->primitive()->name() == op; });
+    return std::ranges::count_if(graph->order_list(),
+                                 [&](const CNodePtr &node) { return node->primitive()->name() == op; });
   }
   static AnfNodePtr Item(const Net &in, const AnfNodePtr &tuple, int64_t i) {
     return in.Op("TupleGetItem", {tuple, NewValueNode(i)});
@@ -32,14 +33,16 @@ class Gradient : public SymbolicTest {
   }
 
   /// Applies `step` to `start` as often as the input `trips` says. It also gets `start` itself.
-  AnfNodePtr Repeated(const AnfNodePtr &start, const std::function<AnfNodePtr(const Net &, AnfNodePtr, AnfNodePtr)> &step) const {
+  AnfNodePtr Repeated(const AnfNodePtr &start,
+                      const std::function<AnfNodePtr(const Net &, AnfNodePtr, AnfNodePtr)> &step) const {
     const Net body;
     const AnfNodePtr left = body.Op("Sub", {body.Input(), Number(1)});
     const AnfNodePtr state = body.Input();
     body.ReturnAll({body.Op("Greater", {left, Number(0)}), left, step(body, state, body.Input())});
     const AnfNodePtr trips = net.Input("trips", Spec("f32[]"));
-    const AnfNodePtr loop = net.Op("While", {net.Op("Greater", {trips, Number(0)}), NewValueNode(body.graph), trips, start, start},
-                                   {{"state_count", MakeValue<int64_t>(2)}});
+    const AnfNodePtr loop =
+      net.Op("While", {net.Op("Greater", {trips, Number(0)}), NewValueNode(body.graph), trips, start, start},
+             {{"state_count", MakeValue<int64_t>(2)}});
     return Item(net, loop, 1);
   }
 
@@ -47,18 +50,21 @@ class Gradient : public SymbolicTest {
 };
 
 TEST_F(Gradient, AddBpUndoesBroadcasting) {
-  const std::vector<Array> results = kernels::Evaluate("add_bp", {Counting({2, 3, 4}), Counting({3, 4}), Counting({2, 3, 4})});
+  const std::vector<Array> results =
+    kernels::Evaluate("add_bp", {Counting({2, 3, 4}), Counting({3, 4}), Counting({2, 3, 4})});
   EXPECT_THAT(results, ElementsAre(kernels::MatchesArray(Counting({2, 3, 4})),
                                    ArrayNear({3, 4}, {12, 14, 16, 18, 20, 22, 24, 26, 28, 30, 32, 34})));
   ops::PrimitiveC op("add_bp");
-  EXPECT_EQ(op.Infer({Spec("f32[n,3,4]"), Spec("f32[3,4]"), Spec("f32[n,3,4]")})->ToString(), "(float32[n, 3, 4], float32[3, 4])");
+  EXPECT_EQ(op.Infer({Spec("f32[n,3,4]"), Spec("f32[3,4]"), Spec("f32[n,3,4]")})->ToString(),
+            "(float32[n, 3, 4], float32[3, 4])");
   EXPECT_THROW(op.Infer({Spec("f32[2,3,4]"), Spec("f32[3,4]"), Spec("f32[3,4]")}), ValueError);
 }
 
 TEST_F(Gradient, BackwardOpsRunInGraphs) {
   const AnfNodePtr a = net.Input("a", Spec("f32[n,2]"));
   net.Return(net.Op("matmul_bp", {a, Constant(Counting({2, 2})), a}));
-  EXPECT_THAT(Results(net.graph, {{"a", Floats({1, 2}, {1, 2})}}), ElementsAre(ArrayNear({1, 2}, {2, 8}), ArrayNear({2, 2}, {1, 2, 2, 4})));
+  EXPECT_THAT(Results(net.graph, {{"a", Floats({1, 2}, {1, 2})}}),
+              ElementsAre(ArrayNear({1, 2}, {2, 8}), ArrayNear({2, 2}, {1, 2, 2, 4})));
 }
 
 TEST_F(Gradient, EveryOpHasOneOrSaysWhyNot) {
@@ -79,9 +85,11 @@ TEST_F(Gradient, SumsOverUsesAndOutputs) {
   const AnfNodePtr pair = net.Op("MakeTuple", {net.Op("Mul", {x, x}), net.Call(Applying("Neg"), {x})});
   net.ReturnAll({net.Op("AddN", {pair}), net.Op("Mul", {x, net.Op("StopGradient", {x})})});
   const std::map<std::string, Array> inputs = {{"x", Floats({2}, {2, 3})}, {"unused", Counting({2})}};
-  EXPECT_THAT(Results(Differentiate(net.graph, {.parameters = {0, 1}}), inputs),
-              ElementsAre(ArrayNear({2}, {2, 6}), ArrayNear({2}, {4, 9}), ArrayNear({2}, {5, 8}), ArrayNear({2}, {0, 0})));
-  EXPECT_THAT(Results(Differentiate(net.graph, {.parameters = {0}, .outputs = {{1}}}), inputs)[2], ArrayNear({2}, {2, 3}));
+  EXPECT_THAT(
+    Results(Differentiate(net.graph, {.parameters = {0, 1}}), inputs),
+    ElementsAre(ArrayNear({2}, {2, 6}), ArrayNear({2}, {4, 9}), ArrayNear({2}, {5, 8}), ArrayNear({2}, {0, 0})));
+  EXPECT_THAT(Results(Differentiate(net.graph, {.parameters = {0}, .outputs = {{1}}}), inputs)[2],
+              ArrayNear({2}, {2, 3}));
   EXPECT_THROW(Differentiate(net.graph, {.parameters = {2}}), UsageError);
 }
 
@@ -97,8 +105,10 @@ TEST_F(Gradient, ResolvesBroadcastingAtRunTimeOnlyWhereItMust) {
 
 TEST_F(Gradient, FollowsALoopToTheSecondOrder) {
   const AnfNodePtr x = net.Input("x", Spec("f32[n]"));
-  net.Return(Repeated(x, [](const Net &body, AnfNodePtr state, AnfNodePtr start) { return body.Op("Mul", {state, start}); }));
-  const FuncGraphPtr second = Differentiate(Differentiate(net.graph, {.parameters = {0}}), {.parameters = {0}, .outputs = {{1}}});
+  net.Return(
+    Repeated(x, [](const Net &body, AnfNodePtr state, AnfNodePtr start) { return body.Op("Mul", {state, start}); }));
+  const FuncGraphPtr second =
+    Differentiate(Differentiate(net.graph, {.parameters = {0}}), {.parameters = {0}, .outputs = {{1}}});
   EXPECT_THAT(Results(second, {{"x", Floats({2}, {1, 2})}, {"trips", Floats({}, {3})}}),
               ElementsAre(ArrayNear({2}, {1, 16}), ArrayNear({2}, {4, 32}), ArrayNear({2}, {12, 48})));
   EXPECT_THAT(Results(second, {{"x", Floats({1}, {2})}, {"trips", Floats({}, {0})}}),
@@ -111,8 +121,9 @@ TEST_F(Gradient, FollowsAStateThatGrows) {
     return body.Op("Concat", {body.Op("Square", {state}), start});
   }));
   // The outputs are x**4, x**2 and x.
-  EXPECT_THAT(Results(Differentiate(net.graph, {.parameters = {0}}), {{"x", Floats({1}, {2})}, {"trips", Floats({}, {2})}})[1],
-              ArrayNear({1}, {37}));
+  EXPECT_THAT(
+    Results(Differentiate(net.graph, {.parameters = {0}}), {{"x", Floats({1}, {2})}, {"trips", Floats({}, {2})}})[1],
+    ArrayNear({1}, {37}));
 }
 
 TEST_F(Gradient, ReusesDrawsInBranchesAndLoops) {
@@ -121,12 +132,14 @@ TEST_F(Gradient, ReusesDrawsInBranchesAndLoops) {
   const AnfNodePtr x = net.Input("x", Spec("f32[n]"));
   net.Return(Repeated(Dropout(net, x), [&](const Net &body, AnfNodePtr state, AnfNodePtr /*start*/) {
     const AnfNodePtr positive = body.Op("Greater", {body.Op("ReduceSum", {state}), Number(0)});
-    const AnfNodePtr chosen = body.Op("If", {positive, NewValueNode(Applying("Neg")), NewValueNode(dropping.graph), state});
+    const AnfNodePtr chosen =
+      body.Op("If", {positive, NewValueNode(Applying("Neg")), NewValueNode(dropping.graph), state});
     return Dropout(body, chosen);
   }));
   // The function is linear, so at ones its gradient is its value.
-  const std::vector<Array> results = Results(Differentiate(net.graph, {.parameters = {0}}),
-                                             {{"x", Floats({999}, std::vector<float>(999, 1))}, {"trips", Floats({}, {2})}});
+  const std::vector<Array> results =
+    Results(Differentiate(net.graph, {.parameters = {0}}),
+            {{"x", Floats({999}, std::vector<float>(999, 1))}, {"trips", Floats({}, {2})}});
   EXPECT_THAT(results[0].ToVector<float>(), testing::Contains(-16));
   EXPECT_THAT(results[1], kernels::MatchesArray(results[0]));
 }
@@ -137,7 +150,8 @@ TEST_F(Gradient, SeesAWeightAsItWasWhenRead) {
   net.Assign(weight, net.Op("Mul", {net.Load(weight), x}));
   net.Return(net.Op("Mul", {net.Load(weight), x}));
   runtime::Executable step(Differentiate(net.graph, {.parameters = {0, 1}}));
-  EXPECT_THAT(step.Run({{"x", Floats({}, {2})}}), ElementsAre(ArrayNear({}, {12}), ArrayNear({}, {12}), ArrayNear({}, {4})));
+  EXPECT_THAT(step.Run({{"x", Floats({}, {2})}}),
+              ElementsAre(ArrayNear({}, {12}), ArrayNear({}, {12}), ArrayNear({}, {4})));
   EXPECT_THAT(step.Run({{"x", Floats({}, {2})}})[0], ArrayNear({}, {24}));
 }
 
@@ -146,8 +160,9 @@ TEST_F(Gradient, NamesTheOpThatHasNone) {
   const AnfNodePtr distance = net.Op("JaccardDistance", {x, net.Input("y", Spec("f32[3]"))});
   distance->set_fullname_with_scope("metric");
   net.Return(net.Op("Mul", {distance, net.Input("z", Spec("f32[]"))}));
-  EXPECT_THAT([&] { Differentiate(net.graph, {.parameters = {0}}); },
-              ThrowsMessage<ValueError>(HasSubstr("JaccardDistance 'metric': cannot be differentiated: it is a measure")));
+  EXPECT_THAT(
+    [&] { Differentiate(net.graph, {.parameters = {0}}); },
+    ThrowsMessage<ValueError>(HasSubstr("JaccardDistance 'metric': cannot be differentiated: it is a measure")));
   EXPECT_NO_THROW(Differentiate(net.graph, {.parameters = {2}}));
 }
 
