@@ -69,8 +69,8 @@ bool IgnoresOperand(const OpDef &op, size_t i) {
 }
 
 std::vector<std::optional<Ref>> ApplyGradientRule(const BoundOp &op, std::span<const ForwardOperand> operands,
-                                                  std::span<const ResultGradient> results,
-                                                  const symbolic::Facts &facts, BackwardBuilder &builder) {
+                                                  std::span<const ResultGradient> results, const symbolic::Facts &facts,
+                                                  BackwardBuilder &builder) {
   const GradientDef *gradient = FindGradient(op.def());
   if (gradient != nullptr && gradient->rule == nullptr) Backward::Refuse(gradient->refusal);
 
@@ -89,7 +89,8 @@ std::vector<std::optional<Ref>> ApplyGradientRule(const BoundOp &op, std::span<c
       continue;
     }
     inputs[i] = IndexInput(operand.value, operand.type, builder);
-    if (const auto *items = operand.type->as<abstract::AbstractSequence>()) known[i].dims = {std::ssize(items->elements())};
+    if (const auto *items = operand.type->as<abstract::AbstractSequence>())
+      known[i].dims = {std::ssize(items->elements())};
   }
   std::vector<Backward::ResultFacts> given;
   for (const ResultGradient &result : results) {

@@ -27,8 +27,8 @@ bool IgnoresOperand(const OpDef &op, size_t i);
 /// The gradient of each operand that needs one and bears on the results. Throws ValueError with the reason if the op
 /// has no rule, or a type is not known well enough.
 std::vector<std::optional<Ref>> ApplyGradientRule(const BoundOp &op, std::span<const ForwardOperand> operands,
-                                                  std::span<const ResultGradient> results,
-                                                  const symbolic::Facts &facts, BackwardBuilder &builder);
+                                                  std::span<const ResultGradient> results, const symbolic::Facts &facts,
+                                                  BackwardBuilder &builder);
 
 /// The numbers in an integer, a tuple of integers or an integer tensor.
 std::optional<IntVector> KnownInts(const AbstractBasePtr &type);

@@ -18,8 +18,8 @@ class BackwardBuilder : public Builder {
 
 /// One application of an op, as its gradient rule sees it. All ranks are known, but any size may be a formula.
 ///
-/// A rule calls `Give` for each operand that `Needs` a gradient, with a value of that operand's type. An operand that is
-/// given nothing does not bear on the results. What no gradient depends on is dropped afterwards.
+/// A rule calls `Give` for each operand that `Needs` a gradient, with a value of that operand's type. An operand that
+/// is given nothing does not bear on the results. What no gradient depends on is dropped afterwards.
 class Backward : public Expansion {
  public:
   struct OperandFacts {

@@ -124,17 +124,20 @@ class Tape final : public BackwardBuilder {
   void Accumulate(Ref value, Ref gradient) {
     reversing_ = true;
     std::optional<Ref> &sum = entries_[value.id].gradient;
-    if (entries_[value.id].active) sum = sum ? Apply(std::make_shared<PrimitiveC>("Add"), std::array{*sum, gradient}) : gradient;
+    if (entries_[value.id].active)
+      sum = sum ? Apply(std::make_shared<PrimitiveC>("Add"), std::array{*sum, gradient}) : gradient;
   }
 
   void Reverse() {
     for (; !steps_.empty(); steps_.pop_back()) {
       std::vector<ResultGradient> results;
       for (const Ref result : steps_.back().results) results.push_back({TypeOf(result), entries_[result.id].gradient});
-      if (std::ranges::none_of(results, [](const ResultGradient &result) { return result.gradient.has_value(); })) continue;
+      if (std::ranges::none_of(results, [](const ResultGradient &result) { return result.gradient.has_value(); }))
+        continue;
       const Entry &call = entries_[steps_.back().call.id];
       std::vector<ForwardOperand> operands;
-      for (const Ref operand : call.operands) operands.push_back({operand, TypeOf(operand), entries_[operand.id].active});
+      for (const Ref operand : call.operands)
+        operands.push_back({operand, TypeOf(operand), entries_[operand.id].active});
       const BoundOp op(*call.primitive, *FindOp(call.primitive->name()));
       size_t position = 0;
       for (const std::optional<Ref> &given : ApplyGradientRule(op, operands, results, facts_, *this)) {
@@ -171,7 +174,8 @@ class Tape final : public BackwardBuilder {
   }
 
   Ref Item(Ref tuple, size_t i) {
-    return Note({.primitive = prim::kPrimTupleGetItem->Clone(), .operands = {tuple, Constant(MakeValue(static_cast<int64_t>(i)))}});
+    return Note({.primitive = prim::kPrimTupleGetItem->Clone(),
+                 .operands = {tuple, Constant(MakeValue(static_cast<int64_t>(i)))}});
   }
 
   std::vector<Ref> Expanded(const BoundOp &op, std::span<const Ref> operands) {
@@ -238,14 +242,17 @@ std::vector<Ref> ExpandBackward(Expansion &op) {
     }
     const std::optional<Ref> built = tape.BuiltGradient(values[i]);
     const Ref sizes = op.Sizes(op[i], 0, op.Rank(i));
-    gradients.push_back(built ? op.Op("Reshape", {*built, sizes}) : op.Op("onnx.Expand", {op.Number(0, op.DType(i)), sizes}));
+    gradients.push_back(built ? op.Op("Reshape", {*built, sizes})
+                              : op.Op("onnx.Expand", {op.Number(0, op.DType(i)), sizes}));
   }
   return gradients;
 }
 
 bool HasBackwardOp(const OpDef &op) {
   const GradientDef *gradient = FindGradient(op);
-  const auto is_fixed = [](const Port &port) { return port.arity != Arity::kVariadic && port.kind != Port::Kind::kAny; };
+  const auto is_fixed = [](const Port &port) {
+    return port.arity != Arity::kVariadic && port.kind != Port::Kind::kAny;
+  };
   return (gradient != nullptr ? gradient->rule != nullptr : op.expand != nullptr) && !op.impure &&
          std::ranges::all_of(op.operands, is_fixed) && std::ranges::any_of(op.operands, MayBeFloat) &&
          std::ranges::any_of(op.results, TakesGradient);

@@ -100,7 +100,8 @@ std::vector<Ref> ExpandMeanVarianceNormalization(Expansion &op) {
   // The root of zero is taken apart, since its slope is infinite.
   const Ref constant = op.Op("Equal", {moments.variance, op.Number(0)});
   const Ref root = op.Op("Sqrt", {op.Op("Where", {constant, op.Number(1), moments.variance})});
-  const Ref deviation = op.Op("Add", {op.Op("Where", {constant, op.Number(0), root}), op.Number(op.Attr<float>("epsilon"))});
+  const Ref deviation =
+    op.Op("Add", {op.Op("Where", {constant, op.Number(0), root}), op.Number(op.Attr<float>("epsilon"))});
   return {op.Op("onnx.Div", {moments.centered, deviation})};
 }
 

@@ -80,15 +80,16 @@ void GradientOfResize(Backward &op) {
   for (int64_t i = 0; i < std::ssize(axes); ++i) {
     const int64_t axis = (axes[i] + op.Rank(0)) % op.Rank(0);
     const abstract::Contents *scales = by_sizes ? nullptr : op.KnownElements(2);
-    const bool unscaled = by_sizes ? op.Dims(0)[axis] == op.ResultDims()[axis]
-                                   : scales != nullptr && (*scales)[i] == abstract::Element{1};
+    const bool unscaled =
+      by_sizes ? op.Dims(0)[axis] == op.ResultDims()[axis] : scales != nullptr && (*scales)[i] == abstract::Element{1};
     if (unscaled && !mapping.starts_with("tf_")) continue;
     const auto entries = [&](size_t operand, bool used, const std::vector<int64_t> &positions) {
       return used ? op.Op("onnx.GatherElements", {op[operand], op.Ints(positions)}) : op.Omitted();
     };
     const Ref size = by_sizes ? op.Sizes(op.Grad(), axis, axis + 1) : op.Omitted();
-    const Ref weights = op.Op(
-      "onnx.Resize", {Eye(op, axis), entries(1, crops, {i, i + std::ssize(axes)}), entries(2, !by_sizes, {i}), size}, attrs);
+    const Ref weights =
+      op.Op("onnx.Resize",
+            {Eye(op, axis), entries(1, crops, {i, i + std::ssize(axes)}), entries(2, !by_sizes, {i}), size}, attrs);
     gradient = SpreadBack(op, gradient, axis, weights);
   }
   op.Give(0, gradient);

@@ -60,7 +60,8 @@ void GradientOfTranspose(Backward &op) {
 void GradientOfTile(Backward &op) {
   if (op.Rank(0) == 0) return op.Give(0, op.Grad());
   // Each axis is split into the copies and the original.
-  const Ref sizes = op.Op("Pack", {op.Cast(op[1], kNumberTypeInt64), op.ShapeOf(op[0])}, {{"axis", MakeValue<int64_t>(1)}});
+  const Ref sizes =
+    op.Op("Pack", {op.Cast(op[1], kNumberTypeInt64), op.ShapeOf(op[0])}, {{"axis", MakeValue<int64_t>(1)}});
   std::vector<int64_t> copies;
   for (int64_t axis = 0; axis < op.Rank(0); ++axis) copies.push_back(2 * axis);
   op.Give(0, op.Op("ReduceSum", {op.Op("Reshape", {op.Grad(), Flat(op, sizes)}), op.Ints(copies)}));
@@ -76,7 +77,9 @@ void GradientOfConcat(Backward &op) {
   }
 }
 
-void GradientOfUnstack(Backward &op) { op.Give(0, op.Op("Pack", Grads(op), {{"axis", MakeValue(op.Attr<int64_t>("axis"))}})); }
+void GradientOfUnstack(Backward &op) {
+  op.Give(0, op.Op("Pack", Grads(op), {{"axis", MakeValue(op.Attr<int64_t>("axis"))}}));
+}
 
 void GradientOfSplit(Backward &op) {
   op.Give(0, op.ReshapeLike(op.Op("Concat", Grads(op), {{"axis", MakeValue(op.Attr<int64_t>("axis"))}}), op[0]));
@@ -85,7 +88,8 @@ void GradientOfSplit(Backward &op) {
 void GradientOfSlice(Backward &op) {
   const std::optional<IntVector> steps = op.Has(4) ? op.KnownInts(4) : IntVector();
   const Dim count = op.Dims(1)[0];
-  if (!steps || std::ranges::count(*steps, 1) != std::ssize(*steps) || !count.is_static()) return GradientOfSelection(op);
+  if (!steps || std::ranges::count(*steps, 1) != std::ssize(*steps) || !count.is_static())
+    return GradientOfSelection(op);
   // A block without gaps is padded back.
   const Ref axes = op.Has(3) ? op[3] : op.Axes(0, count.value());
   const auto sizes_of = [&](Ref value) { return op.Op("Gather", {op.ShapeOf(value), axes, Int(op, 0)}); };
@@ -121,6 +125,8 @@ void GradientOfScatterElements(Backward &op) {
 
 void GradientOfScatterNd(Backward &op) { Scatter(op, "onnx.GatherND", {}); }
 
-void GradientOfUnsortedSegmentSum(Backward &op) { op.Give(0, op.Op("EmbeddingLookup", {op.Grad(), op[1], Int(op, 0)})); }
+void GradientOfUnsortedSegmentSum(Backward &op) {
+  op.Give(0, op.Op("EmbeddingLookup", {op.Grad(), op[1], Int(op, 0)}));
+}
 
 }  // namespace mindspore::ops

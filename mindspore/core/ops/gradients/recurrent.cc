@@ -53,13 +53,16 @@ std::vector<Activation> Activations(const Expansion &op, const std::vector<std::
     const char *attr = parameter == 0 ? "activation_alpha" : "activation_beta";
     const auto values = op.op().HasAttr(attr) ? op.Attr<std::vector<float>>(attr) : std::vector<float>();
     for (size_t next = 0; Activation & activation : activations) {
-      if (parameter < activation.parameters.size() && next < values.size()) activation.parameters[parameter] = values[next++];
+      if (parameter < activation.parameters.size() && next < values.size())
+        activation.parameters[parameter] = values[next++];
     }
   }
   return activations;
 }
 
-Dim StepCount(const BoundOp &op, const abstract::AbstractTensor &x) { return x.dims()[op.Attr<bool>("layout") ? 1 : 0]; }
+Dim StepCount(const BoundOp &op, const abstract::AbstractTensor &x) {
+  return x.dims()[op.Attr<bool>("layout") ? 1 : 0];
+}
 
 /// The items of an op that gives a tuple.
 std::vector<Ref> Items(Expansion &op, Ref tuple, int64_t count) {

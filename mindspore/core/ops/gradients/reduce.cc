@@ -50,10 +50,11 @@ void GradientOfReduceProd(Backward &op) {
   const Ref is_zero = Is(op, op[0], 0);
   const auto of_others = [&](Ref value) { return op.Sub(Along(op, "ReduceSum", value), value); };
   const Ref other_zeros = of_others(op.Cast(is_zero, op.DType(0)));
-  const Ref other_zero = op.Where(Is(op, other_zeros, 1), of_others(op.Where(is_zero, op[0], op.Number(0))), op.Number(0));
+  const Ref other_zero =
+    op.Where(Is(op, other_zeros, 1), of_others(op.Where(is_zero, op[0], op.Number(0))), op.Number(0));
   const Ref nonzero = op.Where(is_zero, op.Number(1), op[0]);
-  const Ref others =
-    op.Mul(op.Div(Along(op, "ReduceProd", nonzero), nonzero), op.Where(Is(op, other_zeros, 0), op.Number(1), other_zero));
+  const Ref others = op.Mul(op.Div(Along(op, "ReduceProd", nonzero), nonzero),
+                            op.Where(Is(op, other_zeros, 0), op.Number(1), other_zero));
   op.Give(0, op.Mul(others, Kept(op, op.Grad())));
 }
 
@@ -77,7 +78,8 @@ void GradientOfCumSum(Backward &op) { op.Give(0, SumBack(op, op.Grad())); }
 void GradientOfCumProd(Backward &op) {
   // Of the zeros only the first has a gradient, which is found with a 1 in its place.
   const Ref is_zero = Is(op, op[0], 0);
-  const Ref seen = op.Op("CumSum", {op.Cast(is_zero, op.DType(0)), op[1]}, {{"reverse", MakeValue(op.Flag("reverse"))}});
+  const Ref seen =
+    op.Op("CumSum", {op.Cast(is_zero, op.DType(0)), op[1]}, {{"reverse", MakeValue(op.Flag("reverse"))}});
   const Ref first_zero = op.Op("LogicalAnd", {is_zero, Is(op, seen, 1)});
   const Ref without = op.Op("CumProd", {op.Where(first_zero, op.Number(1), op[0]), op[1]}, op.Attrs());
   const Ref elsewhere = op.Div(SumBack(op, op.Mul(op.Grad(), op.Result())), op.Where(is_zero, op.Number(1), op[0]));

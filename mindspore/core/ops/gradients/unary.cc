@@ -109,7 +109,9 @@ void GradientOfSwish(Backward &op) {
 }
 
 void GradientOfThresholdedRelu(Backward &op) { OnlyWhere(op, Above(op, op[0], op.Attr<float>("alpha")), op.Grad()); }
-void GradientOfShrink(Backward &op) { OnlyWhere(op, Above(op, op.Op("Abs", {op[0]}), op.Attr<float>("lambd")), op.Grad()); }
+void GradientOfShrink(Backward &op) {
+  OnlyWhere(op, Above(op, op.Op("Abs", {op[0]}), op.Attr<float>("lambd")), op.Grad());
+}
 
 void GradientOfClip(Backward &op) {
   // An element that lies on a bound keeps its whole gradient, which Maximum and Minimum would share.

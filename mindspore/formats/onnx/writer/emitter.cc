@@ -162,14 +162,18 @@ Ref Emitter::Ints(const Integers &values) {
 }
 
 Ref Emitter::Scalar(Ref value) {
-  return TensorTypeOf(value).has_rank() && TensorTypeOf(value).dims().empty() ? value : Op("Reshape", {value, Ints({})});
+  return TensorTypeOf(value).has_rank() && TensorTypeOf(value).dims().empty() ? value
+                                                                              : Op("Reshape", {value, Ints({})});
 }
 
-Ref Emitter::List(Ref value) { return TensorTypeOf(value).dims().size() == 1 ? value : Op("Reshape", {value, Ints({-1})}); }
+Ref Emitter::List(Ref value) {
+  return TensorTypeOf(value).dims().size() == 1 ? value : Op("Reshape", {value, Ints({-1})});
+}
 
 Ref Emitter::Add(Node node, const AbstractBasePtr &type) {
   for (const Ref input : node.inputs) {
-    if ((*this)[input].constant != nullptr && input.id != kAbsent.id && TensorTypeOf(input).dtype() == kObjectTypeString) {
+    if ((*this)[input].constant != nullptr && input.id != kAbsent.id &&
+        TensorTypeOf(input).dtype() == kObjectTypeString) {
       throw ValueError("primir does not keep the text of a string constant");
     }
   }
