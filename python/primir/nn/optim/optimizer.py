@@ -121,6 +121,11 @@ class Optimizer(Cell):
         self._centralized = [bool(groups[position].get("grad_centralization")) for _, position in members]
         self.parameters = self._parameters = ParameterTuple(parameter for parameter, _ in members)
 
+    @property
+    def target(self) -> str:
+        """The device that updates the parameters. Subclasses that were written for MindSpore extend this property."""
+        return "CPU"
+
     def _at_this_step(self, values: Sequence[Any]) -> tuple[Any, ...]:
         distinct = {id(x): x for x in values}
         now = {key: x(self.global_step).reshape(()) if isinstance(x, Cell) else x for key, x in distinct.items()}
