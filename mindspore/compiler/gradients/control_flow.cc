@@ -85,8 +85,8 @@ class Sweep::ControlFlow {
         const AnfNodePtr &record = records[next_record++];
         return Restored(branch, record, branch.Op("onnx.Shape", {record}), type, Known(inputs, users));
       });
-      AnfNodePtrList seeds;
-      for (const AnfNodePtr &given : gradient) seeds.push_back(given != nullptr ? NewInputs(branch, 1)[0] : nullptr);
+      AnfNodePtrList seeds = gradient;
+      for (AnfNodePtr &seed : seeds) seed = seed != nullptr ? branch.graph().add_parameter() : nullptr;
       sweep.Reverse(std::move(seeds));
       operands.push_back(NewValueNode(branch.Finish(Gradients(sweep, side, inputs, 0, inputs.size()))));
     }

@@ -50,9 +50,11 @@ class Gradient : public SymbolicTest {
 };
 
 TEST_F(Gradient, AddBpUndoesBroadcasting) {
-  const std::vector<Array> results =
-    kernels::Evaluate("add_bp", {Counting({2, 3, 4}), Counting({3, 4}), Counting({2, 3, 4})});
-  EXPECT_THAT(results, ElementsAre(kernels::MatchesArray(Counting({2, 3, 4})),
+  const Array x = Counting({2, 3, 4});
+  const Array y = Counting({3, 4});
+  const Array dz = Counting({2, 3, 4});
+  const std::vector<Array> gradients = kernels::Evaluate("add_bp", {x, y, dz});
+  EXPECT_THAT(gradients, ElementsAre(kernels::MatchesArray(dz),
                                    ArrayNear({3, 4}, {12, 14, 16, 18, 20, 22, 24, 26, 28, 30, 32, 34})));
   ops::PrimitiveC op("add_bp");
   EXPECT_EQ(op.Infer({Spec("f32[n,3,4]"), Spec("f32[3,4]"), Spec("f32[n,3,4]")})->ToString(),
@@ -96,9 +98,10 @@ TEST_F(Gradient, SumsOverUsesAndOutputs) {
 TEST_F(Gradient, ResolvesBroadcastingAtRunTimeOnlyWhereItMust) {
   const AnfNodePtr x = net.Input("x", Spec("f32[n]"));
   net.ReturnAll({net.Op("Add", {x, net.Input("y", Spec("f32[m]"))}), net.Op("Add", {x, x})});
-  const FuncGraphPtr open = Differentiate(net.graph, {.parameters = {0}, .outputs = {{0}}});
-  EXPECT_THAT(Results(open, {{"x", Counting({1})}, {"y", Counting({3})}})[2], ArrayNear({1}, {3}));
-  EXPECT_THAT(Results(open, {{"x", Counting({3})}, {"y", Counting({3})}})[2], ArrayNear({3}, {1, 1, 1}));
+  // By the first parameter, of the first output alone, with a seed of ones.
+  const FuncGraphPtr both = Differentiate(net.graph, {.parameters = {0}, .outputs = {{0}}});
+  EXPECT_THAT(Results(both, {{"x", Counting({1})}, {"y", Counting({3})}})[2], ArrayNear({1}, {3}));
+  EXPECT_THAT(Results(both, {{"x", Counting({3})}, {"y", Counting({3})}})[2], ArrayNear({3}, {1, 1, 1}));
   const FuncGraphPtr proved = Differentiate(net.graph, {.parameters = {0}, .outputs = {{1}}});
   EXPECT_EQ(Count(proved, "SumLike") + Count(proved, "ReduceSum") + Count(proved, "Reshape"), 0);
 }

@@ -3,6 +3,8 @@
 import numpy as np
 import pytest
 
+import primir
+from primir._tracing.apply import apply, apply_many
 from primir._runtime import evaluate
 
 IMAGE = (2, 4, 5, 6)
@@ -17,6 +19,9 @@ CASES = [
     *((op, [(3, 4), (4,)], {}) for op in ("Multiply", "Subtract", "Div", "RealDiv", "SquaredDifference", "FloorDiv")),
     *((op, [(3, 4)], {}) for op in ("Square", "GeLU", "Expm1", "Constant", "Flatten", "Softmax", "L2Normalize")),
     ("Log1p", [np.array([0.3, 2.0])], {}),
+    ("CeLU", [(3, 4)], {"alpha": 2.0}),
+    ("onnx.CastLike", [(3,), (2,)], {}),
+    ("onnx.Range", [np.array(0.5), np.array(3.2), np.array(0.6)], {}),
     ("PReLU", [IMAGE, (4,)], {}),
     ("BiasAdd", [IMAGE, (4,)], {}),
     ("MatMul", [(4, 3), (5, 4)], {"transpose_a": True, "transpose_b": True}),
@@ -75,7 +80,7 @@ def test_backward_op_matches_differences(op, operands, attrs):
         ("HSwish", [[-3, 3]], [[0, 1]]),
         ("Maximum", [[1, 2, 3], [2, 2, 2]], [[0, 0.5, 1], [1, 0.5, 0]]),
         ("Minimum", [[1, 2, 3], [2, 2, 2]], [[1, 0.5, 0], [0, 0.5, 1]]),
-        ("onnx.Clip", [[-1, 0, 1, 2], 0, 1], [[0, 1, 1, 0], 1, 1]),
+        ("onnx.Clip", [[-1, 0, 1, 2], 0, 1], [[0, 0.5, 0.5, 0], 1.5, 1.5]),
         ("ReduceMax", [[3, 1, 3], None], [[0.5, 0, 0.5], 0]),
         ("ReduceL2", [[0, 0], None], [[0, 0], 0]),
         ("Pow", [[0, 0], [0, 2]], [[0, 0], [0, 0]]),
@@ -86,3 +91,21 @@ def test_ties_and_kinks(op, operands, expected):
     seed = np.ones_like(evaluate(op, operands, {})[0])
     for gradient, wanted in zip(evaluate(f"{op.lower()}_bp", [*operands, seed], {}), expected, strict=True):
         np.testing.assert_allclose(gradient, wanted, rtol=1e-6)
+
+
+def test_fixed_bounds_take_the_gradient_of_what_lies_on_them():
+    gradient = primir.grad(lambda x: primir.ops.clamp(x, 0.0, 1.0))(primir.Tensor([-1, 0, 0.5, 1, 2], primir.float32))
+    assert gradient.asnumpy().tolist() == [0, 0, 1, 0, 0]
+
+
+@pytest.mark.parametrize(
+    ("function", "expected"),
+    [
+        (lambda x: apply("Fill", primir.float64, (2, 3), x[0]), [6, 0]),
+        (lambda x: apply("AddN", x, x * x), [5, 7]),
+        (lambda x: apply("Pack", x, x * x) ** 2, [36, 114]),
+        (lambda x: apply_many("Unpack", x * x)[1], [0, 6]),
+    ],
+)
+def test_ops_that_have_no_backward_op(function, expected):
+    np.testing.assert_allclose(primir.grad(function)(primir.Tensor([2, 3], primir.float64)).asnumpy(), expected)

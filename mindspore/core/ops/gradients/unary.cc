@@ -114,18 +114,24 @@ void GradientOfShrink(Backward &op) {
 }
 
 void GradientOfClip(Backward &op) {
-  // An element that lies on a bound keeps its whole gradient, which Maximum and Minimum would share.
-  const Ref kept = op.Op("Equal", {op[0], op.Result()});
-  OnlyWhere(op, kept, op.Grad());
-  const Ref clipped = op.Where(kept, op.Number(0), op.Grad());
-  const auto give = [&](size_t i, Ref part) { op.Give(i, op.ReshapeLike(op.Op("ReduceSum", {part}), op[i])); };
-  if (!op.Has(2)) {
-    if (op.Needs(1)) give(1, clipped);
-    return;
+  const auto bound = [&](size_t i, std::string_view attr) -> std::optional<Ref> {
+    if (op.Has(i)) return op.Op("Reshape", {op[i], op.Ints({})});
+    return op.op().HasAttr(attr) ? std::optional(op.Number(op.Attr<float>(attr))) : std::nullopt;
+  };
+  // An element that lies on a bound shares its gradient with one that varies, and loses it to one that is fixed.
+  Ref gradient = op.Grad();
+  const auto pass = [&](size_t i, Ref x, Ref limit, std::string_view inside) {
+    const Ref tied = op.Needs(i) ? op.Where(op.Op("Equal", {x, limit}), Scaled(op, gradient, 0.5), op.Number(0)) : op.Number(0);
+    const Ref passed = op.Where(op.Op(inside, {x, limit}), gradient, tied);
+    if (op.Needs(i)) op.Give(i, op.ReshapeLike(op.Op("ReduceSum", {op.Sub(gradient, passed)}), op[i]));
+    gradient = passed;
+  };
+  const std::optional<Ref> low = bound(1, "float_min");
+  if (const std::optional<Ref> high = bound(2, "float_max")) {
+    pass(2, low ? op.Op("Maximum", {op[0], *low}) : op[0], *high, "Less");
   }
-  const Ref at_top = op.Op("Equal", {op.Result(), op.Op("Reshape", {op[2], op.Ints({})})});
-  if (op.Needs(1)) give(1, op.Where(at_top, op.Number(0), clipped));
-  if (op.Needs(2)) give(2, op.Where(at_top, clipped, op.Number(0)));
+  if (low) pass(1, op[0], *low, "Greater");
+  op.Give(0, gradient);
 }
 
 void GradientOfDropout(Backward &op) {
