@@ -1,5 +1,7 @@
 #include "compiler/gradients/sweep.h"
 
+#include <fmt/format.h>
+
 #include <ranges>
 
 #include "compiler/check.h"

@@ -136,6 +136,7 @@ class Tape final : public BackwardBuilder {
         continue;
       const Entry &call = entries_[steps_.back().call.id];
       std::vector<ForwardOperand> operands;
+      operands.reserve(call.operands.size());
       for (const Ref operand : call.operands)
         operands.push_back({operand, TypeOf(operand), entries_[operand.id].active});
       const BoundOp op(*call.primitive, *FindOp(call.primitive->name()));
@@ -196,6 +197,7 @@ class Tape final : public BackwardBuilder {
     Entry &entry = entries_[value.id];
     if (entry.built) return *entry.built;
     std::vector<Ref> operands;
+    operands.reserve(entry.operands.size());
     for (const Ref operand : entry.operands) operands.push_back(Built(operand));
     return entry.built.emplace(entry.constant != nullptr ? target_.Constant(entry.constant)
                                                          : target_.Apply(entry.primitive, operands));

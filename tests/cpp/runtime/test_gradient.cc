@@ -55,7 +55,7 @@ TEST_F(Gradient, AddBpUndoesBroadcasting) {
   const Array dz = Counting({2, 3, 4});
   const std::vector<Array> gradients = kernels::Evaluate("add_bp", {x, y, dz});
   EXPECT_THAT(gradients, ElementsAre(kernels::MatchesArray(dz),
-                                   ArrayNear({3, 4}, {12, 14, 16, 18, 20, 22, 24, 26, 28, 30, 32, 34})));
+                                     ArrayNear({3, 4}, {12, 14, 16, 18, 20, 22, 24, 26, 28, 30, 32, 34})));
   ops::PrimitiveC op("add_bp");
   EXPECT_EQ(op.Infer({Spec("f32[n,3,4]"), Spec("f32[3,4]"), Spec("f32[n,3,4]")})->ToString(),
             "(float32[n, 3, 4], float32[3, 4])");

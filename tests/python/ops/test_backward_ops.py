@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import primir
-from primir._tracing.apply import apply, apply_many
 from primir._runtime import evaluate
+from primir._tracing.apply import apply, apply_many
 
 IMAGE = (2, 4, 5, 6)
 

@@ -121,7 +121,8 @@ void GradientOfClip(Backward &op) {
   // An element that lies on a bound shares its gradient with one that varies, and loses it to one that is fixed.
   Ref gradient = op.Grad();
   const auto pass = [&](size_t i, Ref x, Ref limit, std::string_view inside) {
-    const Ref tied = op.Needs(i) ? op.Where(op.Op("Equal", {x, limit}), Scaled(op, gradient, 0.5), op.Number(0)) : op.Number(0);
+    const Ref tied =
+      op.Needs(i) ? op.Where(op.Op("Equal", {x, limit}), Scaled(op, gradient, 0.5), op.Number(0)) : op.Number(0);
     const Ref passed = op.Where(op.Op(inside, {x, limit}), gradient, tied);
     if (op.Needs(i)) op.Give(i, op.ReshapeLike(op.Op("ReduceSum", {op.Sub(gradient, passed)}), op[i]));
     gradient = passed;
