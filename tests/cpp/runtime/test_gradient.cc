@@ -34,7 +34,7 @@ class Gradient : public SymbolicTest {
 
   /// Applies `step` to `start` as often as the input `trips` says. It also gets `start` itself.
   AnfNodePtr Repeated(const AnfNodePtr &start,
-                      const std::function<AnfNodePtr(const Net &, AnfNodePtr, AnfNodePtr)> &step) const {
+                      const std::function<AnfNodePtr(const Net &, const AnfNodePtr &, const AnfNodePtr &)> &step) const {
     const Net body;
     const AnfNodePtr left = body.Op("Sub", {body.Input(), Number(1)});
     const AnfNodePtr state = body.Input();
@@ -109,7 +109,7 @@ TEST_F(Gradient, ResolvesBroadcastingAtRunTimeOnlyWhereItMust) {
 TEST_F(Gradient, FollowsALoopToTheSecondOrder) {
   const AnfNodePtr x = net.Input("x", Spec("f32[n]"));
   net.Return(
-    Repeated(x, [](const Net &body, AnfNodePtr state, AnfNodePtr start) { return body.Op("Mul", {state, start}); }));
+    Repeated(x, [](const Net &body, const AnfNodePtr &state, const AnfNodePtr &start) { return body.Op("Mul", {state, start}); }));
   const FuncGraphPtr second =
     Differentiate(Differentiate(net.graph, {.parameters = {0}}), {.parameters = {0}, .outputs = {{1}}});
   EXPECT_THAT(Results(second, {{"x", Floats({2}, {1, 2})}, {"trips", Floats({}, {3})}}),
@@ -120,7 +120,7 @@ TEST_F(Gradient, FollowsALoopToTheSecondOrder) {
 
 TEST_F(Gradient, FollowsAStateThatGrows) {
   const AnfNodePtr x = net.Input("x", Spec("f32[n]"));
-  net.Return(Repeated(x, [](const Net &body, AnfNodePtr state, AnfNodePtr start) {
+  net.Return(Repeated(x, [](const Net &body, const AnfNodePtr &state, const AnfNodePtr &start) {
     return body.Op("Concat", {body.Op("Square", {state}), start});
   }));
   // The outputs are x**4, x**2 and x.
@@ -133,7 +133,7 @@ TEST_F(Gradient, ReusesDrawsInBranchesAndLoops) {
   const Net dropping;
   dropping.Return(Dropout(dropping, dropping.Input()));
   const AnfNodePtr x = net.Input("x", Spec("f32[n]"));
-  net.Return(Repeated(Dropout(net, x), [&](const Net &body, AnfNodePtr state, AnfNodePtr /*start*/) {
+  net.Return(Repeated(Dropout(net, x), [&](const Net &body, const AnfNodePtr &state, const AnfNodePtr &/*start*/) {
     const AnfNodePtr positive = body.Op("Greater", {body.Op("ReduceSum", {state}), Number(0)});
     const AnfNodePtr chosen =
       body.Op("If", {positive, NewValueNode(Applying("Neg")), NewValueNode(dropping.graph), state});

@@ -16,7 +16,7 @@ STEP = 1e-6
 SETTINGS = {"Resize": 1, "Upsample": 1, "Dropout": 1, "Range": 0}
 # By operator, part of the reason why some or all of its samples are refused.
 REFUSED = {
-    **dict.fromkeys(["ScatterElements", "ScatterND"], "'none' and 'add' have"),
+    **dict.fromkeys(["ScatterElements", "ScatterND"], "'max' and 'min' have"),
     "RoiAlign": "which elements it sampled",
     "Resize": "keep_aspect_ratio_policy",
 }

@@ -1,5 +1,7 @@
 // Gradients of the ops that move elements without changing them.
 
+#include <fmt/format.h>
+
 #include "ops/gradient_list.h"
 
 namespace mindspore::ops {
@@ -32,8 +34,19 @@ void GiveByPositions(Backward &op, std::vector<Ref> operands) {
 
 void Scatter(Backward &op, std::string_view gather, const AttrMap &gather_attrs) {
   const std::string_view reduction = op.op().StringAttr("reduction");
+  if (reduction == "max" || reduction == "min") {
+    // Equal extremes share the gradient.
+    const auto gathered = [&](Ref value) { return op.Op(gather, {value, op[1]}, gather_attrs); };
+    const Ref kept = op.Cast(op.Op("Equal", {op[0], op.Result()}), op.DType(0));
+    const Ref taken = op.Cast(op.Op("Equal", {op[2], gathered(op.Result())}), op.DType(0));
+    AttrMap adding = op.Attrs();
+    adding["reduction"] = MakeValue("add");
+    const Ref share = op.Div(op.Grad(), op.Op(op.op().def().name, {kept, op[1], taken}, adding));
+    op.Give(0, op.Mul(kept, share));
+    return op.Give(2, op.Mul(taken, gathered(share)));
+  }
   if (reduction != "none" && reduction != "add") {
-    Backward::Refuse(fmt::format("the reduction '{}' has no gradient; 'none' and 'add' have", reduction));
+    Backward::Refuse(fmt::format("the reduction '{}' has no gradient; 'none', 'add', 'max' and 'min' have", reduction));
   }
   const Ref zeros = op.ZerosLike(op[2], op.DType(2));
   op.Give(0, reduction == "add" ? op.Grad() : op.Op(op.op().def().name, {op.Grad(), op[1], zeros}, op.Attrs()));
