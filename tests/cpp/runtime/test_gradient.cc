@@ -2,7 +2,7 @@
 #include "compiler/gradient.h"
 #include "kernels/eager.h"
 #include "ops/backward.h"
-#include "ops/registry.h"
+#include "ops/builtin_ops.h"
 #include "runtime/executable.h"
 
 namespace mindspore::compiler {
@@ -33,8 +33,9 @@ class Gradient : public SymbolicTest {
   }
 
   /// Applies `step` to `start` as often as the input `trips` says. It also gets `start` itself.
-  AnfNodePtr Repeated(const AnfNodePtr &start,
-                      const std::function<AnfNodePtr(const Net &, const AnfNodePtr &, const AnfNodePtr &)> &step) const {
+  AnfNodePtr Repeated(
+    const AnfNodePtr &start,
+    const std::function<AnfNodePtr(const Net &, const AnfNodePtr &, const AnfNodePtr &)> &step) const {
     const Net body;
     const AnfNodePtr left = body.Op("Sub", {body.Input(), Number(1)});
     const AnfNodePtr state = body.Input();
@@ -73,11 +74,11 @@ TEST_F(Gradient, EveryOpHasOneOrSaysWhyNot) {
   const auto may_be_float = [](const ops::Port &port) {
     return port.kind != ops::Port::Kind::kAny && port.dtypes.contains(kNumberTypeFloat32);
   };
-  for (const ops::OpDef *op : ops::AllOps()) {
+  for (const ops::OpDef &op : ops::BuiltinOps()) {
     // The transform itself follows values through a weight.
-    if (op->name == "Assign" || op->expand != nullptr) continue;
-    if (std::ranges::none_of(op->operands, may_be_float) || std::ranges::none_of(op->results, may_be_float)) continue;
-    EXPECT_NE(ops::FindGradient(*op), nullptr) << op->name << " needs the key gradient or no_gradient";
+    if (op.name == "Assign" || op.expand != nullptr) continue;
+    if (std::ranges::none_of(op.operands, may_be_float) || std::ranges::none_of(op.results, may_be_float)) continue;
+    EXPECT_NE(ops::FindGradient(op), nullptr) << op.name << " needs the key gradient or no_gradient";
   }
 }
 
@@ -108,8 +109,9 @@ TEST_F(Gradient, ResolvesBroadcastingAtRunTimeOnlyWhereItMust) {
 
 TEST_F(Gradient, FollowsALoopToTheSecondOrder) {
   const AnfNodePtr x = net.Input("x", Spec("f32[n]"));
-  net.Return(
-    Repeated(x, [](const Net &body, const AnfNodePtr &state, const AnfNodePtr &start) { return body.Op("Mul", {state, start}); }));
+  net.Return(Repeated(x, [](const Net &body, const AnfNodePtr &state, const AnfNodePtr &start) {
+    return body.Op("Mul", {state, start});
+  }));
   const FuncGraphPtr second =
     Differentiate(Differentiate(net.graph, {.parameters = {0}}), {.parameters = {0}, .outputs = {{1}}});
   EXPECT_THAT(Results(second, {{"x", Floats({2}, {1, 2})}, {"trips", Floats({}, {3})}}),
@@ -133,7 +135,7 @@ TEST_F(Gradient, ReusesDrawsInBranchesAndLoops) {
   const Net dropping;
   dropping.Return(Dropout(dropping, dropping.Input()));
   const AnfNodePtr x = net.Input("x", Spec("f32[n]"));
-  net.Return(Repeated(Dropout(net, x), [&](const Net &body, const AnfNodePtr &state, const AnfNodePtr &/*start*/) {
+  net.Return(Repeated(Dropout(net, x), [&](const Net &body, const AnfNodePtr &state, const AnfNodePtr & /*start*/) {
     const AnfNodePtr positive = body.Op("Greater", {body.Op("ReduceSum", {state}), Number(0)});
     const AnfNodePtr chosen =
       body.Op("If", {positive, NewValueNode(Applying("Neg")), NewValueNode(dropping.graph), state});
