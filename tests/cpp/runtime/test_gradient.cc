@@ -2,7 +2,7 @@
 #include "compiler/gradient.h"
 #include "kernels/eager.h"
 #include "ops/backward.h"
-#include "ops/registry.h"
+#include "ops/builtin_ops.h"
 #include "runtime/executable.h"
 
 namespace mindspore::compiler {
@@ -33,8 +33,9 @@ class Gradient : public SymbolicTest {
   }
 
   /// Applies `step` to `start` as often as the input `trips` says. It also gets `start` itself.
-  AnfNodePtr Repeated(const AnfNodePtr &start,
-                      const std::function<AnfNodePtr(const Net &, AnfNodePtr, AnfNodePtr)> &step) const {
+  AnfNodePtr Repeated(
+    const AnfNodePtr &start,
+    const std::function<AnfNodePtr(const Net &, const AnfNodePtr &, const AnfNodePtr &)> &step) const {
     const Net body;
     const AnfNodePtr left = body.Op("Sub", {body.Input(), Number(1)});
     const AnfNodePtr state = body.Input();
@@ -50,10 +51,12 @@ class Gradient : public SymbolicTest {
 };
 
 TEST_F(Gradient, AddBpUndoesBroadcasting) {
-  const std::vector<Array> results =
-    kernels::Evaluate("add_bp", {Counting({2, 3, 4}), Counting({3, 4}), Counting({2, 3, 4})});
-  EXPECT_THAT(results, ElementsAre(kernels::MatchesArray(Counting({2, 3, 4})),
-                                   ArrayNear({3, 4}, {12, 14, 16, 18, 20, 22, 24, 26, 28, 30, 32, 34})));
+  const Array x = Counting({2, 3, 4});
+  const Array y = Counting({3, 4});
+  const Array dz = Counting({2, 3, 4});
+  const std::vector<Array> gradients = kernels::Evaluate("add_bp", {x, y, dz});
+  EXPECT_THAT(gradients, ElementsAre(kernels::MatchesArray(dz),
+                                     ArrayNear({3, 4}, {12, 14, 16, 18, 20, 22, 24, 26, 28, 30, 32, 34})));
   ops::PrimitiveC op("add_bp");
   EXPECT_EQ(op.Infer({Spec("f32[n,3,4]"), Spec("f32[3,4]"), Spec("f32[n,3,4]")})->ToString(),
             "(float32[n, 3, 4], float32[3, 4])");
@@ -71,11 +74,11 @@ TEST_F(Gradient, EveryOpHasOneOrSaysWhyNot) {
   const auto may_be_float = [](const ops::Port &port) {
     return port.kind != ops::Port::Kind::kAny && port.dtypes.contains(kNumberTypeFloat32);
   };
-  for (const ops::OpDef *op : ops::AllOps()) {
+  for (const ops::OpDef &op : ops::BuiltinOps()) {
     // The transform itself follows values through a weight.
-    if (op->name == "Assign" || op->expand != nullptr) continue;
-    if (std::ranges::none_of(op->operands, may_be_float) || std::ranges::none_of(op->results, may_be_float)) continue;
-    EXPECT_NE(ops::FindGradient(*op), nullptr) << op->name << " needs the key gradient or no_gradient";
+    if (op.name == "Assign" || op.expand != nullptr) continue;
+    if (std::ranges::none_of(op.operands, may_be_float) || std::ranges::none_of(op.results, may_be_float)) continue;
+    EXPECT_NE(ops::FindGradient(op), nullptr) << op.name << " needs the key gradient or no_gradient";
   }
 }
 
@@ -96,17 +99,19 @@ TEST_F(Gradient, SumsOverUsesAndOutputs) {
 TEST_F(Gradient, ResolvesBroadcastingAtRunTimeOnlyWhereItMust) {
   const AnfNodePtr x = net.Input("x", Spec("f32[n]"));
   net.ReturnAll({net.Op("Add", {x, net.Input("y", Spec("f32[m]"))}), net.Op("Add", {x, x})});
-  const FuncGraphPtr open = Differentiate(net.graph, {.parameters = {0}, .outputs = {{0}}});
-  EXPECT_THAT(Results(open, {{"x", Counting({1})}, {"y", Counting({3})}})[2], ArrayNear({1}, {3}));
-  EXPECT_THAT(Results(open, {{"x", Counting({3})}, {"y", Counting({3})}})[2], ArrayNear({3}, {1, 1, 1}));
+  // By the first parameter, of the first output alone, with a seed of ones.
+  const FuncGraphPtr both = Differentiate(net.graph, {.parameters = {0}, .outputs = {{0}}});
+  EXPECT_THAT(Results(both, {{"x", Counting({1})}, {"y", Counting({3})}})[2], ArrayNear({1}, {3}));
+  EXPECT_THAT(Results(both, {{"x", Counting({3})}, {"y", Counting({3})}})[2], ArrayNear({3}, {1, 1, 1}));
   const FuncGraphPtr proved = Differentiate(net.graph, {.parameters = {0}, .outputs = {{1}}});
   EXPECT_EQ(Count(proved, "SumLike") + Count(proved, "ReduceSum") + Count(proved, "Reshape"), 0);
 }
 
 TEST_F(Gradient, FollowsALoopToTheSecondOrder) {
   const AnfNodePtr x = net.Input("x", Spec("f32[n]"));
-  net.Return(
-    Repeated(x, [](const Net &body, AnfNodePtr state, AnfNodePtr start) { return body.Op("Mul", {state, start}); }));
+  net.Return(Repeated(x, [](const Net &body, const AnfNodePtr &state, const AnfNodePtr &start) {
+    return body.Op("Mul", {state, start});
+  }));
   const FuncGraphPtr second =
     Differentiate(Differentiate(net.graph, {.parameters = {0}}), {.parameters = {0}, .outputs = {{1}}});
   EXPECT_THAT(Results(second, {{"x", Floats({2}, {1, 2})}, {"trips", Floats({}, {3})}}),
@@ -117,7 +122,7 @@ TEST_F(Gradient, FollowsALoopToTheSecondOrder) {
 
 TEST_F(Gradient, FollowsAStateThatGrows) {
   const AnfNodePtr x = net.Input("x", Spec("f32[n]"));
-  net.Return(Repeated(x, [](const Net &body, AnfNodePtr state, AnfNodePtr start) {
+  net.Return(Repeated(x, [](const Net &body, const AnfNodePtr &state, const AnfNodePtr &start) {
     return body.Op("Concat", {body.Op("Square", {state}), start});
   }));
   // The outputs are x**4, x**2 and x.
@@ -130,7 +135,7 @@ TEST_F(Gradient, ReusesDrawsInBranchesAndLoops) {
   const Net dropping;
   dropping.Return(Dropout(dropping, dropping.Input()));
   const AnfNodePtr x = net.Input("x", Spec("f32[n]"));
-  net.Return(Repeated(Dropout(net, x), [&](const Net &body, AnfNodePtr state, AnfNodePtr /*start*/) {
+  net.Return(Repeated(Dropout(net, x), [&](const Net &body, const AnfNodePtr &state, const AnfNodePtr & /*start*/) {
     const AnfNodePtr positive = body.Op("Greater", {body.Op("ReduceSum", {state}), Number(0)});
     const AnfNodePtr chosen =
       body.Op("If", {positive, NewValueNode(Applying("Neg")), NewValueNode(dropping.graph), state});
