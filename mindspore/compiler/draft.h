@@ -49,8 +49,8 @@ class Draft {
   AnfNodePtrList Call(const FuncGraphPtr &model, AnfNodePtrList inputs,
                       const absl::flat_hash_map<const Value *, AnfNodePtr> &weights, const Place &place);
 
-  /// Calls `function`, which has an input for each of `arguments`. After its results come the gradients of those inputs,
-  /// from the results at the positions `seeded`. `seeds` has a value for each of those, or is empty for ones.
+  /// Calls `function`, which has an input for each of `arguments`. After its results come the gradients of those
+  /// inputs, from the results at the positions `seeded`. `seeds` has a value for each of those, or is empty for ones.
   AnfNodePtrList CallWithGradients(Draft &function, AnfNodePtrList arguments, std::vector<size_t> seeded,
                                    const AnfNodePtrList &seeds, const Place &place);
 

@@ -87,8 +87,8 @@ LoweredGraph Lower(const FuncGraphPtr &graph, std::string_view device, bool opti
   lowered.graph = ExpandComposites(InlineDecidedBranches(lowered.graph), device);
   Check(lowered);
   if (!optimize) return lowered;
-  for (const auto pass :
-       {DropNoOps, SwapTransposedProducts, FoldShapes, EliminateDeadCode, FoldConstants, EliminateCommonSubexpressions, EliminateDeadCode}) {
+  for (const auto pass : {DropNoOps, SwapTransposedProducts, FoldShapes, EliminateDeadCode, FoldConstants,
+                          EliminateCommonSubexpressions, EliminateDeadCode}) {
     lowered.graph = pass(lowered.graph);
   }
   return lowered;

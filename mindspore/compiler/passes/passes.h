@@ -21,7 +21,8 @@ FuncGraphPtr ExpandComposites(const FuncGraphPtr &graph, std::string_view device
 /// Bypasses the nodes that give their operand unchanged.
 FuncGraphPtr DropNoOps(const FuncGraphPtr &graph);
 
-/// Turns `(a.T @ b).T`, the gradient of a dense layer's weight, into `b.T @ a`, which lies in memory as the weight does.
+/// Turns `(a.T @ b).T`, the gradient of a dense layer's weight, into `b.T @ a`, which lies in memory as the weight
+/// does.
 FuncGraphPtr SwapTransposedProducts(const FuncGraphPtr &graph);
 
 /// Replaces the nodes whose elements inference knows by constants, or by formulas of the input sizes.

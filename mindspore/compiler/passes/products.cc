@@ -28,7 +28,8 @@ FuncGraphPtr SwapTransposedProducts(const FuncGraphPtr &graph) {
     for (const AnfNodePtr &input : node->inputs()) ++uses[input.get()];
   }
   return Rewriter::Run(graph, [&](Rewriter &rewriter, const CNode &node, AnfNodePtrList &inputs) -> AnfNodePtr {
-    if (!TransposesMatrix(node) || uses[node.input(1).get()] != 1 || !Applies(*inputs[1], "onnx.MatMul")) return nullptr;
+    if (!TransposesMatrix(node) || uses[node.input(1).get()] != 1 || !Applies(*inputs[1], "onnx.MatMul"))
+      return nullptr;
     const CNode &product = *inputs[1]->as<CNode>();
     if (!TransposesMatrix(*product.input(1)) || !IsMatrix(*product.input(2))) return nullptr;
     const CNode &left = *product.input(1)->as<CNode>();

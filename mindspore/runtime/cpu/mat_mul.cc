@@ -44,9 +44,10 @@ class MatMulKernel final : public kernels::Kernel {
     const Array &right = call().In(1);
     const double work = static_cast<double>(call().Out().size()) * static_cast<double>(right.shape()[0]);
     // The gradient of a weight is such a product, whose left matrix a primitive would need transposed.
-    by_gemm_ = right.rank() == 2 && call().In(0).rank() == 2 && right.source() == nullptr && work >= kLargeProduct / 64 &&
-               !(call().In(0).is_contiguous() && call().Out().is_contiguous());
-    by_primitive_ = !by_gemm_ && right.rank() == 2 && work > 0 && (right.source() != nullptr || work >= kLargeProduct) &&
+    by_gemm_ = right.rank() == 2 && call().In(0).rank() == 2 && right.source() == nullptr &&
+               work >= kLargeProduct / 64 && !(call().In(0).is_contiguous() && call().Out().is_contiguous());
+    by_primitive_ = !by_gemm_ && right.rank() == 2 && work > 0 &&
+                    (right.source() != nullptr || work >= kLargeProduct) &&
                     dnnl_.SetMatMul(call().Out().size() / right.shape()[1], right);
   }
 

@@ -11,6 +11,7 @@ from tests.python.onnx_export.exporting import checked_export, conditions
 from tests.python.ops.oracles import runtime_session
 
 ASSIGNS = r"BatchNorm.*(set_train\(\)|use_batch_statistics=True)|ms\.Parameter.*([aA]ssign|[nN]orm\(.*True)"
+ASSIGNS += r"|nn\.(SGD|Momentum|Adam)"
 
 
 def with_tensors_only(function):
@@ -36,7 +37,10 @@ def test_exported(family, case, opset, tmp_path):
     before, after = conditions(primir.check(function, *case.specs)), conditions(primir.check(written))
     # A dilated convolution gets its padding spelt out, and then needs an image that is not empty.
     is_dilated = any(a.name == "dilations" and max(a.ints) > 1 for node in written.graph.node for a in node.attribute)
-    assert after == before or (is_dilated and after == sorted([*before, "h >= 1", "w >= 1"]))
+    if family == "training":  # So does the gradient of any window.
+        assert set(before) <= set(after) <= {*before, "h >= 1", "w >= 1"}
+    else:
+        assert after == before or (is_dilated and after == sorted([*before, "h >= 1", "w >= 1"]))
     session = runtime_session(written)
     for sizes, expected in zip(case.bindings, records(family)[case.id]["runs"], strict=True):
         feed = {value.name: x for value, x in zip(session.get_inputs(), case.arrays(sizes).values(), strict=True)}

@@ -21,7 +21,8 @@ Ref Exchanged(Expansion &op, Ref x, int64_t rank, int64_t other) {
 }
 
 AttrMap PoolAttrs(const Expansion &op) {
-  return WindowAttrs(op, {"kernel_shape", "strides", "dilations", "pads", "auto_pad", "ceil_mode", "count_include_pad"});
+  return WindowAttrs(op,
+                     {"kernel_shape", "strides", "dilations", "pads", "auto_pad", "ceil_mode", "count_include_pad"});
 }
 
 Ref AllButChannels(Expansion &op) { return op.Op("Concat", {op.Ints({0}), op.Axes(2, op.Rank(0))}); }

@@ -203,6 +203,11 @@ Refs Emitter::Bound(const ops::OpDef &def, std::span<const Ref> operands) {
 }
 
 Ref Emitter::Apply(const PrimitivePtr &primitive, std::span<const Ref> operands) {
+  // An expansion takes one result of an op that gives several.
+  if (primitive->name() == "TupleGetItem") {
+    const std::optional<Integers> index = Known(operands[1]);
+    if (index) return (*this)[operands[0]].parts.at(index->front());
+  }
   return Apply(*primitive, operands, nullptr);
 }
 
