@@ -47,7 +47,7 @@ def main() -> None:
         (bert, lambda weights: nn.AdamWeightDecay(weights, 1e-5, weight_decay=0.01)),
     ):
         problem = make()
-        ours, theirs = medians(problem, optimizer(problem.trainable_params()), python)  # type: ignore[no-untyped-call]
+        ours, theirs = medians(problem, optimizer(problem.trainable_params()), python)
         ratios.append(ours.seconds / theirs.seconds)
         times = "".join(f"{side.seconds * 1000:9.0f} ms" for side in (ours, theirs))
         print(f"{problem.name:8}{times}{ratios[-1]:8.2f}{ours.cpu_seconds / theirs.cpu_seconds:14.2f}", flush=True)

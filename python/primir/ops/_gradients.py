@@ -117,7 +117,7 @@ def _by_position(fn: Callable[..., Any], grad_position: Positions, weights: Weig
     positions = tuple(given) if isinstance(given, tuple | list) else (given,)
     if not all(type(position) is int for position in positions):
         raise DTypeError(f"grad_position must be an int, a tuple of ints or None, not {grad_position!r}")
-    if min(positions, default=0) < 0:  # type: ignore[operator]
+    if min(positions, default=0) < 0:
         raise UsageError(f"grad_position must not be negative, but is {grad_position}")
     if not positions and weights is None:
         raise UsageError("there is nothing to differentiate by: give grad_position, weights or both")

@@ -114,7 +114,7 @@ def test_a_loaded_graph_has_the_gradients_of_its_model(tmp_path, suffix):
 @pytest.mark.parametrize("suffix", ["mindir", "onnx"])
 def test_gradients_can_be_exported(tmp_path, suffix):
     net = nn.SequentialCell(
-        [nn.Conv2d(2, 3, 3, 2), nn.MaxPool2d(2, 1), nn.AvgPool2d(2, 1, "same"), nn.LayerNorm((2,)), nn.Softmax(1)]
+        [nn.Conv2d(2, 3, 3, 2), nn.MaxPool2d(2, 1), nn.AvgPool2d(2, 1, "same"), nn.LayerNorm((4,)), nn.Softmax(1)]
     )
 
     def gradients(x):
@@ -123,8 +123,8 @@ def test_gradients_can_be_exported(tmp_path, suffix):
 
         return primir.grad(loss, 0, net.trainable_params()[0])(x)
 
-    primir.export(gradients, "f32[batch,2,7,6]", file_name=tmp_path / f"net.{suffix}")
-    x = Tensor(np.random.default_rng(0).standard_normal((3, 2, 7, 6), np.float32))
+    primir.export(gradients, "f32[batch,2,7,10]", file_name=tmp_path / f"net.{suffix}")
+    x = Tensor(np.random.default_rng(0).standard_normal((3, 2, 7, 10), np.float32))
     for own, expected in zip(nn.GraphCell(primir.load(tmp_path / f"net.{suffix}"))(x), gradients(x), strict=True):
         np.testing.assert_allclose(own.asnumpy(), expected.asnumpy(), atol=1e-3 * np.abs(expected.asnumpy()).max())
 

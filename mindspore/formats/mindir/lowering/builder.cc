@@ -83,8 +83,14 @@ class ExpansionBuilder final : public ops::Builder {
   }
   const Val &operator[](ops::Ref value) const { return values_[value.id]; }
 
-  ops::Ref Constant(const ValuePtr &value) override { return Add(lowering::Constant(value)); }
+  ops::Ref Constant(const ValuePtr &value) override {
+    constants_[values_.size()] = value;
+    return Add(lowering::Constant(value));
+  }
   ops::Ref Apply(const PrimitivePtr &primitive, std::span<const ops::Ref> operands) override {
+    if (primitive->name() == "TupleGetItem") {
+      return Add(builder_.Item((*this)[operands[0]], GetValue<int64_t>(constants_.at(operands[1].id))));
+    }
     Vals values;
     for (const ops::Ref operand : operands) values.push_back((*this)[operand]);
     return Add(builder_.Lower(*primitive, std::move(values)));
@@ -93,6 +99,7 @@ class ExpansionBuilder final : public ops::Builder {
  private:
   lowering::Builder &builder_;
   Vals values_;
+  absl::flat_hash_map<size_t, ValuePtr> constants_;
 };
 
 }  // namespace
