@@ -10,6 +10,7 @@ from primir.common.seed import get_seed, set_seed
 from primir.common.symbol import Symbol
 from primir.common.tensor import Tensor
 from primir.context import GRAPH_MODE, PYNATIVE_MODE, get_context, set_context, set_device
+from primir.ops._gradients import get_grad, grad, value_and_grad, vjp
 
 ms_function = jit
 tensor = Tensor
@@ -25,7 +26,9 @@ __all__ = [
     "cond",
     "dtype",
     "get_context",
+    "get_grad",
     "get_seed",
+    "grad",
     "jit",
     "load",
     "load_checkpoint",
@@ -37,5 +40,7 @@ __all__ = [
     "set_device",
     "set_seed",
     "tensor",
+    "value_and_grad",
+    "vjp",
     "while_loop",
 ]

@@ -17,6 +17,8 @@ class Builder {
   virtual Ref Constant(const ValuePtr &value) = 0;
   /// For a primitive with one result.
   virtual Ref Apply(const PrimitivePtr &primitive, std::span<const Ref> operands) = 0;
+  /// What inference knows about an operand of the composite. Null if the builder cannot tell.
+  virtual AbstractBasePtr TypeOf(Ref /*operand*/) const { return nullptr; }
 };
 
 /// One application of a composite op, as its expansion sees it. The operands have passed the op's rule.
@@ -33,6 +35,7 @@ class Expansion {
       : op_(op), inputs_(std::move(inputs)), builder_(builder) {}
 
   const BoundOp &op() const { return op_; }
+  Builder &builder() const { return builder_; }
   template <typename T>
   T Attr(std::string_view name) const {
     return op_.Attr<T>(name);
@@ -46,6 +49,8 @@ class Expansion {
   int64_t Rank(size_t i) const { return static_cast<int64_t>(inputs_[i].rank); }
 
   Ref Op(std::string_view name, const std::vector<Ref> &operands, const AttrMap &attrs = {});
+  /// One result of an op that gives a tuple.
+  Ref Item(Ref tuple, int64_t i) { return Op("TupleGetItem", {tuple, builder_.Constant(MakeValue(i))}); }
   Ref Number(double value, TypeId dtype);
   /// A scalar with the dtype of operand 0.
   Ref Number(double value) { return Number(value, DType(0)); }

@@ -1,15 +1,18 @@
-"""Cells that join a network to its loss. The names of the parameters stay as they are."""
+"""Cells that join a network to its loss and its optimizer. The names of the parameters stay as they are."""
 
 from collections.abc import Callable
 from typing import Any
 
+from primir import ops
 from primir._tracing import trees
 from primir._tracing.apply import as_tensor
+from primir._tracing.compiled import jit
 from primir.common.dtype import float32
 from primir.common.tensor import Tensor
 from primir.nn.cell import Cell
+from primir.nn.optim import Optimizer
 
-__all__ = ["WithEvalCell", "WithLossCell"]
+__all__ = ["TrainOneStepCell", "WithEvalCell", "WithLossCell"]
 
 
 class WithLossCell(Cell):
@@ -44,3 +47,34 @@ class WithEvalCell(Cell):
         if self.add_cast_fp32:
             outputs, label = trees.mapped(_widened, (outputs, label))
         return self._loss_fn(outputs, label), outputs, label
+
+
+class TrainOneStepCell(Cell):
+    """Computes a loss and its gradients and updates the optimizer's parameters, as one graph. It gives the loss.
+
+    Args:
+        sens: A factor of the gradients.
+        return_grad: Gives the gradients too, by the names of their parameters.
+    """
+
+    def __init__(
+        self, network: Cell, optimizer: Optimizer, sens: float | None = None, return_grad: bool = False
+    ) -> None:
+        super().__init__(auto_prefix=False)
+        self.network, self.optimizer = network, optimizer
+        self.weights = optimizer.parameters
+        self.sens, self.return_grad = sens, return_grad
+
+    def _scaled_loss(self, *inputs: Any) -> tuple[Any, Any]:
+        loss = self.network(*inputs)
+        if self.sens is None:
+            return loss, loss
+        return trees.mapped(lambda x: x * self.sens if isinstance(x, Tensor) else x, loss), loss
+
+    @jit
+    def construct(self, *inputs: Any) -> Any:
+        gradients, (loss,) = ops.grad(self._scaled_loss, None, self.weights, has_aux=True)(*inputs)
+        self.optimizer(gradients)
+        if self.return_grad:
+            return loss, {x.name: gradient for x, gradient in zip(self.weights, gradients, strict=True)}
+        return loss

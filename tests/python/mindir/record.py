@@ -172,6 +172,30 @@ def ints(*values):
     return np.array(values, np.int32)
 
 
+def training(layers, loss, optimizer):
+    net = nn.SequentialCell(layers)
+    return nn.TrainOneStepCell(nn.WithLossCell(net, loss), optimizer(net.trainable_params())).set_train()
+
+
+def training_convolutions():
+    first = [nn.Conv2d(1, 4, 3, has_bias=True), nn.BatchNorm2d(4), nn.ReLU(), nn.MaxPool2d(2, 2)]
+    second = [nn.Conv2d(4, 4, 3, 2, "pad", 1), nn.AvgPool2d(2, 1), nn.Flatten(), nn.Dense(4, 3)]
+    return training(first + second, nn.SoftmaxCrossEntropyWithLogits(True, "mean"), lambda p: nn.Momentum(p, 0.2, 0.9))
+
+
+def training_tokens():
+    first = [nn.Embedding(5, 4), nn.LayerNorm((4,)), nn.GELU(), nn.Dense(4, 4), nn.Tanh()]
+    return training([*first, nn.Softmax(), nn.Sigmoid(), nn.LogSoftmax()], nn.MSELoss(), lambda p: nn.Adam(p, 0.1))
+
+
+def training_sgd():
+    return training([nn.Dense(4, 3)], nn.CrossEntropyLoss(), lambda p: nn.SGD(p, 0.3, 0.9, 0.2, 0.1))
+
+
+def training_decay():
+    return training([nn.Dense(4, 3)], nn.L1Loss(), lambda p: nn.AdamWeightDecay(p, 0.05, weight_decay=0.5))
+
+
 ONES = np.ones((2, 3), np.float32)
 TRIPS = [(floats(2, 3), np.int32(n)) for n in (3, 0, 1, 6)]
 # The model, the inputs of each run, and the axes of the first input that may have any size.
@@ -191,6 +215,11 @@ MODELS = {
     "division": (Division, [(ints(7, -7, 7, -7), ints(2, 2, -2, -2))], ()),
     "external": (lambda: nn.Dense(3, 5), [(floats(2, 3),)], ()),
     "encrypted": (nn.ReLU, [(floats(2, 3),)], ()),
+    # Each loss depends on the updates of the runs before it.
+    "training_convolutions": (training_convolutions, [(floats(3, 1, 8, 8), ints(2, 0, 1))] * 4, ()),
+    "training_tokens": (training_tokens, [(ints([1, 4, 1], [0, 2, 3]), floats(2, 3, 4))] * 4, ()),
+    "training_sgd": (training_sgd, [(floats(3, 4), ints(2, 0, 1))] * 4, ()),
+    "training_decay": (training_decay, [(floats(3, 4), floats(3, 3))] * 4, ()),
 }
 
 

@@ -215,7 +215,11 @@ Result CrossEntropy(OpCall &op) {
 }
 
 Result SparseCrossEntropy(OpCall &op) {
-  if (op.Flag("is_grad")) throw Unsupported("with is_grad");
+  if (op.Flag("is_grad")) {
+    const Node hits = op.Op("Equal", {op.Count(op.Size(op[0], 1)), op.Unsqueeze(op.Cast(op[1], kNumberTypeInt64), 1)});
+    const Node excess = op.Op("Sub", {op.Op("onnx.Softmax", {op[0]}), op.Cast(hits, OpCall::DType(op[0]))});
+    return op.Op("onnx.Div", {excess, op.Cast(op.Size(op[0], 0), OpCall::DType(op[0]))});
+  }
   const Node picked =
     op.Op("onnx.GatherElements", {LogProbabilities(op), op.Unsqueeze(op[1], 1)}, {{"axis", MakeValue(1)}});
   return op.Op("Neg", {op.Op("ReduceMean", {picked})});

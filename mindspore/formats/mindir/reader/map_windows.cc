@@ -103,6 +103,13 @@ Result Conv2DTranspose(OpCall &op) {
                             OpCall::List({2, 3})});
 }
 
+Result Conv2DBackpropFilter(OpCall &op) {
+  AttrMap attrs = ConvAttrs(op, 2);
+  SetPads(op, attrs, 2, PadModeOf(op));
+  const Node weight = op.Expand(op.NumberLike(0, op[0]), op.SizesAt({2, "filter_sizes"}));
+  return op.Op("ConvWeightGrad", {op[1], weight, op[0]}, attrs);
+}
+
 Result Conv3DTranspose(OpCall &op) {
   AttrMap attrs = ConvAttrs(op, 3);
   SetPads(op, attrs, 3, PadModeOf(op));
@@ -137,17 +144,19 @@ Result Convolution(OpCall &op) {
                attrs);
 }
 
-template <size_t kRank>
+/// A gradient takes the result of the pool and its gradient after `x`.
+template <size_t kRank, bool kGradient = false>
 Result Pool(OpCall &op) {
-  RequireChannelsFirst(op, {4, "format data_format"});
+  constexpr int kFirst = kGradient ? 3 : 1;
+  RequireChannelsFirst(op, {kFirst + 3, "format data_format"});
   if (op.Int("divisor_override", 0) != 0) throw Unsupported("with divisor_override");
-  const std::string_view mode = PadModeOf(op, {3, "pad_mode padding"});
-  AttrMap attrs = {{"kernel_shape", MakeValue(Spatial(op, {1, "kernel_size ksize"}, kRank))},
-                   {"strides", MakeValue(Spatial(op, {2, "strides"}, kRank, 1))},
+  const std::string_view mode = PadModeOf(op, {kFirst + 2, "pad_mode padding"});
+  AttrMap attrs = {{"kernel_shape", MakeValue(Spatial(op, {kFirst, "kernel_size ksize"}, kRank))},
+                   {"strides", MakeValue(Spatial(op, {kFirst + 1, "strides"}, kRank, 1))},
                    {"ceil_mode", MakeValue(mode != "same" && op.Int("ceil_mode", 0) > 0)}};
-  if (op.target() == "onnx.AveragePool") attrs["count_include_pad"] = MakeValue(op.Flag("count_include_pad"));
+  if (op.name().starts_with("Avg")) attrs["count_include_pad"] = MakeValue(op.Flag("count_include_pad"));
   SetPads(op, attrs, kRank, mode);
-  return op.Op(op.target(), {op[0]}, attrs);
+  return op.Op(op.target(), kGradient ? AnfNodePtrList{op[0], op[2]} : AnfNodePtrList{op[0]}, attrs);
 }
 
 /// The settings of the pools with PyTorch's signatures.
@@ -276,6 +285,7 @@ constexpr auto kMappings = std::to_array<Mapping>({
   {"Conv2D", Conv2D},
   {"Conv3D", Conv3D},
   {"Conv2DTranspose Conv2DBackpropInput", Conv2DTranspose},
+  {"Conv2DBackpropFilter", Conv2DBackpropFilter},
   {"Conv3DTranspose", Conv3DTranspose},
   {"Conv1DExt Conv2DExt Conv3DExt Conv1DPadding Conv2DPadding Conv3DPadding", Convolution<5, 6>},
   {"ConvTranspose2D", Convolution<7, 6, 5>},
@@ -285,6 +295,8 @@ constexpr auto kMappings = std::to_array<Mapping>({
   {"MaxPool3D", Pool<3>, "onnx.MaxPool"},
   {"AvgPool", Pool<2>, "onnx.AveragePool"},
   {"AvgPool3D", Pool<3>, "onnx.AveragePool"},
+  {"MaxPoolGrad", Pool<2, true>, "MaxPoolInputGrad"},
+  {"AvgPoolGrad", Pool<2, true>, "AveragePoolInputGrad"},
   {"AvgPool1D", PaddedAveragePool<1>},
   {"AvgPool2D", PaddedAveragePool<2>},
   {"AvgPool3DExt", PaddedAveragePool<3>},

@@ -35,6 +35,7 @@ std::span<const Mapping> ElementwiseMappings();
 std::span<const Mapping> LayerMappings();
 std::span<const Mapping> NumberMappings();
 std::span<const Mapping> ReductionMappings();
+std::span<const Mapping> TrainingMappings();
 std::span<const Mapping> WindowMappings();
 
 /// The value of an op's attribute, or null.

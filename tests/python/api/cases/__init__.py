@@ -63,6 +63,7 @@ class Case:
     def build(self, ms, code=None):
         """The function of the inputs, and the cell that it calls `net`, with seeded weights."""
         names = {"ms": ms, "nn": ms.nn, "ops": ms.ops, "mnp": ms.numpy, "Tensor": ms.Tensor, "np": np}
+        names["__name__"] = __name__  # MindSpore differentiates only functions that belong to a module.
         net = names["net"] = eval(self.net, names) if self.net else None
         for path, parameter in net.parameters_and_names() if self.net else ():
             low, high = (0.5, 1.5) if re.search("variance|gamma", path) else (-0.5, 0.5)

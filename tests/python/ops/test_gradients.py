@@ -1,0 +1,106 @@
+"""The gradient of each sample: its values against finite differences in float64, and its type against its input's."""
+
+import numpy as np
+import onnx
+import pytest
+from onnx import TensorProto, numpy_helper
+
+import primir
+from primir import _runtime
+from primir._check import load
+from tests.python.ops.formulas import evaluate
+from tests.python.ops.samples import SAMPLES
+
+STEP = 1e-6
+# Operands that only steer an op: by operator, the position of the first.
+SETTINGS = {"Resize": 1, "Upsample": 1, "Dropout": 1, "Range": 0}
+# By operator, part of the reason why some or all of its samples are refused.
+REFUSED = {
+    **dict.fromkeys(["ScatterElements", "ScatterND"], "'max' and 'min' have"),
+    "RoiAlign": "which elements it sampled",
+    "Resize": "keep_aspect_ratio_policy",
+}
+
+
+def widened(sample):
+    """The model in float64, except for the settings and whatever is no float32."""
+    model = onnx.ModelProto()
+    model.CopyFrom(sample.model)
+    settings = set(sample.node.input[SETTINGS.get(sample.node.op_type, len(sample.node.input)) :])
+    for value in model.graph.input:
+        if value.type.tensor_type.elem_type == TensorProto.FLOAT and value.name not in settings:
+            value.type.tensor_type.elem_type = TensorProto.DOUBLE
+    for tensor in model.graph.initializer:
+        if tensor.data_type == TensorProto.FLOAT and tensor.name not in settings:
+            tensor.CopyFrom(numpy_helper.from_array(numpy_helper.to_array(tensor).astype(np.float64), tensor.name))
+    varied = [
+        i
+        for i, value in enumerate(model.graph.input)
+        if value.type.tensor_type.elem_type == TensorProto.DOUBLE and value.name not in settings
+    ]
+    return model, varied
+
+
+def is_differentiable(sample):
+    model, varied = widened(sample)
+    report = primir.check(model, raise_on_error=False)
+    return varied and report.ok and any(output.dtype == "float64" for output in report.outputs)
+
+
+def assert_matches_differences(forward, backward, feed, names, random):
+    """Returns the feed of `backward`, which has the seeds too."""
+    outputs = forward.run(feed)
+    seeds = [np.asarray(random.standard_normal(y.shape) * (y.dtype == np.float64), y.dtype) for y in outputs]
+    seeded = feed | {f"seed{i}{'_' * (f'seed{i}' in feed)}": seed for i, seed in enumerate(seeds)}
+    results = backward.run(seeded)
+    for again, output in zip(results, outputs, strict=False):
+        np.testing.assert_allclose(again, output, rtol=1e-6, atol=1e-12)
+
+    def change(name, step):
+        parts = zip(seeds, forward.run(feed | {name: np.asarray(feed[name] + step)}), outputs, strict=True)
+        return sum(np.sum(seed * (y - start)) for seed, y, start in parts if y.dtype == np.float64)
+
+    for name, gradient in zip(names, results[len(outputs) :], strict=True):
+        assert (gradient.shape, gradient.dtype) == (feed[name].shape, np.float64)
+        if all(np.isfinite(y).all() for y in [*outputs, feed[name]]):
+            step = STEP * random.standard_normal(gradient.shape)
+            difference = (change(name, step) - change(name, -step)) / 2
+            assert np.sum(gradient * step) == pytest.approx(difference, rel=1e-4, abs=1e-10), name
+    return seeded
+
+
+def off_kinks(x, random):
+    """Samples like ties and zeros, where a difference says nothing."""
+    return np.where(x == 0, random.uniform(0.01, 0.02, x.shape), x * random.uniform(0.99, 1, x.shape))
+
+
+@pytest.mark.parametrize("sample", list(filter(is_differentiable, SAMPLES)), ids=lambda sample: sample.id)
+def test_first_and_second_order(sample):
+    model, varied = widened(sample)
+    # A recurrent layer is unrolled, which takes a fixed number of steps.
+    dims = sample.bindings[0] if sample.node.op_type in ("RNN", "GRU", "LSTM") else None
+    loaded = load(model, (), dims)
+    try:
+        first, types = _runtime.runner_of_gradients(loaded.checked, varied, 1)
+    except primir.ShapeError as error:
+        if REFUSED.get(sample.node.op_type, "must be known") not in str(error):
+            raise
+        assert str(error).startswith(sample.node.op_type)
+        return
+    second, _ = _runtime.runner_of_gradients(loaded.checked, varied, 2)
+
+    forward = primir.compile(model, dims=dims, threads=1)
+    inputs = [forward.report.inputs[i] for i in varied]
+    names = [value.name for value in inputs]
+    shapes = [found.removeprefix("float64").partition("{")[0] for found in types[-len(varied) :]]
+    # A requirement such as `k == j` lets one size stand for another.
+    if not forward.report.requires:
+        assert shapes == [f"[{', '.join(map(str, value.shape))}]" for value in inputs]
+    random = np.random.default_rng(0)
+    for binding in [dims] if dims else sample.bindings:
+        feed = sample.feed(binding)
+        assert [evaluate(shape, binding) for shape in shapes] == [list(feed[name].shape) for name in names]
+        feed |= {name: off_kinks(feed[name], random) for name in names}
+        with np.errstate(all="ignore"):
+            seeded = assert_matches_differences(forward, first, feed, names, random)
+            assert_matches_differences(first, second, seeded, names, random)
