@@ -1,7 +1,7 @@
 """Compares the gradients of all parameters of the ResNet, BERT and decoder examples with PyTorch's.
 
 If rounding puts one input of a ReLU on the other side of zero, ResNet's gradients move by about 5e-3, also between
-PyTorch's own float32 and float64. Few images make that rare, and then another batch is tried: a fault would spoil all.
+PyTorch's own float32 and float64. Two images make that rare.
 """
 
 import sys
@@ -13,7 +13,6 @@ import primir
 from benchmarks.training_problems import Problem, bert, decoder, in_torch, resnet, torch_python
 
 TOLERANCE = 1e-3
-BATCHES = 5
 NOISE = 1e-5
 """Of the model's largest gradient. One that is zero in theory, as for the bias of attention's keys, is all rounding."""
 
@@ -42,8 +41,7 @@ def agrees(problem: Problem, python: str) -> bool:
 
 def main() -> None:
     python = torch_python(__doc__)
-    results = [any(agrees(resnet(2, seed), python) for seed in range(BATCHES))]
-    results += [agrees(make(), python) for make in (bert, decoder)]
+    results = [agrees(problem, python) for problem in (resnet(2), bert(), decoder())]
     if not all(results):
         sys.exit(f"the gradients must be within {TOLERANCE} of their largest magnitude")
 

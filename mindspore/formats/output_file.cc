@@ -37,6 +37,7 @@ void SyncFolder(const fs::path &folder) {
 }  // namespace
 
 OutputFile::OutputFile(fs::path path) : path_(std::move(path)) {
+  if (path_.empty()) throw FileError("cannot write '': a file needs a name");
   std::error_code ignored;
   const fs::file_status existing = fs::status(path_, ignored);
   if (fs::exists(existing) && !fs::is_regular_file(existing)) {

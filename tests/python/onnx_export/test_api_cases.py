@@ -11,7 +11,7 @@ from tests.python.onnx_export.exporting import checked_export, conditions
 from tests.python.ops.oracles import runtime_session
 
 ASSIGNS = r"BatchNorm.*(set_train\(\)|use_batch_statistics=True)|ms\.Parameter.*([aA]ssign|[nN]orm\(.*True)"
-ASSIGNS += r"|nn\.(SGD|Momentum|Adam)"
+ASSIGNS += r"|nn\.(SGD|Momentum|Adam)|ms\.Parameter.*(index|scatter)_add"
 
 
 def with_tensors_only(function):
@@ -31,6 +31,10 @@ def test_exported(family, case, opset, tmp_path):
     function = with_tensors_only(case.build(primir)[0])
     if re.search(ASSIGNS, case.id) and "use_batch_statistics=False" not in case.id:
         with pytest.raises(primir.ShapeError, match="cannot change its weights"):
+            checked_export(function, tmp_path / "model.onnx", *case.specs, opset=opset)
+        return
+    if opset < 18 and re.search("unsorted_segment_(max|min)", case.id):
+        with pytest.raises(primir.ShapeError, match="needs opset 18"):
             checked_export(function, tmp_path / "model.onnx", *case.specs, opset=opset)
         return
     written = checked_export(function, tmp_path / "model.onnx", *case.specs, opset=opset)
