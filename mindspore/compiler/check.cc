@@ -201,7 +201,8 @@ class Checker final : public ops::GraphInferrer {
     node.set_abstract(Infer(node, operands));
     if (scope_.context->fresh_count() != fresh_symbols) node.AddAttr(kMadeFreshSymbol, MakeValue(true));
     if (sound_calls_.size() != earlier_calls) NoteOnlyBranch(node, earlier_calls);
-    VLOG(1) << NodeTitle(OpName(node), node.Where()) << ": " << node.abstract()->ToString();
+    // For MindSpore a higher level means less output, and its users often have one set.
+    VLOG_IF(1, FLAGS_v == 1) << NodeTitle(OpName(node), node.Where()) << ": " << node.abstract()->ToString();
     return true;
   }
 

@@ -99,8 +99,8 @@ inline ValuePtr AttrValue(ops::AttrDef::Kind kind, py::handle value) {
     case Kind::kBool:
       return MakeValue(static_cast<bool>(py::bool_(py::reinterpret_borrow<py::object>(value))));
     case Kind::kInt:
-      return MakeValue<int64_t>(py::hasattr(value, "numpy_dtype") ? DTypeNamed(text(value.attr("name")))
-                                                                  : IntegerOf(value));
+      if (py::hasattr(value, "numpy_dtype")) return MakeValue(DTypeNamed(text(value.attr("name"))));
+      return MakeValue(IntegerOf(value));
     case Kind::kFloat:
       return MakeValue(real(value));
     case Kind::kString:
