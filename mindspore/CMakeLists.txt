@@ -43,10 +43,12 @@ target_link_libraries(primir_runtime PUBLIC primir::compiler PRIVATE absl::flat_
 target_compile_definitions(primir_runtime PRIVATE "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SSE4)")
 
 # Only the files with tables of kernels see the list, so that changing it rebuilds no others.
-string(REGEX REPLACE "[; ,]+" "," kept_ops "${PRIMIR_OPS}")
+if(PRIMIR_OPS)
+  string(REGEX REPLACE "[; ,]+" "," kept_ops ",${PRIMIR_OPS},")
+endif()
 file(GLOB kernel_tables CONFIGURE_DEPENDS kernels/portable/*.cc)
 set_source_files_properties(${kernel_tables} kernels/registry.cc runtime/cpu/device.cc
-  PROPERTIES COMPILE_DEFINITIONS "PRIMIR_KEPT_OPS=\"$<$<BOOL:${kept_ops}>:,${kept_ops},>\"")
+  PROPERTIES COMPILE_DEFINITIONS "PRIMIR_KEPT_OPS=\"${kept_ops}\"")
 
 # The tables run once and are slow to optimise.
 set_source_files_properties(${PRIMIR_GENERATED}/builtin_ops.cc ${PRIMIR_GENERATED}/onnx_forms.cc
