@@ -103,6 +103,7 @@ class Sweep::ControlFlow {
     Sweep sweep = Enter(0, body, inputs);
     AnfNodePtrList outputs = sweep.Forward(false);
     std::vector<Record> records;
+    records.reserve(state_count_);
     for (size_t i = 0; i < state_count_; ++i) records.push_back({inputs[i], StateType(i)});
     Append(records, sweep.draws());
     const std::vector<Record> tapes = AppendToTapes(body, records);

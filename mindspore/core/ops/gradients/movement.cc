@@ -12,12 +12,14 @@ Ref Flat(Backward &op, Ref value) { return op.Op("Reshape", {value, op.Ints({-1}
 
 std::vector<Ref> Operands(const Backward &op, Ref omitted) {
   std::vector<Ref> operands;
+  operands.reserve(op.size());
   for (size_t i = 0; i < op.size(); ++i) operands.push_back(op.Has(i) ? op[i] : omitted);
   return operands;
 }
 
 std::vector<Ref> Grads(Backward &op) {
   std::vector<Ref> gradients;
+  gradients.reserve(op.result_count());
   for (size_t i = 0; i < op.result_count(); ++i) gradients.push_back(op.Grad(i));
   return gradients;
 }
@@ -76,6 +78,7 @@ void GradientOfTile(Backward &op) {
   const Ref sizes =
     op.Op("Pack", {op.Cast(op[1], kNumberTypeInt64), op.ShapeOf(op[0])}, {{"axis", MakeValue<int64_t>(1)}});
   std::vector<int64_t> copies;
+  copies.reserve(op.Rank(0));
   for (int64_t axis = 0; axis < op.Rank(0); ++axis) copies.push_back(2 * axis);
   op.Give(0, op.Op("ReduceSum", {op.Op("Reshape", {op.Grad(), Flat(op, sizes)}), op.Ints(copies)}));
 }
