@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import primir
-from primir._errors import CheckpointError, DTypeError, UnsupportedError, UsageError
+from primir._errors import CheckpointError, DTypeError, UsageError, refuse_encryption
 from primir.common.parameter import Parameter
 from primir.common.tensor import Tensor
 
@@ -20,8 +20,7 @@ _FORMATS = ("ckpt", "safetensors")
 def _format_of(path: str, given: str, key: object) -> str:
     if given not in _FORMATS:
         raise UsageError(f"the format must be 'ckpt' or 'safetensors', not {given!r}")
-    if key is not None:
-        raise UnsupportedError("primir neither writes nor reads encrypted files")
+    refuse_encryption(key)
     return next((name for name in _FORMATS if path.endswith(f".{name}")), given)
 
 

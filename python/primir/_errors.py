@@ -44,3 +44,8 @@ class AllocationError(Error, MemoryError):
 
 class UsageError(Error, ValueError):
     """An argument that is malformed, or names an input or a size that the model does not have."""
+
+
+def refuse_encryption(key: object) -> None:
+    if key is not None:
+        raise UnsupportedError("primir neither writes nor reads encrypted files")

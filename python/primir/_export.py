@@ -7,7 +7,7 @@ from typing import Any
 
 from primir import _native
 from primir._check import Loaded, Model, load, raise_if_faulty
-from primir._errors import UnsupportedError, UsageError
+from primir._errors import UsageError, refuse_encryption
 
 FORMATS = {".mindir": "MINDIR", ".onnx": "ONNX"}
 
@@ -55,8 +55,7 @@ def export(
         opset: Of an ONNX file, from 17 on.
         external_weights: Puts the weights in a file beside the model's, as happens anyway past 2 GB.
     """
-    if enc_key is not None:
-        raise UnsupportedError("primir neither writes nor reads encrypted files")
+    refuse_encryption(enc_key)
     path = os.fspath(file_name)
     if file_format is not None:
         suffix = next((suffix for suffix, name in FORMATS.items() if name == file_format.upper()), None)

@@ -4,7 +4,7 @@ import os
 from collections.abc import Mapping
 
 from primir import _check
-from primir._errors import UnsupportedError, UsageError
+from primir._errors import UsageError, refuse_encryption
 from primir._native import Storage, TracedModel
 from primir._report import Report
 from primir.common.dtype import pytype_to_dtype
@@ -40,8 +40,7 @@ def load(
     dec_mode: str = "AES-GCM",
 ) -> Graph:
     """Reads and checks a `.mindir` or an ONNX file. `specs` and `dims` are as for `primir.check`."""
-    if dec_key is not None:
-        raise UnsupportedError("primir neither writes nor reads encrypted files")
+    refuse_encryption(dec_key)
     if not isinstance(file_name, str | os.PathLike) or _check.names_python_model(file_name):
         raise UsageError(f"load takes the path of a .mindir or an ONNX file, not {file_name!r}")
     checked = _check.load(file_name, specs, dims).checked

@@ -14,7 +14,7 @@ from typing import Any
 
 from primir._errors import FileError, UsageError
 from primir._tracing import faults
-from primir._tracing.frames import Site
+from primir._tracing.frames import definition_prefix
 from primir.nn.cell import Cell
 
 
@@ -114,10 +114,7 @@ def builder_of(text: str) -> Callable[[], Callable[..., Any]]:
     except TypeError as error:
         if args is None and not isinstance(found, type):
             return lambda: found  # It takes tensors, and so is the model itself.
-        code = getattr(
-            inspect.getattr_static(found, "__init__") if isinstance(found, type) else found, "__code__", None
-        )
-        place = f"{Site(code.co_filename, code.co_firstlineno)}: " if code else ""
+        place = definition_prefix(inspect.getattr_static(found, "__init__") if isinstance(found, type) else found)
         raise UsageError(
             f"{place}cannot build {names[-1]}{inspect.signature(found)}: {error}\n"
             f"give it literal arguments, as in '{source}:{names[-1]}(depth=50)'"

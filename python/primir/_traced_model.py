@@ -8,7 +8,7 @@ from primir import _model_files
 from primir._errors import Error, ModelError, UsageError
 from primir._native import Formula, Node
 from primir._tracing import faults, trees
-from primir._tracing.frames import Site
+from primir._tracing.frames import definition_prefix
 from primir._tracing.program import Input, Program, Tracer, entry_point, title_of
 from primir.common.tensor import Tensor
 
@@ -46,11 +46,6 @@ class FailedModel:
         return self._tracer.trace.root.draft.node_count() if self._tracer else 0, 0, 0, 0
 
 
-def _definition_site(function: Callable[..., Any]) -> str:
-    code = getattr(inspect.unwrap(entry_point(function)), "__code__", None)
-    return f"{Site(code.co_filename, code.co_firstlineno)}: " if code else ""
-
-
 def _arguments(
     function: Callable[..., Any], specs: Sequence[object], by_name: Mapping[str, object]
 ) -> tuple[Sequence[object], Mapping[str, object]]:
@@ -81,7 +76,7 @@ def _arguments(
         example = next((name for name in named[len(args) :] if name not in kwargs), named[0] if named else "x")
         takes = f"{title_of(function)} takes ({', '.join(signature.parameters)})"
         raise UsageError(
-            f"{_definition_site(function)}{takes}, but: {error}\n"
+            f"{definition_prefix(inspect.unwrap(entry_point(function)))}{takes}, but: {error}\n"
             f"give each input its type, as in --input '{example}=f32[batch,3,H,W]'"
         ) from None
     typed: tuple[Sequence[object], Mapping[str, object]] = trees.mapped(

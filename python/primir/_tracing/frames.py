@@ -52,6 +52,12 @@ class Site(NamedTuple):
         return f"{shown_path(self.file)}:{self.line}"
 
 
+def definition_prefix(function: object) -> str:
+    """`net.py:12: ` for a message about a function as a whole. Empty for one that is not written in Python."""
+    code = getattr(function, "__code__", None)
+    return f"{Site(code.co_filename, code.co_firstlineno)}: " if code else ""
+
+
 def shown_path(file: str) -> str:
     return file.removeprefix(os.getcwd() + os.sep).encode(errors="backslashreplace").decode()
 
