@@ -19,6 +19,7 @@ namespace abstract {
 
 using AbstractBasePtrList = std::vector<AbstractBasePtr>;
 using DimMap = absl::FunctionRef<Dim(Dim)>;
+struct Extremes;
 
 /// What inference knows about a value. Immutable, so nodes share them freely.
 class AbstractBase : public Base {
@@ -51,6 +52,9 @@ class AbstractTensor final : public AbstractBase {
   ShapePtr shape() const { return std::make_shared<Shape>(shape_); }
   /// Null if the elements are not known.
   const Contents *contents() const { return contents_ ? &*contents_ : nullptr; }
+  /// Private to the project: how far the elements of an index tensor reach, or null.
+  const Extremes *extremes() const { return extremes_.get(); }
+  void set_extremes(std::shared_ptr<const Extremes> extremes) { extremes_ = std::move(extremes); }
   /// The constant that this describes, or null.
   const tensor::TensorPtr &value() const { return value_; }
   /// Whether the dtype is known and every size is a formula of the input sizes.
@@ -70,6 +74,7 @@ class AbstractTensor final : public AbstractBase {
   std::optional<Contents> contents_;
   symbolic::ContextPtr contents_context_;
   tensor::TensorPtr value_;
+  std::shared_ptr<const Extremes> extremes_;
 };
 using AbstractTensorPtr = std::shared_ptr<AbstractTensor>;
 

@@ -74,6 +74,7 @@ enum TypeId : int {
   kNumberTypeFloat4E2M1 = 72,
   kObjectTypeUMonad = 100,
   kObjectTypeIOMonad = 101,
+  kObjectTypeOptional = 102,
 };
 
 /// A set of tensor element types.
