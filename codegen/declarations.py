@@ -36,6 +36,7 @@ ATTR_TYPES = {
     "strings": AttrType("kStrings", "std::vector<std::string>"),
     "tensor": AttrType("kTensor", "tensor::TensorPtr"),
     "dtype": AttrType("kInt", "TypeId"),
+    "type": AttrType("kString", "std::string"),
     "Format": AttrType("kInt", "Format"),
     "PadMode": AttrType("kInt", "PadMode"),
     "Reduction": AttrType("kInt", "Reduction"),

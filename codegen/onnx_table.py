@@ -21,6 +21,7 @@ ENCODINGS = {
     "strings": "kStrings",
     "tensor": "kTensor",
     "dtype": "kDType",
+    "type": "kType",
 }
 
 

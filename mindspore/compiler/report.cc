@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "abstract/containers.h"
+
 namespace mindspore::compiler {
 
 void Coverage::Count(const AbstractBasePtr &value) {
@@ -10,6 +12,8 @@ void Coverage::Count(const AbstractBasePtr &value) {
   } else if (const auto *tensor = value->as<abstract::AbstractTensor>()) {
     const bool known = tensor->has_rank() && tensor->dtype() != kTypeUnknown;
     ++(tensor->is_exact() ? exact_values : known ? inexact_values : unknown_values);
+  } else if (const auto *container = value->as<abstract::AbstractContainer>()) {
+    ++(container->is_exact() ? exact_values : container->dtype() != kTypeUnknown ? inexact_values : unknown_values);
   }
 }
 

@@ -7,6 +7,7 @@
 #include "compiler/report.h"
 #include "errors.h"
 #include "ir/func_graph.h"
+#include "type_rows.h"
 
 namespace mindspore {
 
@@ -26,20 +27,9 @@ class TracedModel {
 
 template <typename Model>
 py::list ValueRows(const Model &model, const std::vector<compiler::NamedType> &values) {
+  const auto spell = [&](Dim size) { return model.Spell(size); };
   py::list rows;
-  for (const auto &[name, type] : values) {
-    const auto *tensor = type->template as<abstract::AbstractTensor>();
-    py::object dtype = py::none();
-    py::object shape = py::none();
-    if (tensor != nullptr && tensor->dtype() != kTypeUnknown) dtype = py::cast(DTypeName(tensor->dtype()));
-    if (tensor != nullptr && tensor->has_rank()) {
-      py::list dims;
-      for (const Dim dim : tensor->dims())
-        dim.is_static() ? dims.append(dim.value()) : dims.append(Text(model.Spell(dim)));
-      shape = py::tuple(dims);
-    }
-    rows.append(py::make_tuple(Text(name), dtype, shape));
-  }
+  for (const auto &[name, type] : values) rows.append(TypeRows(spell).Row(name, *type));
   return rows;
 }
 

@@ -19,7 +19,7 @@ from primir._errors import (
 )
 from primir._export import export
 from primir._lazy import offer_lazily
-from primir._report import Coverage, Diagnostic, Report, Requirement, Value
+from primir._report import Container, Coverage, Diagnostic, Report, Requirement, Value
 
 if TYPE_CHECKING:
     from primir import common as common
@@ -38,6 +38,7 @@ else:
 __all__ = [
     "AllocationError",
     "CheckpointError",
+    "Container",
     "Coverage",
     "DTypeError",
     "Diagnostic",

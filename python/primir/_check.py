@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
 
 from primir._errors import DTypeError, Error, ModelError, ShapeError, UsageError
 from primir._native import MindirModel, OnnxModel, TracedModel
-from primir._report import Coverage, Diagnostic, Report, Requirement, Value
+from primir._report import Coverage, Diagnostic, Report, Requirement, value_of
 
 if TYPE_CHECKING:
     from primir._traced_model import FailedModel
@@ -93,8 +93,8 @@ def load_onnx(model: object, specs: Sequence[object] = (), dims: Mapping[str, in
 
 def report_of(model: "OnnxModel | MindirModel | TracedModel | FailedModel") -> Report:
     return Report(
-        inputs=tuple(Value(*row) for row in model.inputs()),
-        outputs=tuple(Value(*row) for row in model.outputs()),
+        inputs=tuple(value_of(*row) for row in model.inputs()),
+        outputs=tuple(value_of(*row) for row in model.outputs()),
         requires=tuple(Requirement(*row) for row in model.requirements()),
         diagnostics=tuple(Diagnostic(severity, message, where) for severity, message, where, _ in model.diagnostics()),
         coverage=Coverage(*model.coverage()),

@@ -4,7 +4,7 @@ from typing import Any, Literal, TypeAlias, overload
 
 from numpy.typing import NDArray
 
-_Value: TypeAlias = tuple[str, str | None, tuple[int | str, ...] | None]
+_Value: TypeAlias = tuple[str, str | None, tuple[int | str, ...] | None] | tuple[str, None, None, dict[str, Any]]
 
 class _CheckedModel:
     @property

@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 LABEL_WIDTH = 10
 MAX_COLUMN_WIDTH = 40
+MAX_ITEMS_SHOWN = 8
 
 
 def printable(text: str) -> str:
@@ -22,14 +23,69 @@ class Value:
 
     name: str
     dtype: str | None
-    shape: tuple[int | str, ...] | None
+    shape: tuple[int | str | None, ...] | None
+    """Only the element of a sequence has sizes that are None: those in which its tensors may differ."""
+    container: "Container | None" = None
+    """Set for a sequence, an optional or a map, which has no dtype or shape itself."""
 
     @property
     def type(self) -> str:
         """Such as `float32[batch, 3]`."""
+        if self.container:
+            return self.container.type
         if self.dtype is None and self.shape is None:
             return "unknown"
-        return f"{self.dtype or 'unknown'}[{'...' if self.shape is None else ', '.join(map(str, self.shape))}]"
+        sizes = ["..."] if self.shape is None else ["?" if size is None else str(size) for size in self.shape]
+        return f"{self.dtype or 'unknown'}[{', '.join(sizes)}]"
+
+
+@dataclass(frozen=True)
+class Container:
+    """A value that holds others."""
+
+    kind: Literal["sequence", "optional", "map"]
+    element: Value
+    """What holds for each value inside."""
+    length: int | str | None = None
+    """The length of a sequence."""
+    items: tuple[Value, ...] | None = None
+    """The tensors of a sequence, if they are known one by one."""
+    present: bool | None = None
+    """Whether an optional holds its element, unless that depends on data."""
+    key: str | None = None
+    """The dtype of a map's keys."""
+
+    @property
+    def type(self) -> str:
+        if self.kind == "map":
+            return f"map({self.key or 'unknown'} to {self.element.dtype or 'unknown'})"
+        if self.kind == "optional":
+            return f"{'empty ' if self.present is False else ''}optional({self.element.type})"
+        if self.items and len(self.items) <= MAX_ITEMS_SHOWN:
+            return f"sequence({', '.join(item.type for item in self.items)})"
+        return f"sequence({self.length} of {self.element.type})"
+
+
+def value_of(name: str, dtype: str | None, shape: Any, fields: dict[str, Any] | None = None) -> Value:
+    """The value that a row of the extension module describes."""
+    if fields is None:
+        return Value(name, dtype, shape)
+    items = tuple(value_of(*row) for row in fields["items"]) if "items" in fields else None
+    return Value(name, dtype, shape, Container(**fields | {"element": value_of(*fields["element"]), "items": items}))
+
+
+def described(value: Value) -> dict[str, Any]:
+    """The type of a value in JSON."""
+    entry: dict[str, Any] = {"dtype": value.dtype, "shape": None if value.shape is None else [*value.shape]}
+    if held := value.container:
+        items = None if held.items is None else [*map(described, held.items)]
+        own: dict[str, dict[str, Any]] = {
+            "sequence": {"length": held.length, "items": items},
+            "optional": {"present": held.present},
+            "map": {"key": held.key},
+        }
+        entry["container"] = {"kind": held.kind, "element": described(held.element), **own[held.kind]}
+    return entry
 
 
 @dataclass(frozen=True)
@@ -102,14 +158,10 @@ class Report:
 
     def to_dict(self) -> dict[str, Any]:
         """What `primir check --json` prints."""
-
-        def described(value: Value) -> dict[str, Any]:
-            return {"name": value.name, "dtype": value.dtype, "shape": None if value.shape is None else [*value.shape]}
-
         return {
             "ok": self.ok,
-            "inputs": [described(value) for value in self.inputs],
-            "outputs": [described(value) for value in self.outputs],
+            "inputs": [{"name": value.name, **described(value)} for value in self.inputs],
+            "outputs": [{"name": value.name, **described(value)} for value in self.outputs],
             "requires": [{"condition": needed.condition, "where": needed.where} for needed in self.requires],
             "diagnostics": [{"severity": d.severity, "message": d.message, "where": d.where} for d in self.diagnostics],
         }

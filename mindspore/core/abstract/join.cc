@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "abstract/containers.h"
 #include "utils/text.h"
 
 namespace mindspore::abstract {
@@ -24,9 +25,14 @@ std::optional<Contents> JoinContents(const AbstractTensor &a, const AbstractTens
   return joined;
 }
 
-AbstractBasePtr JoinTensors(const AbstractTensor &a, const AbstractTensor &b, DimJoin join_dims) {
+template <typename T>
+TypeId JoinDTypes(const T &a, const T &b) {
   if (a.dtype() != b.dtype() && a.dtype() != kTypeUnknown && b.dtype() != kTypeUnknown) ThrowMismatch(a, b);
-  const TypeId dtype = a.dtype() != kTypeUnknown ? a.dtype() : b.dtype();
+  return a.dtype() != kTypeUnknown ? a.dtype() : b.dtype();
+}
+
+AbstractBasePtr JoinTensors(const AbstractTensor &a, const AbstractTensor &b, DimJoin join_dims) {
+  const TypeId dtype = JoinDTypes(a, b);
   if (!a.has_rank() || !b.has_rank() || a.dims().size() != b.dims().size()) {
     return std::make_shared<AbstractTensor>(dtype, Shape::UnknownRank());
   }
@@ -37,7 +43,130 @@ AbstractBasePtr JoinTensors(const AbstractTensor &a, const AbstractTensor &b, Di
   return std::make_shared<AbstractTensor>(dtype, Shape(std::move(dims)), JoinContents(a, b, join_dims));
 }
 
+using Sequence = AbstractTensorSequence;
+
+/// The axes that `combine` makes of each pair. What holds for the tensors of one sequence holds for an empty one too.
+template <typename Combine>
+Sequence::Axes CombineAxes(const Sequence &a, const Sequence &b, Combine combine) {
+  Sequence::Axes first = a.length() == 0 ? b.axes() : a.axes();
+  const Sequence::Axes second = b.length() == 0 ? first : b.axes();
+  if (!first || !second || first->size() != second->size()) return std::nullopt;
+  std::ranges::transform(*first, *second, first->begin(), combine);
+  return first;
+}
+
+AbstractBasePtr JoinSequences(const Sequence &a, const Sequence &b, DimJoin join_dims) {
+  const TypeId dtype = JoinDTypes(a, b);
+  if (a.items() != nullptr && b.items() != nullptr && a.length() == b.length()) {
+    AbstractBasePtrList items = *a.items();
+    for (size_t i = 0; i < items.size(); ++i) items[i] = Join(items[i], (*b.items())[i], join_dims);
+    return std::make_shared<Sequence>(dtype, std::move(items));
+  }
+  const auto join = [&](std::optional<Dim> x, std::optional<Dim> y) -> std::optional<Dim> {
+    if (!x || !y) return std::nullopt;
+    return *x == *y ? *x : join_dims(*x, *y);
+  };
+  const auto total = [](const Sequence &of, const Sequence::Axis &axis) {
+    return of.length() == 0 ? Dim(0) : of.Total(axis);
+  };
+  const Dim length = a.length() == b.length() ? a.length() : join_dims(a.length(), b.length());
+  return std::make_shared<Sequence>(
+    dtype, length, CombineAxes(a, b, [&](const Sequence::Axis &x, const Sequence::Axis &y) -> Sequence::Axis {
+      if (x.size && y.size) return {.size = join(x.size, y.size)};
+      return {.total = join(total(a, x), total(b, y)), .chunk = join(x.chunk, y.chunk)};
+    }));
+}
+
+/// A value that is no optional counts as one that holds it, since a loop's body may give either.
+AbstractOptional AsOptional(const AbstractBasePtr &value) {
+  const auto *optional = value->as<AbstractOptional>();
+  return optional != nullptr ? *optional : AbstractOptional(value, true);
+}
+
+void RequireSameKind(const AbstractOptional &a, const AbstractOptional &b) {
+  JoinDTypes(a, b);
+  if (IsUnknown(*a.element()) || IsUnknown(*b.element())) return;
+  if (a.element()->isa<Sequence>() != b.element()->isa<Sequence>()) ThrowMismatch(a, b);
+}
+
+AbstractBasePtr JoinOptionals(const AbstractOptional &a, const AbstractOptional &b, DimJoin join_dims) {
+  RequireSameKind(a, b);
+  AbstractBasePtr element = a.present() == false   ? b.element()
+                            : b.present() == false ? a.element()
+                                                   : Join(a.element(), b.element(), join_dims);
+  return std::make_shared<AbstractOptional>(std::move(element),
+                                            a.present() == b.present() ? a.present() : std::nullopt);
+}
+
+AbstractBasePtr JoinContainers(const AbstractBasePtr &a, const AbstractBasePtr &b, DimJoin join_dims) {
+  if (IsUnknown(*a) || IsUnknown(*b)) return AbstractTensor::Unknown();
+  if (a->isa<AbstractOptional>() || b->isa<AbstractOptional>()) {
+    return JoinOptionals(AsOptional(a), AsOptional(b), join_dims);
+  }
+  if (a->isa<Sequence>() && b->isa<Sequence>()) return JoinSequences(*a->as<Sequence>(), *b->as<Sequence>(), join_dims);
+  if (a->isa<AbstractMap>() && a->ToString() == b->ToString()) return a;
+  const auto *first = a->as<AbstractMapSequence>();
+  const auto *second = b->as<AbstractMapSequence>();
+  if (first == nullptr || second == nullptr || first->map().key() != second->map().key()) ThrowMismatch(*a, *b);
+  const Dim length =
+    first->length() == second->length() ? first->length() : join_dims(first->length(), second->length());
+  return std::make_shared<AbstractMapSequence>(first->map().key(), JoinDTypes(*first, *second), length);
+}
+
+using Lasts = absl::FunctionRef<bool(Dim)>;
+
+AbstractBasePtr WidenSequence(const Sequence &before, const Sequence &after, Lasts lasts, DimJoin vary) {
+  JoinDTypes(before, after);
+  if (before.length() == 0 && after.length() == 0) return nullptr;
+  const Dim length = vary(before.length(), after.length());
+  Sequence::Axes axes = CombineAxes(before, after, [&](const Sequence::Axis &x, const Sequence::Axis &y) {
+    return Sequence::Axis{.size = x.size && x.size == y.size && lasts(*x.size) ? x.size : std::nullopt};
+  });
+  if (before.items() == nullptr && length == before.length() && axes == before.axes()) return nullptr;
+  return std::make_shared<Sequence>(before.dtype(), length, std::move(axes));
+}
+
+AbstractBasePtr WidenTensor(const AbstractTensor &before, const AbstractTensor &after, DimJoin vary) {
+  if (!before.has_rank()) return nullptr;
+  if (!after.has_rank() || before.dims().size() != after.dims().size()) {
+    return std::make_shared<AbstractTensor>(before.dtype(), Shape::UnknownRank());
+  }
+  DimVector dims;
+  std::ranges::transform(before.dims(), after.dims(), std::back_inserter(dims), vary);
+  if (std::ranges::equal(dims, before.dims()) && before.BuildValue() == kValueAny && !before.contents()) return nullptr;
+  return std::make_shared<AbstractTensor>(before.dtype(), Shape(std::move(dims)));
+}
+
+AbstractBasePtr WidenOptional(const AbstractOptional &before, const AbstractOptional &after, Lasts lasts,
+                              DimJoin vary) {
+  RequireSameKind(before, after);
+  AbstractBasePtr element;
+  if (before.present() == false && after.present() != false) {
+    // A size of this trip is not that of the next, so it is replaced as if the trip had changed it.
+    element = after.element()->MapDims([&](Dim dim) { return lasts(dim) ? dim : vary(dim + 1, dim); });
+    if (element == nullptr) element = after.element();
+  } else if (after.present() != false) {
+    element = Widen(before.element(), after.element(), lasts, vary);
+  }
+  const std::optional<bool> present = before.present() == after.present() ? before.present() : std::nullopt;
+  if (element == nullptr && present == before.present()) return nullptr;
+  return std::make_shared<AbstractOptional>(element != nullptr ? element : before.element(), present);
+}
+
 }  // namespace
+
+AbstractBasePtr Widen(const AbstractBasePtr &before, const AbstractBasePtr &after, Lasts lasts, DimJoin vary) {
+  if (before == after || IsUnknown(*before)) return nullptr;
+  if (IsUnknown(*after)) return AbstractTensor::Unknown();
+  if (before->isa<AbstractOptional>() || after->isa<AbstractOptional>()) {
+    return WidenOptional(AsOptional(before), AsOptional(after), lasts, vary);
+  }
+  if (before->isa<Sequence>() && after->isa<Sequence>()) {
+    return WidenSequence(*before->as<Sequence>(), *after->as<Sequence>(), lasts, vary);
+  }
+  if (!before->isa<AbstractTensor>() || !after->isa<AbstractTensor>()) ThrowMismatch(*before, *after);
+  return WidenTensor(*before->as<AbstractTensor>(), *after->as<AbstractTensor>(), vary);
+}
 
 AbstractBasePtr Join(const AbstractBasePtr &a, const AbstractBasePtr &b, DimJoin join_dims) {
   MS_EXCEPTION_IF_NULL(a);
@@ -47,6 +176,7 @@ AbstractBasePtr Join(const AbstractBasePtr &a, const AbstractBasePtr &b, DimJoin
     return JoinTensors(*a->as<AbstractTensor>(), *b->as<AbstractTensor>(), join_dims);
   }
   if (a == AbstractTensor::Unknown() || b == AbstractTensor::Unknown()) return AbstractTensor::Unknown();
+  if (a->isa<AbstractContainer>() || b->isa<AbstractContainer>()) return JoinContainers(a, b, join_dims);
   if (a->BuildType()->type_id() != b->BuildType()->type_id()) ThrowMismatch(*a, *b);
 
   if (const auto *first = a->as<AbstractSequence>()) {

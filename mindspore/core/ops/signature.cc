@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "abstract/containers.h"
+
 namespace mindspore::ops {
 namespace {
 
@@ -93,6 +95,11 @@ Inference::OperandView Inference::BindOperand(size_t i, const AbstractBasePtr &o
   const Port &port = PortAt(op_.def().operands, i);
   if (port.kind == Port::Kind::kAny) return {&operand, nullptr};
   if (operand->isa<abstract::AbstractNone>()) return {};
+  // Identity passes a container on whole, so only the dtype of what it holds is checked.
+  if (const auto *container = operand->as<abstract::AbstractContainer>(); container && op_.def().name == "Identity") {
+    converted_.push_back(std::make_shared<AbstractTensor>(container->dtype(), abstract::Shape::UnknownRank()));
+    return {&operand, converted_.back()->as<AbstractTensor>()};
+  }
   const bool is_index = port.kind == Port::Kind::kIndex;
   const bool takes_scalar = port.kind == Port::Kind::kTensorOrScalar;
   AbstractBasePtr tensor = is_index       ? IndexAsTensor(operand, *this)

@@ -1,5 +1,6 @@
 #include "formats/onnx/annotator.h"
 
+#include "formats/onnx/container_types.h"
 #include "formats/onnx/dtypes.h"
 
 namespace mindspore::onnx {
@@ -8,7 +9,10 @@ namespace {
 using abstract::AbstractTensor;
 
 /// ONNX has no way to state a shape without a dtype.
-bool CanState(const AbstractTensor *type) { return type != nullptr && type->dtype() != kTypeUnknown; }
+template <typename Type>
+bool CanState(const Type *type) {
+  return type != nullptr && type->dtype() != kTypeUnknown;
+}
 
 class Annotator {
  public:
@@ -32,9 +36,10 @@ class Annotator {
     std::vector<bool> stated(graph.values.size());
     const auto restate = [&](const Field &field, const proto::ValueInfo &info) {
       const AbstractTensor *type = graph.TypeOf(info.name());
-      if (!CanState(type)) return rope.Borrow(field.raw());
+      const abstract::AbstractContainer *container = type == nullptr ? ContainerOf(graph, info.name()) : nullptr;
+      if (!CanState(type) && !CanState(container)) return rope.Borrow(field.raw());
       stated[graph.by_name.at(info.name())] = true;
-      rope.AddMessage(field.number(), Restated(info, *type));
+      rope.AddMessage(field.number(), type != nullptr ? Restated(info, *type) : Restated(info, *container));
     };
     auto input = model_.input_types->inputs().begin();
     auto output = graph.outputs.begin();
@@ -97,6 +102,11 @@ class Annotator {
     return info;
   }
 
+  proto::ValueInfo Restated(proto::ValueInfo info, const abstract::AbstractContainer &type) {
+    StateType(*info.mutable_type(), type, [this](Dim size) { return Spelling(size); });
+    return info;
+  }
+
   /// A model has thousands of values but few types, so each type is encoded once.
   std::string NewValueInfos(const ImportedGraph &graph, const std::vector<bool> &stated) {
     constexpr size_t kTypicalTypeSize = 48;
@@ -108,8 +118,10 @@ class Annotator {
       const ImportedGraph::Value &value = graph.values[i];
       if (stated[i] || !value.producer || value.node == nullptr || value.node->abstract() == nullptr) continue;
       const auto *type = value.node->abstract()->as<AbstractTensor>();
-      if (!CanState(type)) continue;
-      const std::string &encoded = EncodedType(*type);
+      const auto *container = type == nullptr ? value.node->abstract()->as<abstract::AbstractContainer>() : nullptr;
+      if (!CanState(type) && !CanState(container)) continue;
+      const std::string uncached = container != nullptr ? Restated({}, *container).SerializeAsString() : "";
+      const std::string &encoded = type != nullptr ? EncodedType(*type) : uncached;
       AppendHeader(out, proto::Graph::kValueInfoFieldNumber, FieldSize(value.name.size()) + encoded.size());
       AppendHeader(out, proto::ValueInfo::kNameFieldNumber, value.name.size());
       out += value.name;

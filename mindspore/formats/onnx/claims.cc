@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "compiler/check.h"
+#include "formats/onnx/container_types.h"
 #include "formats/onnx/dtypes.h"
 #include "symbolic/parse.h"
 #include "utils/text.h"
@@ -15,10 +16,10 @@ using compiler::Diagnostic;
 /// An export with a fixed batch leaves a stale shape on every value, and a few warnings say as much as all.
 constexpr size_t kMaxWarnings = 5;
 
-bool IsContainer(const proto::Type &type) { return type.has_sequence_type() || type.has_map_type(); }
-
 std::string DeclaredText(const proto::Type &declared) {
-  if (IsContainer(declared)) return declared.has_map_type() ? "a map" : "a sequence";
+  if (declared.has_sequence_type()) return "a sequence of " + DeclaredText(declared.sequence_type().elem_type());
+  if (declared.has_optional_type()) return "an optional " + DeclaredText(declared.optional_type().elem_type());
+  if (declared.has_map_type()) return KindText(declared);
   const proto::TensorType &type = declared.tensor_type();
   const auto spell = [](const proto::Dimension &dim) {
     return dim.has_dim_value()       ? std::to_string(dim.dim_value())
@@ -27,6 +28,11 @@ std::string DeclaredText(const proto::Type &declared) {
   };
   return fmt::format("{}[{}]", DTypeName(FromOnnxDType(type.elem_type())),
                      type.has_shape() ? JoinText(type.shape().dim(), ", ", spell) : "...");
+}
+
+std::string InferredText(const abstract::AbstractBase &inferred) {
+  const auto *tensor = inferred.as<abstract::AbstractTensor>();
+  return tensor != nullptr ? fmt::format("{}{}", DTypeName(tensor->dtype()), *tensor->shape()) : inferred.ToString();
 }
 
 class ClaimChecker {
@@ -47,6 +53,7 @@ class ClaimChecker {
   void Default(const ImportedGraph &main, const InputTypes::Input &input) {
     const auto *parameter = main.values[main.by_name.at(input.name)].node->as<Parameter>();
     if (input.differs_from_file || parameter == nullptr || !parameter->has_default()) return;
+    if (!input.type->isa<abstract::AbstractTensor>()) return;
     const auto &given = *parameter->default_param()->as<tensor::Tensor>();
     const auto &declared = *input.type->as<abstract::AbstractTensor>();
     const auto fits = [](Dim dim, int64_t size) { return !dim.is_static() || dim.value() == size; };
@@ -68,32 +75,50 @@ class ClaimChecker {
   }
 
   void Claim(const ImportedGraph &graph, const proto::ValueInfo &claim, bool is_output, bool is_main) {
-    const abstract::AbstractTensor *inferred = graph.TypeOf(claim.name());
+    const abstract::AbstractBase *inferred = graph.TypeOf(claim.name());
+    if (inferred == nullptr) inferred = ContainerOf(graph, claim.name());
     if (inferred == nullptr) return;
-    const proto::TensorType &declared = claim.type().tensor_type();
-    const TypeId dtype = FromOnnxDType(declared.elem_type());
-    const bool other_dtype = inferred->dtype() != kTypeUnknown &&
-                             (IsContainer(claim.type()) || (dtype != kTypeUnknown && dtype != inferred->dtype()));
-    if (!other_dtype && !OtherShape(declared, *inferred, is_main)) return;
+    const bool other_dtype = IsOtherKind(claim.type(), *inferred);
+    if (!other_dtype && !OtherShapes(InnerTensor(claim.type()), *inferred, is_main)) return;
 
     const bool is_error = other_dtype && is_output;
     if (!is_error && ++warnings_ > kMaxWarnings) return;
-    report_.diagnostics.push_back(
-      {is_error ? Diagnostic::Kind::kTypeError : Diagnostic::Kind::kWarning,
-       fmt::format("{}: it is declared as {}, but is {}{}",
-                   compiler::NodeTitle(is_output ? "output" : "value", claim.name()), DeclaredText(claim.type()),
-                   DTypeName(inferred->dtype()), *inferred->shape()),
-       claim.name()});
+    report_.diagnostics.push_back({is_error ? Diagnostic::Kind::kTypeError : Diagnostic::Kind::kWarning,
+                                   fmt::format("{}: it is declared as {}, but is {}",
+                                               compiler::NodeTitle(is_output ? "output" : "value", claim.name()),
+                                               DeclaredText(claim.type()), InferredText(*inferred)),
+                                   claim.name()});
+  }
+
+  bool OtherShapes(const proto::TensorType &declared, const abstract::AbstractBase &inferred, bool try_sizes) {
+    if (const auto *tensor = inferred.as<abstract::AbstractTensor>()) return OtherShape(declared, *tensor, try_sizes);
+    if (const auto *optional = inferred.as<abstract::AbstractOptional>()) {
+      return OtherShapes(declared, *optional->element(), try_sizes);
+    }
+    const auto *sequence = inferred.as<abstract::AbstractTensorSequence>();
+    if (sequence == nullptr) return false;
+    if (sequence->items() != nullptr) {
+      return std::ranges::any_of(*sequence->items(),
+                                 [&](const AbstractBasePtr &item) { return OtherShapes(declared, *item, try_sizes); });
+    }
+    const abstract::AbstractTensorSequence::Axes axes = sequence->axes();
+    return axes && declared.has_shape() &&
+           !std::ranges::equal(declared.shape().dim(), *axes, [&](const proto::Dimension &dim, const auto &axis) {
+             return !axis.size || Fits(dim, *axis.size, try_sizes);
+           });
   }
 
   bool OtherShape(const proto::TensorType &declared, const abstract::AbstractTensor &inferred, bool try_sizes) {
     if (!declared.has_shape() || !inferred.has_rank()) return false;
-    return !std::ranges::equal(declared.shape().dim(), inferred.dims(), [&](const proto::Dimension &dim, Dim size) {
-      if (dim.has_dim_value() && dim.dim_value() < 0) return true;
-      const std::optional<Dim> claimed = dim.has_dim_value() ? Dim(dim.dim_value()) : sizes_.Lookup(dim.dim_param());
-      if (!claimed || *claimed == size) return true;
-      return !(claimed->is_static() && size.is_static()) && !(try_sizes && DiffersSomewhere(*claimed, size));
-    });
+    return !std::ranges::equal(declared.shape().dim(), inferred.dims(),
+                               [&](const proto::Dimension &dim, Dim size) { return Fits(dim, size, try_sizes); });
+  }
+
+  bool Fits(const proto::Dimension &dim, Dim size, bool try_sizes) {
+    if (dim.has_dim_value() && dim.dim_value() < 0) return true;
+    const std::optional<Dim> claimed = dim.has_dim_value() ? Dim(dim.dim_value()) : sizes_.Lookup(dim.dim_param());
+    if (!claimed || *claimed == size) return true;
+    return !(claimed->is_static() && size.is_static()) && !(try_sizes && DiffersSomewhere(*claimed, size));
   }
 
   /// Whether some input sizes that meet the requirements tell the two apart.
@@ -149,7 +174,7 @@ std::vector<std::string> NamesInStandingClaims(const ImportedGraph &graph) {
     for (const proto::ValueInfo &claim : *claims) {
       const abstract::AbstractTensor *inferred = graph.TypeOf(claim.name());
       if (inferred != nullptr && inferred->dtype() != kTypeUnknown && inferred->has_rank()) continue;
-      for (const proto::Dimension &dim : claim.type().tensor_type().shape().dim()) {
+      for (const proto::Dimension &dim : InnerTensor(claim.type()).shape().dim()) {
         symbolic::ParseDim(dim.dim_param(), collect);
       }
     }

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include "abstract/containers.h"
 #include "abstract/type_spec.h"
+#include "formats/onnx/container_types.h"
 #include "formats/onnx/dtypes.h"
 #include "utils/text.h"
 
@@ -18,6 +20,16 @@ std::string NameList(std::vector<std::string> names) {
   const bool cut = names.size() > kMaxShown;
   names.resize(std::min(names.size(), kMaxShown));
   return names.empty() ? "none" : JoinText(names, ", ", Escaped) + (cut ? ", ..." : "");
+}
+
+void CheckDeclaredShape(const proto::Shape &shape) {
+  if (shape.dim_size() > static_cast<int>(abstract::kMaxRank)) {
+    throw ValueError(fmt::format("a rank of {} is above the limit of {}", shape.dim_size(), abstract::kMaxRank));
+  }
+  for (int axis = 0; axis < shape.dim_size(); ++axis) {
+    const int64_t size = shape.dim(axis).dim_value();
+    if (size < -1) throw ValueError(fmt::format("axis {} has the size {}", axis, size));
+  }
 }
 
 /// The caller's type for each input that has one.
@@ -60,9 +72,10 @@ InputTypes::InputTypes(const std::vector<proto::ValueInfo> &declared,
   const auto specs = SpecsByName(declared, optional, options.inputs);
   for (const std::string &name : reserved) context_->Reserve(name);
   for (const proto::ValueInfo &input : declared) {
-    for (const proto::Dimension &dim : input.type().tensor_type().shape().dim()) {
+    const bool is_sequence = WithoutOptional(input.type()).has_sequence_type();
+    for (const proto::Dimension &dim : InnerTensor(input.type()).shape().dim()) {
       context_->Reserve(dim.dim_param());
-      if (symbolic::IsSymbolName(dim.dim_param())) plain_names_.insert(dim.dim_param());
+      if (!is_sequence && symbolic::IsSymbolName(dim.dim_param())) plain_names_.insert(dim.dim_param());
     }
   }
   // The caller's types go first, so that no name made up for an unnamed size can be one of theirs.
@@ -103,45 +116,81 @@ std::string InputTypes::Spell(Dim dim) const {
 
 InputTypes::Input InputTypes::FromFile(const proto::ValueInfo &declared) {
   Input input{.name = declared.name(), .type = AbstractTensor::Unknown()};
-  const proto::TensorType &type = declared.type().tensor_type();
-  if (type.shape().dim_size() > static_cast<int>(abstract::kMaxRank)) {
-    input.fault = fmt::format("a rank of {} is above the limit of {}", type.shape().dim_size(), abstract::kMaxRank);
-    return input;
-  }
   used_binding_ = false;
+  try {
+    CheckDeclaredShape(InnerTensor(declared.type()).shape());
+    input.type = TypeFrom(declared.type(), input);
+    input.differs_from_file |= used_binding_;
+  } catch (const ValueError &error) {
+    input.fault = error.what();
+  }
+  return input;
+}
+
+AbstractBasePtr InputTypes::TypeFrom(const proto::Type &declared, Input &input) {
+  if (declared.has_tensor_type()) return TensorFrom(declared.tensor_type(), input);
+  if (declared.has_sequence_type()) return SequenceFrom(declared.sequence_type().elem_type(), input);
+  if (declared.has_map_type()) {
+    return std::make_shared<abstract::AbstractMap>(FromOnnxDType(declared.map_type().key_type()),
+                                                   FromOnnxDType(InnerTensor(declared).elem_type()));
+  }
+  const proto::Type &element = WithoutOptional(declared);
+  if (!element.has_tensor_type() && !element.sequence_type().elem_type().has_tensor_type()) {
+    return AbstractTensor::Unknown();
+  }
+  return std::make_shared<abstract::AbstractOptional>(TypeFrom(element, input), std::nullopt);
+}
+
+AbstractBasePtr InputTypes::TensorFrom(const proto::TensorType &declared, Input &input) {
   DimVector dims;
-  for (const proto::Dimension &dim : type.shape().dim()) {
+  for (const proto::Dimension &dim : declared.shape().dim()) {
     const std::string &text = dim.dim_param();
-    if (dim.has_dim_value() && dim.dim_value() < -1) {
-      input.fault = fmt::format("axis {} has the size {}", dims.size(), dim.dim_value());
-      return input;
-    }
     if (dim.has_dim_value() && dim.dim_value() >= 0) {
       dims.push_back(dim.dim_value());
     } else if (text.empty() || text == "?") {
       dims.push_back(Unnamed(input.name, dims.size()));
       input.differs_from_file = true;
     } else {
-      // A text is a formula only if all its names are sizes of inputs, so `batch-size` stays one name.
-      size_t names = 0;
-      const auto is_plain = [&](std::string_view name) {
-        ++names;
-        return plain_names_.contains(std::string(name)) ? std::optional(Declare(name)) : std::nullopt;
-      };
-      const std::optional<Dim> formula = symbolic::ParseDim(text, is_plain);
-      dims.push_back(formula && names > 0 ? *formula : Declare(text));
+      const std::optional<Dim> formula = Formula(text);
+      dims.push_back(formula ? *formula : Declare(text));
     }
     if (dims.back().is_static() && dims.back().value() < 0) {
-      input.fault = fmt::format("the size {} of axis {} comes to {}", Escaped(text), dims.size() - 1, dims.back());
-      return input;
+      throw ValueError(fmt::format("the size {} of axis {} comes to {}", Escaped(text), dims.size() - 1, dims.back()));
     }
   }
-  input.differs_from_file |= used_binding_;
-  if (declared.type().has_tensor_type()) {
-    input.type = std::make_shared<AbstractTensor>(
-      FromOnnxDType(type.elem_type()), type.has_shape() ? abstract::Shape(dims) : abstract::Shape::UnknownRank());
+  return std::make_shared<AbstractTensor>(
+    FromOnnxDType(declared.elem_type()), declared.has_shape() ? abstract::Shape(dims) : abstract::Shape::UnknownRank());
+}
+
+AbstractBasePtr InputTypes::SequenceFrom(const proto::Type &item, const Input &input) {
+  if (!item.has_tensor_type() && !item.has_map_type()) return AbstractTensor::Unknown();
+  const Dim length = Declare(context_->UnusedName(input.name + "_length"));
+  const TypeId dtype = FromOnnxDType(InnerTensor(item).elem_type());
+  if (item.has_map_type()) {
+    return std::make_shared<abstract::AbstractMapSequence>(FromOnnxDType(item.map_type().key_type()), dtype, length);
   }
-  return input;
+  abstract::AbstractTensorSequence::Axes axes;
+  if (item.tensor_type().has_shape()) {
+    axes.emplace();
+    // A name that only sequences use stands for another size in each tensor, as in a batch of images [H, W, 3].
+    for (const proto::Dimension &dim : item.tensor_type().shape().dim()) {
+      const std::optional<Dim> size = dim.has_dim_value()                   ? Dim(dim.dim_value())
+                                      : bindings_.contains(dim.dim_param()) ? Declare(dim.dim_param())
+                                                                            : Formula(dim.dim_param());
+      axes->push_back({.size = size && size->is_static() && size->value() < 0 ? std::nullopt : size});
+    }
+  }
+  return std::make_shared<abstract::AbstractTensorSequence>(dtype, length, std::move(axes));
+}
+
+std::optional<Dim> InputTypes::Formula(const std::string &text) {
+  // A text is a formula only if all its names are sizes of inputs, so `batch-size` stays one name.
+  size_t names = 0;
+  const std::optional<Dim> formula = symbolic::ParseDim(text, [&](std::string_view name) {
+    ++names;
+    return plain_names_.contains(std::string(name)) ? std::optional(Declare(name)) : std::nullopt;
+  });
+  return names > 0 ? formula : std::nullopt;
 }
 
 InputTypes::Input InputTypes::FromSpec(const std::string &name, const std::string &spec) {

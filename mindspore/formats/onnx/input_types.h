@@ -42,6 +42,12 @@ class InputTypes {
 
  private:
   Input FromFile(const proto::ValueInfo &declared);
+  // Each throws ValueError for a declaration that makes no sense.
+  AbstractBasePtr TypeFrom(const proto::Type &declared, Input &input);
+  AbstractBasePtr TensorFrom(const proto::TensorType &declared, Input &input);
+  AbstractBasePtr SequenceFrom(const proto::Type &item, const Input &input);
+  /// The size that a `dim_param` of an input stands for, if all the names in it are sizes of tensors.
+  std::optional<Dim> Formula(const std::string &text);
   Input FromSpec(const std::string &name, const std::string &spec);
   /// The number that a name is bound to, or else its symbol.
   Dim Declare(std::string_view name);

@@ -24,8 +24,9 @@ ImportedModel ImportOrExplain(const SourcePtr &source, const LoadOptions &option
 void NoteUnknownSizeList(const ImportedGraph &graph, compiler::Report &report) {
   for (const ParameterPtr &weight : graph.weights) {
     const auto &values = *weight->default_param()->as<tensor::Tensor>();
+    const auto *type = weight->abstract()->as<abstract::AbstractTensor>();
     if (values.data_type() != kNumberTypeInt64 || !abstract::TracksContents(kNumberTypeInt64, values.ElementsNum()) ||
-        weight->abstract()->as<abstract::AbstractTensor>()->contents() != nullptr) {
+        type == nullptr || type->contents() != nullptr) {
       continue;
     }
     std::string reason = "it is also listed as an input, so a caller may replace them";

@@ -14,7 +14,19 @@ namespace mindspore::onnx {
 constexpr int64_t kNewestOpset = 29;
 
 /// What an ONNX attribute holds, and what it becomes.
-enum class Encoding : uint8_t { kBool, kInt, kFloat, kString, kInts, kIntAsList, kFloats, kStrings, kTensor, kDType };
+enum class Encoding : uint8_t {
+  kBool,
+  kInt,
+  kFloat,
+  kString,
+  kInts,
+  kIntAsList,
+  kFloats,
+  kStrings,
+  kTensor,
+  kDType,
+  kType
+};
 
 struct AttributeForm {
   std::string_view name;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "formats/onnx/container_types.h"
 #include "formats/onnx/dtypes.h"
 #include "ops/primitive_c.h"
 #include "utils/tensor_construct_utils.h"
@@ -42,6 +43,8 @@ Attribute::Kind KindOf(Encoding encoding) {
       return Attribute::STRINGS;
     case Encoding::kTensor:
       return Attribute::TENSOR;
+    case Encoding::kType:
+      return Attribute::TYPE_PROTO;
     default:
       return Attribute::INT;
   }
@@ -241,6 +244,8 @@ ValuePtr OperatorMapper::Decode(const AttributeView &attribute, Encoding encodin
       return MakeValue(std::vector{attribute.integer});
     case Encoding::kTensor:
       return DecodeTensor(attribute);
+    case Encoding::kType:
+      return MakeValue(KindText(Parsed<proto::Type>(attribute.bytes)));
     case Encoding::kDType:
       if (const TypeId dtype = FromOnnxDType(attribute.integer); dtype != kTypeUnknown) {
         return as_operand ? TypeIdToType(dtype) : MakeValue(dtype);

@@ -142,6 +142,9 @@ AttributeView ReadAttribute(std::string_view bytes) {
       case Attribute::kSparseTensorFieldNumber:
         take_bytes(Attribute::SPARSE_TENSOR);
         break;
+      case Attribute::kTpFieldNumber:
+        take_bytes(Attribute::TYPE_PROTO);
+        break;
       case Attribute::kIntsFieldNumber:
         field->AppendTo(attribute.integers);
         present = Attribute::INTS;

@@ -49,7 +49,7 @@ class _Graph:
         self.constants = [(tensor, tensor._array) for tensor, _ in program.trace.constants.values()]
         self.trained = [(x, x.requires_grad) for x, _ in program.trace.weights.values()]
         self.changed_inputs = program.changed_inputs
-        self.names = [name for name, _, _ in program.model.inputs()]
+        self.names = [name for name, *_ in program.model.inputs()]
         self.runner = Runner(program.model, 0, False)
 
     def is_current(self) -> bool:

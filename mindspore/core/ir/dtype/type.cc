@@ -16,6 +16,12 @@ std::string Type::ToString() const {
       return "UMonad";
     case kObjectTypeIOMonad:
       return "IOMonad";
+    case kObjectTypeList:
+      return "List";
+    case kObjectTypeDictionary:
+      return "Dictionary";
+    case kObjectTypeOptional:
+      return "Optional";
     default:
       return std::string(DTypeName(id_));
   }
@@ -29,10 +35,10 @@ std::string SequenceType::ToString() const {
 TypePtr TypeIdToType(TypeId id) {
   static const TypePtrList kTypes = [] {
     TypePtrList types;
-    for (int i = 0; i <= kObjectTypeIOMonad; ++i) types.push_back(std::make_shared<Type>(static_cast<TypeId>(i)));
+    for (int i = 0; i <= kObjectTypeOptional; ++i) types.push_back(std::make_shared<Type>(static_cast<TypeId>(i)));
     return types;
   }();
-  if (id < 0 || id > kObjectTypeIOMonad) throw TypeError(fmt::format("{} is no type id", static_cast<int>(id)));
+  if (id < 0 || id > kObjectTypeOptional) throw TypeError(fmt::format("{} is no type id", static_cast<int>(id)));
   return kTypes[id];
 }
 

@@ -62,6 +62,8 @@ void Encode(const Attribute &attribute, proto::Attribute &out) {
     case Encoding::kFloat:
       out.set_f(GetValue<float>(value));
       return out.set_type(proto::Attribute::FLOAT);
+    case Encoding::kType:
+      throw ValueError("an attribute that is a type cannot be written");
     case Encoding::kString:
       out.set_s(GetValue<std::string>(value));
       return out.set_type(proto::Attribute::STRING);
