@@ -65,6 +65,7 @@ def form_row(name: str, since: int, form: Table, ops: dict[str, Op]) -> str:
             braced([str(ANY_NUMBER) if opset == "never" else opset, "TypeSet" + braced(parse_dtypes(text))])
             for opset, text in form.get("dtypes_added", {}).items()
         ),
+        "grows": json.dumps(form.get("grows", False)),
     }
     return "  forms.push_back(" + braced(f".{key} = {value}" for key, value in fields.items()) + ");\n"
 
@@ -79,17 +80,35 @@ def form_rows(name: str, newest: Table, ops: dict[str, Op]) -> Iterator[str]:
     yield form_row(name, newest["since"], form, ops)
 
 
-def table_source(path: Path, ops: list[Op]) -> str:
-    by_name = {op.name: op for op in ops}
+def forms_function(function: str, path: Path, tables: Table, ops: dict[str, Op], domain: Table) -> str:
     rows: list[str] = []
-    for name, table in tomllib.loads(path.read_text()).items():
+    for name, table in tables.items():
         try:
-            rows += form_rows(name, table, by_name)
+            rows += form_rows(name, defaults(name, domain) | table, ops)
         except (KeyError, ValueError) as error:
             raise DeclarationError(f"{path}: {name}: {error} is missing or unknown") from None
+    body = "  std::vector<OperatorForm> forms;\n" + "".join(rows) + "  return forms;\n"
+    return f"std::vector<OperatorForm> {function}() {{\n{body}}}\n\n"
+
+
+def defaults(name: str, domain: Table) -> Table:
+    return {"since": 1, "op": f"{domain['ops']}.{name}", "grows": domain.get("grows", False)} if domain else {}
+
+
+def table_source(path: Path, ops: list[Op]) -> str:
+    """`path` is the table of the default domain. Those of the others lie in the folder `domains` next to it."""
+    by_name = {op.name: op for op in ops}
+    functions = [forms_function("OperatorForms", path, tomllib.loads(path.read_text()), by_name, {})]
+    rows = []
+    for i, file in enumerate(sorted(path.parent.glob("domains/*.toml"), key=lambda file: file.stem)):
+        domain = tomllib.loads(file.read_text())
+        functions.append("static " + forms_function(f"Forms{i}", file, domain["operators"], by_name, domain))
+        is_default = file.stem == "ai.onnx"
+        newest = "kNewestOpset" if is_default else str(domain["newest"])
+        rows.append(braced([json.dumps("" if is_default else file.stem), newest, f"Forms{i}"]))
     return (
         '#include "formats/onnx/operator_form.h"\n\nnamespace mindspore::onnx {\n\n'
-        "std::vector<OperatorForm> OperatorForms() {\n  std::vector<OperatorForm> forms;\n"
-        + "".join(rows)
-        + "  return forms;\n}\n\n}  // namespace mindspore::onnx\n"
+        + "".join(functions)
+        + f"std::span<const Domain> Domains() {{\n  static constexpr Domain kDomains[] = {braced(rows)};\n"
+        + "  return kDomains;\n}\n\n}  // namespace mindspore::onnx\n"
     )

@@ -72,7 +72,11 @@ const AttrDef *OpDef::FindAttr(std::string_view attr_name) const {
 }
 
 const OpDef *FindOp(std::string_view name) {
-  if (const OpDef *op = FindBuiltin(name)) return op;
+  const OpDef *op = FindBuiltin(name);
+  return op != nullptr ? op : FindRegisteredOp(name);
+}
+
+const OpDef *FindRegisteredOp(std::string_view name) {
   const std::shared_lock lock(Registered().mutex);
   return Registered().table.Find(name);
 }

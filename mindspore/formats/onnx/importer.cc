@@ -396,11 +396,9 @@ const abstract::AbstractTensor *ImportedGraph::TypeOf(std::string_view name) con
 ImportedModel Import(const SourcePtr &source, const LoadOptions &options, const std::vector<std::string> &reserved) {
   ImportedModel model;
   const ModelView view = ReadModel(source->bytes.view);
-  Shared shared{source, view, OperatorMapper(view.opset, source), model};
-  if (view.opset > kNewestOpset) {
-    model.diagnostics.push_back(
-      {Diagnostic::Kind::kWarning,
-       fmt::format("the model uses opset {}, and is checked by the rules of opset {}", view.opset, kNewestOpset)});
+  Shared shared{source, view, OperatorMapper(view.opsets, source), model};
+  for (std::string &warning : NewerOpsetWarnings(view.opsets)) {
+    model.diagnostics.push_back({Diagnostic::Kind::kWarning, std::move(warning)});
   }
   GraphImporter(shared, model.main, view.graph).ImportMain(options, reserved);
   AttachWeights(model.main);

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string_view>
 #include <utility>
 #include <vector>
@@ -47,9 +48,22 @@ struct OperatorForm {
   std::optional<int64_t> default_operand;
   /// Dtypes that are allowed only from some opset on.
   std::vector<std::pair<int64_t, TypeSet>> late_dtypes;
+  /// Its makers add inputs and attributes without a new version, so one that is unknown here is no fault.
+  bool grows = false;
 };
 
-/// The forms of each operator, newest first. Generated from operators.toml.
+/// The forms of each operator of the standard's default domain, newest first. Generated from operators.toml.
 std::vector<OperatorForm> OperatorForms();
+
+struct Domain {
+  /// Empty for the default domain.
+  std::string_view name;
+  /// The newest version that its table covers.
+  int64_t newest;
+  std::vector<OperatorForm> (*forms)();
+};
+
+/// Generated from the files in domains/. The first holds what ONNX Runtime adds to the default domain.
+std::span<const Domain> Domains();
 
 }  // namespace mindspore::onnx

@@ -1,11 +1,11 @@
 #include "formats/onnx/operator_mapper.h"
 
-#include <absl/container/flat_hash_map.h>
-
 #include <algorithm>
 
 #include "formats/onnx/dtypes.h"
+#include "formats/onnx/operator_tables.h"
 #include "ops/primitive_c.h"
+#include "ops/registry.h"
 #include "utils/tensor_construct_utils.h"
 #include "utils/text.h"
 
@@ -16,17 +16,6 @@ using Attribute = proto::Attribute;
 
 /// Longer signatures hold weights, which comparing would read.
 constexpr size_t kMaxSharedSignature = 512;
-
-/// The forms of an operator, newest first.
-std::span<const OperatorForm> FormsOf(std::string_view op_type) {
-  static const auto kByName = [] {
-    absl::flat_hash_map<std::string_view, std::vector<OperatorForm>> by_name;
-    for (OperatorForm &form : OperatorForms()) by_name[form.name].push_back(std::move(form));
-    return by_name;
-  }();
-  const auto found = kByName.find(op_type);
-  return found != kByName.end() ? found->second : std::span<const OperatorForm>();
-}
 
 Attribute::Kind KindOf(Encoding encoding) {
   switch (encoding) {
@@ -111,16 +100,72 @@ ValuePtr PlainTensor(const AttributeView &attribute) {
   }
 }
 
+Encoding EncodingOf(ops::AttrDef::Kind kind) {
+  using enum Encoding;
+  constexpr std::array kByKind = {kBool, kInt, kFloat, kString, kInts, kFloats, kStrings, kTensor, kInts};
+  return kByKind.at(static_cast<size_t>(kind));
+}
+
+OperatorForm::Count CountOf(const std::vector<ops::Port> &ports) {
+  const size_t required = std::ranges::count(ports, ops::Arity::kOne, &ops::Port::arity);
+  return {required, ports.back().arity == ops::Arity::kVariadic ? SIZE_MAX : ports.size()};
+}
+
+std::string WrittenName(const NodeView &node) {
+  return node.in_default_domain() ? std::string(node.op_type) : fmt::format("{}.{}", node.domain, node.op_type);
+}
+
+/// The node as an application of `primitive`, which learns its name and how many results to give.
+MappedOperator Applying(const ops::PrimitiveCPtr &primitive, const NodeView &node, OperatorForm::Count allowed) {
+  primitive->set_written_name(WrittenName(node));
+  const std::vector<ops::Port> &results = primitive->def().results;
+  const bool variadic = results.back().arity == ops::Arity::kVariadic;
+  const size_t outputs = variadic ? node.outputs.size() : CountNamed(node.outputs);
+  CheckCount(outputs, allowed, "output");
+  if (results.back().arity != ops::Arity::kOne) {
+    primitive->set_attr(std::string(ops::kResultCount), MakeValue(std::max<size_t>(outputs, 1)));
+  }
+  return {.callee = NewValueNode(primitive), .gives_tuple = variadic || outputs > 1};
+}
+
+/// `detail` says what is unknown about an operator that is known in other forms.
+MappedOperator Unknown(const NodeView &node, std::string_view detail = "") {
+  std::string name = fmt::format("{}.{}", node.in_default_domain() ? "ai.onnx" : node.domain, node.op_type);
+  // A file's domain may be called like one of ours, such as `onnx`, whose ops it does not mean.
+  if (ops::FindOp(name) != nullptr) name += '?';
+  const auto primitive = std::make_shared<Primitive>(std::move(name));
+  primitive->set_written_name(WrittenName(node).append(detail));
+  for (const std::string_view bytes : node.attributes) {
+    const AttributeView attribute = ReadAttribute(bytes);
+    if (ValuePtr value = PlainValue(attribute)) primitive->set_attr(Escaped(attribute.name), std::move(value));
+  }
+  return {.callee = NewValueNode(primitive), .gives_tuple = CountNamed(node.outputs) > 1};
+}
+
 }  // namespace
+
+std::vector<std::string> NewerOpsetWarnings(const Opsets &opsets) {
+  std::vector<std::string> warnings;
+  for (const auto &[name, version] : opsets) {
+    const Domain *domain = FindDomain(name);
+    if (domain == nullptr || version <= domain->newest) continue;
+    warnings.push_back(fmt::format("the model uses opset {}{}{}, and is checked by the rules of opset {}", version,
+                                   name.empty() ? "" : " of ", name, domain->newest));
+  }
+  return warnings;
+}
 
 const MappedOperator &OperatorMapper::Map(const NodeView &node) {
   const MappedOperator *mapped = nullptr;
-  if (!node.in_default_domain() || node.signature.size() > kMaxSharedSignature) {
+  if (node.signature.size() > kMaxSharedSignature) {
     mapped = &unshared_.emplace_back(Build(node));
   } else {
     const std::tuple key(node.signature, node.outputs.size(), CountNamed(node.outputs));
     const auto found = shared_.find(key);
     mapped = &(found != shared_.end() ? found : shared_.emplace(key, Build(node)).first)->second;
+  }
+  if (mapped->form != nullptr && mapped->form->grows && CountNamed(node.inputs) > mapped->form->inputs.most) {
+    return unshared_.emplace_back(Unknown(node, fmt::format(" with {} inputs", CountNamed(node.inputs))));
   }
   if (mapped->form != nullptr) CheckCount(CountNamed(node.inputs), mapped->form->inputs, "input");
   if (mapped->is_constant) CheckCount(CountNamed(node.inputs), {0, 0}, "input");
@@ -137,13 +182,21 @@ AnfNodePtr OperatorMapper::Index(int64_t value) { return Constant(TensorOf(std::
 
 MappedOperator OperatorMapper::Build(const NodeView &node) {
   if (node.op_type.empty()) throw ValueError("it has no op type");
-  if (!node.in_default_domain()) return BuildUnknown(node);
-  if (opset_ < 1) throw ValueError("the model imports no opset of the default domain");
-  if (node.op_type == "Constant") return BuildConstant(node);
-  for (const OperatorForm &form : FormsOf(node.op_type)) {
-    if (form.since <= opset_) return BuildKnown(node, form);
+  const Domain *domain = FindDomain(node.in_default_domain() ? "" : node.domain);
+  if (domain == nullptr) return BuildForeign(node);
+  const auto imported = opsets_.find(domain->name);
+  // ONNX Runtime takes the newest version of any other domain that a model fails to import.
+  const int64_t opset = imported != opsets_.end() ? imported->second : domain->name.empty() ? 0 : domain->newest;
+  if (domain->name.empty()) {
+    if (opset < 1) throw ValueError("the model imports no opset of the default domain");
+    if (node.op_type == "Constant") return BuildConstant(node);
   }
-  return BuildUnknown(node);
+  const std::span<const OperatorForm> forms = FormsOf(*domain, node.op_type);
+  for (const OperatorForm &form : forms) {
+    if (form.since <= opset) return BuildKnown(node, form, *domain, opset);
+  }
+  if (!forms.empty()) return Unknown(node, fmt::format(" at opset {}", opset));
+  return domain->name.empty() ? Unknown(node) : BuildForeign(node);
 }
 
 MappedOperator OperatorMapper::BuildConstant(const NodeView &node) {
@@ -169,34 +222,30 @@ MappedOperator OperatorMapper::BuildConstant(const NodeView &node) {
   return {.callee = Constant(is_tensor ? DecodeTensor(attribute) : PlainTensor(attribute)), .is_constant = true};
 }
 
-MappedOperator OperatorMapper::BuildKnown(const NodeView &node, const OperatorForm &form) {
-  const auto primitive = std::make_shared<ops::PrimitiveC>(form.op);
-  primitive->set_written_name(std::string(form.name));
-  MappedOperator mapped{.callee = NewValueNode(primitive), .form = &form};
-
-  const std::vector<ops::Port> &results = primitive->def().results;
-  const bool variadic = results.back().arity == ops::Arity::kVariadic;
-  const size_t outputs = variadic ? node.outputs.size() : CountNamed(node.outputs);
-  CheckCount(outputs, form.outputs, "output");
-  if (results.back().arity != ops::Arity::kOne) {
-    primitive->set_attr(std::string(ops::kResultCount), MakeValue(std::max<size_t>(outputs, 1)));
+MappedOperator OperatorMapper::BuildKnown(const NodeView &node, const OperatorForm &form, const Domain &domain,
+                                          int64_t opset) {
+  if (form.grows && CountNamed(node.outputs) > form.outputs.most) {
+    return Unknown(node, fmt::format(" with {} outputs", CountNamed(node.outputs)));
   }
-  mapped.gives_tuple = variadic || outputs > 1;
+  const auto primitive = std::make_shared<ops::PrimitiveC>(form.op);
+  MappedOperator mapped = Applying(primitive, node, form.outputs);
+  mapped.form = &form;
 
   for (const auto &[name, value] : form.presets) primitive->set_attr(std::string(name), value);
   for (const auto &[since, dtypes] : form.late_dtypes) {
-    if (since > opset_) primitive->set_excluded_dtypes(primitive->excluded_dtypes() | dtypes);
+    if (since > opset) primitive->set_excluded_dtypes(primitive->excluded_dtypes() | dtypes);
   }
 
   std::vector<bool> given(form.attributes.size());
   for (const std::string_view bytes : node.attributes) {
     const AttributeView attribute = ReadAttribute(bytes);
     const auto known = std::ranges::find(form.attributes, attribute.name, &AttributeForm::name);
-    if (known == form.attributes.end() || known->since > opset_) {
+    if (known == form.attributes.end() || known->since > opset) {
       // ONNX reserves names with two underscores for tools' own notes, and a newer opset may have added any other.
       if (attribute.name.starts_with("__")) continue;
-      if (opset_ > kNewestOpset) return BuildUnknown(node);
-      throw ValueError(fmt::format("it has no attribute called '{}' at opset {}", Escaped(attribute.name), opset_));
+      if (form.grows) return Unknown(node, fmt::format(" with the attribute {}", attribute.name));
+      if (opset > domain.newest) return Unknown(node, fmt::format(" at opset {}", opset));
+      throw ValueError(fmt::format("it has no attribute called '{}' at opset {}", Escaped(attribute.name), opset));
     }
     if (given[known - form.attributes.begin()])
       throw ValueError(fmt::format("the attribute {} is given twice", known->name));
@@ -218,18 +267,17 @@ MappedOperator OperatorMapper::BuildKnown(const NodeView &node, const OperatorFo
   return mapped;
 }
 
-MappedOperator OperatorMapper::BuildUnknown(const NodeView &node) const {
-  const auto primitive =
-    std::make_shared<Primitive>(fmt::format("{}.{}", node.in_default_domain() ? "ai.onnx" : node.domain, node.op_type));
-  if (node.in_default_domain()) {
-    primitive->set_written_name(FormsOf(node.op_type).empty() ? std::string(node.op_type)
-                                                              : fmt::format("{} at opset {}", node.op_type, opset_));
-  }
+MappedOperator OperatorMapper::BuildForeign(const NodeView &node) {
+  const ops::OpDef *def = FindUserOperator(WrittenName(node));
+  if (def == nullptr) return Unknown(node);
+  MappedOperator mapped = Applying(std::make_shared<ops::PrimitiveC>(*def), node, CountOf(def->results));
+  Primitive &primitive = *GetValueNode<PrimitivePtr>(mapped.callee);
   for (const std::string_view bytes : node.attributes) {
     const AttributeView attribute = ReadAttribute(bytes);
-    if (ValuePtr value = PlainValue(attribute)) primitive->set_attr(Escaped(attribute.name), std::move(value));
+    const ops::AttrDef *declared = def->FindAttr(attribute.name);
+    if (declared != nullptr) primitive.set_attr(declared->name, Decode(attribute, EncodingOf(declared->kind), false));
   }
-  return {.callee = NewValueNode(primitive), .gives_tuple = CountNamed(node.outputs) > 1};
+  return mapped;
 }
 
 ValuePtr OperatorMapper::Decode(const AttributeView &attribute, Encoding encoding, bool as_operand) {

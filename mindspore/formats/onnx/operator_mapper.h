@@ -27,10 +27,13 @@ struct MappedOperator {
   std::vector<std::pair<size_t, AnfNodePtr>> operands;
 };
 
+/// One message for each domain that is imported in a newer version than its table covers.
+std::vector<std::string> NewerOpsetWarnings(const Opsets &opsets);
+
 /// Turns the op types and attributes of one model's nodes into primitives. Equal ones share a primitive.
 class OperatorMapper {
  public:
-  OperatorMapper(int64_t opset, SourcePtr source) : opset_(opset), source_(std::move(source)) {}
+  OperatorMapper(Opsets opsets, SourcePtr source) : opsets_(std::move(opsets)), source_(std::move(source)) {}
 
   /// Throws ValueError if the node does not have the inputs, outputs and attributes of its operator.
   const MappedOperator &Map(const NodeView &node);
@@ -44,12 +47,12 @@ class OperatorMapper {
  private:
   MappedOperator Build(const NodeView &node);
   MappedOperator BuildConstant(const NodeView &node);
-  MappedOperator BuildKnown(const NodeView &node, const OperatorForm &form);
-  MappedOperator BuildUnknown(const NodeView &node) const;
+  MappedOperator BuildKnown(const NodeView &node, const OperatorForm &form, const Domain &domain, int64_t opset);
+  MappedOperator BuildForeign(const NodeView &node);
   ValuePtr Decode(const AttributeView &attribute, Encoding encoding, bool as_operand);
   tensor::TensorPtr DecodeTensor(const AttributeView &attribute);
 
-  int64_t opset_;
+  Opsets opsets_;
   SourcePtr source_;
   bool saw_external_data_ = false;
   absl::node_hash_map<std::tuple<std::string_view, size_t, size_t>, MappedOperator> shared_;

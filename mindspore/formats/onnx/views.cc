@@ -4,13 +4,17 @@
 
 namespace mindspore::onnx {
 
+void ReadOpset(std::string_view bytes, Opsets &opsets) {
+  const auto imported = Parsed<proto::OperatorSet>(bytes);
+  opsets[imported.domain() == "ai.onnx" ? "" : imported.domain()] = imported.version();
+}
+
 ModelView ReadModel(std::string_view bytes) {
   if (bytes.size() > kMaxMessageSize) {
     throw Malformed("it is larger than the format's limit of 2 GiB; save its weights as external data");
   }
   ModelView model;
   int graphs = 0;
-  bool imports_any = false;
   for (FieldReader reader(bytes); const Field *field = reader.Next();) {
     if (field->number() == proto::Model::kIrVersionFieldNumber) {
       model.ir_version = field->integer();
@@ -18,16 +22,14 @@ ModelView ReadModel(std::string_view bytes) {
       model.graph = field->bytes();
       ++graphs;
     } else if (field->number() == proto::Model::kOpsetImportFieldNumber) {
-      const auto imported = Parsed<proto::OperatorSet>(field->bytes());
-      if (imported.domain().empty() || imported.domain() == "ai.onnx") model.opset = imported.version();
-      imports_any = true;
+      ReadOpset(field->bytes(), model.opsets);
     } else if (field->number() == proto::Model::kMetadataPropsFieldNumber) {
       model.metadata.push_back(field->bytes());
     }
   }
   if (graphs != 1)
     throw Malformed(graphs == 0 ? "it holds no graph; it may be truncated" : "it holds more than one graph");
-  if (!imports_any) throw Malformed("it imports no opset; it may be truncated");
+  if (model.opsets.empty()) throw Malformed("it imports no opset; it may be truncated");
   return model;
 }
 
@@ -96,6 +98,7 @@ NodeView ReadNode(std::string_view bytes) {
         break;
       case proto::Node::kDomainFieldNumber:
         node.domain = field->bytes();
+        if (!node.domain.empty()) extend_signature(field->raw());
         break;
       default:
         break;

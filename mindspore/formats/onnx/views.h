@@ -4,7 +4,9 @@
 
 #include <absl/container/inlined_vector.h>
 
+#include <map>
 #include <span>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -13,10 +15,14 @@
 
 namespace mindspore::onnx {
 
+/// The version of each domain that a model or a function imports. The default domain's name is empty.
+using Opsets = std::map<std::string, int64_t, std::less<>>;
+/// Adds an encoded entry of `opset_import`.
+void ReadOpset(std::string_view bytes, Opsets &opsets);
+
 struct ModelView {
   int64_t ir_version = 0;
-  /// The version of the default domain; 0 if the model does not import it.
-  int64_t opset = 0;
+  Opsets opsets;
   std::string_view graph;
   /// Encoded entries.
   std::vector<std::string_view> metadata;
@@ -44,7 +50,8 @@ struct NodeView {
   List inputs;
   List outputs;
   List attributes;
-  /// The stretch of bytes that holds the op type and all attributes. Nodes that agree in it apply the same op.
+  /// The stretch of bytes that holds the op type, the domain and all attributes. Nodes that agree in it apply the same
+  /// op.
   std::string_view signature;
 
   bool in_default_domain() const { return domain.empty() || domain == "ai.onnx"; }
