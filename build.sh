@@ -85,7 +85,8 @@ lint() {
   configure_main
   .venv/bin/ruff format --check
   .venv/bin/ruff check
-  .venv/bin/mypy
+  # What mypy makes of a mixed tuple can depend on the hash seed.
+  PYTHONHASHSEED=0 .venv/bin/mypy
   cpp_files | xargs clang-format-19 --dry-run --Werror
   # clang cannot read GCC's precompiled headers, so it gets compile commands without them.
   configure build/lint -DPRIMIR_PYTHON=ON -DPRIMIR_TESTS=ON -DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON \
