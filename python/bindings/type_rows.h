@@ -12,7 +12,7 @@ class TypeRows {
  public:
   explicit TypeRows(std::function<std::string(Dim)> spell) : spell_(std::move(spell)) {}
 
-  py::tuple Row(std::string_view name, const abstract::AbstractBase &type) const {
+  py::tuple Row(const std::string &name, const abstract::AbstractBase &type) const {
     const auto *tensor = type.as<abstract::AbstractTensor>();
     if (type.isa<abstract::AbstractContainer>())
       return py::make_tuple(Text(name), py::none(), py::none(), Container(type));

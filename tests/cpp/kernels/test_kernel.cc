@@ -81,6 +81,10 @@ TEST(KernelLookupTest, EveryOpCanRunOnEveryCommonDTypeThatItAllows) {
   ASSERT_GT(ops::AllOps().size(), 100);
   for (const ops::OpDef *op : ops::AllOps()) {
     if (structure.contains(op->name) || op->name.starts_with("test.") || op->expand != nullptr) continue;
+    // The runtime carries out the ops on sequences and optionals itself, and ImageDecoder would need seven codecs.
+    const auto is_any = [](const ops::Port &port) { return port.kind == ops::Port::Kind::kAny; };
+    const bool on_containers = std::ranges::any_of(op->results, is_any) || is_any(op->operands.at(0));
+    if ((on_containers && op->name.starts_with("onnx.")) || op->name == "onnx.ImageDecoder") continue;
     const auto typed = std::ranges::find(op->operands, 0, &ops::Port::variable);
     const TypeSet allowed = (typed != op->operands.end() ? *typed : op->operands.at(0)).dtypes;
     const auto has_kernel = [&](TypeId dtype) { return FindKernel(op->name, kPortable, dtype) != nullptr; };

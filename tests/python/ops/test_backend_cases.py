@@ -12,6 +12,8 @@ from tests.python.ops.node_tests import as_array, supported_cases
 from tests.python.ops.operators import SUPPORTED
 
 DATA_DEPENDENT = {"Compress", "If", "NonMaxSuppression", "NonZero"}
+DATA_DEPENDENT |= {"ImageDecoder", "StringNormalizer", "StringSplit"}
+WITHOUT_TENSOR_CASES = {name for name in SUPPORTED if "Sequence" in name or "Optional" in name} - {"ReverseSequence"}
 # The elements of half-precision floats are not followed.
 NOT_FOLLOWED = ("test_range_float16", "test_range_bfloat16")
 
@@ -52,7 +54,7 @@ def compare(case, constant):
 
 
 # ONNX has no node tests for GlobalLpPool.
-@pytest.mark.parametrize("operator", [*sorted(SUPPORTED - {"GlobalLpPool"}), None])
+@pytest.mark.parametrize("operator", [*sorted(SUPPORTED - {"GlobalLpPool"} - WITHOUT_TENSOR_CASES), None])
 def test_results_are_right_and_exact_given_the_sizes(cases, operator):
     assert cases[operator]
     inexact = []

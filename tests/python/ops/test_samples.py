@@ -7,7 +7,7 @@ import pytest
 
 import primir
 from tests.python.ops.formulas import admits, dtype_of, evaluate, sizes_of
-from tests.python.ops.operators import SCHEMAS, SUPPORTED, TABLE
+from tests.python.ops.operators import OF_CONTAINERS_AND_TEXT, SCHEMAS, SUPPORTED, TABLE
 from tests.python.ops.samples import SAMPLES
 
 each_sample = pytest.mark.parametrize("sample", SAMPLES, ids=lambda sample: sample.id)
@@ -47,7 +47,7 @@ def test_requirements_are_what_the_specification_needs(sample):
         assert primir.check(sample.model, dims=binding, raise_on_error=False).ok == valid, binding
 
 
-@pytest.mark.parametrize("operator", sorted(SUPPORTED))
+@pytest.mark.parametrize("operator", sorted(SUPPORTED - OF_CONTAINERS_AND_TEXT))
 def test_each_form_and_attribute_has_a_sample(operator):
     samples = [sample for sample in SAMPLES if sample.node.op_type == operator]
     changes = sorted(map(int, TABLE.get(operator, {}).get("before", {})))

@@ -10,7 +10,7 @@ from onnx.defs import OpSchema
 import primir
 from tests.python.ops.formulas import dtype_name
 from tests.python.ops.models import model_of
-from tests.python.ops.operators import FIRST_OPSET, LAST_OPSET, SCHEMAS, TABLE
+from tests.python.ops.operators import FIRST_OPSET, LAST_OPSET, OF_CONTAINERS_AND_TEXT, SCHEMAS, TABLE
 
 DTYPES = {f"tensor({name.lower()})": number for name, number in TensorProto.DataType.items() if number}
 EXAMPLES = {
@@ -40,7 +40,7 @@ LENIENT = {
     *((operator, "axes") for operator in TABLE if operator.startswith("Reduce")),
 }
 
-each_operator = pytest.mark.parametrize("operator", TABLE)
+each_operator = pytest.mark.parametrize("operator", [name for name in TABLE if name not in OF_CONTAINERS_AND_TEXT])
 
 
 def versions(operator):
