@@ -35,6 +35,20 @@ std::string InferredText(const abstract::AbstractBase &inferred) {
   return tensor != nullptr ? fmt::format("{}{}", DTypeName(tensor->dtype()), *tensor->shape()) : inferred.ToString();
 }
 
+const abstract::AbstractBase *InferredType(const ImportedGraph &graph, std::string_view name) {
+  const abstract::AbstractBase *tensor = graph.TypeOf(name);
+  return tensor != nullptr ? tensor : ContainerOf(graph, name);
+}
+
+/// Whether annotating writes a shape over the declared one.
+bool ReplacesShape(const abstract::AbstractBase &type) {
+  if (const auto *tensor = type.as<abstract::AbstractTensor>())
+    return tensor->dtype() != kTypeUnknown && tensor->has_rank();
+  if (const auto *optional = type.as<abstract::AbstractOptional>()) return ReplacesShape(*optional->element());
+  const auto *sequence = type.as<abstract::AbstractTensorSequence>();
+  return sequence != nullptr && sequence->dtype() != kTypeUnknown && sequence->axes();
+}
+
 class ClaimChecker {
  public:
   ClaimChecker(const InputTypes &sizes, compiler::Report &report) : sizes_(sizes), report_(report) {}
@@ -75,8 +89,7 @@ class ClaimChecker {
   }
 
   void Claim(const ImportedGraph &graph, const proto::ValueInfo &claim, bool is_output, bool is_main) {
-    const abstract::AbstractBase *inferred = graph.TypeOf(claim.name());
-    if (inferred == nullptr) inferred = ContainerOf(graph, claim.name());
+    const abstract::AbstractBase *inferred = InferredType(graph, claim.name());
     if (inferred == nullptr) return;
     const bool other_dtype = IsOtherKind(claim.type(), *inferred);
     if (!other_dtype && !OtherShapes(InnerTensor(claim.type()), *inferred, is_main)) return;
@@ -172,8 +185,8 @@ std::vector<std::string> NamesInStandingClaims(const ImportedGraph &graph) {
   };
   for (const std::vector<proto::ValueInfo> *claims : {&graph.outputs, &graph.value_infos}) {
     for (const proto::ValueInfo &claim : *claims) {
-      const abstract::AbstractTensor *inferred = graph.TypeOf(claim.name());
-      if (inferred != nullptr && inferred->dtype() != kTypeUnknown && inferred->has_rank()) continue;
+      const abstract::AbstractBase *inferred = InferredType(graph, claim.name());
+      if (inferred != nullptr && ReplacesShape(*inferred)) continue;
       for (const proto::Dimension &dim : InnerTensor(claim.type()).shape().dim()) {
         symbolic::ParseDim(dim.dim_param(), collect);
       }

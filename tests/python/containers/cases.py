@@ -96,7 +96,7 @@ CASES = [
     ),
     Case(ROWS, "sequence(n of float32[3])"),
     Case("s = SplitToSequence<axis=-1>(x)", "sequence(float32[n, 1], float32[n, 1], float32[n, 1])"),
-    Case("s = SplitToSequence<axis=1, keepdims=0>(x, 2)", "sequence(float32[n, 2], float32[n, 1])"),
+    Case("s = SplitToSequence<axis=1>(x, 2)", "sequence(float32[n, 2], float32[n, 1])"),
     Case("s = SplitToSequence<axis=1>(x, [1, 0, 2]); y = SequenceAt(s, 2)", "float32[n, 2]"),
     Case("s = SplitToSequence(x, [1, 2]); y = SequenceAt(s, 1)", "float32[2, 3]", needs="n == 3"),
     Case(
