@@ -20,7 +20,7 @@ END
 }
 
 BUILD_PACKAGES=(g++ cmake ninja-build ccache python3-dev python3-venv protobuf-compiler libprotobuf-dev libabsl-dev
-  libfmt-dev libgoogle-glog-dev libgtest-dev libgmock-dev libdnnl-dev libhwy-dev zlib1g-dev)
+  libfmt-dev libgoogle-glog-dev libgtest-dev libgmock-dev libdnnl-dev libhwy-dev libre2-dev zlib1g-dev)
 LINT_PACKAGES=(clang-format-19 clang-tidy-19 libomp-19-dev)
 
 need_packages() {

@@ -14,6 +14,9 @@ add_library(primir_dnnl INTERFACE IMPORTED)
 target_include_directories(primir_dnnl INTERFACE ${DNNL_INCLUDE_DIR})
 target_link_libraries(primir_dnnl INTERFACE ${DNNL_LIBRARY})
 
+# Debian's RE2 has no package file.
+find_library(RE2_LIBRARY re2 REQUIRED)
+
 find_program(CCACHE ccache)
 if(CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
   # The sloppiness is what ccache needs to work with precompiled headers.

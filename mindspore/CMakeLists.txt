@@ -38,7 +38,7 @@ target_include_directories(primir_formats SYSTEM PRIVATE ${PRIMIR_PROTO})
 target_link_libraries(primir_formats PUBLIC primir::compiler PRIVATE absl::flat_hash_map protobuf::libprotobuf-lite ZLIB::ZLIB)
 
 primir_library(runtime PUBLIC_HEADERS runtime/cpu/device.h runtime/executable.h)
-target_link_libraries(primir_runtime PUBLIC primir::compiler PRIVATE absl::flat_hash_map primir_dnnl hwy::hwy OpenMP::OpenMP_CXX)
+target_link_libraries(primir_runtime PUBLIC primir::compiler PRIVATE absl::flat_hash_map primir_dnnl hwy::hwy ${RE2_LIBRARY} OpenMP::OpenMP_CXX)
 # The older instruction sets of x86 would add little but build time.
 target_compile_definitions(primir_runtime PRIVATE "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SSE4)")
 

@@ -4,12 +4,22 @@
 
 #include "kernels/copy.h"
 #include "kernels/memory.h"
+#include "kernels/strings.h"
 #include "utils/checked_math.h"
 #include "utils/text.h"
 
 namespace mindspore::kernels {
+namespace {
 
-Array::Array(TypeId dtype, IntSpan shape) : dtype_(dtype), item_size_(static_cast<int64_t>(DTypeBits(dtype) / 8)) {
+int64_t ItemSize(TypeId dtype) {
+  // The runtime passes sequences and empty optionals around as arrays too.
+  if (dtype == kObjectTypeString || dtype == kObjectTypeList || dtype == kObjectTypeOptional) return sizeof(void *);
+  return static_cast<int64_t>(DTypeBits(dtype) / 8);
+}
+
+}  // namespace
+
+Array::Array(TypeId dtype, IntSpan shape) : dtype_(dtype), item_size_(ItemSize(dtype)) {
   if (dtype != kTypeUnknown && item_size_ == 0) {
     throw TypeError(fmt::format("tensors of dtype {} can be checked, but not computed with", DTypeName(dtype)));
   }
@@ -52,6 +62,7 @@ Array Array::FromShapeInfo(TypeId dtype, void *data, IntSpan shape_info) {
 
 Array Array::FromTensor(const tensor::TensorPtr &tensor) {
   MS_EXCEPTION_IF_NULL(tensor);
+  if (tensor->data_type() == kObjectTypeString) return StringsOf(tensor);
   Array array(tensor->data_type(), tensor->shape());
   // A writable pointer would count as a change.
   array.Attach(const_cast<void *>(std::as_const(*tensor).data_c()), tensor);
@@ -118,6 +129,7 @@ Array Array::Reshaped(IntSpan shape) const {
 }
 
 tensor::TensorPtr Array::ToTensor() const {
+  if (dtype_ == kObjectTypeString) return StringTensor(*this);
   auto tensor = std::make_shared<tensor::Tensor>(dtype_, ShapeVector(shape_.begin(), shape_.end()));
   CopyInto(dtype_, tensor->data_c());
   return tensor;

@@ -4,6 +4,7 @@
 
 #include "kernels/loop_nest.h"
 #include "kernels/scalar_types.h"
+#include "kernels/strings.h"
 
 namespace mindspore::kernels {
 namespace {
@@ -70,6 +71,9 @@ RowFunction CopyRow(const Array &from, const Array &to) {
 
 bool CanConvert(TypeId from, TypeId to) {
   constexpr TypeSet kConvertible = kNativeTypes | kHalfTypes;
+  if (from != to && (from == kObjectTypeString || to == kObjectTypeString)) {
+    return CanConvert(kNumberTypeFloat32, from == kObjectTypeString ? to : from);
+  }
   return from == to || (kConvertible.contains(from) && kConvertible.contains(to));
 }
 
@@ -78,6 +82,7 @@ void Copy(const Array &from, const Array &to, Splitter splitter) {
     throw UsageError(fmt::format("cannot copy {} to {} before both have a dtype and storage", from, to));
   }
   if (from.shape() != to.shape()) (void)from.BroadcastTo(to.shape());  // Throws if it does not.
+  if ((from.dtype() == kObjectTypeString) != (to.dtype() == kObjectTypeString)) return ConvertStrings(from, to);
   ForEachRow({&to, &from}, splitter, CopyRow(from, to));
 }
 

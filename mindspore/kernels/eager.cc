@@ -3,6 +3,7 @@
 #include "kernels/copy.h"
 #include "kernels/operands.h"
 #include "kernels/overlap.h"
+#include "kernels/strings.h"
 #include "ops/primitive_c.h"
 #include "ops/registry.h"
 #include "utils/text.h"
@@ -18,6 +19,7 @@ void CheckInPlace(const Call &call) {
     if (!call.Has(i) || call.In(i).dtype() != call.Out(i).dtype() || call.In(i).shape() != call.Out(i).shape()) {
       throw ValueError(fmt::format("result {} is {}, so it cannot take the place of its operand", i, call.Out(i)));
     }
+    if (call.In(i).dtype() == kObjectTypeString) throw ValueError("strings cannot be overwritten in place");
     if (call.In(i).source() != nullptr) throw ValueError("a view of a constant or a weight cannot be written to");
   }
   if (ShareElements(std::span(call.inputs).first(call.outputs.size()))) {
@@ -102,7 +104,11 @@ std::vector<Array> Evaluate(const Primitive &primitive, const std::vector<Operan
     return Evaluate(primitive, flat, options);
   }
   try {
-    return Run(primitive, operands, options);
+    if (StringScope::IsOpen()) return Run(primitive, operands, options);
+    const StringScope strings;
+    std::vector<Array> results = Run(primitive, operands, options);
+    for (Array &result : results) result = WithOwnStrings(std::move(result));
+    return results;
   } catch (const Error &) {
     RethrowWithin(primitive.written_name());
   }

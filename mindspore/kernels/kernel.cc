@@ -5,6 +5,7 @@
 #include "kernels/copy.h"
 #include "kernels/operands.h"
 #include "kernels/scalar_types.h"
+#include "kernels/strings.h"
 
 namespace mindspore::kernels {
 namespace {
@@ -86,6 +87,7 @@ void Kernel::execute() const {
   if (std::ranges::any_of(call_.inputs, lacks_storage) || std::ranges::any_of(call_.outputs, lacks_storage)) {
     throw UsageError(fmt::format("{} cannot run before its arrays have storage", call_.op().def().name));
   }
+  if (!call_.outputs.empty() && call_.Out().dtype() == kObjectTypeString) StringScope::Require();
   WithScratch([this] { Run(); });
 }
 

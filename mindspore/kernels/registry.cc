@@ -90,6 +90,7 @@ const KernelDef &KernelFor(const Call &call, std::string_view device) {
     return kViaFloat32;
   }
   if (op.expand != nullptr) return kComposite;
+  if (op.name == "onnx.ImageDecoder") throw TypeError("there is no kernel for it, since primir links no image codecs");
   throw TypeError(fmt::format("there is no kernel for {} on {}{}", op.name, DTypeName(call.KernelDType()),
                               IsKept(op.name) ? "" : ", since this build's PRIMIR_OPS leaves it out"));
 }

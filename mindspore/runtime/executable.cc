@@ -3,6 +3,8 @@
 #include <mutex>
 
 #include "compiler/lower.h"
+#include "kernels/strings.h"
+#include "runtime/containers.h"
 #include "runtime/cpu/threads.h"
 #include "runtime/program.h"
 #include "runtime/signature.h"
@@ -48,7 +50,10 @@ std::vector<Array> Executable::Run(const std::map<std::string, Array> &inputs) {
   const std::lock_guard lock(state_->running);
   const ThreadCount threads(state_->threads);
   const std::vector<Array> arguments = state_->signature.Arrange(inputs);
-  return state_->program.Run(arguments, state_->signature.Bind(arguments));
+  const kernels::StringScope strings;
+  std::vector<Array> results = state_->program.Run(arguments, state_->signature.Bind(arguments));
+  for (Array &result : results) result = Detached(std::move(result), state_->environment->memory());
+  return results;
 }
 
 MemoryUse Executable::memory_use() const {

@@ -2,8 +2,9 @@
 
 #include <absl/cleanup/cleanup.h>
 
+#include "abstract/containers.h"
 #include "compiler/formula_constant.h"
-#include "kernels/copy.h"
+#include "runtime/containers.h"
 #include "runtime/signature.h"
 #include "utils/text.h"
 
@@ -21,8 +22,8 @@ bool Holds(const Array &condition) {
 
 /// Gives the last state, which the first `state_count` arguments begin, in storage of its own.
 std::vector<Array> Loop(Program &body, bool again, std::vector<Array> arguments, size_t state_count,
-                        const symbolic::Bindings &sizes) {
-  for (size_t i = 0; !again && i < state_count; ++i) arguments[i] = kernels::Duplicate(arguments[i]);
+                        const symbolic::Bindings &sizes, kernels::MemoryManager &memory) {
+  for (size_t i = 0; !again && i < state_count; ++i) arguments[i] = Retained(arguments[i], memory);
   while (again) {
     std::vector<Array> results = body.Run(arguments, sizes);
     again = Holds(results[0]);
@@ -52,7 +53,7 @@ std::vector<Array> Program::Run(std::span<const Array> arguments, const symbolic
   };
   for (size_t i = 0; i < arguments.size(); ++i) {
     Array &input = schedule_.inputs[i]->array;
-    if (options_.in_branch) {
+    if (options_.in_branch || schedule_.inputs[i]->container != nullptr) {
       input = arguments[i];
     } else {
       if (!schedule_.inputs[i]->planned) input.Resize(arguments[i].shape());
@@ -136,6 +137,9 @@ void Program::Execute(Step &step) {
       if (output->home == Home::kHeap) memory.allocate_memory(output->array);
     }
     step.kernel->execute();
+  } else if (step.container_op != nullptr) {
+    step.outputs[0]->array = step.container_op(step.call);
+    VerifyShape(*step.outputs[0]);
   } else if (step.is_view()) {
     step.outputs[0]->array.Alias(step.inputs[0]->array);
   } else {
@@ -151,7 +155,8 @@ void Program::ControlFlow(const Step &step) {
   const bool holds = Holds(step.inputs[0]->array);
   std::vector<Array> results = step.branches.size() == 2
                                  ? step.branches[holds ? 0 : 1]->Run(arguments, sizes_)
-                                 : Loop(*step.branches[0], holds, std::move(arguments), step.outputs.size(), sizes_);
+                                 : Loop(*step.branches[0], holds, std::move(arguments), step.outputs.size(), sizes_,
+                                        options_.environment->memory());
   for (size_t i = 0; i < results.size(); ++i) {
     step.outputs[i]->array = std::move(results[i]);
     VerifyShape(*step.outputs[i]);
@@ -160,6 +165,12 @@ void Program::ControlFlow(const Step &step) {
 
 void Program::VerifyShape(const Slot &slot) {
   const auto agrees = [this](Dim dim, int64_t size) { return dim.depends_on_data() || ValueOf(dim) == size; };
+  if (const auto *sequence = slot.container ? slot.container->as<abstract::AbstractTensorSequence>() : nullptr) {
+    const int64_t length = Sequence::Of(slot.array)->length();
+    if (agrees(sequence->length(), length)) return;
+    throw ValueError(
+      fmt::format("its result has the length {}, but the model needs {}", length, ValueOf(sequence->length())));
+  }
   if (!slot.type->has_rank() || std::ranges::equal(slot.type->dims(), slot.array.shape(), agrees)) return;
   DimVector needed;
   for (const Dim dim : slot.type->dims()) needed.push_back(dim.depends_on_data() ? dim : ValueOf(dim));

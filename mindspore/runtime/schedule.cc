@@ -8,6 +8,7 @@
 #include "compiler/formula_constant.h"
 #include "kernels/eager.h"
 #include "ops/primitive_c.h"
+#include "runtime/container_inputs.h"
 #include "runtime/layout.h"
 #include "runtime/program.h"
 #include "utils/text.h"
@@ -76,8 +77,17 @@ class Scheduler {
     return schedule_.slots.emplace_back(Slot{home, type, kernels::Array(type->dtype()), planned});
   }
 
+  Slot &ContainerSlot(const AbstractBasePtr &type, Home home) {
+    if (!IsRunnableContainer(*type)) throw TypeError(fmt::format("{} can be checked, but not computed with", *type));
+    return schedule_.slots.emplace_back(Slot{.home = home == Home::kInput ? home : Home::kHeap,
+                                             .type = abstract::AbstractTensor::Unknown()->cast<AbstractTensorPtr>(),
+                                             .array = kernels::Array(),
+                                             .container = type});
+  }
+
   Held NewSlots(const AbstractBasePtr &type, Home home) {
     if (const auto tensor = type->cast<AbstractTensorPtr>()) return {&NewSlot(tensor, home)};
+    if (type->isa<abstract::AbstractContainer>()) return {&ContainerSlot(type, home)};
     Held held{.other = type};
     if (const auto *items = type->as<AbstractSequence>()) {
       for (const AbstractBasePtr &item : items->elements()) held.items.push_back(NewSlots(item, home));
@@ -159,6 +169,12 @@ class Scheduler {
       operands.pop_back();
       operands.insert(operands.end(), packed.begin(), packed.end());
     }
+    if (FindContainerOp(op->def().name) != nullptr &&
+        (op->def().name != "Identity" || node.abstract()->isa<abstract::AbstractContainer>())) {
+      Held result = NewSlots(node.abstract(), Home::kHeap);
+      step = ContainerStep(step.title, op, operands, *result.slot);
+      return result;
+    }
     const bool is_result = results_.contains(&node);
     Held result = NewSlots(node.abstract(), is_result ? Home::kHeap : Home::kArena);
     result.AppendSlots(step.outputs);
@@ -175,6 +191,20 @@ class Scheduler {
     }
     ChooseKernel(op, operands, step);
     return result;
+  }
+
+  Step ContainerStep(const std::string &title, const std::shared_ptr<const ops::BoundOp> &op,
+                     const std::vector<Held> &operands, Slot &result) const {
+    Step step{.title = title,
+              .outputs = {&result},
+              .container_op = FindContainerOp(op->def().name),
+              .call = {.bound_op = op, .environment = options_.environment},
+              .configures = true};
+    for (const Held &operand : operands) {
+      operand.AppendSlots(step.inputs);
+      step.call.inputs.push_back(operand.slot != nullptr ? &operand.slot->array : nullptr);
+    }
+    return step;
   }
 
   void ChooseKernel(const std::shared_ptr<const ops::BoundOp> &op, const std::vector<Held> &operands,
@@ -197,6 +227,12 @@ class Scheduler {
 
   /// A copy of a result that has no storage of its own to give away.
   Slot *Duplicate(Slot &result) {
+    if (result.container != nullptr) {
+      Slot &same = ContainerSlot(result.container, Home::kHeap);
+      schedule_.steps.push_back(
+        ContainerStep("output", kernels::Bind(ops::PrimitiveC("Identity")), {Held{&result}}, same));
+      return &same;
+    }
     Slot &copy = NewSlot(result.type, Home::kHeap);
     Step step{.title = "output", .inputs = {&result}, .outputs = {&copy}, .configures = !copy.planned};
     ChooseKernel(kernels::Bind(ops::PrimitiveC("Identity")), {Held{&result}}, step);

@@ -10,6 +10,7 @@
 #include "ir/func_graph.h"
 #include "kernels/arena_plan.h"
 #include "kernels/kernel.h"
+#include "runtime/container_ops.h"
 
 namespace mindspore::runtime {
 
@@ -43,6 +44,8 @@ struct Slot {
   size_t last_use = 0;
   /// Whether the latest plan gave it another shape.
   bool resized = false;
+  /// For a sequence or an optional, its type. `type` then says nothing.
+  AbstractBasePtr container;
 
   Slot &Root() { return base != nullptr ? *base : *this; }
 };
@@ -52,8 +55,11 @@ struct Step {
   std::string title;
   std::vector<Slot *> inputs;
   std::vector<Slot *> outputs;
-  /// Null for a view and for control flow.
+  /// Null for a view, for control flow and for an op on containers.
   std::unique_ptr<kernels::Kernel> kernel;
+  ContainerOp container_op = nullptr;
+  /// The operands of `container_op`.
+  kernels::Call call;
   /// The two branches of an If, or the body of a While. The first input is then the condition.
   std::vector<std::unique_ptr<Program>> branches;
   /// Whether the rule runs on the actual operands each time.
@@ -63,7 +69,7 @@ struct Step {
   /// Heap slots that no later step needs.
   std::vector<Slot *> releases;
 
-  bool is_view() const { return kernel == nullptr && branches.empty(); }
+  bool is_view() const { return kernel == nullptr && container_op == nullptr && branches.empty(); }
 };
 
 struct ScheduleOptions {

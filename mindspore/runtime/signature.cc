@@ -4,6 +4,8 @@
 
 #include "compiler/check.h"
 #include "kernels/copy.h"
+#include "runtime/container_inputs.h"
+#include "runtime/containers.h"
 #include "utils/text.h"
 
 namespace mindspore::runtime {
@@ -34,13 +36,17 @@ int64_t SlopeIn(Dim dim, Dim symbol) {
   return std::ranges::find(rest, symbol) == rest.end() ? *at_one - *at_zero : 0;
 }
 
+bool IsOptional(const compiler::NamedType &input) { return input.type->isa<abstract::AbstractOptional>(); }
+
 }  // namespace
 
 Signature::Signature(const compiler::LoweredGraph &lowered) {
   absl::flat_hash_set<std::string> names;
   for (const AnfNodePtr &input : lowered.graph->get_inputs()) {
     const auto *type = input->abstract()->as<abstract::AbstractTensor>();
-    if (type == nullptr || type->dtype() == kTypeUnknown) {
+    if (IsRunnableContainer(*input->abstract())) {
+      containers_.push_back(inputs_.size());
+    } else if (type == nullptr || type->dtype() == kTypeUnknown) {
       throw TypeError(
         fmt::format("the input '{}' is no tensor of a known dtype", Escaped(input->fullname_with_scope())));
     }
@@ -85,19 +91,28 @@ void Signature::FindSources() {
 
 std::vector<Array> Signature::Arrange(const std::map<std::string, Array> &given) const {
   std::vector<Array> arguments;
+  size_t left_out = 0;
   for (size_t i = 0; i < inputs_.size(); ++i) {
     const auto found = given.find(inputs_[i].name);
+    if (found == given.end() && IsOptional(inputs_[i])) {
+      arguments.push_back(EmptyOptional());
+      ++left_out;
+    }
     if (found == given.end()) continue;
     const Array &array = found->second;
+    if (IsContainer(i)) {
+      arguments.push_back(array);
+      continue;
+    }
     const auto mismatch = [&] {
-      return fmt::format("the input '{}' must be {}, but is {}", Escaped(found->first), TypeOf(i), array);
+      return fmt::format("the input '{}' must be {}, but is {}", Escaped(found->first), TypeOf(i), ValueText(array));
     };
     if (array.dtype() != TypeOf(i).dtype()) throw TypeError(mismatch());
     if (TypeOf(i).has_rank() && array.rank() != TypeOf(i).dims().size()) throw ValueError(mismatch());
     if (!array.has_storage()) throw UsageError(fmt::format("the input '{}' has no storage", Escaped(found->first)));
     arguments.push_back(array.is_contiguous() ? array : kernels::Duplicate(array));
   }
-  if (arguments.size() == inputs_.size() && given.size() == inputs_.size()) return arguments;
+  if (arguments.size() == inputs_.size() && given.size() + left_out == inputs_.size()) return arguments;
 
   const std::string names =
     JoinText(inputs_, ", ", [](const compiler::NamedType &input) { return Escaped(input.name); });
@@ -105,8 +120,8 @@ std::vector<Array> Signature::Arrange(const std::map<std::string, Array> &given)
     if (std::ranges::find(inputs_, name, &compiler::NamedType::name) != inputs_.end()) continue;
     throw UsageError(fmt::format("there is no input called '{}'; the model's inputs are: {}", Escaped(name), names));
   }
-  const auto missing =
-    std::ranges::find_if(inputs_, [&](const compiler::NamedType &input) { return !given.contains(input.name); });
+  const auto missing = std::ranges::find_if(
+    inputs_, [&](const compiler::NamedType &input) { return !given.contains(input.name) && !IsOptional(input); });
   throw UsageError(fmt::format("the input '{}' is missing; it must be {}", Escaped(missing->name), *missing->type));
 }
 
@@ -127,8 +142,21 @@ const symbolic::Bindings &Signature::Bind(std::span<const Array> arguments) {
                     dims[axis].is_static() ? "" : ", where " + ValuesText(dims.subspan(axis, 1), sizes)));
     }
   }
+  BindContainers(arguments, sizes);
   if (sizes != accepted_) CheckConditions(conditions_, sizes);
   return accepted_.emplace(std::move(sizes));
+}
+
+void Signature::BindContainers(std::span<const Array> arguments, symbolic::Bindings &sizes) const {
+  for (const size_t i : containers_) RevealSizes(*inputs_[i].type, arguments[i], sizes);
+  for (const size_t i : containers_) {
+    // The sizes of what is absent describe no tensor, so any value serves.
+    inputs_[i].type->MapDims([&](Dim dim) {
+      for (const Dim symbol : dim.Symbols()) sizes.emplace(symbol.ToString(), 0);
+      return dim;
+    });
+    CheckContainer(fmt::format("the input '{}'", Escaped(inputs_[i].name)), *inputs_[i].type, arguments[i], sizes);
+  }
 }
 
 void CheckConditions(std::span<const compiler::Requirement> conditions, const symbolic::Bindings &sizes) {

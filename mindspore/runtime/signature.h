@@ -17,7 +17,7 @@ void CheckConditions(std::span<const compiler::Requirement> conditions, const sy
 /// What a graph accepts: its inputs' names and types, and the conditions on their sizes.
 class Signature {
  public:
-  /// Throws if an input is no tensor, or the inputs' sizes do not reveal a symbol.
+  /// Throws if an input is no tensor, sequence or optional, or the inputs' sizes do not reveal a symbol.
   explicit Signature(const compiler::LoweredGraph &lowered);
 
   const std::vector<compiler::NamedType> &inputs() const { return inputs_; }
@@ -36,14 +36,21 @@ class Signature {
     int64_t slope;
   };
 
+  bool IsContainer(size_t input) const { return !inputs_[input].type->isa<abstract::AbstractTensor>(); }
+  /// It says nothing about a container.
   const abstract::AbstractTensor &TypeOf(size_t input) const {
-    return *inputs_[input].type->as<abstract::AbstractTensor>();
+    return *(IsContainer(input) ? abstract::AbstractTensor::Unknown() : inputs_[input].type)
+              ->as<abstract::AbstractTensor>();
   }
+  /// Adds the symbols that only containers have, and checks those.
+  void BindContainers(std::span<const kernels::Array> arguments, symbolic::Bindings &sizes) const;
   void FindSources();
 
   std::vector<compiler::NamedType> inputs_;
   std::vector<compiler::Requirement> conditions_;
   std::vector<Source> sources_;
+  /// The positions of the inputs that are containers.
+  std::vector<size_t> containers_;
   std::optional<symbolic::Bindings> accepted_;
 };
 

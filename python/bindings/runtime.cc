@@ -5,9 +5,9 @@
 #include "formats/onnx/model.h"
 #include "kernels/eager.h"
 #include "reports.h"
+#include "run_values.h"
 #include "runtime/cpu/threads.h"
 #include "runtime/executable.h"
-#include "values.h"
 
 namespace mindspore {
 namespace {
@@ -17,7 +17,7 @@ using runtime::Executable;
 
 py::list ToNumPy(std::vector<Array> results) {
   py::list arrays;
-  for (Array &result : results) arrays.append(mindspore::ToNumPy(std::move(result)));
+  for (Array &result : results) arrays.append(OutputOf(std::move(result)));
   return arrays;
 }
 
@@ -27,11 +27,11 @@ class Runner {
   Runner(const Model &model, int threads, bool debug)
       : executable_(model.graph(), {.threads = threads, .debug = debug}) {}
 
-  py::list Run(const std::map<std::string, py::array> &given) {
+  py::list Run(const std::map<std::string, py::object> &given) {
     std::map<std::string, Array> inputs;
     for (const auto &input : given) {
       inputs.emplace(input.first,
-                     ViewOf(input.second, [&] { return fmt::format("the input '{}'", Escaped(input.first)); }));
+                     InputOf(input.second, [&] { return fmt::format("the input '{}'", Escaped(input.first)); }));
     }
     std::vector<Array> results;
     {

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from primir._errors import AllocationError, UsageError
+from primir._report import Container
 
 
 def dtype_named(name: str) -> np.dtype[Any]:
@@ -34,3 +35,16 @@ def readable(name: str, value: object) -> NDArray[Any]:
         return array.astype(array.dtype if array.dtype.isnative else array.dtype.newbyteorder("="), order="C")
     except MemoryError as error:
         raise AllocationError(f"cannot allocate a contiguous copy of the input {name!r}: {error}") from error
+
+
+def readable_container(name: str, value: object, declared: Container | None) -> Any:
+    """A sequence as a list of readable arrays, an empty optional as None, and anything else as an array."""
+    if declared is None:
+        return readable(name, value)
+    if declared.kind == "optional":
+        return None if value is None else readable_container(name, value, declared.element.container)
+    if not isinstance(value, list | tuple):
+        raise UsageError(
+            f"the input {name!r} is a sequence, so it must be a list of arrays, not {type(value).__name__}"
+        )
+    return [readable(name, item) for item in value]

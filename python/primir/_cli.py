@@ -59,9 +59,11 @@ def run_run(arguments: argparse.Namespace, model: Loaded, report: Report) -> Non
         return
     from primir import _npz  # It imports NumPy, which the other commands do without.
 
+    _npz.require_tensors(report.inputs, report.outputs)
     inputs = _npz.read(arguments.inputs, report.inputs)
     results = Executable(model, threads=arguments.threads, debug=arguments.debug).run(inputs)
-    _npz.write(arguments.output, {output.name: result for output, result in zip(report.outputs, results, strict=True)})
+    named = zip(report.outputs, results, strict=True)
+    _npz.write(arguments.output, {output.name: result for output, result in named if result is not None})
 
 
 def run_export(arguments: argparse.Namespace, model: Loaded, report: Report) -> None:

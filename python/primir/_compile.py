@@ -2,14 +2,11 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from primir._check import Loaded, Model, encodable, load, raise_if_faulty, report_of
 from primir._errors import UsageError
 from primir._report import Report
-
-if TYPE_CHECKING:
-    from numpy.typing import NDArray
 
 
 @dataclass(frozen=True)
@@ -38,15 +35,17 @@ class Executable:
         raise_if_faulty(model.checked)
         self.report = report_of(model.checked)
         self._weights = model.program and model.program.made_weights()
-        self._readable = _arrays.readable
+        self._readable = _arrays.readable_container
+        self._containers = {value.name: value.container for value in self.report.inputs}
         self._runner = _runtime.Runner(model.checked, threads or 0, debug)  # type: ignore[arg-type]
 
-    def run(self, inputs: Mapping[str, object]) -> "list[NDArray[Any]]":
+    def run(self, inputs: Mapping[str, object]) -> list[Any]:
         """Compute the outputs, as new arrays. Other Python threads run meanwhile.
 
         Args:
             inputs: For each input's name, a NumPy array or any tensor in main memory that supports DLPack. A
-                C-contiguous one is not copied.
+                C-contiguous one is not copied. A sequence is a list of arrays and an empty optional is None, as among
+                the outputs.
 
         Raises:
             UsageError: An input is missing, or the model has none of that name.
@@ -57,7 +56,9 @@ class Executable:
             raise UsageError("the inputs must be a dict from names to arrays")
         if self._weights and (replaced := self._weights.replaced()) is not None:
             raise UsageError(f"the parameter '{replaced.name}' has another shape or dtype now: compile the model again")
-        return self._runner.run({encodable(name): self._readable(name, value) for name, value in inputs.items()})
+        return self._runner.run(
+            {encodable(name): self._readable(name, value, self._containers.get(name)) for name, value in inputs.items()}
+        )
 
     @property
     def memory_use(self) -> MemoryUse:

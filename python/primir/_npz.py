@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from primir._arrays import dtype_named
-from primir._errors import FileError
+from primir._errors import FileError, UsageError
 from primir._native import write_atomically
 from primir._report import Value
 
@@ -33,8 +33,26 @@ def restored(array: NDArray[Any], declared: str | None) -> NDArray[Any]:
     return array.view(dtype) if is_foreign(dtype) and dtype.itemsize == array.itemsize else array
 
 
+def require_tensors(inputs: Iterable[Value], outputs: Iterable[Value]) -> None:
+    """An archive holds arrays, and stands for an empty optional by having none."""
+    for role, values in (("input", inputs), ("output", outputs)):
+        for value in values:
+            if value.container and (value.container.kind != "optional" or value.container.element.container):
+                raise UsageError(
+                    f"an .npz archive cannot hold the {role} {value.name!r}, which is {value.type}; "
+                    "run the model from Python with primir.compile"
+                )
+
+
+def storable(array: NDArray[Any]) -> NDArray[Any]:
+    """Strings get a fixed width, since objects would be pickled."""
+    if array.dtype.kind == "O":
+        return array.astype(str)
+    return array.view(f"V{array.itemsize}") if is_foreign(array.dtype) else array
+
+
 def read(path: str, inputs: Iterable[Value]) -> dict[str, NDArray[Any]]:
-    declared = {value.name: value.dtype for value in inputs}
+    declared = {value.name: (value.container.element if value.container else value).dtype for value in inputs}
     arrays = {}
     try:
         with zipfile.ZipFile(path) as archive:
@@ -58,7 +76,5 @@ def write(path: str, arrays: Mapping[str, NDArray[Any]]) -> None:
             if "\0" in name or len(name.encode()) > MAX_NAME_BYTES:
                 raise FileError(f"cannot write {path!r}: an archive cannot hold the name {name[:80]!r}")
             with archive.open(name + SUFFIX, "w", force_zip64=True) as member:
-                np.lib.format.write_array(
-                    member, array.view(f"V{array.itemsize}") if is_foreign(array.dtype) else array
-                )
+                np.lib.format.write_array(member, storable(array))
     write_atomically(path, data.getvalue())

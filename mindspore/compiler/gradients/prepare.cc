@@ -5,6 +5,7 @@
 #include "compiler/gradients/emitter.h"
 #include "compiler/passes/passes.h"
 #include "compiler/passes/rewriter.h"
+#include "compiler/passes/sequences.h"
 #include "kernels/scalar_types.h"
 #include "ops/apply_gradient.h"
 #include "ops/gradients/recurrent.h"
@@ -97,6 +98,16 @@ AnfNodePtr Simpler(Rewriter &rewriter, const CNode &node, AnfNodePtrList &inputs
   return add(AskedResults(op, add(inputs), add));
 }
 
+/// A gradient would otherwise end at a container unnoticed.
+PreparedGraph WithoutContainers(PreparedGraph prepared) {
+  const AnfNodePtr holder = FindLiveContainer(*prepared.graph);
+  if (holder == nullptr) return prepared;
+  const Primitive *op = holder->is_cnode() ? holder->as<CNode>()->primitive() : nullptr;
+  throw ValueError(fmt::format("{}: cannot be differentiated: gradients do not flow through {}",
+                               NodeTitle(op != nullptr ? op->written_name() : "input", holder->Where()),
+                               *holder->abstract()));
+}
+
 }  // namespace
 
 bool IsDraw(const CNode &node) {
@@ -107,6 +118,7 @@ bool IsDraw(const CNode &node) {
 
 PreparedGraph PrepareForGradients(const FuncGraphPtr &graph, symbolic::ContextPtr context) {
   PreparedGraph prepared{InlineCalls(graph), {.context = std::move(context)}};
+  bool bypassed = false;
   for (size_t round = 0; round < kMaxCallDepth; ++round) {
     prepared.report = CheckGraph(prepared.graph, prepared.report.context);
     prepared.report.ThrowIfFaulty();
@@ -117,7 +129,13 @@ PreparedGraph PrepareForGradients(const FuncGraphPtr &graph, symbolic::ContextPt
         changed |= replacement != nullptr;
         return replacement;
       });
-    if (!changed) return prepared;
+    if (!changed && bypassed) return WithoutContainers(std::move(prepared));
+    if (!changed) {
+      bypassed = true;
+      if (FindLiveContainer(*prepared.graph) == nullptr) return prepared;
+      BypassSequences(prepared.graph, prepared.report);
+      continue;
+    }
     prepared.graph = std::move(simpler);
   }
   ThrowTooDeep(*graph);

@@ -5,6 +5,7 @@
 #include "formats/onnx/container_types.h"
 #include "formats/onnx/dtypes.h"
 #include "formats/onnx/operator_tables.h"
+#include "kernels/strings.h"
 #include "ops/primitive_c.h"
 #include "ops/registry.h"
 #include "utils/tensor_construct_utils.h"
@@ -97,9 +98,9 @@ ValuePtr PlainTensor(const AttributeView &attribute) {
     case Attribute::FLOATS:
       return TensorOf(attribute.reals, false);
     case Attribute::STRINGS:
-      return std::make_shared<tensor::Tensor>(kObjectTypeString, ShapeVector{std::ssize(attribute.strings)});
+      return kernels::StringTensor({std::ssize(attribute.strings)}, [strings = attribute.strings] { return strings; });
     default:
-      return std::make_shared<tensor::Tensor>(kObjectTypeString, ShapeVector());
+      return kernels::StringTensor({}, [text = std::string(attribute.bytes)] { return std::vector{text}; });
   }
 }
 

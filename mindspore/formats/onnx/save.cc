@@ -3,6 +3,7 @@
 #include "compiler/check.h"
 #include "compiler/passes/passes.h"
 #include "compiler/passes/rewriter.h"
+#include "compiler/passes/sequences.h"
 #include "formats/onnx/stated_requirements.h"
 #include "formats/onnx/writer/encoder.h"
 #include "formats/onnx/writer/graph_converter.h"
@@ -36,10 +37,11 @@ void Save(const FuncGraphPtr &graph, const compiler::Report &report, const std::
   }
   report.ThrowIfFaulty();
   // In a context of its own, the sizes that depend on data get the same names in every export.
-  const FuncGraphPtr copy = compiler::InlineCalls(graph);
+  FuncGraphPtr copy = compiler::InlineCalls(graph);
   SettleParameters(*copy);
-  const compiler::Report checked = compiler::CheckGraph(copy, symbolic::Context::Create());
+  compiler::Report checked = compiler::CheckGraph(copy, symbolic::Context::Create());
   checked.ThrowIfFaulty();
+  compiler::BypassSequences(copy, checked);
 
   const FuncGraphPtr live = compiler::EliminateDeadCode(compiler::InlineDecidedBranches(copy));
   writer::Model model = writer::Convert(*live, checked, report.outputs, opset);

@@ -6,6 +6,7 @@
 
 #include "formats/onnx/dtypes.h"
 #include "formats/onnx/wire.h"
+#include "kernels/strings.h"
 #include "utils/text.h"
 
 namespace mindspore::onnx {
@@ -118,6 +119,14 @@ NamedTensor ReadTensor(std::string_view bytes, const SourcePtr &source) {
   }
   const TypeId dtype = FromOnnxDType(onnx_dtype);
   if (dtype == kTypeUnknown) throw ValueError(fmt::format("{} is not the number of a dtype", onnx_dtype));
+  if (dtype == kObjectTypeString && raw.empty()) {
+    // The source keeps the bytes alive.
+    result.tensor = kernels::StringTensor(std::move(shape), [bytes, source] {
+      const auto parsed = Parsed<proto::Tensor>(bytes);
+      return std::vector(parsed.string_data().begin(), parsed.string_data().end());
+    });
+    return result;
+  }
   result.tensor = std::make_shared<tensor::Tensor>(dtype, std::move(shape), [bytes, raw, source](Bytes data) {
     raw.empty() ? LoadParsed(bytes, *source, data) : formats::CopyOut(source->bytes, raw, data);
   });

@@ -166,7 +166,7 @@ void SelectRow(const Row &row, const RowParameters & /*parameters*/) {
 
 RowFunction ChooseSelect(const Call &call) {
   constexpr std::array<RowFunction, 5> kRows = {SelectRow<1>, SelectRow<2>, SelectRow<4>, SelectRow<8>, SelectRow<16>};
-  return kRows.at(std::countr_zero(DTypeBits(call.KernelDType()) / 8));
+  return kRows.at(std::countr_zero(static_cast<uint64_t>(call.In(1).item_size())));
 }
 
 }  // namespace

@@ -28,12 +28,13 @@ KernelDefs ReduceKernels();
 KernelDefs ResizeKernels();
 KernelDefs SegmentKernels();
 KernelDefs SignalKernels();
+KernelDefs TextKernels();
 KernelDefs WindowKernels();
 
-inline constexpr std::array kPortableFamilies = {UnaryKernels,     BinaryKernels, CreateKernels,       DetectionKernels,
-                                                 IndexKernels,     LinearKernels, MovementKernels,     PairwiseKernels,
-                                                 RecurrentKernels, ReduceKernels, ResizeKernels,       SegmentKernels,
-                                                 SignalKernels,    WindowKernels, AdaptivePoolKernels, RandomKernels};
+inline constexpr std::array kPortableFamilies = {
+  UnaryKernels,    BinaryKernels,   CreateKernels,       DetectionKernels, IndexKernels,  LinearKernels,
+  MovementKernels, PairwiseKernels, RecurrentKernels,    ReduceKernels,    ResizeKernels, SegmentKernels,
+  SignalKernels,   WindowKernels,   AdaptivePoolKernels, RandomKernels,    TextKernels};
 
 /// A contiguous array seen as `[outer, length, inner]` around the axes from `first` to before `end`.
 struct Lanes {

@@ -5,6 +5,7 @@
 #include "kernels/elementwise.h"
 #include "kernels/portable/families.h"
 #include "kernels/scalar_types.h"
+#include "kernels/strings.h"
 
 namespace mindspore::kernels {
 namespace {
@@ -85,7 +86,8 @@ KernelDef CastKernel(std::string op) {
     }
     return StridedKernel(Cast)(std::move(call));
   };
-  return {.op = std::move(op), .dtypes = kNativeTypes | kHalfTypes, .make = make, .layout = Layout::kLikeInput};
+  return {
+    .op = std::move(op), .dtypes = kNativeTypes | kHalfTypes | kStringType, .make = make, .layout = Layout::kLikeInput};
 }
 
 void Dropout(const Call &call) {

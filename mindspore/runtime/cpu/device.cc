@@ -12,6 +12,7 @@ void RegisterCpuKernels() {
   static std::once_flag once;
   std::call_once(once, [] {
     EndThreadsBeforeFork();
+    if (kernels::IsKept("onnx.RegexFullMatch")) kernels::RegisterKernel(FullMatchKernelDef());
     for (const auto family : {VectorKernels, MatMulKernels, WindowKernels, TrainingKernels}) {
       for (kernels::KernelDef &kernel : family()) {
         if (!kernels::IsKept(kernel.op)) continue;

@@ -12,6 +12,8 @@ std::vector<kernels::KernelDef> MatMulKernels();
 std::vector<kernels::KernelDef> WindowKernels();
 std::vector<kernels::KernelDef> TrainingKernels();
 
+kernels::KernelDef FullMatchKernelDef();
+
 /// The portable kernel for the same call, for the cases that a tuned one leaves alone.
 inline std::unique_ptr<kernels::Kernel> PortableKernel(const kernels::Call &call) {
   return kernels::KernelFor(call, kernels::kPortable).make(call);

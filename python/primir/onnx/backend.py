@@ -10,6 +10,8 @@ from primir._errors import Error, UsageError
 
 __all__ = ["BackendRep", "is_compatible", "prepare", "run_model", "run_node", "supports_device"]
 
+SEQUENCE_OPERATORS = {"ConcatFromSequence", "SequenceAt", "SequenceErase", "SequenceInsert", "SequenceLength"}
+
 
 class BackendRep:
     """A model that is ready to run."""
@@ -58,6 +60,11 @@ def run_model(model: Model, inputs: object, device: str = "CPU", **_: object) ->
     return prepare(model, device).run(inputs)
 
 
+def takes_sequence(node: Any, name: str) -> bool:
+    """Whether a list for this input is a sequence, and not the rows of a tensor."""
+    return name == node.input[0] and node.op_type in SEQUENCE_OPERATORS
+
+
 def run_node(
     node: Any,
     inputs: Sequence[Any],
@@ -75,14 +82,22 @@ def run_node(
     names = [name for name in node.input if name]
     if len(inputs) != len(names):
         raise UsageError(f"the node takes the inputs {names}, but gets {len(inputs)}")
-    feed = {name: readable(name, value) for name, value in zip(names, inputs, strict=True)}
+    feed: dict[str, Any] = {}
+    declared = {}
+    for name, value in zip(names, inputs, strict=True):
+        if isinstance(value, list) and takes_sequence(node, name) and value:
+            feed[name] = [readable(name, item) for item in value]
+            dtype = helper.np_dtype_to_tensor_dtype(feed[name][0].dtype)
+            declared[name] = helper.make_tensor_sequence_value_info(name, dtype, None)
+        else:
+            feed[name] = array = readable(name, value)
+            declared[name] = helper.make_tensor_value_info(
+                name, helper.np_dtype_to_tensor_dtype(array.dtype), array.shape
+            )
     graph = helper.make_graph(
         [node],
         "node",
-        [
-            helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(array.dtype), array.shape)
-            for name, array in feed.items()
-        ],
+        list(declared.values()),
         [helper.make_empty_tensor_value_info(name) for name in node.output if name],
     )
     opset = helper.make_opsetid("", opset_version or defs.onnx_opset_version())

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from tests.python.ops.formulas import agrees, evaluate
+from tests.python.ops.formulas import evaluate
 from tests.python.ops.models import branches, make_model
 from tests.python.ops.oracles import runtime_session
 
@@ -43,20 +43,6 @@ class Case:
         for n in range(1, 8):
             if evaluate(self.needs, {"n": n, "s_length": n}):
                 yield n, self.feed(n), self.session.run(None, self.feed(n))
-
-
-def describes(value, real, binding):
-    """Whether all that is inferred about `value` is true of an array, a list of arrays or None."""
-    held = value.container
-    if held is None:
-        return (value.dtype is None and value.shape is None) or agrees(value, real, binding)
-    if held.kind == "optional":
-        return held.present in (None, real is not None) and (real is None or describes(held.element, real, binding))
-    return (
-        evaluate(held.length, binding) in (None, len(real))
-        and all(describes(held.element, item, binding) for item in real)
-        and all(describes(type_, item, binding) for type_, item in zip(held.items or (), real, strict=False))
-    )
 
 
 ROWS = "s = SplitToSequence<keepdims=0>(x)"

@@ -7,8 +7,8 @@ import pytest
 from onnx import TensorProto, helper
 
 import primir
-from tests.python.containers.cases import CASES, MIXED, PAIRS, ROWS, describes
-from tests.python.ops.formulas import admits, evaluate
+from tests.python.containers.cases import CASES, MIXED, PAIRS, ROWS
+from tests.python.ops.formulas import admits, describes, evaluate
 from tests.python.ops.models import branches, make_model
 
 each_case = pytest.mark.parametrize("case", CASES, ids=range(len(CASES)))

@@ -50,3 +50,17 @@ def agrees(value, array, binding):
     return sizes is None or (
         len(sizes) == array.ndim and all(size in (None, real) for size, real in zip(sizes, array.shape, strict=True))
     )
+
+
+def describes(value, real, binding):
+    """Whether all that is inferred about `value` is true of an array, a list of arrays or None."""
+    held = value.container
+    if held is None:
+        return (value.dtype is None and value.shape is None) or agrees(value, real, binding)
+    if held.kind == "optional":
+        return held.present in (None, real is not None) and (real is None or describes(held.element, real, binding))
+    return (
+        evaluate(held.length, binding) in (None, len(real))
+        and all(describes(held.element, item, binding) for item in real)
+        and all(describes(type_, item, binding) for type_, item in zip(held.items or (), real, strict=False))
+    )

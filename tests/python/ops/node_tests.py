@@ -19,10 +19,9 @@ def operators_in(graph):
 
 
 def is_supported(model):
-    tensors = all(value.type.HasField("tensor_type") for value in (*model.graph.input, *model.graph.output))
     opset = max((opset.version for opset in model.opset_import if not opset.domain), default=0)
     known = {name for name in SUPPORTED if name not in TABLE or TABLE[name]["since"] <= opset}
-    return tensors and set(operators_in(model.graph)) <= known
+    return set(operators_in(model.graph)) <= known
 
 
 @functools.cache
@@ -32,4 +31,17 @@ def supported_cases():
 
 
 def as_array(value):
+    """A sequence becomes a list of arrays, and an empty optional stays None."""
+    if value is None or isinstance(value, list):
+        return value and [*map(as_array, value)]
     return numpy_helper.to_array(value) if isinstance(value, onnx.TensorProto) else np.asarray(value)
+
+
+def tensors_in(values):
+    """The arrays among `values`, where a container's follow an array that tells how many there are."""
+    for value in map(as_array, values):
+        if value is None or isinstance(value, list):
+            yield np.array(-1 if value is None else len(value))
+            yield from value or ()
+        else:
+            yield value

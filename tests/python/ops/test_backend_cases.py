@@ -7,13 +7,14 @@ import pytest
 from onnx import numpy_helper
 
 import primir
-from tests.python.ops.formulas import agrees
+from tests.python.ops.formulas import describes
 from tests.python.ops.node_tests import as_array, supported_cases
 from tests.python.ops.operators import SUPPORTED
 
 DATA_DEPENDENT = {"Compress", "If", "NonMaxSuppression", "NonZero"}
 DATA_DEPENDENT |= {"ImageDecoder", "StringNormalizer", "StringSplit"}
-WITHOUT_TENSOR_CASES = {name for name in SUPPORTED if "Sequence" in name or "Optional" in name} - {"ReverseSequence"}
+ONLY_AMONG_OTHERS = {"ConcatFromSequence", "Optional", "SequenceAt", "SequenceConstruct", "SequenceEmpty"}
+ONLY_AMONG_OTHERS |= {"SequenceErase", "SequenceLength"}
 # The elements of half-precision floats are not followed.
 NOT_FOLLOWED = ("test_range_float16", "test_range_bfloat16")
 
@@ -37,10 +38,19 @@ def stripped(case, constant):
         output.ClearField("type")
     for value, data in zip(list(model.graph.input), case.data_sets[0][0], strict=True):
         array = as_array(data)
-        if constant and array.ndim <= 1 and array.dtype.kind in "bfiu":
+        if constant and value.type.HasField("tensor_type") and array.ndim <= 1 and array.dtype.kind in "bfiu":
             model.graph.input.remove(value)
             model.graph.initializer.append(numpy_helper.from_array(array, value.name))
     return model
+
+
+def is_exact(value, real):
+    if value.container is None:
+        return value.dtype and value.shape == real.shape
+    if value.container.kind == "optional":
+        return real is None or is_exact(value.container.element, real)
+    items = value.container.items or [value.container.element] * len(real)
+    return value.container.length == len(real) and all(map(is_exact, items, real))
 
 
 def compare(case, constant):
@@ -49,12 +59,15 @@ def compare(case, constant):
     assert not report.diagnostics, f"{case.name}: {report}"
     outputs = list(zip(report.outputs, map(as_array, case.data_sets[0][1]), strict=True))
     for value, real in outputs:
-        assert agrees(value, real, {}), f"{case.name}: {value} is {real.dtype}{real.shape}"
-    return all(value.dtype and value.shape == real.shape for value, real in outputs)
+        assert describes(value, real, {}), f"{case.name}: {value} is {real!r}"
+    # The sizes of an input's tensors are not among those that its type names.
+    if any(value.container for value in report.inputs):
+        return True
+    return all(is_exact(value, real) for value, real in outputs)
 
 
 # ONNX has no node tests for GlobalLpPool.
-@pytest.mark.parametrize("operator", [*sorted(SUPPORTED - {"GlobalLpPool"} - WITHOUT_TENSOR_CASES), None])
+@pytest.mark.parametrize("operator", [*sorted(SUPPORTED - {"GlobalLpPool"} - ONLY_AMONG_OTHERS), None])
 def test_results_are_right_and_exact_given_the_sizes(cases, operator):
     assert cases[operator]
     inexact = []

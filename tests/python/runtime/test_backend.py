@@ -8,7 +8,7 @@ from onnx import helper
 import primir
 from primir.onnx import backend
 from tests.python.ops.models import make_model
-from tests.python.ops.node_tests import as_array, supported_cases
+from tests.python.ops.node_tests import as_array, supported_cases, tensors_in
 from tests.python.runtime.test_samples import COMPUTED
 
 KNOWN_FAILURES = {
@@ -37,20 +37,24 @@ def dtypes_in(model):
 def passes(case):
     prepared = backend.prepare(case.model)
     for inputs, outputs in case.data_sets:
-        for ours, theirs in zip(prepared.run(list(map(as_array, inputs))), map(as_array, outputs), strict=True):
+        results = prepared.run(list(map(as_array, inputs)))
+        for ours, theirs in zip(tensors_in(results), tensors_in(outputs), strict=True):
             # bfloat16 has fewer digits than the default tolerance asks for, so ONNX's own runner allows this.
             rtol = max(case.rtol, 2**-6) if theirs.dtype.name == "bfloat16" else case.rtol
             if (ours.dtype, ours.shape) != (theirs.dtype, theirs.shape):
                 return False
-            if theirs.dtype.kind in "biu" and not np.array_equal(ours, theirs):
+            if theirs.dtype.kind in "biuO" and not np.array_equal(ours, theirs):
                 return False
-            if not np.allclose(ours.astype(float), theirs.astype(float), rtol, case.atol, equal_nan=True):
+            if theirs.dtype.kind != "O" and not np.allclose(
+                ours.astype(float), theirs.astype(float), rtol, case.atol, equal_nan=True
+            ):
                 return False
     return True
 
 
 def test_node_tests_pass_but_for_the_known_failures():
-    cases = [case for case in supported_cases() if dtypes_in(case.model) <= COMPUTED]
+    cases = [case for case in supported_cases() if dtypes_in(case.model) <= {*COMPUTED, "object"}]
+    cases = [case for case in cases if case.model.graph.node[0].op_type != "ImageDecoder"]  # It has no kernel.
     failures = {case.name for case in cases if not passes(case)}
     print(f"{len(cases) - len(failures)} of {len(cases)} node tests pass")
     assert failures == {name for names in KNOWN_FAILURES.values() for name in names}

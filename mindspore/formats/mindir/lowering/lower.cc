@@ -6,6 +6,7 @@
 
 #include "compiler/check.h"
 #include "compiler/passes/passes.h"
+#include "compiler/passes/sequences.h"
 #include "formats/mindir/lowering/builder.h"
 #include "utils/text.h"
 
@@ -185,6 +186,10 @@ Program LowerToMindSpore(const FuncGraphPtr &graph) {
   }
   const compiler::Report report = compiler::CheckGraph(copy, symbolic::Context::Create());
   report.ThrowIfFaulty();
+  if (const AnfNodePtr holder = compiler::FindLiveContainer(*copy)) {
+    throw ValueError(fmt::format("{}: cannot be written as MindIR, which has no {}",
+                                 compiler::NodeTitle("value", holder->Where()), *holder->abstract()));
+  }
   const FuncGraphPtr decided = compiler::InlineDecidedBranches(copy);
   return lowering::GraphLowerer().Run(*decided, report);
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "abstract/containers.h"
 #include "compiler/formula_constant.h"
 #include "formats/onnx/writer/dtype_support.h"
 #include "formats/onnx/writer/operators.h"
@@ -137,6 +138,8 @@ Ref Emitter::Declare(const AbstractBasePtr &type) {
   if (const auto *number = type->as<abstract::AbstractScalar>(); number && number->dtype() != kObjectTypeString) {
     return NewValue({std::make_shared<AbstractTensor>(TensorDTypeFor(number->dtype()), abstract::Shape())});
   }
+  if (type->isa<abstract::AbstractContainer>())
+    throw ValueError(fmt::format("primir cannot write the value {}", *type));
   const auto *tensor = type->as<AbstractTensor>();
   if (tensor == nullptr) return Constant(type->BuildValue());
   if (tensor->dtype() == kTypeUnknown) throw ValueError("its dtype is unknown");
@@ -174,7 +177,7 @@ Ref Emitter::Add(Node node, const AbstractBasePtr &type) {
   for (const Ref input : node.inputs) {
     if ((*this)[input].constant != nullptr && input.id != kAbsent.id &&
         TensorTypeOf(input).dtype() == kObjectTypeString) {
-      throw ValueError("primir does not keep the text of a string constant");
+      throw ValueError("primir cannot write a string constant");
     }
   }
   const Ref result = Declare(type);

@@ -1,0 +1,61 @@
+#pragma once
+
+// The inputs and outputs of an executable: arrays of numbers or strings, lists of arrays, and None.
+
+#include "kernels/strings.h"
+#include "runtime/containers.h"
+#include "values.h"
+
+namespace mindspore {
+
+/// Bytes that are no UTF-8 survive the way to Python and back.
+constexpr const char *kUndecodable = "surrogateescape";
+
+/// Nothing unless all elements are `str` or `bytes`.
+inline std::optional<kernels::Array> StringsFromNumPy(const py::array &array) {
+  if (std::string_view("OSUT").find(array.dtype().kind()) == std::string_view::npos) return std::nullopt;
+  std::vector<std::string> strings;
+  strings.reserve(array.size());
+  for (const py::handle element : array.attr("ravel")().attr("tolist")()) {
+    const bool is_text = py::isinstance<py::str>(element);
+    if (!is_text && !py::isinstance<py::bytes>(element)) return std::nullopt;
+    strings.emplace_back(is_text ? py::bytes(element.attr("encode")("utf-8", kUndecodable))
+                                 : element.cast<py::bytes>());
+  }
+  return kernels::StringArray({array.shape(), static_cast<size_t>(array.ndim())}, std::move(strings));
+}
+
+inline py::array StringsToNumPy(const kernels::Array &strings) {
+  py::array array(py::dtype("object"), strings.shape());
+  auto **place = static_cast<PyObject **>(array.mutable_data());
+  for (const kernels::StringElement element : kernels::StringsIn(strings)) {
+    const std::string_view text = kernels::TextOf(element);
+    PyObject *decoded = PyUnicode_DecodeUTF8(text.data(), std::ssize(text), kUndecodable);
+    if (decoded == nullptr) throw py::error_already_set();
+    Py_XDECREF(std::exchange(*place++, decoded));
+  }
+  return array;
+}
+
+/// `what` names the value in a message.
+inline kernels::Array InputOf(py::handle value, absl::FunctionRef<std::string()> what) {
+  if (value.is_none()) return runtime::EmptyOptional();
+  if (py::isinstance<py::list>(value)) {
+    return runtime::Sequence(ListOf(value, [&](py::handle item) { return InputOf(item, what); })).Handle();
+  }
+  const auto array = value.cast<py::array>();
+  std::optional<kernels::Array> strings = StringsFromNumPy(array);
+  return strings ? std::move(*strings) : ViewOf(array, what);
+}
+
+inline py::object OutputOf(kernels::Array result) {
+  if (runtime::IsEmptyOptional(result)) return py::none();
+  if (const runtime::Sequence *sequence = runtime::Sequence::Of(result)) {
+    py::list arrays;
+    for (const kernels::Array &tensor : sequence->tensors()) arrays.append(OutputOf(tensor));
+    return std::move(arrays);
+  }
+  return result.dtype() == kObjectTypeString ? StringsToNumPy(result) : ToNumPy(std::move(result));
+}
+
+}  // namespace mindspore
