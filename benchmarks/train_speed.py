@@ -7,7 +7,6 @@ import os
 import statistics
 import sys
 import time
-from functools import partial
 
 os.environ["OMP_NUM_THREADS"] = os.environ["MKL_NUM_THREADS"] = "2"
 
@@ -31,8 +30,12 @@ def medians(problem: Problem, optimizer: nn.Optimizer, python: str) -> list[Step
 
     runs: tuple[list[Step], list[Step]] = [], []
     with in_torch(problem, python) as ask:
+
+        def theirs() -> Step:
+            return ask("step")
+
         for _ in range(WARM_UP + ROUNDS):
-            for steps, work in zip(runs, (ours, partial(ask, "step")), strict=True):
+            for steps, work in zip(runs, (ours, theirs), strict=True):
                 steps.append(work())
                 time.sleep(PAUSE)
     if not abs(runs[0][0].loss - runs[1][0].loss) <= 1e-3 * runs[1][0].loss:
