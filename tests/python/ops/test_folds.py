@@ -32,6 +32,7 @@ EXACT = [
     "y = Where(less, f, 2.5)",
     "y = Clip(d, -1, 2)",
     "y = Pow(d, [2, 3])",
+    "y = Pow([256.0, 0.0, 1.0], 0.5)",
     "y = CastLike(f, s)",
     "y = Size(x)",
     "p = Add(s, 1); y = Div(d, p)",
@@ -49,6 +50,7 @@ EXACT = [
 # A formula would be wrong here, since the op rounds or wraps around.
 OPEN = [
     "y = Mul(whole, 0.1)",
+    "y = Pow([255.99998, 2.0], 0.5)",
     "big = Add(whole, 16777216.0); y = Sub(big, 16777216.0)",
     "third = Div(whole, 49.0); y = Mul(third, 49.0)",
     "y = Cast<to=2>(d)",

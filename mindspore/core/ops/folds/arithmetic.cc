@@ -106,6 +106,12 @@ MaybeElement Remainder(Inference &op, const Element &a, const Element &b) {
 
 MaybeElement Pow(Inference &op, const Element &a, const Element &b) {
   constexpr int64_t kMaxExponent = 62;
+  if (a.is_static() && b == Element{1, 2}) {
+    // Every library gets the root of a square right, and models take the side of a grid so.
+    const MaybeElement root = Rounded(std::sqrt(a.ToDouble()), op.DType(0));
+    const bool is_exact = root && root->denominator == 1 && Element{root->numerator * root->numerator} == a;
+    return is_exact ? root : std::nullopt;
+  }
   if (!b.is_static() || b.denominator != 1 || b.numerator.value() < 0 || b.numerator.value() > kMaxExponent) {
     return std::nullopt;  // Libraries differ in the last bit of such powers.
   }
