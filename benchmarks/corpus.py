@@ -35,17 +35,17 @@ class Truth:
 
 @functools.cache
 def files(archive: str = "corpus") -> dict[str, bytes]:
-    """The contents of `corpus` or `cases`, by file name."""
+    """The contents of `corpus`, `architectures` or `cases`, by file name."""
     with tarfile.open(DATA / f"{archive}.tar.xz") as tar:
         return {member.name: stream.read() for member in tar if (stream := tar.extractfile(member))}
 
 
-def model_names() -> list[str]:
-    return sorted(name.removesuffix(".onnx") for name in files() if name.endswith(".onnx"))
+def model_names(archive: str = "corpus") -> list[str]:
+    return sorted(name.removesuffix(".onnx") for name in files(archive) if name.endswith(".onnx"))
 
 
 def unpack(folder: Path, archive: str = "corpus") -> Path:
-    """Write the files of `corpus` or `cases` into `folder`, and return it."""
+    """Write the files of an archive into `folder`, and return it."""
     folder.mkdir(parents=True, exist_ok=True)
     for name, contents in files(archive).items():
         (folder / name).write_bytes(contents)
@@ -84,11 +84,11 @@ def materialize(model: Path, folder: Path) -> Path:
 
 
 def make_inputs(truth: Truth, binding: Binding) -> dict[str, NDArray[Any]]:
-    """Seeded inputs of the sizes in `binding`: masks of ones, token ids that every vocabulary has, reals in [0, 1)."""
+    """Seeded inputs of the sizes in `binding`: ones for masks and types, common token ids, reals in [0, 1)."""
     random = np.random.default_rng(0)
 
     def make(name: str, dtype: str, shape: list[int]) -> NDArray[Any]:
-        if "mask" in name:
+        if "mask" in name or "type" in name:
             return np.ones(shape, dtype)
         return random.integers(3, 900, shape) if dtype == "int64" else random.random(shape, dtype=np.float32)
 

@@ -1,0 +1,1 @@
+"""Architectures beyond the corpus, as both of PyTorch's exporters write them."""
