@@ -9,6 +9,7 @@
 #include "abstract/join.h"
 #include "compiler/check_node.h"
 #include "compiler/findings.h"
+#include "compiler/why.h"
 #include "ops/infer.h"
 #include "ops/registry.h"
 
@@ -17,7 +18,7 @@ namespace {
 
 using abstract::AbstractTensor;
 
-/// Only the first few errors say which earlier requirements bear on them, since that takes a pass over all of those.
+/// Only the first few errors say where their sizes come from and what bears on them, since each takes a pass.
 constexpr size_t kErrorsWithNotes = 20;
 
 std::string OpName(const CNode &node) {
@@ -229,6 +230,8 @@ class Checker final : public ops::GraphInferrer {
       return ops::InferOp(bound->second, operands, scope_);
     } catch (const TypeError &error) {
       AddError(Diagnostic::Kind::kTypeError, node, error.what(), def, operands);
+    } catch (const ops::SizeConflict &error) {
+      AddError(Diagnostic::Kind::kValueError, node, error.what(), def, operands, error.sizes());
     } catch (const ValueError &error) {
       AddError(Diagnostic::Kind::kValueError, node, error.what(), def, operands);
     }
@@ -254,11 +257,12 @@ class Checker final : public ops::GraphInferrer {
   }
 
   void AddError(Diagnostic::Kind kind, const CNode &node, std::string_view broken_rule, const ops::OpDef *def,
-                std::span<const AbstractBasePtr> operands) {
+                std::span<const AbstractBasePtr> operands, DimSpan sizes = {}) {
     std::string message = fmt::format("{}: {}", NodeTitle(OpName(node), node.Where()), broken_rule);
     if (def != nullptr && !operands.empty()) message += "\noperands " + ops::OperandsText(*def, operands);
-    if (kind == Diagnostic::Kind::kValueError && report_.diagnostics.size() < kErrorsWithNotes) {
-      message += RelatedRequirements(SymbolsIn(operands));
+    if (report_.diagnostics.size() < kErrorsWithNotes) {
+      for (const std::string &note : SourceNotes(node, sizes)) message += "\n" + note;
+      if (kind == Diagnostic::Kind::kValueError) message += RelatedRequirements(SymbolsIn(operands));
     }
     report_.diagnostics.push_back({kind, std::move(message), node.Where()});
   }

@@ -15,6 +15,7 @@
 #include "mindir_export.h"
 #include "reports.h"
 #include "tracing.h"
+#include "why.h"
 
 namespace mindspore {
 namespace {
@@ -72,6 +73,7 @@ PYBIND11_MODULE(_native, module) {
   mindspore::BindMindirModel(module);
   mindspore::BindFormulas(module);
   mindspore::BindTracing(module);
+  mindspore::BindWhy(module);
   mindspore::BindOnnxExport(module);
   mindspore::BindCheckpoint(module);
   mindspore::RegisterCustomOp();

@@ -3,6 +3,7 @@
 #include "compiler/check.h"
 #include "compiler/draft.h"
 #include "compiler/needed_ops.h"
+#include "compiler/size_sources.h"
 #include "formulas.h"
 #include "ir/dump.h"
 #include "kernels/copy.h"
@@ -162,10 +163,11 @@ void BindNode(py::module_ &module) {
                              const PrimitivePtr primitive = GetCNodePrimitive(node.node);
                              return Text(primitive != nullptr ? primitive->written_name() : "");
                            })
-    .def("operands",
-         [](const Node &node) {
-           const auto *application = node.node->as<CNode>();
-           return application != nullptr ? ToPython(std::span(application->inputs()).subspan(1)) : py::list();
+    .def("origin_of",
+         [](const Node &node, size_t axis) {
+           const AnfNode &origin = *compiler::OriginOf({node.node.get(), axis}).value;
+           return Node{
+             std::const_pointer_cast<AnfNode>(std::static_pointer_cast<const AnfNode>(origin.shared_from_this()))};
          })
     .def("__str__", [](const Node &node) { return node.node->AbstractText(); });
 }

@@ -13,8 +13,9 @@ from primir import _export
 from primir._check import Loaded, load, names_python_model, report_of
 from primir._compile import Executable
 from primir._errors import AllocationError, CheckpointError, Error, ModelError, UsageError
-from primir._native import OnnxModel
+from primir._native import MindirModel, OnnxModel, TracedModel
 from primir._report import Diagnostic, Report, counted, printable
+from primir._why import why
 
 FINE, MODEL_AT_FAULT, BAD_USAGE = 0, 1, 2
 
@@ -51,6 +52,13 @@ def run_show(arguments: argparse.Namespace, model: Loaded, report: Report) -> No
     if hasattr(model.checked, "dump"):
         print(model.checked.dump())
     print(*report.diagnostics, report.summary, sep="\n")
+
+
+def run_why(arguments: argparse.Namespace, model: Loaded, report: Report) -> None:
+    if isinstance(model.checked, OnnxModel | MindirModel | TracedModel):
+        print(why(model.checked, arguments.value))
+    if not report.ok:
+        print(*report.diagnostics, report.summary, sep="\n")
 
 
 def run_run(arguments: argparse.Namespace, model: Loaded, report: Report) -> None:
@@ -126,6 +134,11 @@ def make_parser() -> argparse.ArgumentParser:
     show = commands.add_parser("show", parents=[common], help="print a Python model's layers, or the graph's nodes")
     show.add_argument("--nodes", action="store_true", help="print the nodes of a Python model too")
     show.set_defaults(run=run_show)
+    explain = commands.add_parser("why", parents=[common], help="trace each size of a value back to where it is made")
+    explain.add_argument(
+        "value", metavar="VALUE", help="a value or a node; or a Python model's output, layer or file:line"
+    )
+    explain.set_defaults(run=run_why)
     run = commands.add_parser("run", parents=[weighted], help="compile the model and run it")
     run.add_argument("inputs", metavar="INPUTS.npz", help="an array for each input, as numpy.savez writes them")
     run.add_argument("-o", "--output", required=True, metavar="OUTPUTS.npz", help="where to write the outputs")

@@ -5,6 +5,7 @@
 #include "formats/foreign_file.h"
 #include "formats/onnx/annotator.h"
 #include "formats/onnx/claims.h"
+#include "formats/onnx/source_lines.h"
 #include "ir/dump.h"
 #include "utils/text.h"
 
@@ -63,6 +64,14 @@ compiler::Report Check(const ImportedModel &model) {
   return report;
 }
 
+void AddSourceLines(const formats::SharedBytes &file, compiler::Report &report) {
+  const auto lines = ReadSourceLines(file);
+  for (auto &[kind, message, where] : report.diagnostics) {
+    const auto found = lines.find(where);
+    if (found != lines.end()) message.insert(std::min(message.find('\n'), message.size()), "\nat " + found->second);
+  }
+}
+
 void CollectNames(const ImportedGraph &graph, absl::flat_hash_map<const AnfNode *, std::string_view> &names) {
   for (const ImportedGraph::Value &value : graph.values) names.try_emplace(value.node.get(), value.name);
   for (const auto &[start, subgraph] : graph.subgraphs) CollectNames(*subgraph, names);
@@ -84,9 +93,11 @@ struct Model::State {
       clash |= symbol && symbol->depends_on_data();
       report.context->Reserve(name);
     }
-    if (!clash) return;
-    imported = Import(source, options, standing);
-    report = Check(imported);
+    if (clash) {
+      imported = Import(source, options, standing);
+      report = Check(imported);
+    }
+    if (!report.ok()) AddSourceLines(source->bytes, report);
   }
 
   SourcePtr source;
@@ -115,6 +126,16 @@ const compiler::Report &Model::report() const { return state_->report; }
 bool Model::has_external_data() const { return state_->imported.has_external_data; }
 
 std::string Model::Spell(Dim size) const { return state_->imported.input_types->Spell(size); }
+
+AnfNodePtr Model::Find(std::string_view name) const {
+  const ImportedGraph &main = state_->imported.main;
+  const auto found = main.by_name.find(name);
+  return found != main.by_name.end() ? main.values[found->second].node : nullptr;
+}
+
+std::map<std::string, std::string, std::less<>> Model::SourceLines() const {
+  return ReadSourceLines(state_->source->bytes);
+}
 
 std::string Model::Dump() const {
   absl::flat_hash_map<const AnfNode *, std::string_view> names;

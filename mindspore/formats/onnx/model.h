@@ -1,6 +1,8 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
+#include <map>
 #include <memory>
 #include <string>
 
@@ -31,6 +33,10 @@ class Model {
 
   /// A size as the file spells it. That is its formula, unless the file gave it a name that is no identifier.
   std::string Spell(Dim size) const;
+  /// The value of the main graph with this name, or null.
+  AnfNodePtr Find(std::string_view name) const;
+  /// The line of the program that made each node, such as `net.py:12: y = f(x)`, where the exporter recorded one.
+  std::map<std::string, std::string, std::less<>> SourceLines() const;
   /// The graph as text, with the file's names for its values.
   std::string Dump() const;
 

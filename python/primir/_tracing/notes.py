@@ -26,31 +26,6 @@ def _axes_with(size: Formula | int, node: Node) -> list[int]:
     return [axis for axis in range(-1, -len(_sizes(node)) - 1, -1) if _sizes(node)[axis] == size]
 
 
-def _is_layer_width(node: Node, axis: int) -> bool:
-    """A weight fixes the number of features, even where the input happens to have as many."""
-    weights = [x for x in node.operands() if x.kind == "weight" and len(_sizes(x)) > 1]
-    features = [-1 if len(_sizes(x)) == 2 else 1 - len(_sizes(x)) for x in weights if _sizes(node)[axis] in _sizes(x)]
-    return axis in features
-
-
-def _source_of(node: Node, axis: int) -> Node:
-    """Follows an axis back for as long as the nodes pass its size on."""
-    size = _sizes(node)[axis]
-    while not _is_layer_width(node, axis):
-        operands = node.operands()
-        if operands and operands[0].kind == "result" and operands[0].shape is None:  # One of several results.
-            operands = operands[0].operands()
-        # Unless the op moves axes about, an equal size on another axis is a coincidence.
-        moves = [x for x in operands[:1] if sorted(map(str, _sizes(x))) == sorted(map(str, _sizes(node)))]
-        moves += [x for x in operands[:1] if len(_sizes(x)) != len(_sizes(node))]
-        steps = [(x, axis) for x in operands if axis in _axes_with(size, x) and x.kind != "constant"]
-        steps += [(x, _axes_with(size, x)[0]) for x in moves if _axes_with(size, x)]
-        if not steps:
-            break
-        node, axis = steps[0]
-    return node
-
-
 def _described(node: Node, trace: Trace) -> str:
     if node.kind == "weight":
         return f"the parameter '{node.name}'" + (node.where and f", declared at {node.where}")
@@ -79,7 +54,7 @@ def _size_notes(operands: Operands, sizes: list[Formula | int], trace: Trace) ->
         name, node, axis = holder
         unexplained.remove((name, node))
         explained += 1
-        source, last = _described(_source_of(node, axis), trace), _described(node, trace)
+        source, last = _described(node.origin_of(axis + len(_sizes(node))), trace), _described(node, trace)
         yield f"note: {size} comes from {source}" + (f", by way of {last}" if last != source else "")
     for name, node in unexplained if explained < 2 else ():
         if node.kind != "constant":
