@@ -48,7 +48,8 @@ def test_results_share_no_memory_with_inputs_or_each_other():
 
 
 def test_a_sequence_is_not_changed_by_those_made_from_it():
-    body = "a = SequenceInsert(s, [[1.0]]); b = SequenceInsert(s, [[2.0]]); e = SequenceErase(a); c = SequenceInsert(e, [[3.0]])"
+    body = "a = SequenceInsert(s, [[1.0]]); b = SequenceInsert(s, [[2.0]]);"
+    body += "e = SequenceErase(a); c = SequenceInsert(e, [[3.0]])"
     results = primir.compile(make_model(SEQUENCE, body, outputs="abc")).run({"s": [X]})
     assert [[tensor.flat[0] for tensor in result] for result in results] == [[0, 1], [0, 2], [0, 3]]
 

@@ -153,8 +153,7 @@ def test_an_arena_that_cannot_be_allocated():
     [
         ("float[n] x", "y = test.Mystery(x)", (ShapeError, DTypeError), "Mystery"),
         ("float[n,n] x", "y = Det(x)", (ShapeError, DTypeError), "Det"),
-        ("string[n] x", "y = Equal(x, x)", DTypeError, "string"),
-        ("float[n] x", "y = Cast<to=8>(x)", DTypeError, "Cast.*string"),
+        ("uint8[n] x", "y = ImageDecoder(x)", DTypeError, "ImageDecoder.*no kernel"),
         ("float[n] x", "t = Cast<to=17>(x); y = IsNaN(t)", DTypeError, "Cast.*float8"),
     ],
 )

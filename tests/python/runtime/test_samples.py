@@ -78,4 +78,4 @@ def test_other_dtypes_are_moved_or_refused_at_compile_time(sample):
         return
     binding = sample.bindings[0]
     for ours, theirs in zip(executable.run(sample.feed(binding)), sample.expected(binding), strict=True):
-        assert ours.tobytes() == theirs.tobytes()
+        assert ours.tolist() == theirs.tolist() if ours.dtype == object else ours.tobytes() == theirs.tobytes()
