@@ -117,7 +117,7 @@ case "${1:-build}" in
   test)
     build all
     ctest --test-dir build --output-on-failure
-    .venv/bin/pytest
+    .venv/bin/pytest --numprocesses auto --dist worksteal
     ;;
   lint) lint ;;
   format)
@@ -139,6 +139,7 @@ case "${1:-build}" in
     .venv/bin/python -m benchmarks.large_model
     .venv/bin/python -m benchmarks.large_export
     .venv/bin/python -m benchmarks.run_speed
+    .venv/bin/python -m benchmarks.load_speed
     ;;
   deploy)
     build

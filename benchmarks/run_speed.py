@@ -1,10 +1,10 @@
-"""Times compiled models beside ONNX Runtime, run by run in turn. Usage: python -m benchmarks.run_speed [MODEL ...]"""
+"""Times compiled models beside ONNX Runtime, run by run in turn."""
 
+import argparse
 import statistics
-import sys
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import onnxruntime
@@ -12,9 +12,7 @@ import onnxruntime
 import primir
 from benchmarks import corpus
 
-THREADS = 2
 WARM_UP_RUNS = 3
-TIMED_RUNS = 15
 SETTLE_SECONDS = 0.1
 """Both runtimes' idle threads spin for a while after a run, which would take a core from the other."""
 
@@ -31,19 +29,31 @@ SIZES = {
 }
 
 
-def compare(model: Path, sizes: dict[str, int]) -> tuple[float, float, primir.MemoryUse]:
+def runnable_models(names: list[str]) -> Iterator[tuple[Path, dict[str, int]]]:
+    """Each corpus model with seeded weights, which last until the next, and the sizes to run it at."""
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = corpus.unpack(Path(scratch))
+        for name in names:
+            source = folder / f"{name}.onnx"
+            model = corpus.materialize(source, folder / "weighted")
+            model.with_suffix(".truth.json").symlink_to(source.with_suffix(".truth.json"))
+            yield model, SIZES.get(name) or corpus.load_truth(source).bindings[0]
+            model.with_suffix(".weights").unlink()
+
+
+def compare(model: Path, sizes: dict[str, int], threads: int, turns: int) -> tuple[float, float, primir.MemoryUse]:
     """The median seconds of a run for primir and for ONNX Runtime. A decoder's cache grows by one with each run."""
     options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = THREADS
+    options.intra_op_num_threads = threads
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_ALL
     options.log_severity_level = 3
     session = onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
-    executable = primir.compile(model, threads=THREADS)
+    executable = primir.compile(model, threads=threads)
     runners: list[Callable[..., object]] = [executable.run, lambda feed: session.run(None, feed)]
 
     truth = corpus.load_truth(model)
     times: list[list[float]] = [[], []]
-    for turn in range(WARM_UP_RUNS + TIMED_RUNS):
+    for turn in range(WARM_UP_RUNS + turns):
         steps = [sizes | ({"past": sizes["past"] + 2 * turn + i} if "past" in sizes else {}) for i in range(2)]
         first, second = (corpus.make_inputs(truth, step) for step in steps)
         for run, seconds in zip(runners, times, strict=True):
@@ -57,25 +67,26 @@ def compare(model: Path, sizes: dict[str, int]) -> tuple[float, float, primir.Me
     return ours, theirs, executable.memory_use
 
 
-def main(names: list[str]) -> None:
-    print(f"{'':20}{'primir':>10}{'ONNX Runtime':>15}{'ratio':>8}{'arena':>11}{'over live':>11}")
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("models", nargs="*", default=list(SIZES), help="names from the corpus, or all")
+    parser.add_argument("--threads", type=int, default=2)
+    parser.add_argument("--batch", type=int, help="by default 1, or what the corpus recorded first")
+    parser.add_argument("--turns", type=int, default=15)
+    options = parser.parse_args()
+    print(f"{'':24}{'primir':>10}{'ONNX Runtime':>15}{'ratio':>8}{'arena':>11}{'over live':>11}")
     ratios = []
-    with tempfile.TemporaryDirectory() as scratch:
-        folder = corpus.unpack(Path(scratch))
-        for name in names:
-            source = folder / f"{name}.onnx"
-            model = corpus.materialize(source, folder / "weighted")
-            model.with_suffix(".truth.json").symlink_to(source.with_suffix(".truth.json"))
-            ours, theirs, memory = compare(model, SIZES.get(name) or corpus.load_truth(source).bindings[0])
-            model.with_suffix(".weights").unlink()
-            ratios.append(ours / theirs)
-            print(
-                f"{name:20}{1e3 * ours:7.2f} ms{1e3 * theirs:12.2f} ms{ratios[-1]:8.2f}"
-                f"{memory.arena / 1e6:8.2f} MB{memory.arena / memory.peak_live - 1:11.1%}",
-                flush=True,
-            )
+    for model, sizes in runnable_models(corpus.model_names() if options.models == ["all"] else options.models):
+        batch = {"batch": options.batch} if options.batch else {}
+        ours, theirs, memory = compare(model, sizes | batch, options.threads, options.turns)
+        ratios.append(ours / theirs)
+        print(
+            f"{model.stem:24}{1e3 * ours:7.2f} ms{1e3 * theirs:12.2f} ms{ratios[-1]:8.2f}"
+            f"{memory.arena / 1e6:8.2f} MB{memory.arena / memory.peak_live - 1:11.1%}",
+            flush=True,
+        )
     print(f"geometric mean of primir's time over ONNX Runtime's: {statistics.geometric_mean(ratios):.2f}")
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:] or list(SIZES))
+    main()

@@ -8,6 +8,19 @@
 namespace mindspore::compiler {
 namespace {
 
+struct Pass {
+  std::string_view name;
+  FuncGraphPtr (*run)(const FuncGraphPtr &);
+};
+
+constexpr auto kPasses = std::to_array<Pass>({{"no-ops", DropNoOps},
+                                              {"transposed-products", SwapTransposedProducts},
+                                              {"shapes", FoldShapes},
+                                              {"dead-code", EliminateDeadCode},
+                                              {"constants", FoldConstants},
+                                              {"common-subexpressions", EliminateCommonSubexpressions},
+                                              {"dead-code", EliminateDeadCode}});
+
 void Check(LoweredGraph &lowered) {
   const Report report = CheckGraph(lowered.graph, lowered.context);
   report.ThrowIfFaulty();
@@ -76,7 +89,16 @@ void FindAssigned(const FuncGraph &graph, const ValuePtrList &arguments, ValuePt
 
 }  // namespace
 
-LoweredGraph Lower(const FuncGraphPtr &graph, std::string_view device, bool optimize) {
+std::vector<std::string_view> LoweringPassNames() {
+  std::vector<std::string_view> names;
+  for (const Pass &pass : kPasses) {
+    if (std::ranges::find(names, pass.name) == names.end()) names.push_back(pass.name);
+  }
+  return names;
+}
+
+LoweredGraph Lower(const FuncGraphPtr &graph, std::string_view device, bool optimize,
+                   std::span<const std::string> skipped) {
   MS_EXCEPTION_IF_NULL(graph);
   LoweredGraph lowered{InlineCalls(graph)};
   ValuePtrList assigned;
@@ -87,9 +109,8 @@ LoweredGraph Lower(const FuncGraphPtr &graph, std::string_view device, bool opti
   lowered.graph = ExpandComposites(InlineDecidedBranches(lowered.graph), device);
   Check(lowered);
   if (!optimize) return lowered;
-  for (const auto pass : {DropNoOps, SwapTransposedProducts, FoldShapes, EliminateDeadCode, FoldConstants,
-                          EliminateCommonSubexpressions, EliminateDeadCode}) {
-    lowered.graph = pass(lowered.graph);
+  for (const auto &[name, run] : kPasses) {
+    if (std::ranges::find(skipped, name) == skipped.end()) lowered.graph = run(lowered.graph);
   }
   return lowered;
 }

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <span>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -18,6 +20,10 @@ struct LoweredGraph {
 
 /// Checks a copy of `graph`, expands the composite ops that `device` has no kernel for, and if asked folds and cleans
 /// up. Throws ValueError or TypeError if the graph is faulty.
-LoweredGraph Lower(const FuncGraphPtr &graph, std::string_view device, bool optimize);
+LoweredGraph Lower(const FuncGraphPtr &graph, std::string_view device, bool optimize,
+                   std::span<const std::string> skipped = {});
+
+/// Those that `Lower` can skip, in the order in which they run.
+std::vector<std::string_view> LoweringPassNames();
 
 }  // namespace mindspore::compiler

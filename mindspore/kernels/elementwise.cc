@@ -34,6 +34,7 @@ class RowKernel final : public Kernel {
       : Kernel(std::move(call)), row_(row), parameters_(ParametersOf(this->call())), arrays_(ArraysOf(this->call())) {}
 
   void prepare() override { loops_ = LoopNest(arrays_); }
+  RowOp op() const { return {row_, parameters_}; }
 
  private:
   void Run() const override {
@@ -54,6 +55,11 @@ KernelDef ElementwiseKernel(std::string op, TypeSet dtypes, RowChooser choose, s
     return std::make_unique<RowKernel>(std::move(call), row);
   };
   return {std::move(op), std::string(device), dtypes, make, Layout::kLikeInput, true};
+}
+
+std::optional<RowOp> RowOpOf(const Kernel &kernel) {
+  const auto *on_rows = dynamic_cast<const RowKernel *>(&kernel);
+  return on_rows != nullptr ? std::optional(on_rows->op()) : std::nullopt;
 }
 
 int64_t Accumulate(const Call &call, const Array &output, LoopNest::RowBody combine) {

@@ -2,29 +2,36 @@
 
 namespace mindspore::kernels {
 
-LoopNest::LoopNest(Arrays arrays) : elements_(arrays[0]->size()) {
-  const Extents &shape = arrays[0]->shape();
-  absl::InlinedVector<Loop, 8> axes;
+Loops MergedLoops(std::span<const Array *const> arrays, size_t lead) {
+  const Extents &shape = arrays[lead]->shape();
+  const auto stride = [&](size_t back) { return std::abs(arrays[lead]->strides()[shape.size() - back]); };
+  absl::InlinedVector<size_t, 8> from_end;
   for (size_t back = 1; back <= shape.size(); ++back) {
-    Loop loop{shape[shape.size() - back], {}};
-    if (loop.count == 1) continue;
-    for (size_t i = 0; i < arrays.size(); ++i) {
-      const Array &array = *arrays[i];
-      const bool varies = back <= array.rank() && array.shape()[array.rank() - back] != 1;
-      loop.steps[i] = varies ? array.strides()[array.rank() - back] : 0;
-    }
-    const auto stride = [](const Loop &other) { return std::abs(other.steps[0]); };
-    axes.insert(std::ranges::upper_bound(axes, stride(loop), {}, stride), loop);
+    if (shape[shape.size() - back] != 1)
+      from_end.insert(std::ranges::upper_bound(from_end, stride(back), {}, stride), back);
   }
-  for (const Loop &axis : axes) {
-    const auto continues = [this](int64_t outer, int64_t inner) { return outer == inner * loops_.back().count; };
-    if (!loops_.empty() && std::ranges::equal(axis.steps, loops_.back().steps, continues)) {
-      loops_.back().count *= axis.count;
+  Loops loops;
+  for (const size_t back : from_end) {
+    MergedLoop axis{shape[shape.size() - back]};
+    for (const Array *array : arrays) {
+      const bool varies = back <= array->rank() && array->shape()[array->rank() - back] != 1;
+      axis.steps.push_back(varies ? array->strides()[array->rank() - back] : 0);
+    }
+    const auto continues = [&](int64_t outer, int64_t inner) { return outer == inner * loops.back().count; };
+    if (!loops.empty() && std::ranges::equal(axis.steps, loops.back().steps, continues)) {
+      loops.back().count *= axis.count;
     } else {
-      loops_.push_back(axis);
+      loops.push_back(std::move(axis));
     }
   }
-  if (loops_.empty()) loops_.push_back({1, {1, 1, 1, 1}});
+  if (loops.empty()) loops.emplace_back(MergedLoop{1}).steps.assign(arrays.size(), 1);
+  return loops;
+}
+
+LoopNest::LoopNest(Arrays arrays) : elements_(arrays[0]->size()) {
+  for (const auto &[count, steps] : MergedLoops(arrays, 0)) {
+    std::ranges::copy(steps, loops_.emplace_back(Loop{count, {}}).steps.begin());
+  }
 }
 
 void LoopNest::Run(Arrays arrays, Splitter splitter, RowBody body) const {

@@ -26,6 +26,18 @@ struct Row {
   }
 };
 
+/// A loop over axes along which each of several arrays has one stride.
+struct MergedLoop {
+  int64_t count;
+  /// In elements.
+  absl::InlinedVector<int64_t, 8> steps;
+};
+/// Innermost first, and never none.
+using Loops = absl::InlinedVector<MergedLoop, 4>;
+
+/// As few loops as visit the elements in the order of `arrays[lead]`, to which the others must broadcast.
+Loops MergedLoops(std::span<const Array *const> arrays, size_t lead);
+
 /// Visits the corresponding elements of several arrays, in rows that are as long as their strides allow.
 class LoopNest {
  public:

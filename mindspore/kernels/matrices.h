@@ -20,11 +20,14 @@ struct MatrixBatch {
   /// The first element of matrix number `i` of one of the three.
   template <typename T>
   static T *Matrix(const Array &array, int64_t i) {
+    return array.data<T>() + OffsetOf(array, i);
+  }
+  static int64_t OffsetOf(const Array &array, int64_t i) {
     int64_t offset = 0;
     for (size_t axis = array.rank() - 2; axis-- > 0; i /= array.shape()[axis]) {
       offset += i % array.shape()[axis] * array.strides()[axis];
     }
-    return array.data<T>() + offset;
+    return offset;
   }
 };
 

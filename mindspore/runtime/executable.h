@@ -23,6 +23,24 @@ struct CompileOptions {
   std::string device{kCpu};
   /// For the arena, scratch space and results. By default the heap.
   std::shared_ptr<kernels::MemoryManager> memory;
+  /// Some of `PassNames`. Skipping a pass changes the results by rounding at most.
+  std::vector<std::string> skipped_passes;
+};
+
+/// The optimisations that can be skipped, in the order in which they run.
+std::vector<std::string> PassNames();
+
+/// What one step of a run did. A step is a node, or several that were fused.
+struct StepProfile {
+  std::string op;
+  std::string where;
+  /// In seconds from the start of the run.
+  double start = 0;
+  double seconds = 0;
+  /// 0 where the sizes depend on data.
+  int64_t flops = 0;
+  /// Of the operands, the weights and the results.
+  int64_t bytes = 0;
 };
 
 /// Memory use at the sizes of the last run.
@@ -51,6 +69,9 @@ class Executable {
   /// Throws ValueError or TypeError for inputs that the graph does not accept, and AllocationError if memory runs out.
   /// The executable works as before afterwards.
   std::vector<Array> Run(const std::map<std::string, Array> &inputs);
+
+  /// The same, and appends to `profile` the steps that do more than view a tensor in another way.
+  std::vector<Array> Run(const std::map<std::string, Array> &inputs, std::vector<StepProfile> *profile);
 
   MemoryUse memory_use() const;
 

@@ -2,6 +2,8 @@
 
 #include <numeric>
 
+#include "runtime/fusion/graph_view.h"
+
 namespace mindspore::runtime {
 namespace {
 
@@ -24,17 +26,35 @@ Extents EffectiveOrder(const Slot &slot) {
   return order;
 }
 
-/// For each axis of a Transpose's operand, the axis of the result that it becomes.
-std::optional<Extents> Destinations(const CNode &node, size_t rank) {
-  Extents destinations(rank);
-  std::iota(destinations.rbegin(), destinations.rend(), 0);
-  if (node.size() < 3 || IsValueNode<None>(node.input(2))) return destinations;
-  const auto *type = node.input(2)->abstract()->as<abstract::AbstractTensor>();
-  const abstract::Contents *perm = type != nullptr ? type->contents() : nullptr;
-  if (perm == nullptr || type->context() != nullptr) return std::nullopt;
-  for (size_t i = 0; i < rank; ++i)
-    destinations[kernels::AxisIndex((*perm)[i].numerator.value(), rank)] = static_cast<int64_t>(i);
-  return destinations;
+/// The order in which a tensor of `dims` is a view of `operand`, if each run of axes that is merged or split lies
+/// together in memory.
+std::optional<Extents> OrderOfReshaped(const Slot &operand, DimSpan dims) {
+  const Extents effective = EffectiveOrder(operand);
+  if (std::ranges::is_sorted(effective)) return Extents();
+  Extents given = effective;
+  std::ranges::sort(given);
+  // For each axis of the result, where its run begins in the operand's order.
+  Extents starts(dims.size(), -1);
+  size_t next = 0;
+  for (size_t i = 0; i < given.size();) {
+    const int64_t start = std::ranges::find(effective, given[i]) - effective.begin();
+    Dim merged = 1;
+    std::optional<size_t> end;
+    for (int64_t place = start; !end; ++place, ++i) {
+      if (i == given.size() || place == std::ssize(effective) || effective[place] != given[i]) return std::nullopt;
+      merged *= operand.type->dims()[given[i]];
+      Dim split = 1;
+      for (size_t axis = next; axis < dims.size() && !end; ++axis) {
+        if ((split *= dims[axis]) == merged) end = axis + 1;
+      }
+    }
+    for (; next < *end; ++next) starts[next] = start;
+  }
+  if (Product(dims.subspan(next)) != 1) return std::nullopt;
+  Extents order(dims.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, {}, [&](int64_t axis) { return starts[axis]; });
+  return order;
 }
 
 }  // namespace
@@ -53,17 +73,17 @@ Extents PreferredOrder(kernels::Layout layout, std::span<Slot *const> inputs, co
   return model.order.size() == dims.size() ? model.order : Extents();
 }
 
-std::optional<Extents> OrderAsView(const CNode &node, const Slot &operand) {
-  const std::string &op = node.primitive()->name();
-  if (std::ranges::find(kKeepOrder, op) != kKeepOrder.end()) {
-    return std::ranges::is_sorted(EffectiveOrder(operand)) ? std::optional(Extents()) : std::nullopt;
-  }
-  const std::optional<Extents> destinations =
-    op == "Transpose" ? Destinations(node, operand.type->dims().size()) : std::nullopt;
-  if (!destinations) return std::nullopt;
+bool KeepsOrder(std::string_view op) { return std::ranges::find(kKeepOrder, op) != kKeepOrder.end(); }
+
+std::optional<Extents> OrderAsView(const CNode &node, const Slot &operand) try {
+  if (IsReshape(node)) return OrderOfReshaped(operand, DimsOf(node));
+  const std::optional<Extents> perm = OpName(node) == "Transpose" ? PermOf(node) : std::nullopt;
+  if (!perm) return std::nullopt;
   Extents order = FullOrder(operand);
-  for (int64_t &axis : order) axis = (*destinations)[axis];
+  for (int64_t &axis : order) axis = std::ranges::find(*perm, axis) - perm->begin();
   return order;
+} catch (const OverflowError &) {
+  return std::nullopt;  // A product of sizes can be too long a formula.
 }
 
 bool SameLayout(const Slot &a, const Slot &b) {

@@ -13,6 +13,9 @@ namespace mindspore::runtime {
 /// The order for `output` that a kernel with this preference gets.
 kernels::Extents PreferredOrder(kernels::Layout layout, std::span<Slot *const> inputs, const Slot &output);
 
+/// Whether the op gives its operand's elements in their order, perhaps with another shape.
+bool KeepsOrder(std::string_view op);
+
 /// The order in which `node`'s result is a view of its first operand, if it can be one.
 std::optional<kernels::Extents> OrderAsView(const CNode &node, const Slot &operand);
 

@@ -2,6 +2,8 @@
 
 #include <absl/cleanup/cleanup.h>
 
+#include <chrono>
+
 #include "abstract/containers.h"
 #include "compiler/formula_constant.h"
 #include "runtime/containers.h"
@@ -14,6 +16,16 @@ using kernels::Array;
 using Home = Slot::Home;
 
 namespace {
+
+using Clock = std::chrono::steady_clock;
+
+int64_t BytesOf(const Step &step) {
+  auto bytes = static_cast<size_t>(step.work.weight_bytes);
+  for (const std::vector<Slot *> *slots : {&step.inputs, &step.outputs}) {
+    for (const Slot *slot : *slots) bytes += slot->array.byte_size();
+  }
+  return static_cast<int64_t>(bytes);
+}
 
 bool Holds(const Array &condition) {
   if (condition.size() != 1) throw ValueError(fmt::format("the condition is {}, but must have one element", condition));
@@ -42,7 +54,8 @@ Program::Program(const FuncGraph &graph, const ScheduleOptions &options, std::ve
       planner_(schedule_.lifetimes),
       buffer_sizes_(schedule_.lifetimes.size()) {}
 
-std::vector<Array> Program::Run(std::span<const Array> arguments, const symbolic::Bindings &sizes) {
+std::vector<Array> Program::Run(std::span<const Array> arguments, const symbolic::Bindings &sizes,
+                                std::vector<StepProfile> *profile) {
   // The caller's arrays and the results are not kept alive from here.
   const absl::Cleanup let_go = [this] {
     for (Slot *input : schedule_.inputs) input->array.Attach(nullptr);
@@ -60,14 +73,26 @@ std::vector<Array> Program::Run(std::span<const Array> arguments, const symbolic
       input.Attach(arguments[i].bytes());
     }
   }
-  if (!planned_ || sizes != sizes_) Plan(sizes);
+  const Clock::time_point started = profile != nullptr ? Clock::now() : Clock::time_point();
+  const auto elapsed = [&] {
+    return profile != nullptr ? std::chrono::duration<double>(Clock::now() - started).count() : 0;
+  };
+  if (!planned_ || sizes != sizes_) {
+    Plan(sizes);
+    if (profile != nullptr) profile->push_back({.op = "planning", .seconds = elapsed()});
+  }
   planned_ = false;
   for (Step &step : schedule_.steps) {
+    const double start = elapsed();
     try {
       Execute(step);
     } catch (const Error &) {
       RethrowWithin(step.title);
     }
+    if (profile == nullptr || step.is_view()) continue;
+    const double seconds = elapsed() - start;
+    profile->push_back(
+      {step.work.op, step.work.where, start, seconds, step.work.flops.Evaluate(sizes_).value_or(0), BytesOf(step)});
   }
   planned_ = true;
   std::vector<Array> results;

@@ -6,6 +6,7 @@
 #include <span>
 
 #include "compiler/report.h"
+#include "runtime/executable.h"
 #include "runtime/schedule.h"
 
 namespace mindspore::runtime {
@@ -18,7 +19,8 @@ class Program {
   Program(const FuncGraph &graph, const ScheduleOptions &options, std::vector<compiler::Requirement> conditions = {});
 
   /// `sizes` must fit `arguments` and meet the graph's conditions.
-  std::vector<kernels::Array> Run(std::span<const kernels::Array> arguments, const symbolic::Bindings &sizes);
+  std::vector<kernels::Array> Run(std::span<const kernels::Array> arguments, const symbolic::Bindings &sizes,
+                                  std::vector<StepProfile> *profile = nullptr);
 
   size_t arena_bytes() const { return arena_bytes_; }
   size_t PeakLiveBytes() const { return planner_.PeakLiveBytes(buffer_sizes_); }

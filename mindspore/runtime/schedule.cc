@@ -5,10 +5,12 @@
 
 #include "compiler/check.h"
 #include "compiler/findings.h"
+#include "compiler/flops.h"
 #include "compiler/formula_constant.h"
 #include "kernels/eager.h"
 #include "ops/primitive_c.h"
 #include "runtime/container_inputs.h"
+#include "runtime/fusion/fused_op.h"
 #include "runtime/layout.h"
 #include "runtime/program.h"
 #include "utils/text.h"
@@ -143,6 +145,9 @@ class Scheduler {
     Step step{.title = title, .configures = options_.debug || options_.in_branch || compiler::SizesNeedData(node)};
     const bool has_subgraphs = node.IsApply(prim::kPrimIf) || node.IsApply(prim::kPrimWhile);
     Held result = has_subgraphs ? ControlFlow(node, operands, step) : Computation(node, std::move(operands), step);
+    const auto *fused = node.primitive()->as<FusedOp>();
+    step.work = {node.primitive()->written_name(), node.Where(),
+                 fused != nullptr ? fused->flops : compiler::FlopsOf(node), fused != nullptr ? fused->weight_bytes : 0};
     schedule_.steps.push_back(std::move(step));
     return result;
   }
@@ -163,7 +168,8 @@ class Scheduler {
 
   Held Computation(const CNode &node, std::vector<Held> operands, Step &step) {
     std::shared_ptr<const ops::BoundOp> &op = bound_ops_[node.primitive()];
-    if (op == nullptr) op = kernels::Bind(*node.primitive());
+    const auto *fused = node.primitive()->as<FusedOp>();
+    if (op == nullptr) op = fused != nullptr ? FusedOp::Bound() : kernels::Bind(*node.primitive());
     if (!operands.empty() && !operands.back().items.empty()) {
       const std::vector<Held> packed = std::move(operands.back().items);
       operands.pop_back();
@@ -181,7 +187,8 @@ class Scheduler {
     for (const Held &operand : operands) operand.AppendSlots(step.inputs);
 
     if (!step.configures && !is_result && result.slot != nullptr && !step.inputs.empty()) {
-      if (std::optional<kernels::Extents> order = OrderAsView(node, *step.inputs[0])) {
+      std::optional<kernels::Extents> order = OrderAsView(node, *step.inputs[0]);
+      if (order && (options_.chooses_layouts || order->empty())) {
         step.inputs.resize(1);
         result.slot->home = Home::kView;
         result.slot->base = &step.inputs[0]->Root();
@@ -189,7 +196,7 @@ class Scheduler {
         return result;
       }
     }
-    ChooseKernel(op, operands, step);
+    ChooseKernel(op, operands, step, fused);
     return result;
   }
 
@@ -207,8 +214,8 @@ class Scheduler {
     return step;
   }
 
-  void ChooseKernel(const std::shared_ptr<const ops::BoundOp> &op, const std::vector<Held> &operands,
-                    Step &step) const {
+  void ChooseKernel(const std::shared_ptr<const ops::BoundOp> &op, const std::vector<Held> &operands, Step &step,
+                    const FusedOp *fused = nullptr) const {
     kernels::Call call{.bound_op = op, .environment = options_.environment};
     for (const Held &operand : operands) {
       call.inputs.push_back(operand.slot != nullptr ? &operand.slot->array : nullptr);
@@ -217,9 +224,11 @@ class Scheduler {
       call.values.back() = operand.other;
     }
     for (Slot *output : step.outputs) call.outputs.push_back(&output->array);
-    const kernels::KernelDef &def = kernels::KernelFor(call, options_.device);
+    const kernels::KernelDef &def = fused != nullptr ? fused->kernel : kernels::KernelFor(call, options_.device);
     for (Slot *output : step.outputs) {
-      if (output->home == Home::kArena) output->order = PreferredOrder(def.layout, step.inputs, *output);
+      if (output->home != Home::kArena || !options_.chooses_layouts) continue;
+      output->order =
+        fused != nullptr && !fused->order.empty() ? fused->order : PreferredOrder(def.layout, step.inputs, *output);
     }
     step.may_work_in_place = def.elementwise && !step.configures && step.outputs.size() == 1;
     step.kernel = def.make(std::move(call));
@@ -235,6 +244,7 @@ class Scheduler {
     }
     Slot &copy = NewSlot(result.type, Home::kHeap);
     Step step{.title = "output", .inputs = {&result}, .outputs = {&copy}, .configures = !copy.planned};
+    step.work = {"Identity", "output"};
     ChooseKernel(kernels::Bind(ops::PrimitiveC("Identity")), {Held{&result}}, step);
     schedule_.steps.push_back(std::move(step));
     return &copy;

@@ -68,6 +68,13 @@ struct Step {
   bool may_work_in_place = false;
   /// Heap slots that no later step needs.
   std::vector<Slot *> releases;
+  /// For a profile.
+  struct {
+    std::string op;
+    std::string where;
+    Dim flops;
+    int64_t weight_bytes = 0;
+  } work;
 
   bool is_view() const { return kernel == nullptr && container_op == nullptr && branches.empty(); }
 };
@@ -76,6 +83,8 @@ struct ScheduleOptions {
   std::string device;
   std::shared_ptr<kernels::Environment> environment;
   bool debug = false;
+  /// Whether tensors may lie in memory in other orders than row-major.
+  bool chooses_layouts = true;
   /// A branch has conditions that nothing checks before it runs, so its rules run with it.
   bool in_branch = false;
 };

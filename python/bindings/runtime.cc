@@ -14,6 +14,8 @@ namespace {
 
 using kernels::Array;
 using runtime::Executable;
+using Inputs = std::map<std::string, py::object>;
+using Names = std::vector<std::string>;
 
 py::list ToNumPy(std::vector<Array> results) {
   py::list arrays;
@@ -24,10 +26,22 @@ py::list ToNumPy(std::vector<Array> results) {
 class Runner {
  public:
   template <typename Model>
-  Runner(const Model &model, int threads, bool debug)
-      : executable_(model.graph(), {.threads = threads, .debug = debug}) {}
+  Runner(const Model &model, int threads, bool debug, const Names &skipped = {})
+      : executable_(model.graph(), {.threads = threads, .debug = debug, .skipped_passes = skipped}) {}
 
-  py::list Run(const std::map<std::string, py::object> &given) {
+  py::list Run(const Inputs &given) { return Run(given, nullptr); }
+
+  py::list Profile(const Inputs &given) {
+    std::vector<runtime::StepProfile> steps;
+    Run(given, &steps);
+    py::list rows;
+    for (const auto &[op, where, start, seconds, flops, bytes] : steps) {
+      rows.append(py::make_tuple(Text(op), Text(where), start, seconds, flops, bytes));
+    }
+    return rows;
+  }
+
+  py::list Run(const Inputs &given, std::vector<runtime::StepProfile> *profile) {
     std::map<std::string, Array> inputs;
     for (const auto &input : given) {
       inputs.emplace(input.first,
@@ -36,7 +50,7 @@ class Runner {
     std::vector<Array> results;
     {
       const py::gil_scoped_release unlocked;
-      results = executable_.Run(inputs);
+      results = executable_.Run(inputs, profile);
     }
     return ToNumPy(std::move(results));
   }
@@ -95,12 +109,14 @@ PYBIND11_MODULE(_runtime, module) {
   py::register_local_exception_translator(mindspore::TranslateError);
   py::class_<Runner>(module, "Runner")
     // Tensors are read from the model's bytes, which Python may own.
-    .def(py::init<const mindspore::onnx::Model &, int, bool>(), py::keep_alive<1, 2>())
-    .def(py::init<const mindspore::mindir::Model &, int, bool>())
-    .def(py::init<const mindspore::TracedModel &, int, bool>())
-    .def("run", &Runner::Run)
+    .def(py::init<const mindspore::onnx::Model &, int, bool, mindspore::Names>(), py::keep_alive<1, 2>())
+    .def(py::init<const mindspore::mindir::Model &, int, bool, mindspore::Names>())
+    .def(py::init<const mindspore::TracedModel &, int, bool, mindspore::Names>())
+    .def("run", py::overload_cast<const mindspore::Inputs &>(&Runner::Run))
+    .def("profile", &Runner::Profile)
     .def("memory_use", &Runner::MemoryUse, py::call_guard<py::gil_scoped_release>());
   module.def("evaluate", mindspore::Evaluate);
   module.def("runner_of_gradients", mindspore::RunnerOfGradients);
+  module.def("pass_names", mindspore::runtime::PassNames);
   module.attr("MAX_THREADS") = mindspore::runtime::kMaxThreads;
 }

@@ -19,6 +19,7 @@ from primir._errors import (
 )
 from primir._export import export
 from primir._lazy import offer_lazily
+from primir._profile import Profile, ProfiledStep
 from primir._report import Container, Coverage, Diagnostic, Report, Requirement, Value
 
 if TYPE_CHECKING:
@@ -47,6 +48,8 @@ __all__ = [
     "FileError",
     "MemoryUse",
     "ModelError",
+    "Profile",
+    "ProfiledStep",
     "Report",
     "Requirement",
     "ShapeError",

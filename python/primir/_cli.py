@@ -13,7 +13,7 @@ from primir import _export
 from primir._check import Loaded, load, names_python_model, report_of
 from primir._compile import Executable
 from primir._errors import AllocationError, CheckpointError, Error, ModelError, UsageError
-from primir._native import MindirModel, OnnxModel, TracedModel
+from primir._native import MindirModel, OnnxModel, TracedModel, write_atomically
 from primir._report import Diagnostic, Report, counted, printable
 from primir._why import why
 
@@ -69,9 +69,15 @@ def run_run(arguments: argparse.Namespace, model: Loaded, report: Report) -> Non
 
     _npz.require_tensors(report.inputs, report.outputs)
     inputs = _npz.read(arguments.inputs, report.inputs)
-    results = Executable(model, threads=arguments.threads, debug=arguments.debug).run(inputs)
-    named = zip(report.outputs, results, strict=True)
+    executable = Executable(model, threads=arguments.threads, debug=arguments.debug, skip=arguments.skip)
+    named = zip(report.outputs, executable.run(inputs), strict=True)
     _npz.write(arguments.output, {output.name: result for output, result in named if result is not None})
+    if arguments.profile or arguments.trace:
+        profile = executable.profile(inputs)
+        if arguments.trace:
+            write_atomically(arguments.trace, json.dumps(profile.chrome_trace()).encode())
+        if arguments.profile:
+            print(profile)
 
 
 def run_export(arguments: argparse.Namespace, model: Loaded, report: Report) -> None:
@@ -146,6 +152,9 @@ def make_parser() -> argparse.ArgumentParser:
     run.add_argument("-o", "--output", required=True, metavar="OUTPUTS.npz", help="where to write the outputs")
     run.add_argument("--threads", type=int, metavar="N", help="by default, one for each core")
     run.add_argument("--debug", action="store_true", help="compare each node's real shape with the inferred one")
+    run.add_argument("--profile", action="store_true", help="run again, and print the time of each op and step")
+    run.add_argument("--trace", metavar="OUT.json", help="run again, and write the steps in Chrome's trace format")
+    run.add_argument("--skip", action="append", default=[], metavar="PASS", help="leave out an optimisation, or all")
     run.set_defaults(run=run_run)
 
     export = commands.add_parser("export", parents=[weighted], help="write the model as MindIR or ONNX")

@@ -1,11 +1,12 @@
 """Compiles a model and runs it. NumPy and the kernels are loaded on first use, so that checking never pays for them."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from primir._check import Loaded, Model, encodable, load, raise_if_faulty, report_of
 from primir._errors import UsageError
+from primir._profile import Profile, ProfiledStep
 from primir._report import Report
 
 
@@ -27,7 +28,7 @@ class Executable:
     report: Report
     """What checking the model found. Its `outputs` name the results of `run`."""
 
-    def __init__(self, model: Loaded, *, threads: int | None, debug: bool) -> None:
+    def __init__(self, model: Loaded, *, threads: int | None, debug: bool, skip: Iterable[str] = ()) -> None:
         from primir import _arrays, _runtime
 
         if threads is not None and not (hasattr(threads, "__index__") and 1 <= threads <= _runtime.MAX_THREADS):
@@ -37,7 +38,9 @@ class Executable:
         self._weights = model.program and model.program.made_weights()
         self._readable = _arrays.readable_container
         self._containers = {value.name: value.container for value in self.report.inputs}
-        self._runner = _runtime.Runner(model.checked, threads or 0, debug)  # type: ignore[arg-type]
+        skipped = [encodable(str(name)) for name in ([skip] if isinstance(skip, str) else skip)]
+        skipped = _runtime.pass_names() if skipped == ["all"] else skipped
+        self._runner = _runtime.Runner(model.checked, threads or 0, debug, skipped)  # type: ignore[arg-type]
 
     def run(self, inputs: Mapping[str, object]) -> list[Any]:
         """Compute the outputs, as new arrays. Other Python threads run meanwhile.
@@ -52,13 +55,20 @@ class Executable:
             ShapeError, DTypeError: The model does not accept these inputs, or an index is out of range.
             AllocationError: Memory ran out.
         """
+        return self._runner.run(self._arguments(inputs))
+
+    def profile(self, inputs: Mapping[str, object]) -> Profile:
+        """Run once, and time each step. The first run at any sizes is slower than the next."""
+        return Profile(tuple(ProfiledStep(*row) for row in self._runner.profile(self._arguments(inputs))))
+
+    def _arguments(self, inputs: Mapping[str, object]) -> dict[str, object]:
         if not isinstance(inputs, Mapping) or not all(isinstance(name, str) for name in inputs):
             raise UsageError("the inputs must be a dict from names to arrays")
         if self._weights and (replaced := self._weights.replaced()) is not None:
             raise UsageError(f"the parameter '{replaced.name}' has another shape or dtype now: compile the model again")
-        return self._runner.run(
-            {encodable(name): self._readable(name, value, self._containers.get(name)) for name, value in inputs.items()}
-        )
+        return {
+            encodable(name): self._readable(name, value, self._containers.get(name)) for name, value in inputs.items()
+        }
 
     @property
     def memory_use(self) -> MemoryUse:
@@ -66,7 +76,12 @@ class Executable:
 
 
 def compile(
-    model: Model, *specs: object, dims: Mapping[str, int] | None = None, threads: int | None = None, debug: bool = False
+    model: Model,
+    *specs: object,
+    dims: Mapping[str, int] | None = None,
+    threads: int | None = None,
+    debug: bool = False,
+    skip: Iterable[str] = (),
 ) -> Executable:
     """Check a model, read its weights and make it ready to run.
 
@@ -74,9 +89,10 @@ def compile(
         model, specs, dims: As for `primir.check`. Weights in other files are found only if `model` is a path.
         threads: By default, one for each core.
         debug: Run every node as written, and raise if its real shape differs from the inferred one.
+        skip: The names of optimisations to leave out, such as `["attention"]`, or `"all"`.
 
     Raises:
         ShapeError, DTypeError: The model is at fault, or has an op without a kernel.
         FileError: The model or its weights cannot be read.
     """
-    return Executable(load(model, specs, dims), threads=threads, debug=debug)
+    return Executable(load(model, specs, dims), threads=threads, debug=debug, skip=skip)

@@ -14,6 +14,9 @@ std::vector<kernels::KernelDef> TrainingKernels();
 
 kernels::KernelDef FullMatchKernelDef();
 
+/// Whether a user has registered a kernel for `op` on this device, which fusion must not bypass.
+bool HasForeignKernel(std::string_view op);
+
 /// The portable kernel for the same call, for the cases that a tuned one leaves alone.
 inline std::unique_ptr<kernels::Kernel> PortableKernel(const kernels::Call &call) {
   return kernels::KernelFor(call, kernels::kPortable).make(call);

@@ -14,10 +14,6 @@ HWY_BEFORE_NAMESPACE();
 namespace mindspore::runtime::HWY_NAMESPACE {
 namespace {
 
-// A tile of the product stays in registers: there are 32 of them with the widest vectors, and otherwise 16.
-constexpr int kTileRows = 6;
-constexpr int kTileVectors = hn::MaxLanes(kD) >= 16 ? 4 : 2;
-
 /// `last` is how many lanes of the last vector are inside the product.
 template <int kRows, int kVectors>
 void Tile(int64_t k, Matrix a, Matrix b, float *c, int64_t n, int64_t last) {
@@ -80,6 +76,31 @@ void MultiplyMatrices(int64_t m, int64_t n, int64_t k, Matrix a, Matrix b, float
   }
 }
 
+void CopyScaled(int64_t rows, int64_t columns, Matrix from, float scale, float *to, int64_t down) {
+  if (from.across == 1) {
+    for (int64_t i = 0; i < rows; ++i) {
+      for (int64_t j = 0; j < columns; j += Width()) {
+        const int64_t count = std::min(Width(), columns - j);
+        StoreSome(hn::Mul(LoadSome(from.data + i * from.down + j, 1, count), All(scale)), to + i * down + j, 1, count);
+      }
+    }
+    return;
+  }
+  // A few columns at a time, so that the lines that are read stay in the cache until all of them is used.
+  constexpr int64_t kBand = 8;
+  for (int64_t first = 0; first < columns; first += kBand) {
+    const int64_t count = std::min(kBand, columns - first);
+    for (int64_t i = 0; i < rows; ++i) {
+      const float *source = from.data + i * from.down + first * from.across;
+      float *target = to + i * down + first;
+#pragma GCC unroll 8
+      for (int64_t j = 0; j < kBand; ++j) {
+        if (j < count) target[j] = source[j * from.across] * scale;
+      }
+    }
+  }
+}
+
 }  // namespace mindspore::runtime::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
@@ -87,6 +108,11 @@ HWY_AFTER_NAMESPACE();
 namespace mindspore::runtime {
 
 HWY_EXPORT(MultiplyMatrices);
+HWY_EXPORT(CopyScaled);
+
+void CopyMatrix(int64_t rows, int64_t columns, Matrix from, float scale, float *to, int64_t down) {
+  HWY_DYNAMIC_DISPATCH(CopyScaled)(rows, columns, from, scale, to, down);
+}
 
 void Multiply(int64_t m, int64_t n, int64_t k, Matrix a, Matrix b, float *c) {
   HWY_DYNAMIC_DISPATCH(MultiplyMatrices)(m, n, k, a, b, c);

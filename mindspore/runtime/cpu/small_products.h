@@ -24,4 +24,7 @@ inline bool CanMultiply(int64_t m, Matrix a, Matrix b) {
 /// Writes the `m` by `n` product of `a` and `b` to the row-major `c`, on this thread. Needs `CanMultiply`.
 void Multiply(int64_t m, int64_t n, int64_t k, Matrix a, Matrix b, float *c);
 
+/// Writes `from` times `scale` to a matrix whose rows are contiguous and `down` apart.
+void CopyMatrix(int64_t rows, int64_t columns, Matrix from, float scale, float *to, int64_t down);
+
 }  // namespace mindspore::runtime

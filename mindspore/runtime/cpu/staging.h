@@ -1,7 +1,10 @@
 #pragma once
 
+#include <atomic>
+
 #include "kernels/copy.h"
 #include "kernels/kernel.h"
+#include "runtime/cpu/threads.h"
 
 namespace mindspore::runtime {
 
@@ -28,6 +31,28 @@ inline kernels::Array InOrder(const kernels::Call &call, const kernels::Array &a
   Copy(array, copy, call.splitter());
   return copy;
 }
+
+/// The elements of operand `i` in this order, until the kernel returns. Null if it is left out.
+inline const float *FloatsOf(const kernels::Call &call, size_t i, kernels::IntSpan order = {}) {
+  if (!call.Has(i)) return nullptr;
+  return HasOrder(call.In(i), order) ? call.In(i).data<float>() : InOrder(call, call.In(i), order).data<float>();
+}
+
+/// Scratch memory for each thread of one `ParallelFor`.
+class ThreadRooms {
+ public:
+  ThreadRooms(const kernels::Call &call, int64_t floats)
+      : floats_((floats + kLine - 1) / kLine * kLine), first_(call.Scratch<float>(floats_ * ThreadLimit()).data()) {}
+
+  float *Take() { return first_ + floats_ * taken_++; }
+
+ private:
+  static constexpr int64_t kLine = kernels::kAlignment / sizeof(float);
+
+  int64_t floats_;
+  float *first_;
+  std::atomic<int64_t> taken_ = 0;
+};
 
 /// Lets `write` fill an array of this order, and sees that the call's output ends up with its elements.
 template <typename Write>

@@ -16,6 +16,8 @@ void SplitAmongThreads(int64_t count, kernels::RangeBody body) {
   }
 }
 
+int64_t ThreadLimit() { return omp_get_max_threads(); }
+
 void EndThreadsBeforeFork() {
   pthread_atfork([] { omp_pause_resource_all(omp_pause_soft); }, nullptr, nullptr);
 }

@@ -10,6 +10,9 @@ constexpr int kMaxThreads = 1024;
 
 void SplitAmongThreads(int64_t count, kernels::RangeBody body);
 
+/// Among how many threads at most that splits.
+int64_t ThreadLimit();
+
 /// Threads do not survive `fork`, and a child would wait for them for ever. From this call on, they are ended first.
 void EndThreadsBeforeFork();
 

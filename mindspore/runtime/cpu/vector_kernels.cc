@@ -141,8 +141,11 @@ void LayerNormalizationGrad(const Call &call) {
 std::vector<KernelDef> VectorKernels() {
   const VectorRows &rows = BestVectorRows();
   std::vector<KernelDef> kernels = {
-    OnlyIf(Elementwise("onnx.Gelu", rows.exact_gelu),
-           [](const Call &call) { return call.op().StringAttr("approximate") == "none"; }),
+    kernels::ElementwiseKernel("onnx.Gelu", {},
+                               [&rows](const Call &call) {
+                                 return call.op().StringAttr("approximate") == "none" ? rows.exact_gelu
+                                                                                      : rows.tanh_gelu;
+                               }),
     OnlyIf(Elementwise("Pow", rows.power), [](const Call &call) { return call.In(1).dtype() == kNumberTypeFloat32; }),
     {.op = "ReduceSum", .make = kernels::StridedKernel(ReduceSum<false>)},
     {.op = "ReduceMean", .make = kernels::StridedKernel(ReduceSum<true>)},

@@ -11,6 +11,8 @@
 
 #include "utils/namespace.h"
 
+#define PRIMIR_INLINE_LAMBDA __attribute__((always_inline))
+
 HWY_BEFORE_NAMESPACE();
 namespace mindspore::runtime::HWY_NAMESPACE {
 
@@ -19,9 +21,17 @@ using Floats = hn::ScalableTag<float>;
 using V = hn::Vec<Floats>;
 constexpr Floats kD;
 
+// A tile of a product stays in registers: there are 32 of them with the widest vectors, and otherwise 16.
+constexpr int kTileRows = 6;
+constexpr int kTileVectors = hn::MaxLanes(kD) >= 16 ? 4 : 2;
+
 HWY_INLINE int64_t Width() { return static_cast<int64_t>(hn::Lanes(kD)); }
 HWY_INLINE V All(float value) { return hn::Set(kD, value); }
 HWY_INLINE float Total(V v) { return hn::GetLane(hn::SumOfLanes(kD, v)); }
+
+// Comparisons, unlike Min and Max, pass on a NaN on every processor.
+HWY_INLINE V AtLeast(V x, V bound) { return hn::IfThenElse(hn::Lt(x, bound), bound, x); }
+HWY_INLINE V AtMost(V x, V bound) { return hn::IfThenElse(hn::Gt(x, bound), bound, x); }
 
 /// Up to a vector of elements that are `step` apart. The other lanes are `filler`.
 HWY_INLINE V LoadSome(const float *from, int64_t step, int64_t count, float filler = 0) {

@@ -18,9 +18,6 @@ namespace {
 using kernels::Row;
 using kernels::RowParameters;
 
-// Comparisons, unlike Min and Max, pass on a NaN on every processor.
-HWY_INLINE V AtLeast(V x, V bound) { return hn::IfThenElse(hn::Lt(x, bound), bound, x); }
-HWY_INLINE V AtMost(V x, V bound) { return hn::IfThenElse(hn::Gt(x, bound), bound, x); }
 HWY_INLINE V KeepingNan(V x, V result) { return hn::IfThenElse(hn::Eq(x, x), result, x); }
 
 /// Highway's Exp is defined up to 104, by when it has overflowed.
@@ -77,6 +74,13 @@ HWY_INLINE V SigmoidOf(V x, RowParameters /*unused*/) {
 
 HWY_INLINE V GeluOf(V x, RowParameters /*unused*/) {
   return hn::Mul(hn::Mul(x, All(0.5F)), hn::Add(All(1), ErrorFunction(hn::Mul(x, All(0.707106781F)))));
+}
+
+HWY_INLINE V SwishOf(V x, RowParameters p) { return hn::Mul(x, SigmoidOf(hn::Mul(x, All(p[0])), p)); }
+
+/// `(1 + tanh(u))/2` is the sigmoid of `2*u`.
+HWY_INLINE V TanhGeluOf(V x, RowParameters p) {
+  return hn::Mul(x, SigmoidOf(hn::Mul(x, Polynomial(hn::Mul(x, x), 1.595769122F, 0.071354816F)), p));
 }
 
 HWY_INLINE V Plus(V x, V y) { return hn::Add(x, y); }
@@ -184,9 +188,9 @@ void Softmax(const float *x, float *y, int64_t length, bool logarithm) {
   }
 }
 
-/// The mean, and one over the deviation.
-HWY_INLINE std::pair<float, float> StatisticsOf(const float *x, int64_t length, float epsilon) {
-  const auto mean = static_cast<float>(SumOf(x, 1, length) / static_cast<double>(length));
+/// The mean, or unless it `centres` zero, and one over the deviation from that.
+HWY_INLINE std::pair<float, float> StatisticsOf(const float *x, int64_t length, float epsilon, bool centres = true) {
+  const float mean = centres ? static_cast<float>(SumOf(x, 1, length) / static_cast<double>(length)) : 0;
   V squares = All(0);
   for (int64_t i = 0; i < length; i += Width()) {
     const V centered = hn::Sub(LoadSome(x + i, 1, std::min(Width(), length - i), mean), All(mean));
@@ -195,14 +199,27 @@ HWY_INLINE std::pair<float, float> StatisticsOf(const float *x, int64_t length, 
   return {mean, 1 / std::sqrt(Total(squares) / static_cast<float>(length) + epsilon)};
 }
 
-void LayerNorm(const float *x, const float *scale, const float *bias, float *y, int64_t length, float epsilon) {
-  const auto [mean, inverse] = StatisticsOf(x, length, epsilon);
+template <bool kCentres>
+void Normalise(const float *x, const float *scale, const float *bias, float *y, int64_t length, float epsilon) {
+  const auto [mean, inverse] = StatisticsOf(x, length, epsilon, kCentres);
   for (int64_t i = 0; i < length; i += Width()) {
     const int64_t count = std::min(Width(), length - i);
     const V standard = hn::Mul(hn::Sub(LoadSome(x + i, 1, count), All(mean)), All(inverse));
-    StoreSome(
-      hn::MulAdd(standard, LoadSome(scale + i, 1, count), bias != nullptr ? LoadSome(bias + i, 1, count) : All(0)),
-      y + i, 1, count);
+    StoreSome(hn::MulAdd(standard, scale != nullptr ? LoadSome(scale + i, 1, count) : All(1),
+                         bias != nullptr ? LoadSome(bias + i, 1, count) : All(0)),
+              y + i, 1, count);
+  }
+}
+
+void Rotate(const float *x, const float *cosines, const float *sines, float *y, int64_t half) {
+  for (int64_t i = 0; i < half; i += Width()) {
+    const int64_t count = std::min(Width(), half - i);
+    const V first = LoadSome(x + i, 1, count);
+    const V second = LoadSome(x + half + i, 1, count);
+    const V kept_first = hn::Mul(first, LoadSome(cosines + i, 1, count));
+    const V kept_second = hn::Mul(second, LoadSome(cosines + half + i, 1, count));
+    StoreSome(hn::NegMulAdd(second, LoadSome(sines + i, 1, count), kept_first), y + i, 1, count);
+    StoreSome(hn::MulAdd(first, LoadSome(sines + half + i, 1, count), kept_second), y + half + i, 1, count);
   }
 }
 
@@ -250,28 +267,23 @@ void LayerNormGradient(const float *x, const float *scale, const float *dy, floa
 }  // namespace
 
 void FillVectorRows(VectorRows *rows) {
-  rows->elementwise = {{"Exp", MapRow<ExpOf>},
-                       {"Erf", MapRow<ErfOf>},
-                       {"Tanh", MapRow<TanhOf>},
-                       {"Sqrt", MapRow<SqrtOf>},
-                       {"Neg", MapRow<NegOf>},
-                       {"Reciprocal", MapRow<ReciprocalOf>},
-                       {"ReLU", MapRow<ReluOf>},
-                       {"LeakyRelu", MapRow<LeakyReluOf>},
-                       {"Sigmoid", MapRow<SigmoidOf>},
-                       {"HSwish", MapRow<HardSwishOf>},
-                       {"onnx.HardSigmoid", MapRow<HardSigmoidOf>},
-                       {"Add", ZipRow<Plus>},
-                       {"Sub", ZipRow<Minus>},
-                       {"Mul", ZipRow<Times>},
-                       {"onnx.Div", ZipRow<Over>},
-                       {"Maximum", ZipRow<Larger>},
-                       {"Minimum", ZipRow<Smaller>}};
+  rows->elementwise = {{"Exp", MapRow<ExpOf>},          {"Erf", MapRow<ErfOf>},
+                       {"Tanh", MapRow<TanhOf>},        {"Sqrt", MapRow<SqrtOf>},
+                       {"Neg", MapRow<NegOf>},          {"Reciprocal", MapRow<ReciprocalOf>},
+                       {"ReLU", MapRow<ReluOf>},        {"LeakyRelu", MapRow<LeakyReluOf>},
+                       {"Sigmoid", MapRow<SigmoidOf>},  {"onnx.Swish", MapRow<SwishOf>},
+                       {"HSwish", MapRow<HardSwishOf>}, {"onnx.HardSigmoid", MapRow<HardSigmoidOf>},
+                       {"Add", ZipRow<Plus>},           {"Sub", ZipRow<Minus>},
+                       {"Mul", ZipRow<Times>},          {"onnx.Div", ZipRow<Over>},
+                       {"Maximum", ZipRow<Larger>},     {"Minimum", ZipRow<Smaller>}};
   rows->exact_gelu = MapRow<GeluOf>;
+  rows->tanh_gelu = MapRow<TanhGeluOf>;
   rows->power = PowerRow;
   rows->add_up = AddUp;
   rows->softmax = Softmax;
-  rows->layer_norm = LayerNorm;
+  rows->layer_norm = Normalise<true>;
+  rows->rms_norm = Normalise<false>;
+  rows->rotate = Rotate;
   rows->softmax_gradient = SoftmaxGradient;
   rows->layer_norm_gradient = LayerNormGradient;
 }

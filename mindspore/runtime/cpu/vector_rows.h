@@ -13,12 +13,16 @@ struct VectorRows {
   /// By the name of the op.
   std::vector<std::pair<std::string_view, kernels::RowFunction>> elementwise;
   kernels::RowFunction exact_gelu;
+  kernels::RowFunction tanh_gelu;
   kernels::RowFunction power;
   /// For `kernels::Accumulate`.
   void (*add_up)(const kernels::Row &);
   void (*softmax)(const float *x, float *y, int64_t length, bool logarithm);
-  /// `bias` may be null.
+  /// `scale` and `bias` may be null.
   void (*layer_norm)(const float *x, const float *scale, const float *bias, float *y, int64_t length, float epsilon);
+  decltype(layer_norm) rms_norm;
+  /// Turns each element of the first half of `x` with the same one of the second.
+  void (*rotate)(const float *x, const float *cosines, const float *sines, float *y, int64_t half);
   void (*softmax_gradient)(const float *y, const float *dy, float *dx, int64_t length, bool logarithm);
   /// It adds to `sums`, which holds the gradient of the scale and then that of the bias.
   void (*layer_norm_gradient)(const float *x, const float *scale, const float *dy, float *dx, float *sums,

@@ -50,7 +50,7 @@ class _Graph:
         self.trained = [(x, x.requires_grad) for x, _ in program.trace.weights.values()]
         self.changed_inputs = program.changed_inputs
         self.names = [name for name, *_ in program.model.inputs()]
-        self.runner = Runner(program.model, 0, False)
+        self.runner = Runner(program.model, 0, False, [])
 
     def is_current(self) -> bool:
         unchanged = all(cell._version == version and cell.training == mode for cell, version, mode in self.cells)

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <memory>
+
+#include "kernels/environment.h"
+
+namespace mindspore::runtime {
+
+/// A weight as a matrix, cut into the panels that `PanelFunctions` read from start to end.
+class PackedWeights {
+ public:
+  enum class Form : uint8_t {
+    kMatrix,
+    kTransposedMatrix,
+    /// `[out, in, *kernel]`, with a row for each tap and input channel.
+    kFilters,
+    /// `[channels, 1, *kernel]`, as one panel with a row for each tap.
+    kDepthwise,
+  };
+
+  PackedWeights(tensor::TensorPtr weight, Form form);
+
+  /// Packs the weight if it has changed since the last time. Throws if it cannot be read.
+  void Update(kernels::Splitter splitter);
+
+  const tensor::Tensor &weight() const { return *weight_; }
+  Form form() const { return form_; }
+  int64_t depth() const { return depth_; }
+  int64_t columns() const { return columns_; }
+  /// The panel whose first column is this.
+  const float *Panel(int64_t column) const { return panels_.get() + column * depth_; }
+
+ private:
+  void Allocate();
+  void PackPanel(const float *elements, int64_t column) const;
+
+  tensor::TensorPtr weight_;
+  Form form_;
+  int64_t columns_;
+  int64_t depth_;
+  int64_t panel_width_;
+  std::shared_ptr<float> panels_;
+  std::optional<uint64_t> version_;
+};
+
+}  // namespace mindspore::runtime

@@ -1,0 +1,128 @@
+#include "runtime/cpu/fused_kernels.h"
+#include "runtime/fusion/chains.h"
+#include "runtime/fusion/passes.h"
+
+namespace mindspore::runtime {
+namespace {
+
+DimSpan BatchOf(const AnfNode &matrices) { return DimsOf(matrices).first(DimsOf(matrices).size() - 2); }
+
+bool HasMatricesOf(const AnfNode &a, const AnfNode &b) {
+  return DimsOf(a).size() >= 2 && DimsOf(b).size() >= 2 && std::ranges::equal(DimsOf(a).last(2), DimsOf(b).last(2));
+}
+
+/// Whether `node` is a product of as many matrices on either side.
+bool IsBatchedProduct(const CNode &node) {
+  const auto is_like_result = [&](const AnfNodePtr &operand) {
+    return DimsOf(*operand).size() == DimsOf(node).size() && std::ranges::equal(BatchOf(*operand), BatchOf(node));
+  };
+  return DimsOf(node).size() >= 2 && is_like_result(node.input(1)) && is_like_result(node.input(2));
+}
+
+/// By how much an Expand repeats each matrix in turn, if that is all that it does.
+std::optional<int64_t> RepeatOf(const CNode &expand) {
+  const AnfNode &operand = *expand.input(1);
+  const size_t rank = DimsOf(expand).size();
+  if (rank < 3 || DimsOf(operand).size() != rank || !HasMatricesOf(expand, operand)) return std::nullopt;
+  const Dim repeat = BatchOf(expand).back();
+  const bool only_last = std::ranges::equal(DimsOf(expand).first(rank - 3), DimsOf(operand).first(rank - 3));
+  return only_last && BatchOf(operand).back() == 1 && repeat.is_static() && repeat != 0 ? std::optional(repeat.value())
+                                                                                        : std::nullopt;
+}
+
+/// Looks through the nodes that only scale, transpose, regroup or repeat the matrices of an operand.
+AttentionOperand Unwrap(const GraphView &graph, AnfNodePtr &value, CNodes &members) {
+  AttentionOperand operand;
+  while (const CNodePtr node = graph.UsersOf(*value).size() == 1 ? graph.Free(value) : nullptr) {
+    const std::string_view op = OpName(*node);
+    size_t inner = 1;
+    if (op == "Mul" || op == "onnx.Div") {
+      inner = op == "Mul" && NumberOf(*node->input(1)) ? 2 : 1;
+      const std::optional<float> number = NumberOf(*node->input(3 - inner));
+      if (!number || !SameDims(*node, *node->input(inner))) break;
+      operand.scale *= op == "Mul" ? *number : 1 / *number;
+    } else if (SwapsLastAxes(*node)) {
+      operand.transposed = !operand.transposed;
+    } else if (const std::optional<int64_t> repeat = op == "onnx.Expand" ? RepeatOf(*node) : std::nullopt) {
+      operand.repeat *= *repeat;
+    } else if (!IsReshape(*node) || !HasMatricesOf(*node, *node->input(1))) {
+      break;
+    }
+    members.push_back(node);
+    value = node->input(inner);
+  }
+  return operand;
+}
+
+bool NormalisesLastAxis(const CNode &softmax) {
+  const auto op = kernels::Bind(*softmax.primitive());
+  const size_t rank = DimsOf(softmax).size();
+  const kernels::Extents axes = op->HasAttr("flatten")
+                                  ? kernels::Extents{op->Attr<int64_t>("axis")}
+                                  : kernels::Extents(op->IntsAttr("axis").begin(), op->IntsAttr("axis").end());
+  return axes.size() == 1 && kernels::AxisIndex(axes[0], rank) + 1 == rank;
+}
+
+/// The chain that computes an operand of `user`, whose leaf that `is_source` gives nothing to any other node.
+struct Stage {
+  Chain chain;
+  CNodePtr source;
+  size_t source_leaf;
+};
+
+template <typename Predicate>
+std::optional<Stage> StageFor(const GraphView &graph, const CNodePtr &user, Predicate is_source) {
+  const AnfNodePtr &value = user->input(1);
+  if (graph.UsersOf(*value).size() != 1) return std::nullopt;
+  Chain chain = ChainFor(graph, value);
+  for (size_t leaf = 0; leaf < chain.leaves.size(); ++leaf) {
+    const CNodePtr source = graph.Free(chain.leaves[leaf]);
+    if (source != nullptr && IsFloat(*source) && SameDims(*source, *value) && is_source(*source) &&
+        (source == value || graph.IsUsedOnlyBy(*source, chain.members))) {
+      return Stage{std::move(chain), source, leaf};
+    }
+  }
+  return std::nullopt;
+}
+
+/// Adds the stage's nodes and its other leaves, and gives what the kernel needs of it.
+AttentionStage Take(Stage stage, CNodes &members, AnfNodePtrList &operands) {
+  members.insert(members.end(), stage.chain.members.begin(), stage.chain.members.end());
+  members.push_back(stage.source);
+  AttentionStage taken{.program = std::move(stage.chain.program), .first_operand = operands.size()};
+  stage.chain.leaves[stage.source_leaf] = NewValueNode(kNone);
+  taken.leaf_count = stage.chain.leaves.size();
+  operands.insert(operands.end(), stage.chain.leaves.begin(), stage.chain.leaves.end());
+  return taken;
+}
+
+}  // namespace
+
+void FuseAttention(GraphView &graph) {
+  const auto is_softmax = [](const CNode &node) {
+    return (OpName(node) == "onnx.Softmax" || OpName(node) == "Softmax") && NormalisesLastAxis(node);
+  };
+  const auto is_product = [](const CNode &node) { return OpName(node) == "onnx.MatMul" && IsBatchedProduct(node); };
+  for (const CNodePtr &node : graph.nodes()) {
+    if (graph.Free(node, "onnx.MatMul") == nullptr || !IsBatchedProduct(*node)) continue;
+    std::optional<Stage> weights = StageFor(graph, node, is_softmax);
+    std::optional<Stage> scores = weights ? StageFor(graph, weights->source, is_product) : std::nullopt;
+    if (!weights || !scores) continue;
+
+    CNodes members = {node};
+    AnfNodePtrList operands = {scores->source->input(1), scores->source->input(2), node->input(2)};
+    const Attention attention{.queries = Unwrap(graph, operands[0], members),
+                              .keys = Unwrap(graph, operands[1], members),
+                              .values = Unwrap(graph, operands[2], members),
+                              .before_softmax = Take(std::move(*scores), members, operands),
+                              .after_softmax = Take(std::move(*weights), members, operands)};
+    const auto op = std::make_shared<FusedOp>("Attention", AttentionKernel(attention));
+    // Heads are usually put side by side next, which then needs no copy.
+    const CNodePtr user = graph.OnlyUser(*node);
+    const auto perm = user != nullptr && OpName(*user) == "Transpose" ? PermOf(*user) : std::nullopt;
+    if (perm && perm->back() + 1 == std::ssize(*perm)) op->order = *perm;
+    graph.Replace(node, members, op, operands);
+  }
+}
+
+}  // namespace mindspore::runtime

@@ -1,0 +1,57 @@
+#include "runtime/cpu/fused_kernels.h"
+#include "runtime/fusion/passes.h"
+#include "runtime/fusion/pattern.h"
+
+namespace mindspore::runtime {
+namespace {
+
+enum : uint8_t { kInput, kEpsilon };
+
+bool AveragesLastAxis(const CNode &node) {
+  const size_t rank = DimsOf(*node.input(1)).size();
+  const std::optional<kernels::Extents> axes = node.size() > 2 ? IntsOf(*node.input(2)) : std::nullopt;
+  return axes && axes->size() == 1 && kernels::AxisIndex(axes->front(), rank) + 1 == rank &&
+         DimsOf(node).size() == rank;
+}
+
+Pattern Mean(Pattern of) { return Apply("ReduceMean", {std::move(of)}, AveragesLastAxis); }
+
+Pattern OverRootMeanSquare(const Pattern &x) {
+  const Pattern square = Sum(Mean(Times(1, {x, x})), Capture(kEpsilon));
+  return Either({Times(1, {x, Over(Apply("Sqrt", {square}))}), Times(1, {x, Apply("Pow", {square, Number(-0.5)})})});
+}
+
+/// Takes in the only user of the last member if that is `op` with a vector over the last axis, and gives the vector.
+AnfNodePtr TakeVector(const GraphView &graph, std::string_view op, CNodePtr &last, CNodes &members) {
+  const CNodePtr user = graph.OnlyUser(*last);
+  if (user == nullptr || OpName(*user) != op || !LiesAlong(*OtherOperand(*user, *last), *last, 1)) {
+    return NewValueNode(kNone);
+  }
+  AnfNodePtr vector = OtherOperand(*user, *last);
+  last = members.emplace_back(user);
+  return vector;
+}
+
+}  // namespace
+
+void RecogniseNorms(GraphView &graph) {
+  const Pattern x = Capture(kInput);
+  const std::array forms = {std::pair(OverRootMeanSquare(Apply("Sub", {x, Mean(x)})), true),
+                            std::pair(OverRootMeanSquare(x), false)};
+  for (const CNodePtr &node : graph.nodes()) {
+    if (OpName(*node) != "Mul" && OpName(*node) != "onnx.Div") continue;
+    for (const auto &[form, centres] : forms) {
+      std::optional<Match> match = Find(graph, form, node);
+      const std::optional<float> epsilon = match ? NumberOf(*match->captures[kEpsilon]) : std::nullopt;
+      if (!match || !epsilon) continue;
+      CNodePtr last = node;
+      const AnfNodePtr scale = TakeVector(graph, "Mul", last, match->members);
+      const AnfNodePtr bias = TakeVector(graph, "Add", last, match->members);
+      graph.Replace(last, match->members,
+                    std::make_shared<FusedOp>(centres ? "LayerNorm" : "RMSNorm", NormKernel(*epsilon, centres)),
+                    {match->captures[kInput], scale, bias});
+    }
+  }
+}
+
+}  // namespace mindspore::runtime

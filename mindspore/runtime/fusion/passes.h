@@ -1,0 +1,22 @@
+#pragma once
+
+#include "runtime/fusion/graph_view.h"
+
+namespace mindspore::runtime {
+
+/// GELU, SiLU and hard swish that are spelt out become one op.
+void RecogniseActivations(GraphView &graph);
+/// So do layer and RMS normalisation over the last axis.
+void RecogniseNorms(GraphView &graph);
+/// So does a rotary embedding that turns the two halves of the last axis.
+void RecogniseRotary(GraphView &graph);
+/// Two products around a softmax, with the element-wise ops between them, work on a few rows of scores at a time.
+void FuseAttention(GraphView &graph);
+/// A convolution or a product with a weight gets that packed, and takes in the bias, scale, residual and activation.
+void FuseProducts(GraphView &graph);
+/// Such products of one input share a step.
+void MergeProjections(GraphView &graph);
+/// Element-wise ops whose results nothing else needs make one pass over memory.
+void FuseChains(GraphView &graph);
+
+}  // namespace mindspore::runtime
