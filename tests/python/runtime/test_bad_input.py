@@ -35,7 +35,7 @@ def assert_refuses(inputs, body, good, change, error, message):
         ({"\udcff": floats(1)}, UsageError, "no input called"),
         ({"y": [[1], [2, 3]]}, UsageError, "'y' cannot be read as an array"),
         ({"y": np.zeros(2)}, DTypeError, r"'y' must be float32\[n\], but is float64\[2\]"),
-        ({"y": np.array(["a", "b"])}, DTypeError, "'y' has the dtype str"),
+        ({"y": np.array(["a", "b"])}, DTypeError, r"'y' must be float32\[n\], but is string"),
         ({"y": object()}, DTypeError, "'y' has the dtype object"),
         ({"y": floats(2, 1)}, ShapeError, r"'y' must be float32\[n\], but is float32\[2, 1\]"),
         ({"x": floats(2, 4)}, ShapeError, r"'x' must be float32\[n, 3\], but is float32\[2, 4\]"),
