@@ -27,6 +27,7 @@ GROUPS = {
     "standard": "number + complex + bool + string",
     "float8": "float8e4m3fn + float8e4m3fnuz + float8e5m2 + float8e5m2fnuz",
     "float6": "float6e2m3 + float6e3m2",
+    "quantized": "int8 + uint8 + int16 + uint16 + int4 + uint4 + int2 + uint2 + float8 + float6 + float4e2m1",
     "all": "standard + float8 + float8e8m0 + float6 + float4e2m1 + int4 + uint4 + int2 + uint2",
 }
 

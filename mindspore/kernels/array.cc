@@ -4,12 +4,14 @@
 
 #include "kernels/copy.h"
 #include "kernels/memory.h"
+#include "kernels/small_types.h"
 #include "utils/checked_math.h"
 #include "utils/text.h"
 
 namespace mindspore::kernels {
 
-Array::Array(TypeId dtype, IntSpan shape) : dtype_(dtype), item_size_(static_cast<int64_t>(DTypeBits(dtype) / 8)) {
+Array::Array(TypeId dtype, IntSpan shape)
+    : dtype_(dtype), item_size_(static_cast<int64_t>((DTypeBits(dtype) + 7) / 8)) {
   if (dtype != kTypeUnknown && item_size_ == 0) {
     throw TypeError(fmt::format("tensors of dtype {} can be checked, but not computed with", DTypeName(dtype)));
   }
@@ -53,6 +55,12 @@ Array Array::FromShapeInfo(TypeId dtype, void *data, IntSpan shape_info) {
 Array Array::FromTensor(const tensor::TensorPtr &tensor) {
   MS_EXCEPTION_IF_NULL(tensor);
   Array array(tensor->data_type(), tensor->shape());
+  if (kSubByteTypes.contains(array.dtype())) {
+    HeapMemoryManager().allocate_memory(array);
+    UnpackBits(static_cast<const std::byte *>(std::as_const(*tensor).data_c()), DTypeBits(array.dtype()),
+               {array.bytes(), array.byte_size()});
+    return array;
+  }
   // A writable pointer would count as a change.
   array.Attach(const_cast<void *>(std::as_const(*tensor).data_c()), tensor);
   array.source_ = tensor.get();
@@ -119,6 +127,11 @@ Array Array::Reshaped(IntSpan shape) const {
 
 tensor::TensorPtr Array::ToTensor() const {
   auto tensor = std::make_shared<tensor::Tensor>(dtype_, ShapeVector(shape_.begin(), shape_.end()));
+  if (kSubByteTypes.contains(dtype_)) {
+    const Array dense = Duplicate(*this);
+    PackBits({dense.bytes(), dense.byte_size()}, DTypeBits(dtype_), static_cast<std::byte *>(tensor->data_c()));
+    return tensor;
+  }
   CopyInto(dtype_, tensor->data_c());
   return tensor;
 }

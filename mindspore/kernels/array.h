@@ -39,7 +39,7 @@ template <> inline constexpr TypeId kDTypeOf<double> = kNumberTypeFloat64;
 /// A tensor as kernels see it: a dtype, a shape, strides and perhaps storage. Copies and views share the storage.
 class Array {
  public:
-  /// Without storage. Throws TypeError for a dtype whose elements are not whole bytes.
+  /// Without storage. An element of fewer than 8 bits takes the low end of a byte.
   explicit Array(TypeId dtype = kTypeUnknown, IntSpan shape = {});
 
   /// With uninitialised storage from the heap.
@@ -52,7 +52,7 @@ class Array {
                     std::shared_ptr<const void> owner = nullptr);
   /// The same, described as `{rank, sizes..., strides..., extras, element-wise stride, order}`.
   static Array FromShapeInfo(TypeId dtype, void *data, IntSpan shape_info);
-  /// A view of a constant or a weight, for reading. Loads its data.
+  /// A view of a constant or a weight, for reading. Loads its data. Elements of fewer than 8 bits are copied.
   static Array FromTensor(const tensor::TensorPtr &tensor);
 
   TypeId dtype() const { return dtype_; }

@@ -4,6 +4,7 @@
 
 #include "kernels/loop_nest.h"
 #include "kernels/scalar_types.h"
+#include "kernels/small_types.h"
 
 namespace mindspore::kernels {
 namespace {
@@ -69,7 +70,7 @@ RowFunction CopyRow(const Array &from, const Array &to) {
 }  // namespace
 
 bool CanConvert(TypeId from, TypeId to) {
-  constexpr TypeSet kConvertible = kNativeTypes | kHalfTypes;
+  constexpr TypeSet kConvertible = kNativeTypes | kHalfTypes | kSmallTypes;
   return from == to || (kConvertible.contains(from) && kConvertible.contains(to));
 }
 
@@ -78,6 +79,10 @@ void Copy(const Array &from, const Array &to, Splitter splitter) {
     throw UsageError(fmt::format("cannot copy {} to {} before both have a dtype and storage", from, to));
   }
   if (from.shape() != to.shape()) (void)from.BroadcastTo(to.shape());  // Throws if it does not.
+  if (from.dtype() != to.dtype() && (kSmallTypes.contains(from.dtype()) || kSmallTypes.contains(to.dtype())) &&
+      CanConvert(from.dtype(), to.dtype())) {
+    return ConvertSmall(from, to, splitter);
+  }
   ForEachRow({&to, &from}, splitter, CopyRow(from, to));
 }
 

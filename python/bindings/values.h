@@ -32,7 +32,7 @@ class DTypes {
     if (const auto found = ours_.find(dtype.num()); found != ours_.end()) return found->second;
     const auto name = dtype.attr("name").cast<std::string>();
     const std::optional<TypeId> known = DTypeFromName(name);
-    if (!known || DTypeBits(*known) != 8 * static_cast<size_t>(dtype.itemsize())) {
+    if (!known || (DTypeBits(*known) + 7) / 8 != static_cast<size_t>(dtype.itemsize())) {
       throw TypeError(fmt::format("{} has the dtype {}, which cannot be computed with", what(), name));
     }
     return ours_[dtype.num()] = *known;

@@ -250,6 +250,11 @@ MappedOperator OperatorMapper::BuildKnown(const NodeView &node, const OperatorFo
     if (given[known - form.attributes.begin()])
       throw ValueError(fmt::format("the attribute {} is given twice", known->name));
     given[known - form.attributes.begin()] = true;
+    // The dtype 0 leaves the choice to the op, if it can do without one.
+    if (known->encoding == Encoding::kDType && attribute.kind == Attribute::INT && attribute.integer == 0) {
+      const ops::AttrDef *target = primitive->def().FindAttr(known->target);
+      if (target != nullptr && target->default_value == nullptr && !target->required) continue;
+    }
     ValuePtr value = Decode(attribute, known->encoding, known->target.empty());
     if (known->target.empty()) {
       mapped.operands.emplace_back(known->operand, Constant(value));

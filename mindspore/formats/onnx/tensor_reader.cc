@@ -6,6 +6,7 @@
 
 #include "formats/onnx/dtypes.h"
 #include "formats/onnx/wire.h"
+#include "kernels/small_types.h"
 #include "utils/text.h"
 
 namespace mindspore::onnx {
@@ -43,6 +44,13 @@ void LoadTyped(std::string_view field, const google::protobuf::RepeatedField<T> 
   for (int i = 0; i < values.size(); ++i) std::memcpy(&data[i * width], &values[i], width);
 }
 
+/// Unlike the other types of fewer than 8 bits, these have an entry for each element.
+void LoadSixBits(const proto::Tensor &tensor, Bytes data) {
+  std::vector<std::byte> elements(SizeOf(ShapeVector(tensor.dims().begin(), tensor.dims().end())));
+  LoadTyped("int32_data", tensor.int32_data(), 1, elements);
+  kernels::PackBits(elements, 6, data.data());
+}
+
 void LoadParsed(std::string_view bytes, const Source &source, Bytes data) {
   const auto tensor = Parsed<proto::Tensor>(bytes);
   if (tensor.data_location() == 1) return LoadExternal(tensor, source, data);
@@ -65,6 +73,9 @@ void LoadParsed(std::string_view bytes, const Source &source, Bytes data) {
     case kNumberTypeUInt32:
     case kNumberTypeUInt64:
       return LoadTyped("uint64_data", tensor.uint64_data(), width, data);
+    case kNumberTypeFloat6E2M3:
+    case kNumberTypeFloat6E3M2:
+      return LoadSixBits(tensor, data);
     default:
       return LoadTyped("int32_data", tensor.int32_data(), width, data);
   }

@@ -14,6 +14,8 @@ inline KernelDef Portable(std::string op, TypeSet dtypes, KernelDef::Factory mak
 }
 
 KernelDefs AdaptivePoolKernels();
+KernelDefs AttentionKernels();
+KernelDefs QuantizeKernels();
 KernelDefs RandomKernels();
 KernelDefs UnaryKernels();
 KernelDefs BinaryKernels();
@@ -30,10 +32,10 @@ KernelDefs SegmentKernels();
 KernelDefs SignalKernels();
 KernelDefs WindowKernels();
 
-inline constexpr std::array kPortableFamilies = {UnaryKernels,     BinaryKernels, CreateKernels,       DetectionKernels,
-                                                 IndexKernels,     LinearKernels, MovementKernels,     PairwiseKernels,
-                                                 RecurrentKernels, ReduceKernels, ResizeKernels,       SegmentKernels,
-                                                 SignalKernels,    WindowKernels, AdaptivePoolKernels, RandomKernels};
+inline constexpr std::array kPortableFamilies = {
+  UnaryKernels,    BinaryKernels,   CreateKernels,       DetectionKernels, IndexKernels,     LinearKernels,
+  MovementKernels, PairwiseKernels, RecurrentKernels,    ReduceKernels,    ResizeKernels,    SegmentKernels,
+  SignalKernels,   WindowKernels,   AdaptivePoolKernels, RandomKernels,    AttentionKernels, QuantizeKernels};
 
 /// A contiguous array seen as `[outer, length, inner]` around the axes from `first` to before `end`.
 struct Lanes {

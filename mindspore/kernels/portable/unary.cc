@@ -5,6 +5,7 @@
 #include "kernels/elementwise.h"
 #include "kernels/portable/families.h"
 #include "kernels/scalar_types.h"
+#include "kernels/small_types.h"
 
 namespace mindspore::kernels {
 namespace {
@@ -75,7 +76,13 @@ RowFunction ChooseIsInf(const Call &call) {
   return FloatRow(call, [](auto /*x*/) { return false; });
 }
 
-void Cast(const Call &call) { Copy(call.In(0), call.Out(), call.splitter()); }
+void Cast(const Call &call) {
+  if (!kSmallTypes.contains(call.Out().dtype())) return Copy(call.In(0), call.Out(), call.splitter());
+  using enum Narrowing::Rounding;
+  const std::string_view mode = call.op().StringAttr("round_mode");
+  const Narrowing narrowing{call.Flag("saturate"), mode == "up" ? kUp : mode == "down" ? kDown : kNearest};
+  ConvertSmall(call.In(0), call.Out(), call.splitter(), narrowing);
+}
 
 KernelDef CastKernel(std::string op) {
   const auto make = [](Call call) {
@@ -85,7 +92,8 @@ KernelDef CastKernel(std::string op) {
     }
     return StridedKernel(Cast)(std::move(call));
   };
-  return {.op = std::move(op), .dtypes = kNativeTypes | kHalfTypes, .make = make, .layout = Layout::kLikeInput};
+  return {
+    .op = std::move(op), .dtypes = kNativeTypes | kHalfTypes | kSmallTypes, .make = make, .layout = Layout::kLikeInput};
 }
 
 void Dropout(const Call &call) {

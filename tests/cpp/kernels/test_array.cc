@@ -109,7 +109,7 @@ TEST(ArrayTest, RefusesWhatDoesNotFit) {
   EXPECT_FAILS(array.Transposed(Extents{1, 0}).Reshaped(Extents{6}), ValueError, "strided");
   EXPECT_FAILS(Floats({3}, {1}), ValueError, "do not fill");
   EXPECT_THROW(Array::Empty(kF32, {int64_t{1} << 62}), OverflowError);
-  EXPECT_THROW(Array::Empty(kNumberTypeInt4, {2}), TypeError);
+  EXPECT_EQ(Array::Empty(kNumberTypeInt4, {2}).byte_size(), 2);
   EXPECT_FAILS(Copy(array, Array(kF32, array.shape())), UsageError, "storage");
 }
 

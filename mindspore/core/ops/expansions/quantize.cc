@@ -1,7 +1,107 @@
+#include <cmath>
+
+#include "ops/backward.h"
 #include "ops/expansion.h"
 #include "ops/rule_list.h"
 
 namespace mindspore::ops {
+namespace {
+
+constexpr TypeId kSingle = kNumberTypeFloat32;
+constexpr TypeSet kSignedCodes = {kNumberTypeInt2, kNumberTypeInt4, kNumberTypeInt8, kNumberTypeInt16};
+constexpr TypeSet kIntegerCodes =
+  kSignedCodes | TypeSet{kNumberTypeUInt2, kNumberTypeUInt4, kNumberTypeUInt8, kNumberTypeUInt16};
+
+Ref AsScalar(Expansion &op, Ref value) { return op.Op("Reshape", {value, op.Ints({})}); }
+
+/// Operand `i`, a scale or a zero point, in `dtype` and shaped to broadcast against operand 0.
+Ref Spread(Expansion &op, size_t i, TypeId dtype) {
+  const Ref value = op.Cast(op[i], dtype);
+  const int64_t rank = op.Rank(0);
+  const auto stated = op.Attr<int64_t>("axis");
+  if (op.Rank(i) == 0 || stated < -rank || stated >= rank) return AsScalar(op, value);
+  const int64_t axis = stated < 0 ? stated + rank : stated;
+  const auto block = op.Attr<int64_t>("block_size");
+  if (block == 0 || op.Rank(i) != rank) return op.Op("onnx.Unsqueeze", {value, op.Axes(1, rank - axis)});
+  const auto integer = [&](int64_t number) { return AsScalar(op, op.Ints({number})); };
+  const Ref positions = op.Op("onnx.Range", {integer(0), AsScalar(op, op.Sizes(op[0], axis, axis + 1)), integer(1)});
+  return op.Op("Gather", {value, op.Op("onnx.Div", {positions, integer(block)}), integer(axis)});
+}
+
+/// The code of `dtype` that is `steps` away from the zero point. Both are float32.
+Ref Coded(Expansion &op, Ref steps, std::optional<Ref> zero_point, TypeId dtype) {
+  const auto shifted = [&](Ref value) { return zero_point ? op.Op("Add", {value, *zero_point}) : value; };
+  if (!kIntegerCodes.contains(dtype)) {
+    const bool saturate = !op.op().HasAttr("saturate") || op.Flag("saturate");
+    return op.Op("Cast", {shifted(steps), op.builder().Constant(TypeIdToType(dtype))},
+                 {{"saturate", MakeValue(saturate)}});
+  }
+  const double levels = std::ldexp(1.0, static_cast<int>(DTypeBits(dtype)));
+  const double lowest = kSignedCodes.contains(dtype) ? -levels / 2 : 0;
+  const Ref raised = op.Op("Maximum", {shifted(op.Op("Round", {steps})), op.Number(lowest, kSingle)});
+  return op.Cast(op.Op("Minimum", {raised, op.Number(lowest + levels - 1, kSingle)}), dtype);
+}
+
+/// `sums`, in units of `scale`, quantised by operands 6 and 7.
+Ref Requantized(Expansion &op, Ref sums, Ref scale) {
+  const auto single = [&](size_t i) { return AsScalar(op, op.Cast(op[i], kSingle)); };
+  const Ref steps = op.Op("Mul", {op.Cast(sums, kSingle), op.Op("onnx.Div", {scale, single(6)})});
+  return Coded(op, steps, single(7), op.DType(7));
+}
+
+/// A product of quantised operands. A vector counts as one row or column until `Trimmed`.
+class QuantizedProduct {
+ public:
+  /// The left operand is number 0.
+  QuantizedProduct(Expansion &op, size_t right) : op_(op), right_(right) {}
+
+  Ref Sums(size_t left_zero_point, size_t right_zero_point) {
+    const bool exact = kIntegerTypes.contains(op_.DType(0)) && kIntegerTypes.contains(op_.DType(right_));
+    const TypeId dtype = exact ? kNumberTypeInt32 : kSingle;
+    const auto centered = [&](size_t i, size_t zero_point) {
+      Ref matrices = op_.Cast(op_[i], dtype);
+      if (op_.Rank(i) == 1) matrices = op_.Op("onnx.Unsqueeze", {matrices, op_.Ints({i == 0 ? 0 : 1})});
+      return op_.Has(zero_point) ? op_.Op("Sub", {matrices, PerLine(zero_point, i, dtype)}) : matrices;
+    };
+    return op_.Op("onnx.MatMul", {centered(0, left_zero_point), centered(right_, right_zero_point)});
+  }
+
+  /// Operand `i`, which describes operand `of`, shaped to broadcast against that and against the sums.
+  Ref PerLine(size_t i, size_t of, TypeId dtype) {
+    const Ref value = op_.Cast(op_[i], dtype);
+    if (op_.Rank(of) == 1) return AsScalar(op_, value);
+    return of == 0 && op_.Rank(i) == 1 ? op_.Op("onnx.Unsqueeze", {value, op_.Ints({1})}) : value;
+  }
+
+  Ref Trimmed(Ref product) {
+    if (op_.Rank(0) == 1) product = op_.Op("onnx.Squeeze", {product, op_.Ints({-2})});
+    return op_.Rank(right_) == 1 ? op_.Op("onnx.Squeeze", {product, op_.Ints({-1})}) : product;
+  }
+
+ private:
+  Expansion &op_;
+  size_t right_;
+};
+
+/// Operand `i`, with one entry or one for each output channel, followed by `trailing` axes of size 1.
+Ref PerChannel(Expansion &op, size_t i, TypeId dtype, int64_t trailing) {
+  const Ref value = op.Cast(op[i], dtype);
+  return op.Rank(i) == 0 ? value : op.Op("onnx.Unsqueeze", {value, op.Axes(1, 1 + trailing)});
+}
+
+/// The sums of a convolution of operands 0 and `weight`, as int32. float64 holds them exactly on the way.
+Ref ConvolvedSums(Expansion &op, size_t x_zero_point, size_t weight, size_t weight_zero_point) {
+  constexpr TypeId kExact = kNumberTypeFloat64;
+  Ref x = op.Cast(op[0], kExact);
+  Ref kernels = op.Cast(op[weight], kExact);
+  if (op.Has(x_zero_point)) x = op.Op("Sub", {x, AsScalar(op, op.Cast(op[x_zero_point], kExact))});
+  if (op.Has(weight_zero_point)) {
+    kernels = op.Op("Sub", {kernels, PerChannel(op, weight_zero_point, kExact, op.Rank(0) - 1)});
+  }
+  return op.Cast(op.Op("onnx.Conv", {x, kernels}, AttrsOf(op.op())), kNumberTypeInt32);
+}
+
+}  // namespace
 
 std::vector<Ref> ExpandFakeQuantPerChannel(Expansion &op) {
   const int64_t levels = (int64_t{1} << op.Attr<int64_t>("num_bits")) - (op.Flag("narrow_range") ? 1 : 0);
@@ -18,6 +118,57 @@ std::vector<Ref> ExpandFakeQuantPerChannel(Expansion &op) {
   const Ref level_of_zero = nearest_level(op.Op("Neg", {op[1]}));
   const Ref level = nearest_level(op.Op("Add", {op[0], op.Op("Mul", {level_of_zero, step})}));
   return {op.Op("Mul", {op.Op("Sub", {level, level_of_zero}), step})};
+}
+
+std::vector<Ref> ExpandQuantizeLinear(Expansion &op) {
+  const TypeId of_scale = kFloatTypes.contains(op.DType(1)) ? op.DType(1) : kSingle;
+  const TypeId precision = op.op().HasAttr("precision") ? op.Attr<TypeId>("precision") : of_scale;
+  const Ref steps = op.Cast(op.Op("onnx.Div", {op.Cast(op[0], precision), Spread(op, 1, precision)}), kSingle);
+  if (op.Has(2)) return {Coded(op, steps, Spread(op, 2, kSingle), op.DType(2))};
+  const TypeId dtype = op.op().HasAttr("output_dtype") ? op.Attr<TypeId>("output_dtype") : kNumberTypeUInt8;
+  return {Coded(op, steps, std::nullopt, dtype)};
+}
+
+std::vector<Ref> ExpandDequantizeLinear(Expansion &op) {
+  Ref steps = op.Cast(op[0], kSingle);
+  if (op.Has(2)) steps = op.Op("Sub", {steps, Spread(op, 2, kSingle)});
+  const TypeId of_scale = kFloatTypes.contains(op.DType(1)) ? op.DType(1) : kSingle;
+  return {op.Cast(op.Op("Mul", {steps, Spread(op, 1, kSingle)}),
+                  op.op().HasAttr("output_dtype") ? op.Attr<TypeId>("output_dtype") : of_scale)};
+}
+
+std::vector<Ref> ExpandDynamicQuantizeLinear(Expansion &op) {
+  const Ref zero = op.Number(0);
+  const auto extreme = [&](std::string_view reduction, std::string_view choice) {
+    return op.Op(choice, {AsScalar(op, op.Reduce(reduction, op[0], op.Axes(0, op.Rank(0)))), zero});
+  };
+  const Ref lowest = extreme("ReduceMin", "Minimum");
+  const Ref span = op.Op("Sub", {extreme("ReduceMax", "Maximum"), lowest});
+  const Ref scale =
+    op.Op("Where", {op.Op("Equal", {span, zero}), op.Number(1), op.Op("onnx.Div", {span, op.Number(255)})});
+  const Ref zero_point = Coded(op, op.Op("onnx.Div", {op.Op("Neg", {lowest}), scale}), std::nullopt, kNumberTypeUInt8);
+  const Ref codes = Coded(op, op.Op("onnx.Div", {op[0], scale}), op.Cast(zero_point, kSingle), kNumberTypeUInt8);
+  return {codes, scale, zero_point};
+}
+
+std::vector<Ref> ExpandMatMulInteger(Expansion &op) {
+  QuantizedProduct product(op, 1);
+  return {product.Trimmed(product.Sums(2, 3))};
+}
+
+std::vector<Ref> ExpandQLinearMatMul(Expansion &op) {
+  QuantizedProduct product(op, 3);
+  const Ref scale = op.Op("Mul", {product.PerLine(1, 0, kSingle), product.PerLine(4, 3, kSingle)});
+  return {product.Trimmed(Requantized(op, product.Sums(2, 5), scale))};
+}
+
+std::vector<Ref> ExpandConvInteger(Expansion &op) { return {ConvolvedSums(op, 2, 1, 3)}; }
+
+std::vector<Ref> ExpandQLinearConv(Expansion &op) {
+  const int64_t spatial = op.Rank(0) - 2;
+  Ref sums = ConvolvedSums(op, 2, 3, 5);
+  if (op.Has(8)) sums = op.Op("Add", {sums, PerChannel(op, 8, kNumberTypeInt32, spatial)});
+  return {Requantized(op, sums, op.Op("Mul", {AsScalar(op, op[1]), PerChannel(op, 4, kSingle, spatial)}))};
 }
 
 }  // namespace mindspore::ops

@@ -10,7 +10,7 @@ namespace {
 
 enum Operand : uint8_t { kX, kW, kR, kBias, kLengths, kInitialH, kInitialC, kPeepholes };
 
-/// The reasons in recurrent.toml quote this.
+/// The reasons in recurrent.toml and attention.toml quote this.
 constexpr int64_t kMaxSteps = 4096;
 
 struct Activation {
@@ -60,8 +60,10 @@ std::vector<Activation> Activations(const Expansion &op, const std::vector<std::
   return activations;
 }
 
+bool IsLinearAttention(const BoundOp &op) { return op.def().name == "onnx.LinearAttention"; }
+
 Dim StepCount(const BoundOp &op, const abstract::AbstractTensor &x) {
-  return x.dims()[op.Attr<bool>("layout") ? 1 : 0];
+  return x.dims()[IsLinearAttention(op) || op.Attr<bool>("layout") ? 1 : 0];
 }
 
 /// The items of an op that gives a tuple.
@@ -199,14 +201,15 @@ const Cell *CellOf(const OpDef &op) {
 
 bool CanUnroll(const BoundOp &op, const abstract::AbstractBase &x) {
   const auto *tensor = x.as<abstract::AbstractTensor>();
-  if (CellOf(op.def()) == nullptr || tensor == nullptr || !tensor->has_rank()) return false;
+  if ((CellOf(op.def()) == nullptr && !IsLinearAttention(op)) || tensor == nullptr || !tensor->has_rank()) return false;
   const Dim steps = StepCount(op, *tensor);
   return steps.is_static() && steps.value() >= 1 && steps.value() <= kMaxSteps;
 }
 
 std::vector<Ref> Unrolled(Expansion &op) {
-  const Cell &cell = *CellOf(op.op().def());
   const int64_t steps = StepCount(op.op(), *op.builder().TypeOf(op[kX])->as<abstract::AbstractTensor>()).value();
+  if (IsLinearAttention(op.op())) return UnrolledLinearAttention(op, steps);
+  const Cell &cell = *CellOf(op.op().def());
   const std::string_view direction = op.op().StringAttr("direction");
   const int64_t count = direction == "bidirectional" ? 2 : 1;
   const std::vector<Activation> activations = Activations(op, cell.activations);

@@ -11,4 +11,7 @@ bool CanUnroll(const BoundOp &op, const abstract::AbstractBase &x);
 /// An expansion with nodes for each step, through which the layer gets its gradient. The builder must know types.
 std::vector<Ref> Unrolled(Expansion &op);
 
+/// The part of `Unrolled` for `onnx.LinearAttention`.
+std::vector<Ref> UnrolledLinearAttention(Expansion &op, int64_t steps);
+
 }  // namespace mindspore::ops

@@ -1,4 +1,5 @@
 #include "ops/rules/common.h"
+#include "ops/rules/products.h"
 #include "utils/check_convert_utils.h"
 
 namespace mindspore::ops {
@@ -24,18 +25,20 @@ void InferMatrixProduct(Inference &op) {
   op.SetShape(std::move(dims));
 }
 
-void InferBatchedProduct(Inference &op) {
+DimVector BatchedProductShape(Inference &op, size_t right) {
   op.RequireRankAtLeast(0, 1);
-  op.RequireRankAtLeast(1, 1);
+  op.RequireRankAtLeast(right, 1);
   const DimSpan a = op.Dims(0);
-  const DimSpan b = op.Dims(1);
+  const DimSpan b = op.Dims(right);
   const auto batch = [](DimSpan dims) { return dims.first(std::max<size_t>(dims.size(), 2) - 2); };
   RequireInnerSizes(op, a.back(), b[batch(b).size()]);
   DimVector dims = BroadcastShapes(op, batch(a), batch(b));
   if (a.size() > 1) dims.push_back(a[a.size() - 2]);
   if (b.size() > 1) dims.push_back(b.back());
-  op.SetShape(std::move(dims));
+  return dims;
 }
+
+void InferBatchedProduct(Inference &op) { op.SetShape(BatchedProductShape(op, 1)); }
 
 void InferBiasAdd(Inference &op) {
   op.RequireRankAtLeast(0, 2);

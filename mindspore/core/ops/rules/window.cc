@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "ops/rules/common.h"
+#include "ops/rules/products.h"
 #include "utils/check_convert_utils.h"
 
 namespace mindspore::ops {
@@ -81,12 +82,12 @@ struct ConvOperands {
 };
 
 /// The operands of ONNX's convolutions, with `kernel_shape` merged into the weight's. Nothing if no rank is known.
-std::optional<ConvOperands> ReadConvOperands(Inference &op) {
+std::optional<ConvOperands> ReadConvOperands(Inference &op, size_t weight = 1) {
   op.RequireRankAtLeast(0, 3);
-  if (!op.HasRank(0)) op.RequireRankAtLeast(1, 3);
-  if (!op.HasRank(0) && !op.HasRank(1)) return std::nullopt;
-  const size_t rank = op.Rank(op.HasRank(0) ? 0 : 1);
-  ConvOperands conv{op.DimsOfRank(0, rank), op.DimsOfRank(1, rank)};
+  if (!op.HasRank(0)) op.RequireRankAtLeast(weight, 3);
+  if (!op.HasRank(0) && !op.HasRank(weight)) return std::nullopt;
+  const size_t rank = op.Rank(op.HasRank(0) ? 0 : weight);
+  ConvOperands conv{op.DimsOfRank(0, rank), op.DimsOfRank(weight, rank)};
   const std::span<Dim> kernel = std::span(conv.weight).subspan(2);
   if (op.op().HasAttr("kernel_shape")) {
     const IntVector stated = Entries(op, "kernel_shape", kernel.size(), 1);
@@ -130,6 +131,11 @@ void InferConvGrad(Inference &op, size_t operand) {
 constexpr std::string_view kBiasMeaning = "one entry for each output channel";
 
 }  // namespace
+
+std::optional<DimVector> ConvolutionShape(Inference &op, size_t weight) {
+  const std::optional<ConvOperands> conv = ReadConvOperands(op, weight);
+  return conv ? std::optional(ConvolvedShape(op, *conv)) : std::nullopt;
+}
 
 void InferConv(Inference &op) {
   const std::optional<ConvOperands> conv = ReadConvOperands(op);
