@@ -3,6 +3,8 @@
 #include <cstdint>
 #include <string_view>
 
+#include "utils/namespace.h"
+
 namespace mindspore::kernels {
 
 /// Writes the values of one block of a GGUF format.

@@ -121,8 +121,8 @@ Array ViewOfRun(std::array<T, kRun> &buffer, int64_t length) {
   return Array::View(kDTypeOf<T>, buffer.data(), Extents{length}, Extents{1});
 }
 
-/// `from` and `to` have rank 1, and `to` is small.
-void Narrow(const Array &from, const Array &to, Narrowing narrowing) {
+/// `from` and `to` have rank 1, and `to` is small. `from` may hold the values of another dtype, `source`.
+void Narrow(const Array &from, TypeId source, const Array &to, Narrowing narrowing) {
   const auto write = [&]<typename T>(T /*wide*/, auto encode) {
     std::array<T, kRun> wide;
     Copy(from, ViewOfRun(wide, from.size()));
@@ -131,8 +131,15 @@ void Narrow(const Array &from, const Array &to, Narrowing narrowing) {
   };
   if (kSmallIntegerTypes.contains(to.dtype())) {
     const int64_t mask = (int64_t{1} << DTypeBits(to.dtype())) - 1;
-    if (kIntegerTypes.contains(from.dtype())) return write(int64_t{}, [mask](int64_t value) { return value & mask; });
-    return write(double{}, [mask](double value) { return Convert<int64_t>(std::nearbyint(value)) & mask; });
+    if ((kIntegerTypes | kSmallIntegerTypes).contains(source)) {
+      return write(int64_t{}, [mask](int64_t value) { return value & mask; });
+    }
+    // ONNX leaves a float that is out of range undefined. It gives 0, as it does in ml_dtypes.
+    const Values &values = ValuesOf(to.dtype());
+    return write(double{}, [&](double value) {
+      const int64_t code = Convert<int64_t>(value) & mask;
+      return values[code] == std::trunc(value) ? code : 0;
+    });
   }
   const auto *format = std::ranges::find(kFloatFormats, to.dtype(), &FloatFormat::dtype);
   write(double{}, [&](double value) {
@@ -154,7 +161,7 @@ void ConvertSmall(const Array &from, const Array &to, Splitter splitter, Narrowi
       };
       for (int64_t i = 0; values != nullptr && i < length; ++i) decoded[i] = (*values)[row.at<uint8_t>(1, first + i)];
       const Array source = values != nullptr ? ViewOfRun(decoded, length) : run(from, 1);
-      kSmallTypes.contains(to.dtype()) ? Narrow(source, run(to, 0), narrowing) : Copy(source, run(to, 0));
+      kSmallTypes.contains(to.dtype()) ? Narrow(source, from.dtype(), run(to, 0), narrowing) : Copy(source, run(to, 0));
     }
   });
 }

@@ -61,6 +61,8 @@ def example(schema, name):
     attribute = schema.attributes[name]
     if name == "activations":
         return ["Tanh"] * ACTIVATIONS[schema.name]
+    if schema.name == "DequantizePacked" and attribute.required:
+        return {"format": "gguf:q4_0", "shape": [32]}[name]
     if name == "pads":
         return [0, 0]
     if attribute.default_value.type:

@@ -155,7 +155,7 @@ def test_an_arena_that_cannot_be_allocated():
         ("float[n,n] x", "y = Det(x)", (ShapeError, DTypeError), "Det"),
         ("string[n] x", "y = Equal(x, x)", DTypeError, "string"),
         ("float[n] x", "y = Cast<to=8>(x)", DTypeError, "Cast.*string"),
-        ("float[n] x", "t = Cast<to=17>(x); y = IsNaN(t)", DTypeError, "Cast.*float8"),
+        ("float[n] x", "t = Cast<to=17>(x); y = Dropout(t)", DTypeError, "Dropout.*float8"),
     ],
 )
 def test_what_has_no_kernel_is_named_at_compile_time(inputs, body, error, message):

@@ -4,12 +4,14 @@ from collections import Counter
 
 from tests.python.ops.samples import (
     activation,
+    attention,
     broadcast,
     create,
     image,
     index,
     linear,
     normalize,
+    quantize,
     rearrange,
     recurrent,
     reduce,
@@ -24,12 +26,14 @@ __all__ = ["SAMPLES", "Sample"]
 
 FAMILIES = (
     activation,
+    attention,
     broadcast,
     create,
     image,
     index,
     linear,
     normalize,
+    quantize,
     rearrange,
     recurrent,
     reduce,
