@@ -9,8 +9,10 @@ from onnx import helper, numpy_helper
 import primir
 from tests.python.ops.samples import SAMPLES
 from tests.python.runtime.compare import TOLERANCES, assert_same
+from tests.python.runtime.test_small_dtypes import SMALL
 
 COMPUTED = {*TOLERANCES, "bool", *(f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64))}
+COMPUTED |= set(SMALL)
 
 
 def is_runnable(sample):
