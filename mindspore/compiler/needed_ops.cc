@@ -25,6 +25,7 @@ class Collector final : public ops::Builder {
     }
   }
 
+  AbstractBasePtr TypeOf(ops::Ref operand) const override { return expanding_->input(operand.id)->abstract(); }
   ops::Ref Constant(const ValuePtr & /*value*/) override { return {}; }
   ops::Ref Apply(const PrimitivePtr &primitive, std::span<const ops::Ref> /*operands*/) override {
     names_.insert(primitive->name());
@@ -34,6 +35,7 @@ class Collector final : public ops::Builder {
  private:
   /// For a composite that is expanded only when it runs, which is in float32 for halves.
   void AddExpansion(const CNode &node, const ops::OpDef &def) {
+    expanding_ = &node;
     std::vector<ops::Expansion::Input> inputs;
     for (const AnfNodePtr &operand : std::span(node.inputs()).subspan(1)) {
       const abstract::AbstractTensor *type = TensorTypeOf(*operand);
@@ -43,13 +45,15 @@ class Collector final : public ops::Builder {
       ops::Expansion::Input &input = inputs.emplace_back();
       if (type == nullptr) continue;
       const bool is_half = type->dtype() == kNumberTypeFloat16 || type->dtype() == kNumberTypeBFloat16;
-      input = {.dtype = is_half ? kNumberTypeFloat32 : type->dtype(), .rank = type->dims().size()};
+      input = {
+        .value = {inputs.size()}, .dtype = is_half ? kNumberTypeFloat32 : type->dtype(), .rank = type->dims().size()};
     }
     const ops::BoundOp op(*node.primitive(), def);
     ops::Expansion expansion(op, std::move(inputs), *this);
     def.expand(expansion);
   }
 
+  const CNode *expanding_ = nullptr;
   // Results that have no storage of their own are copied with Identity.
   std::set<std::string> names_ = {"Identity", "Load"};
 };

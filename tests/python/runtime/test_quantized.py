@@ -72,6 +72,21 @@ def test_a_quantised_model_is_exact_and_runs_like_onnx_runtime(quantiser, tmp_pa
         assert np.isclose(ours, theirs, rtol=1e-5, atol=1e-5).mean() > 0.97
 
 
+@pytest.mark.parametrize("terms", [257, 258, 4112, 4113, 16448, 16449, 40000])
+def test_long_sums_of_extreme_codes_are_exact(terms):
+    body = """y = MatMulInteger(x, w, zero); t = Transpose(w); k = Unsqueeze(t, [2]); i = Unsqueeze(x, [2])
+              z = ConvInteger(i, k, zero)"""
+    executable = primir.compile(make_model(f"uint8[3,{terms}] x, uint8[{terms},2] w, uint8 zero", body), threads=1)
+    random = np.random.default_rng(0)
+    w = random.integers(253, 256, (terms, 2), np.uint8)
+    for zero, low in ((0, 253), (255, 0)):
+        x = random.integers(low, low + 3, (3, terms), np.uint8)
+        expected = ((x.astype(np.int64) - zero) @ w).astype(np.int32)
+        product, convolution = executable.run({"x": x, "w": w, "zero": np.uint8(zero)})
+        np.testing.assert_array_equal(product, expected)
+        np.testing.assert_array_equal(convolution[..., 0], expected)
+
+
 @pytest.mark.parametrize("name", GGUF_FORMATS)
 def test_each_gguf_format_is_decoded_or_refused(name):
     elements, size = GGUF_BLOCK_SIZES[GGUF_FORMATS[name]]

@@ -173,7 +173,8 @@ std::vector<Ref> ExpandRotaryEmbedding(Expansion &op) {
   std::vector<Ref> parts = {op.Op("Sub", {op.Op("Mul", {first, cos}), op.Op("Mul", {second, sin})}),
                             op.Op("Add", {op.Op("Mul", {first, sin}), op.Op("Mul", {second, cos})})};
   if (interleaved) {
-    parts = {op.Reshape(op.Op("Pack", parts, {{"axis", MakeValue<int64_t>(4)}}), {op.Sizes(x, 0, 3), width})};
+    for (Ref &part : parts) part = Unsqueezed(op, part, {4});
+    parts = {op.Reshape(Joined(op, parts, 4), {op.Sizes(x, 0, 3), width})};
   }
   if (op.Attr<int64_t>("rotary_embedding_dim") != 0) parts.push_back(Sliced(op, x, 3, width, Length(op, x, 3)));
   return {op.Reshape(Joined(op, parts, 3), {op.Sizes(op[0], 0, op.Rank(0))})};

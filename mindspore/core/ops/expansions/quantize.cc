@@ -1,3 +1,5 @@
+#include <absl/functional/function_ref.h>
+
 #include <cmath>
 
 #include "ops/backward.h"
@@ -49,6 +51,40 @@ Ref Requantized(Expansion &op, Ref sums, Ref scale) {
   return Coded(op, steps, single(7), op.DType(7));
 }
 
+/// The number of elements in the axes of operand `i` from `first` to before `end`, if that is a known number.
+std::optional<int64_t> FixedCount(const Expansion &op, size_t i, int64_t first, int64_t end) {
+  const AbstractBasePtr type = op.builder().TypeOf(op[i]);
+  if (type == nullptr) return std::nullopt;
+  const Dim count = Product(type->as<abstract::AbstractTensor>()->dims().subspan(first, end - first));
+  return count.is_static() ? std::optional(count.value()) : std::nullopt;
+}
+
+/// `combine(x, weights)` as int32, where each result sums `terms` products of their whole numbers from -255 to 255.
+///
+/// The tuned kernels are for float32, which is exact up to 2**24. So `x` goes through them in digits that are small
+/// enough, and through the portable ones in float64 if that would take too many.
+Ref ExactSums(Expansion &op, Ref x, Ref weights, std::optional<int64_t> terms,
+              absl::FunctionRef<Ref(Ref, Ref)> combine) {
+  constexpr double kLargestExact = 1 << 24;
+  const int bits = terms ? std::ilogb(kLargestExact / 255 / std::max(static_cast<double>(*terms), 1.0)) : 0;
+  if (bits < 2) {
+    return op.Cast(combine(op.Cast(x, kNumberTypeFloat64), op.Cast(weights, kNumberTypeFloat64)), kNumberTypeInt32);
+  }
+  const auto sums = [&](Ref digit) { return op.Cast(combine(digit, weights), kNumberTypeInt32); };
+  const double base = std::ldexp(1.0, bits);
+  std::vector<Ref> lower;
+  for (int done = bits; done < 8; done += bits) {
+    const Ref rest = op.Op("Floor", {op.Op("Mul", {x, op.Number(1 / base, kSingle)})});
+    lower.push_back(sums(op.Op("Sub", {x, op.Op("Mul", {rest, op.Number(base, kSingle)})})));
+    x = rest;
+  }
+  Ref total = sums(x);
+  for (; !lower.empty(); lower.pop_back()) {
+    total = op.Op("Add", {op.Op("Mul", {total, op.Number(base, kNumberTypeInt32)}), lower.back()});
+  }
+  return total;
+}
+
 /// A product of quantised operands. A vector counts as one row or column until `Trimmed`.
 class QuantizedProduct {
  public:
@@ -56,19 +92,24 @@ class QuantizedProduct {
   QuantizedProduct(Expansion &op, size_t right) : op_(op), right_(right) {}
 
   Ref Sums(size_t left_zero_point, size_t right_zero_point) {
-    const bool exact = kIntegerTypes.contains(op_.DType(0)) && kIntegerTypes.contains(op_.DType(right_));
-    const TypeId dtype = exact ? kNumberTypeInt32 : kSingle;
     const auto centered = [&](size_t i, size_t zero_point) {
-      Ref matrices = op_.Cast(op_[i], dtype);
+      Ref matrices = op_.Cast(op_[i], kSingle);
       if (op_.Rank(i) == 1) matrices = op_.Op("onnx.Unsqueeze", {matrices, op_.Ints({i == 0 ? 0 : 1})});
-      return op_.Has(zero_point) ? op_.Op("Sub", {matrices, PerLine(zero_point, i, dtype)}) : matrices;
+      return op_.Has(zero_point) ? op_.Op("Sub", {matrices, PerLine(zero_point, i)}) : matrices;
     };
-    return op_.Op("onnx.MatMul", {centered(0, left_zero_point), centered(right_, right_zero_point)});
+    const Ref left = centered(0, left_zero_point);
+    const Ref right = centered(right_, right_zero_point);
+    const auto multiply = [&](Ref a, Ref b) { return op_.Op("onnx.MatMul", {a, b}); };
+    if (!kIntegerTypes.contains(op_.DType(0)) || !kIntegerTypes.contains(op_.DType(right_))) {
+      return multiply(left, right);
+    }
+    const int64_t inner = std::max<int64_t>(op_.Rank(right_) - 2, 0);
+    return ExactSums(op_, left, right, FixedCount(op_, right_, inner, inner + 1), multiply);
   }
 
   /// Operand `i`, which describes operand `of`, shaped to broadcast against that and against the sums.
-  Ref PerLine(size_t i, size_t of, TypeId dtype) {
-    const Ref value = op_.Cast(op_[i], dtype);
+  Ref PerLine(size_t i, size_t of) {
+    const Ref value = op_.Cast(op_[i], kSingle);
     if (op_.Rank(of) == 1) return AsScalar(op_, value);
     return of == 0 && op_.Rank(i) == 1 ? op_.Op("onnx.Unsqueeze", {value, op_.Ints({1})}) : value;
   }
@@ -89,16 +130,16 @@ Ref PerChannel(Expansion &op, size_t i, TypeId dtype, int64_t trailing) {
   return op.Rank(i) == 0 ? value : op.Op("onnx.Unsqueeze", {value, op.Axes(1, 1 + trailing)});
 }
 
-/// The sums of a convolution of operands 0 and `weight`, as int32. float64 holds them exactly on the way.
+/// The sums of a convolution of operands 0 and `weight`, as int32.
 Ref ConvolvedSums(Expansion &op, size_t x_zero_point, size_t weight, size_t weight_zero_point) {
-  constexpr TypeId kExact = kNumberTypeFloat64;
-  Ref x = op.Cast(op[0], kExact);
-  Ref kernels = op.Cast(op[weight], kExact);
-  if (op.Has(x_zero_point)) x = op.Op("Sub", {x, AsScalar(op, op.Cast(op[x_zero_point], kExact))});
+  Ref x = op.Cast(op[0], kSingle);
+  Ref kernels = op.Cast(op[weight], kSingle);
+  if (op.Has(x_zero_point)) x = op.Op("Sub", {x, AsScalar(op, op.Cast(op[x_zero_point], kSingle))});
   if (op.Has(weight_zero_point)) {
-    kernels = op.Op("Sub", {kernels, PerChannel(op, weight_zero_point, kExact, op.Rank(0) - 1)});
+    kernels = op.Op("Sub", {kernels, PerChannel(op, weight_zero_point, kSingle, op.Rank(0) - 1)});
   }
-  return op.Cast(op.Op("onnx.Conv", {x, kernels}, AttrsOf(op.op())), kNumberTypeInt32);
+  const auto convolve = [&](Ref a, Ref b) { return op.Op("onnx.Conv", {a, b}, AttrsOf(op.op())); };
+  return ExactSums(op, x, kernels, FixedCount(op, weight, 1, op.Rank(weight)), convolve);
 }
 
 }  // namespace
@@ -158,7 +199,7 @@ std::vector<Ref> ExpandMatMulInteger(Expansion &op) {
 
 std::vector<Ref> ExpandQLinearMatMul(Expansion &op) {
   QuantizedProduct product(op, 3);
-  const Ref scale = op.Op("Mul", {product.PerLine(1, 0, kSingle), product.PerLine(4, 3, kSingle)});
+  const Ref scale = op.Op("Mul", {product.PerLine(1, 0), product.PerLine(4, 3)});
   return {product.Trimmed(Requantized(op, product.Sums(2, 5), scale))};
 }
 
