@@ -43,9 +43,7 @@ class Rewriter {
 };
 
 /// The node's type if it is a tensor, or null.
-inline const abstract::AbstractTensor *TensorTypeOf(const AnfNode &node) {
-  return node.abstract() != nullptr ? node.abstract()->as<abstract::AbstractTensor>() : nullptr;
-}
+const abstract::AbstractTensor *TensorTypeOf(const AnfNode &node);
 
 /// The op that the node applies, or null.
 const ops::OpDef *OpOf(const CNode &node);
