@@ -4,6 +4,7 @@
 
 #include "kernels/loop_nest.h"
 #include "kernels/scalar_types.h"
+#include "kernels/small_types.h"
 #include "kernels/strings.h"
 
 namespace mindspore::kernels {
@@ -70,7 +71,7 @@ RowFunction CopyRow(const Array &from, const Array &to) {
 }  // namespace
 
 bool CanConvert(TypeId from, TypeId to) {
-  constexpr TypeSet kConvertible = kNativeTypes | kHalfTypes;
+  constexpr TypeSet kConvertible = kNativeTypes | kHalfTypes | kSmallTypes;
   if (from != to && (from == kObjectTypeString || to == kObjectTypeString)) {
     return CanConvert(kNumberTypeFloat32, from == kObjectTypeString ? to : from);
   }
@@ -83,6 +84,10 @@ void Copy(const Array &from, const Array &to, Splitter splitter) {
   }
   if (from.shape() != to.shape()) (void)from.BroadcastTo(to.shape());  // Throws if it does not.
   if ((from.dtype() == kObjectTypeString) != (to.dtype() == kObjectTypeString)) return ConvertStrings(from, to);
+  if (from.dtype() != to.dtype() && (kSmallTypes.contains(from.dtype()) || kSmallTypes.contains(to.dtype())) &&
+      CanConvert(from.dtype(), to.dtype())) {
+    return ConvertSmall(from, to, splitter);
+  }
   ForEachRow({&to, &from}, splitter, CopyRow(from, to));
 }
 

@@ -154,7 +154,7 @@ def test_an_arena_that_cannot_be_allocated():
         ("float[n] x", "y = test.Mystery(x)", (ShapeError, DTypeError), "Mystery"),
         ("float[n,n] x", "y = Det(x)", (ShapeError, DTypeError), "Det"),
         ("uint8[n] x", "y = ImageDecoder(x)", DTypeError, "ImageDecoder.*no kernel"),
-        ("float[n] x", "t = Cast<to=17>(x); y = IsNaN(t)", DTypeError, "Cast.*float8"),
+        ("float[n] x", "t = Cast<to=17>(x); y = Dropout(t)", DTypeError, "Dropout.*float8"),
     ],
 )
 def test_what_has_no_kernel_is_named_at_compile_time(inputs, body, error, message):
