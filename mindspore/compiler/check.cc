@@ -5,10 +5,13 @@
 #include <glog/logging.h>
 
 #include <algorithm>
+#include <functional>
 
 #include "abstract/join.h"
 #include "compiler/check_node.h"
 #include "compiler/findings.h"
+#include "compiler/requirement_notes.h"
+#include "ops/extremes/tracker.h"
 #include "ops/infer.h"
 #include "ops/registry.h"
 
@@ -49,7 +52,7 @@ class Checker final : public ops::GraphInferrer {
     for (const CNodePtr &node : graph->order_list()) report_.coverage.Count(node->abstract());
     report_.coverage.nodes = graph->order_list().size();
     ListOutputs(Simplified(result));
-    for (const symbolic::Requirement &solved : facts_.Solved()) report_.requirements.push_back(Located(solved));
+    ListRequirements();
     for (const symbolic::Requirement &recorded : facts_.recorded()) report_.recorded.push_back(Located(recorded));
     for (const auto &[name, unknown] : unknown_ops_) {
       report_.diagnostics[unknown.diagnostic].message +=
@@ -110,6 +113,10 @@ class Checker final : public ops::GraphInferrer {
   void DeclareInput(AnfNode &input) {
     if (input.abstract() == nullptr) {
       throw UsageError(fmt::format("the input '{}' has no type", Escaped(input.fullname_with_scope())));
+    }
+    // A type that an earlier check gave to a result says nothing of the values that this input gets.
+    if (const auto *typed = input.abstract()->as<AbstractTensor>(); typed != nullptr && typed->extremes() != nullptr) {
+      input.set_abstract(std::make_shared<AbstractTensor>(typed->dtype(), *typed->shape()));
     }
     input.set_abstract(Adopted(input.abstract()));
     report_.inputs.push_back({input.fullname_with_scope(), input.abstract()});
@@ -225,8 +232,12 @@ class Checker final : public ops::GraphInferrer {
         if (def == nullptr) return SkipUnknownOp(node);
         bound = bound_ops_.try_emplace(primitive, ops::BoundOp(*primitive, *def)).first;
       }
-      def = &bound->second.def();
-      return ops::InferOp(bound->second, operands, scope_);
+      // The op stays where it is, but the iterator does not survive the nodes of a sub-graph.
+      const ops::BoundOp &op = bound->second;
+      def = &op.def();
+      AbstractBasePtr result = ops::InferOp(op, operands, scope_);
+      // A graph that is being traced decides its tests on sizes by the rules alone.
+      return sets_origins_ ? indices_.Follow(op, operands, std::move(result), scope_) : result;
     } catch (const TypeError &error) {
       AddError(Diagnostic::Kind::kTypeError, node, error.what(), def, operands);
     } catch (const ValueError &error) {
@@ -258,28 +269,17 @@ class Checker final : public ops::GraphInferrer {
     std::string message = fmt::format("{}: {}", NodeTitle(OpName(node), node.Where()), broken_rule);
     if (def != nullptr && !operands.empty()) message += "\noperands " + ops::OperandsText(*def, operands);
     if (kind == Diagnostic::Kind::kValueError && report_.diagnostics.size() < kErrorsWithNotes) {
-      message += RelatedRequirements(SymbolsIn(operands));
+      message += RelatedRequirements(SymbolsIn(operands), facts_, Locator());
     }
     report_.diagnostics.push_back({kind, std::move(message), node.Where()});
   }
 
-  /// A size may clash only because of what other nodes need, so an error lists that.
-  std::string RelatedRequirements(const std::vector<Dim> &symbols) const {
-    constexpr size_t kMaxNotes = 4;
-    std::string notes;
-    size_t count = 0;
-    for (const symbolic::Requirement &solved :
-         symbols.empty() ? std::vector<symbolic::Requirement>() : facts_.Solved()) {
-      const auto related = [&](const symbolic::Relation &relation) {
-        return std::ranges::find_first_of(symbols, relation.difference.Symbols()) != symbols.end();
-      };
-      if (solved.origin == 0 || std::ranges::none_of(solved.condition.alternatives, related) || ++count > kMaxNotes)
-        continue;
-      const Requirement requirement = Located(solved);
-      notes += fmt::format("\ngiven {}, which {} requires", requirement.condition,
-                           NodeTitle(requirement.op, requirement.where));
-    }
-    return notes;
+  void ListRequirements() {
+    const std::vector<symbolic::Requirement> solved = facts_.Solved();
+    for (const symbolic::Requirement &needed : solved) report_.requirements.push_back(Located(needed));
+    // After another error the requirements are not whole, and a conflict is likely to be that error again.
+    if (!report_.ok()) return;
+    if (auto conflict = Unsatisfiable(solved, facts_, Locator())) report_.diagnostics.push_back(std::move(*conflict));
   }
 
   void LeaveSubgraph(CNode &caller, const FuncGraph &graph, size_t first_node) {
@@ -299,11 +299,7 @@ class Checker final : public ops::GraphInferrer {
   /// A fact such as `height >= 1` often arrives after the formula that needs it.
   void SettleAndSimplify(size_t first_node) {
     if (const std::optional<symbolic::Requirement> impossible = scope_.facts->Settle()) {
-      const Requirement requirement = Located(*impossible);
-      report_.diagnostics.push_back(
-        {.message = fmt::format("{}: needs {}, which later nodes rule out",
-                                NodeTitle(requirement.op, requirement.where), requirement.condition),
-         .where = requirement.where});
+      report_.diagnostics.push_back(RuledOut(*impossible, *scope_.facts, Locator()));
     }
     const size_t version = scope_.facts->version();
     for (const Visit &visit : std::span(visited_).subspan(first_node)) {
@@ -338,7 +334,12 @@ class Checker final : public ops::GraphInferrer {
     return {requirement.condition, OpName(node), node.Where()};
   }
 
+  std::function<Requirement(const symbolic::Requirement &)> Locator() const {
+    return std::bind_front(&Checker::Located, this);
+  }
+
   symbolic::Facts facts_;
+  ops::IndexTracker indices_;
   ops::Scope scope_;
   Report report_;
   /// An origin is a position in this list, counted from 1; 0 stands for the inputs.

@@ -5,6 +5,7 @@
 #include <pybind11/stl.h>
 
 #include "compiler/report.h"
+#include "compiler/requirement_notes.h"
 #include "errors.h"
 #include "ir/func_graph.h"
 
@@ -71,6 +72,10 @@ py::class_<Model> BindCheckedModel(py::module_ &module, const char *name) {
     .def("outputs", [](const Model &model) { return ValueRows(model, model.report().outputs); })
     .def("requirements", [](const Model &model) { return RequirementRows(model.report().requirements); })
     .def("diagnostics", [](const Model &model) { return DiagnosticRows(model.report().diagnostics); })
+    .def("advice_on_sizes",
+         [](const Model &model, const symbolic::Bindings &sizes) {
+           return compiler::AdviceOnSizes(model.report(), sizes, [&](Dim symbol) { return model.Spell(symbol); });
+         })
     .def("coverage", [](const Model &model) {
       const auto [nodes, exact, inexact, unknown] = model.report().coverage;
       return std::tuple(nodes, exact, inexact, unknown);

@@ -3,9 +3,10 @@
 import os
 import re
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
 
+from primir._advice import advice_on_sizes
 from primir._errors import DTypeError, Error, ModelError, ShapeError, UsageError
 from primir._native import MindirModel, OnnxModel, TracedModel
 from primir._report import Coverage, Diagnostic, Report, Requirement, Value
@@ -37,6 +38,8 @@ class Loaded:
     checked: "OnnxModel | MindirModel | TracedModel | FailedModel"
     program: "Program | None" = None
     """For a Python model without a fault."""
+    advice: tuple[str, ...] = ()
+    """Further lines for the first error, if the caller's sizes break a requirement."""
 
 
 def _sizes(dims: Mapping[str, int] | None) -> dict[str, int]:
@@ -57,6 +60,15 @@ def names_python_model(model: object) -> bool:
 
 
 def load(model: Model, specs: Sequence[object] = (), dims: Mapping[str, int] | None = None) -> Loaded:
+    loaded = _load(model, specs, dims)
+    if loaded.checked.ok or not dims:
+        return loaded
+    is_python = callable(model) or names_python_model(model)
+    advice = advice_on_sizes(lambda kept: _load(model, specs, kept), _sizes(dims), may_need_numbers=is_python)
+    return replace(loaded, advice=advice)
+
+
+def _load(model: Model, specs: Sequence[object], dims: Mapping[str, int] | None) -> Loaded:
     if callable(model) or names_python_model(model):
         from primir._traced_model import FailedModel, load_python_model
 
@@ -91,20 +103,24 @@ def load_onnx(model: object, specs: Sequence[object] = (), dims: Mapping[str, in
     )
 
 
-def report_of(model: "OnnxModel | MindirModel | TracedModel | FailedModel") -> Report:
+def report_of(model: "OnnxModel | MindirModel | TracedModel | FailedModel", advice: Sequence[str] = ()) -> Report:
+    diagnostics = [Diagnostic(severity, message, where) for severity, message, where, _ in model.diagnostics()]
+    if advice:
+        i, first = next((i, found) for i, found in enumerate(diagnostics) if found.severity == "error")
+        diagnostics[i] = replace(first, message="\n".join([first.message, *advice]))
     return Report(
         inputs=tuple(Value(*row) for row in model.inputs()),
         outputs=tuple(Value(*row) for row in model.outputs()),
         requires=tuple(Requirement(*row) for row in model.requirements()),
-        diagnostics=tuple(Diagnostic(severity, message, where) for severity, message, where, _ in model.diagnostics()),
+        diagnostics=tuple(diagnostics),
         coverage=Coverage(*model.coverage()),
     )
 
 
-def raise_if_faulty(model: "OnnxModel | MindirModel | TracedModel | FailedModel") -> None:
+def raise_if_faulty(model: "OnnxModel | MindirModel | TracedModel | FailedModel", advice: Sequence[str] = ()) -> None:
     if model.ok:
         return
-    report = report_of(model)
+    report = report_of(model, advice)
     about_dtype = next(about_dtype for severity, _, _, about_dtype in model.diagnostics() if severity == "error")
     cause = getattr(model, "error", None)
     kind = type(cause) if isinstance(cause, ModelError) else DTypeError if about_dtype else ShapeError
@@ -130,7 +146,7 @@ def check(model: Model, *specs: object, dims: Mapping[str, int] | None = None, r
         FileError: The file cannot be read, or is no model.
         UsageError: A spec or a size is malformed, or names something that the model lacks.
     """
-    loaded = load(model, specs, dims).checked
+    loaded = load(model, specs, dims)
     if raise_on_error:
-        raise_if_faulty(loaded)
-    return report_of(loaded)
+        raise_if_faulty(loaded.checked, loaded.advice)
+    return report_of(loaded.checked, loaded.advice)

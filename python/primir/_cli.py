@@ -158,7 +158,7 @@ def main(argv: Sequence[str] | None = None) -> int:
             primir.compat.install()
         with contextlib.redirect_stdout(sys.stderr):  # What a Python model prints is no part of the report.
             model = load(arguments.model, arguments.input, dict(arguments.dim))
-        report = report_of(model.checked)
+        report = report_of(model.checked, model.advice)
         if report.ok and getattr(arguments, "checkpoint", None):
             load_weights(model, arguments.checkpoint)
         arguments.run(arguments, model, report)

@@ -35,7 +35,7 @@ class Executable:
 
         if threads is not None and not (hasattr(threads, "__index__") and 1 <= threads <= _runtime.MAX_THREADS):
             raise UsageError(f"the number of threads must be from 1 to {_runtime.MAX_THREADS}, not {threads!r}")
-        raise_if_faulty(model.checked)
+        raise_if_faulty(model.checked, model.advice)
         self.report = report_of(model.checked)
         self._weights = model.program and model.program.made_weights()
         self._readable = _arrays.readable

@@ -23,7 +23,7 @@ def write(model: Loaded, path: str, opset: int | None, external_weights: bool) -
         raise UsageError("only an ONNX file has an opset")
     if opset is not None and not 0 < opset < 2**31:
         raise UsageError(f"there is no opset {opset}")
-    raise_if_faulty(model.checked)
+    raise_if_faulty(model.checked, model.advice)
     if model.program:
         model.program.made_weights()
     checked: Any = model.checked

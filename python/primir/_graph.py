@@ -43,6 +43,6 @@ def load(
     refuse_encryption(dec_key)
     if not isinstance(file_name, str | os.PathLike) or _check.names_python_model(file_name):
         raise UsageError(f"load takes the path of a .mindir or an ONNX file, not {file_name!r}")
-    checked = _check.load(file_name, specs, dims).checked
-    _check.raise_if_faulty(checked)
-    return Graph(checked.as_graph(), _check.report_of(checked))  # type: ignore[union-attr]
+    loaded = _check.load(file_name, specs, dims)
+    _check.raise_if_faulty(loaded.checked, loaded.advice)
+    return Graph(loaded.checked.as_graph(), _check.report_of(loaded.checked))  # type: ignore[union-attr]

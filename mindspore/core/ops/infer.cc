@@ -54,6 +54,7 @@ AbstractBasePtr Inference::BuildResult(size_t i) {
   for (const OperandView &operand : std::span(operands_).first(std::min<size_t>(size(), 2))) {
     const AbstractTensor *tensor = operand.tensor;
     if (tensor == nullptr || tensor != operand.value->get() || tensor->dtype() != result.dtype) continue;
+    if (tensor->extremes() != nullptr) continue;
     const bool same_elements = contents != nullptr ? tensor->contents() != nullptr && *tensor->contents() == *contents
                                                    : tensor->contents() == nullptr;
     if (same_elements && tensor->value() == nullptr && tensor->has_rank() == result.has_rank &&

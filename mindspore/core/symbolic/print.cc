@@ -5,6 +5,7 @@
 
 #include "symbolic/condition.h"
 #include "symbolic/expr.h"
+#include "symbolic/factors.h"
 #include "utils/text.h"
 
 namespace mindspore::symbolic {
@@ -103,6 +104,29 @@ std::string SumText(const std::vector<Summand> &summands, int64_t constant) {
   return text;
 }
 
+const char *ComparisonText(Relation::Kind kind, bool flipped) {
+  return kind == Relation::Kind::kZero ? "==" : kind == Relation::Kind::kNonZero ? "!=" : flipped ? "<=" : ">=";
+}
+
+/// `(H//4 - 3)*(W//4 - 3) == 25`, for a relation that is such a product multiplied out.
+std::optional<std::string> ProductText(const Relation &relation) {
+  const std::optional<Factored> product = Factor(Polynomial(relation.difference));
+  if (!product || std::ranges::count(product->factors, 0, &LinearFactor::offset) == std::ssize(product->factors)) {
+    return std::nullopt;
+  }
+  std::vector<std::string> factors;
+  factors.reserve(product->factors.size() + 1);
+  for (const auto &[atom, slope, offset] : product->factors) {
+    const std::string text = SumText({TermSummand({atom->monomial, slope})}, offset);
+    factors.push_back(offset == 0 && atom->kind != AtomKind::kFloorDiv ? text : Bracketed(text));
+  }
+  std::ranges::sort(factors);
+  if (std::abs(product->scale) != 1) factors.insert(factors.begin(), std::to_string(std::abs(product->scale)));
+  const bool flipped = product->scale < 0;
+  return fmt::format("{} {} {}", fmt::join(factors, "*"), ComparisonText(relation.kind, flipped),
+                     flipped ? product->constant : -product->constant);
+}
+
 }  // namespace
 
 std::string Dim::ToString() const {
@@ -113,6 +137,7 @@ std::string Dim::ToString() const {
 }
 
 std::string Relation::ToString() const {
+  if (std::optional<std::string> product = ProductText(*this)) return std::move(*product);
   auto [summands, constant] = Summands(difference);
   std::vector<Summand> positive;
   std::vector<Summand> negative;
@@ -121,7 +146,7 @@ std::string Relation::ToString() const {
       .push_back({std::abs(summand.coefficient), std::move(summand.text), summand.is_division});
   }
   const bool flipped = positive.empty();
-  const char *comparison = kind == Kind::kZero ? "==" : kind == Kind::kNonZero ? "!=" : flipped ? "<=" : ">=";
+  const char *comparison = ComparisonText(kind, flipped);
   if (flipped) return fmt::format("{} {} {}", SumText(negative, 0), comparison, constant);
   // The least integer cannot change sides.
   const int64_t stays = constant == Interval::kNoLower ? constant : 0;

@@ -4,6 +4,8 @@
 #include <ranges>
 #include <tuple>
 
+#include "symbolic/factors.h"
+
 namespace mindspore::symbolic {
 namespace {
 
@@ -13,6 +15,8 @@ constexpr int kStepBudget = 64;
 constexpr int64_t kMaxValuesTried = 256;
 /// A symbol is given an upper bound only if a condition provably fails from here on.
 constexpr int64_t kHugeSize = int64_t{1} << 32;
+/// A larger number is not split into factors.
+constexpr int64_t kMaxFactored = int64_t{1} << 24;
 
 std::vector<const Atom *> AtomsOf(const Condition &condition) {
   std::vector<const Atom *> atoms;
@@ -25,6 +29,45 @@ bool Mentions(Dim dim, const Atom &atom) {
   CollectAtoms(dim, atoms);
   return std::ranges::find(atoms, &atom) != atoms.end();
 }
+
+/// Finds values for factors that are not negative, such that their product is a given number. Two ways are enough to
+/// know that the factors trade off.
+class WaysToMultiply {
+ public:
+  WaysToMultiply(const Factored &product, const Bounds &bounds, int64_t target) : product_(product), bounds_(bounds) {
+    for (int64_t divisor = 1; divisor * divisor <= target; ++divisor) {
+      if (target % divisor != 0) continue;
+      divisors_.push_back(divisor);
+      if (divisor * divisor != target) divisors_.push_back(target / divisor);
+    }
+    Extend(target);
+  }
+
+  const std::vector<DimVector> &found() const { return found_; }
+
+ private:
+  void Extend(int64_t rest) {
+    if (values_.size() == product_.factors.size()) {
+      if (rest == 1) found_.push_back(values_);
+      return;
+    }
+    const LinearFactor &factor = product_.factors[values_.size()];
+    const Interval range = bounds_.Quick(factor.dim());
+    for (const int64_t value : divisors_) {
+      if (found_.size() > 1) return;
+      if (rest % value != 0 || !range.Contains(value) || CheckedSub(value, factor.offset) % factor.slope != 0) continue;
+      values_.push_back(value);
+      Extend(rest / value);
+      values_.pop_back();
+    }
+  }
+
+  const Factored &product_;
+  Bounds bounds_;
+  std::vector<int64_t> divisors_;
+  DimVector values_;
+  std::vector<DimVector> found_;
+};
 
 /// Every step replaces a condition by equivalent ones, and what cannot be broken down further is noted as solved. So
 /// the solved conditions together say what the given ones do. Each method returns false on a contradiction.
@@ -103,6 +146,7 @@ class Solver {
     if (const std::optional<Condition> branch = OnlyPossibleBranch(Eq(dim, 0))) {
       return Learn(*branch) && Learn(Eq(dim, 0));
     }
+    if (const std::optional<bool> possible = LearnFactors(sum)) return *possible;
 
     Note(Eq(dim, 0));
     const Term *subject = Subject(dim);
@@ -119,6 +163,25 @@ class Solver {
       return false;
     }
     knowledge_.AddRewrite(atom, rewrite);
+    return true;
+  }
+
+  /// Solves `sum == 0` where it fixes a product, such as the area of a feature map before a dense layer, that its
+  /// factors can reach in one way at most. Otherwise gives nothing.
+  std::optional<bool> LearnFactors(const Polynomial &sum) {
+    const std::optional<Factored> product = Factor(sum);
+    if (!product || product->constant % product->scale != 0) return std::nullopt;
+    const int64_t target = -product->constant / product->scale;
+    const auto is_size = [this](const LinearFactor &factor) {
+      return knowledge_.bounds().LessOrEqual(0, factor.dim());
+    };
+    if (target < 1 || target > kMaxFactored || !std::ranges::all_of(product->factors, is_size)) return std::nullopt;
+    const WaysToMultiply ways(*product, knowledge_.bounds(), target);
+    if (ways.found().size() > 1) return std::nullopt;
+    if (ways.found().empty()) return false;
+    for (size_t i = 0; i < product->factors.size(); ++i) {
+      if (!Learn(Eq(product->factors[i].dim(), ways.found()[0][i]))) return false;
+    }
     return true;
   }
 

@@ -2,146 +2,173 @@
 
 #include <algorithm>
 #include <map>
-#include <numeric>
+#include <ranges>
 #include <set>
 
+#include "symbolic/conflict.h"
+#include "symbolic/size_set.h"
 #include "symbolic/solver.h"
 
 namespace mindspore::symbolic {
 namespace {
 
-constexpr int64_t kMaxPeriod = 4096;
+using Requirements = std::vector<Requirement>;
 
-/// The term of a condition that bounds one symbol by a number, or null.
-const Term *BoundedSymbol(const Condition &condition) {
-  const Relation &relation = condition.alternatives[0];
-  if (condition.alternatives.size() != 1 || relation.kind != Relation::Kind::kNonNegative) return nullptr;
-  const auto &terms = relation.difference.expr().sum.terms;
-  const Atom *atom = terms.size() == 1 ? terms[0].monomial->single() : nullptr;
-  return atom != nullptr && atom->is_symbol() && std::abs(terms[0].coefficient) == 1 ? terms.data() : nullptr;
-}
+/// Each condition of a group is tried against all the others, so a larger group is left as it is.
+constexpr size_t kMaxCompared = 24;
 
-/// The `k` of a bound `x + k >= 0` or `k - x >= 0`.
-int64_t Slack(const Requirement &bound) { return bound.condition.alternatives[0].difference.expr().sum.constant; }
-
-/// A step of the symbol that moves `dim` by a fixed amount. Zero unless `dim` is made of sums and divisions by numbers.
-int64_t Period(Dim dim) {
-  int64_t period = 1;
-  for (const Term &term : dim.expr().sum.terms) {
-    const Atom *atom = term.monomial->single();
-    if (atom == nullptr || (!atom->is_symbol() && (atom->divisor() == 0 || atom->divisor() > kMaxPeriod))) return 0;
-    if (!atom->is_symbol()) period = std::lcm(period, atom->divisor() * Period(atom->args[0]));
-    if (period > kMaxPeriod) return 0;
-  }
-  return period;
-}
-
-/// Which remainders of a symbol, modulo the size of this list, are allowed.
-using Remainders = std::vector<bool>;
-
-/// The remainders for which an equation in one symbol holds, if nothing else about the symbol matters.
-std::optional<Remainders> AllowedRemainders(const Condition &condition) {
-  const Relation &relation = condition.alternatives[0];
-  if (condition.alternatives.size() != 1 || SoleSymbol(condition) == nullptr) return std::nullopt;
-  const auto at = [&](int64_t size) { return Evaluate(relation.difference, [&](const Atom &) { return size; }); };
-  const int64_t period = Period(relation.difference);
-  if (period == 0 || at(0) != at(period)) return std::nullopt;
-  Remainders allowed;
-  for (int64_t size = 0; size < period; ++size) {
-    const std::optional<int64_t> value = at(size);
-    if (!value) return std::nullopt;
-    allowed.push_back(relation.HoldsFor(*value));
-  }
-  return allowed;
-}
-
-/// `symbol % m == r` or `symbol % m < r`, if the allowed remainders have one of these forms.
-std::optional<Condition> AsDivisibility(Dim symbol, const Remainders &allowed) {
-  const auto period = static_cast<int64_t>(allowed.size());
-  const int64_t count = std::ranges::count(allowed, true);
-  const int64_t first = std::ranges::find(allowed, true) - allowed.begin();
-  if (count == 0) return std::nullopt;
-  const auto matches = [&](const auto &holds) {
-    for (int64_t r = 0; r < period; ++r) {
-      if (allowed[r] != holds(r)) return false;
-    }
+/// The tightest lower and upper bound of each symbol.
+class SymbolBounds {
+ public:
+  /// False if the requirement is no bound.
+  bool Add(const Requirement &bound) {
+    if (!IsBound(bound.condition) || bound.condition.alternatives[0].kind == Relation::Kind::kZero) return false;
+    const Term &term = Sum(bound).terms[0];
+    Requirement &tightest =
+      bounds_.try_emplace({term.monomial->single()->id, term.coefficient < 0}, bound).first->second;
+    if (Sum(bound).constant < Sum(tightest).constant) tightest = bound;
     return true;
-  };
-  const int64_t step = period / count;
-  if (period % count == 0 && matches([&](int64_t r) { return r % step == first; })) return Eq(Mod(symbol, step), first);
-  if (matches([&](int64_t r) { return r < count; })) return Lt(Mod(symbol, period), count);
-  return std::nullopt;
+  }
+
+  /// Adds the bounds to `stated`, and gives them, with an equation for two that meet.
+  Requirements State(Knowledge &stated) const {
+    Requirements listed;
+    for (const auto &[key, bound] : bounds_) {
+      const Dim symbol = Sum(bound).terms[0].monomial->single()->dim;
+      const bool after_lower = key.second && bounds_.contains({key.first, false});
+      Learn(stated, bound);
+      if (const Dim only = stated.Simplify(symbol); only.is_static()) {
+        if (after_lower) listed.pop_back();
+        listed.push_back({Eq(symbol, only), bound.origin});
+      } else {
+        listed.push_back(bound);
+      }
+    }
+    return listed;
+  }
+
+ private:
+  static const Polynomial &Sum(const Requirement &bound) {
+    return bound.condition.alternatives[0].difference.expr().sum;
+  }
+
+  std::map<std::pair<uint32_t, bool>, Requirement> bounds_;
+};
+
+Conditions ConditionsOf(const Requirements &requirements) {
+  Conditions conditions(requirements.size());
+  std::ranges::transform(requirements, conditions.begin(), &Requirement::condition);
+  return conditions;
 }
 
-/// Replaces all the periodic conditions on a symbol, such as those of a U-Net's skip connections, by one.
-std::vector<Requirement> MergePeriodic(const std::vector<Requirement> &requirements) {
-  struct Group {
-    Dim symbol;
-    Remainders allowed = {true};
-    std::vector<Requirement> members;
-  };
-  std::map<uint32_t, Group> groups;
-  std::vector<Requirement> others;
-  for (const Requirement &requirement : requirements) {
-    const std::optional<Remainders> allowed = AllowedRemainders(requirement.condition);
-    const Atom *symbol = allowed ? SoleSymbol(requirement.condition) : nullptr;
-    Group *group = symbol != nullptr ? &groups[symbol->id] : nullptr;
-    if (!allowed || group == nullptr || std::lcm(group->allowed.size(), allowed->size()) > kMaxPeriod) {
-      others.push_back(requirement);
-      continue;
-    }
-    Remainders both(std::lcm(group->allowed.size(), allowed->size()));
-    for (size_t r = 0; r < both.size(); ++r) {
-      both[r] = group->allowed[r % group->allowed.size()] && (*allowed)[r % allowed->size()];
-    }
-    group->symbol = symbol->dim;
-    group->allowed = std::move(both);
-    group->members.push_back(requirement);
+/// Replaces the conditions on one symbol, such as those of a U-Net's skip connections, by bounds and one divisibility.
+void SolveForSymbol(const Atom &symbol, Interval range, Requirements &own, SymbolBounds &bounds) {
+  const auto describe = [](const std::optional<SizeSet> &set) { return set ? set->Describe() : std::nullopt; };
+  std::optional<SizeSet::Description> found = describe(SizeSet::Finite(symbol, range, ConditionsOf(own)));
+  Requirements replaced = own;
+  Requirements kept;
+  if (!found) {
+    replaced.clear();
+    for (const Requirement &one : own) (SizeSet::Repeats(one.condition, range) ? replaced : kept).push_back(one);
+    if (!replaced.empty()) found = describe(SizeSet::Repeating(symbol, range, ConditionsOf(replaced)));
   }
-  std::vector<Requirement> merged;
-  for (const auto &[id, group] : groups) {
-    if (group.members.empty()) continue;
-    if (const std::optional<Condition> condition = AsDivisibility(group.symbol, group.allowed)) {
-      merged.push_back({*condition, group.members.back().origin});
+  // Sizes outside the range would turn a contradiction into bounds that hide it.
+  if (!found || Intersect(found->range, range).empty()) return;
+  const size_t origin = std::ranges::max(replaced, {}, &Requirement::origin).origin;
+  if (found->range.lo > range.lo) bounds.Add({Ge(symbol.dim, found->range.lo), origin});
+  if (found->range.hi < range.hi) bounds.Add({Le(symbol.dim, found->range.hi), origin});
+  if (found->within) kept.insert(kept.begin(), {*found->within, origin});
+  own = std::move(kept);
+}
+
+/// `others` without what the bounds settle, and with those on one symbol solved, which may tighten the bounds.
+Requirements SolveForSymbols(const Requirements &others, SymbolBounds &bounds) {
+  Knowledge stated;
+  bounds.State(stated);
+  std::map<uint32_t, Requirements> by_symbol;
+  Requirements relations;
+  for (const Requirement &requirement : others) {
+    const std::optional<Condition> open = stated.Reduce(requirement.condition);
+    if (!open) continue;
+    if (const Atom *symbol = SoleSymbol(*open)) {
+      by_symbol[symbol->id].push_back({*open, requirement.origin});
     } else {
-      merged.insert(merged.end(), group.members.begin(), group.members.end());
+      relations.push_back(requirement);
     }
   }
-  merged.insert(merged.end(), others.begin(), others.end());
-  return merged;
+  Requirements solved;
+  for (auto &[id, own] : by_symbol) {
+    const Atom &symbol = *SoleSymbol(own[0].condition);
+    SolveForSymbol(symbol, stated.bounds().Quick(symbol), own, bounds);
+    solved.insert(solved.end(), own.begin(), own.end());
+  }
+  solved.insert(solved.end(), relations.begin(), relations.end());
+  return solved;
+}
+
+/// Whether the condition has a value for all sizes. One that has not relies on others, and cannot stand in for them.
+bool IsTotal(const Condition &condition) {
+  std::vector<const Atom *> atoms;
+  for (const Relation &relation : condition.alternatives) CollectAtoms(relation.difference, atoms);
+  return std::ranges::all_of(
+    atoms, [](const Atom *atom) { return atom->is_symbol() || atom->is_extremum() || atom->divisor() != 0; });
+}
+
+bool Implies(Conditions premises, const Condition &conclusion) {
+  std::erase_if(premises, std::not_fn(IsTotal));
+  try {
+    for (const auto &[kind, difference] : conclusion.alternatives) {
+      premises.push_back(kind == Relation::Kind::kZero      ? Ne(difference, 0)
+                         : kind == Relation::Kind::kNonZero ? Eq(difference, 0)
+                                                            : Lt(difference, 0));
+    }
+  } catch (const OverflowError &) {
+    return false;
+  }
+  return Contradictory(premises);
+}
+
+Requirements WithoutImplied(const Requirements &requirements) {
+  const Conditions conditions = ConditionsOf(requirements);
+  std::vector<bool> implied(conditions.size());
+  for (const Positions &group : IndependentGroups(conditions)) {
+    const auto remaining = [&] {
+      Conditions rest;
+      for (const size_t i : group) {
+        if (!implied[i]) rest.push_back(conditions[i]);
+      }
+      return rest;
+    };
+    if (group.size() == 1 || group.size() > kMaxCompared || std::ranges::all_of(remaining(), IsBound)) continue;
+    if (Contradictory(remaining())) continue;
+    // Of two that imply each other the earlier stays, and bounds come first.
+    for (const size_t i : std::views::reverse(group)) {
+      implied[i] = true;
+      implied[i] = Implies(remaining(), conditions[i]);
+    }
+  }
+  Requirements needed;
+  for (size_t i = 0; i < requirements.size(); ++i) {
+    if (!implied[i]) needed.push_back(requirements[i]);
+  }
+  return needed;
 }
 
 }  // namespace
 
 std::vector<Requirement> Summarize(const std::vector<Requirement> &solved) {
-  std::map<std::pair<uint32_t, bool>, Requirement> bounds;
-  std::vector<Requirement> others;
+  SymbolBounds bounds;
+  Requirements others;
   for (const Requirement &requirement : solved) {
-    if (requirement.condition.depends_on_data()) continue;
-    if (const Term *term = BoundedSymbol(requirement.condition)) {
-      Requirement &tightest =
-        bounds.try_emplace({term->monomial->single()->id, term->coefficient < 0}, requirement).first->second;
-      if (Slack(requirement) < Slack(tightest)) tightest = requirement;
-    } else {
-      others.push_back(requirement);
-    }
+    if (!requirement.condition.depends_on_data() && !bounds.Add(requirement)) others.push_back(requirement);
   }
+  if (!others.empty()) others = SolveForSymbols(others, bounds);
 
-  std::vector<Requirement> summary;
   Knowledge stated;
-  for (const auto &[key, bound] : bounds) {
-    const Dim symbol = BoundedSymbol(bound.condition)->monomial->single()->dim;
-    const bool after_lower = key.second && bounds.contains({key.first, false});
-    Learn(stated, bound);
-    if (const Dim only = stated.Simplify(symbol); only.is_static()) {
-      if (after_lower) summary.pop_back();
-      summary.push_back({Eq(symbol, only), bound.origin});
-    } else {
-      summary.push_back(bound);
-    }
-  }
+  Requirements summary = bounds.State(stated);
+  if (others.empty()) return summary;
   std::set<std::string> listed;
-  for (const Requirement &requirement : MergePeriodic(others)) {
+  for (const Requirement &requirement : others) {
     const std::optional<Condition> open = stated.Reduce(requirement.condition);
     if (!open) continue;
     const Condition &shown = open->alternatives.empty() ? requirement.condition : *open;
@@ -149,7 +176,7 @@ std::vector<Requirement> Summarize(const std::vector<Requirement> &solved) {
     if (listed.insert(shown.ToString()).second) summary.push_back({shown, requirement.origin});
     Learn(stated, requirement);
   }
-  return summary;
+  return WithoutImplied(summary);
 }
 
 }  // namespace mindspore::symbolic

@@ -1,6 +1,7 @@
 """Real architectures, against what ONNX Runtime observed."""
 
 import json
+import re
 
 import onnx
 import onnxruntime
@@ -10,17 +11,16 @@ import primir
 from benchmarks import corpus
 from tests.python.formats.models import inferred_types
 from tests.python.formats.scoring import inexact_values
+from tests.python.requirements.conditions import suggested
 
 LIMITS = json.loads(corpus.files()["limits.json"])
-NEEDS_INDEX_RANGES = pytest.mark.xfail(strict=True, reason="the ranges of indices are not tracked")
 
 
 def limits():
     for name, sides in LIMITS.items():
         for side, bindings in sides.items():
-            marks = [NEEDS_INDEX_RANGES] if (name, side) == ("whisper_dynamo", "rejects") else []
             for i, binding in enumerate(bindings):
-                yield pytest.param(name, binding, side == "accepts", id=f"{name}-{side}{i}", marks=marks)
+                yield pytest.param(name, binding, side == "accepts", id=f"{name}-{side}{i}")
 
 
 def meets(report, binding):
@@ -48,6 +48,7 @@ def test_sizes_that_ran_are_accepted(corpus_folder, name):
     truth = corpus.load_truth(path)
     report = primir.check(path)
     assert report.diagnostics == ()
+    assert len(report.requires) <= 6
     assert (report.coverage.inexact > 0, report.coverage.unknown) == (name == "faster_rcnn", 0)
     for i, binding in enumerate(truth.bindings):
         assert meets(report, binding)
@@ -59,7 +60,10 @@ def test_sizes_that_ran_are_accepted(corpus_folder, name):
 
 @pytest.mark.parametrize(("name", "binding", "runs"), list(limits()))
 def test_bound_sizes_meet_the_limits(corpus_folder, name, binding, runs):
-    assert primir.check(corpus_folder / f"{name}.onnx", dims=binding, raise_on_error=False).ok == runs
+    report = primir.check(corpus_folder / f"{name}.onnx", dims=binding, raise_on_error=False)
+    assert report.ok == runs
+    if not runs:
+        assert LIMITS[name]["accepts"][0] in [binding | way for way in suggested(report)]
 
 
 @pytest.mark.parametrize(("name", "binding", "runs"), list(limits()))
@@ -69,13 +73,34 @@ def test_requirements_state_the_limits(corpus_folder, name, binding, runs):
 
 @pytest.mark.parametrize(
     ("name", "condition"),
-    [("bert_base", "seq <= 512"), ("inception_v3", "height >= 75"), ("wav2vec2", "samples >= 400")],
+    [
+        ("bert_base", "seq <= 512"),
+        ("inception_v3", "height >= 75"),
+        ("wav2vec2", "samples >= 400"),
+        ("gpt2_kv", "past + seq <= 1024"),
+        ("whisper_dynamo", "target <= 448"),
+    ],
 )
 def test_limits_are_printed_as_a_person_would_write_them(cli, corpus_folder, name, condition):
     result = cli("check", corpus_folder / f"{name}.onnx")
     assert result.returncode == 0
     assert f"\nrequires  {condition} " in result.stdout
     assert result.stdout.endswith(" nodes, every shape exact\n")
+
+
+def test_the_backbone_of_faster_rcnn_is_exact_in_the_two_resized_sizes(corpus_folder):
+    path = corpus_folder / "faster_rcnn.onnx"
+    model, truth = onnx.load(path, load_external_data=False), corpus.load_truth(path)
+    types = inferred_types(model)
+    resized = next(node.output[0] for node in model.graph.node if node.op_type == "Resize")
+    symbols = types[resized][1][2:]
+    backbone = [name for node in model.graph.node if "/backbone/" in node.name for name in node.output]
+    assert len(backbone) > 150
+    assert all(re.fullmatch(r"unk\d+", symbol) for symbol in symbols)
+    for i, observed in enumerate(truth.values[resized][1]):
+        sizes = dict(zip(symbols, observed[2:], strict=True))
+        for name in backbone:
+            assert [corpus.evaluate(dim, sizes) for dim in types[name][1]] == truth.values[name][1][i], name
 
 
 def test_too_long_a_sequence_fails_at_the_expand(cli, corpus_folder):

@@ -1,0 +1,94 @@
+// What the extremes of their indices make gathers and scatters require.
+
+#include <algorithm>
+
+#include "ops/extremes/tracker.h"
+
+namespace mindspore::ops {
+namespace {
+
+/// The sizes of which one is 0 exactly if a tensor of this shape is empty.
+DimVector SizesThatMayBeZero(const Tracked &op, DimSpan dims) {
+  DimVector sizes;
+  const auto add = [&](Dim size) {
+    if (std::ranges::count(sizes, size) == 0 && !op.Proves(Ge(size, 1))) sizes.push_back(size);
+  };
+  for (Dim size : dims) {
+    size = op.Simplify(size);
+    for (const Dim symbol : size.Symbols()) {
+      const std::optional<Dim> rest = symbol.range().lo >= 0 ? ExactDiv(size, symbol) : std::nullopt;
+      if (!rest) continue;
+      add(symbol);
+      size = *rest;
+    }
+    add(size);
+  }
+  return sizes;
+}
+
+/// Requires `slack >= 0` of indices that are not empty.
+void RequireUnlessEmpty(Tracked &op, Dim slack, Dim index, size_t axis) {
+  if (slack.depends_on_data() || op.Proves(Ge(slack, 0))) return;
+  const DimVector sizes = SizesThatMayBeZero(op, op.Dims(1));
+  Condition needed;
+  {
+    symbolic::Facts filled = op.facts().Branch();
+    if (!std::ranges::all_of(sizes, [&](Dim size) { return filled.Assume(Ge(size, 1)); })) return;
+    needed = Ge(filled.Simplify(slack), 0);
+    index = filled.Simplify(index);
+    const Truth truth = filled.Prove(needed);
+    if (truth == Truth::kTrue) return;
+    // Indices that fit only if there are none are a mistake, not a requirement that there are none.
+    if (truth == Truth::kFalse) needed = {};
+  }
+  const Condition plain = needed;
+  for (const Dim size : plain.alternatives.empty() ? DimSpan() : DimSpan(sizes)) {
+    symbolic::Facts empty = op.facts().Branch();
+    if (empty.Assume(Le(size, 0)) && !empty.Proves(plain))
+      needed = needed || (op.Proves(Ge(size, 0)) ? Eq(size, 0) : Le(size, 0));
+  }
+  op.Require(needed, "the index {} is out of range for axis {} of size {}", index, axis, op.Dims(0)[axis]);
+}
+
+void RequireInRange(Tracked &op, const abstract::Reach &reach, size_t axis) {
+  const Dim size = op.Dims(0)[axis];
+  RequireUnlessEmpty(op, size - 1 - reach.high, reach.high, axis);
+  if (reach.low.range().lo < 0) RequireUnlessEmpty(op, reach.low + size, reach.low, axis);
+}
+
+/// The rules themselves check indices whose elements are followed.
+MaybeExtremes Indices(Tracked &op) {
+  return op.HasRank(0) && op.Tensor(1).contents() == nullptr ? op.Of(1) : std::nullopt;
+}
+
+void CheckAlong(Tracked &op, int64_t axis) {
+  if (const MaybeExtremes indices = Indices(op)) RequireInRange(op, indices->reach, op.Axis(axis, op.Rank(0)));
+}
+
+void CheckGather(Tracked &op) {
+  if (const std::optional<Dim> axis = op.Whole(2); axis && axis->is_static()) CheckAlong(op, axis->value());
+}
+
+void CheckElements(Tracked &op) { CheckAlong(op, op.Attr<int64_t>("axis")); }
+
+void CheckRows(Tracked &op) {
+  const MaybeExtremes indices = Indices(op);
+  if (!indices) return;
+  const Dim depth = op.Simplify(op.Dims(1).back());
+  const int64_t first = op.op().HasAttr("batch_dims") ? op.Attr<int64_t>("batch_dims") : 0;
+  for (int64_t i = 0; depth.is_static() && i < depth.value(); ++i) {
+    if (const auto column = indices->Column(i, op.Dims(1), op.facts())) RequireInRange(op, *column, first + i);
+  }
+}
+
+}  // namespace
+
+std::vector<std::pair<std::string_view, IndexCheck>> IndexChecks() {
+  return {{"Gather", CheckGather},
+          {"onnx.GatherElements", CheckElements},
+          {"onnx.ScatterElements", CheckElements},
+          {"onnx.GatherND", CheckRows},
+          {"onnx.ScatterND", CheckRows}};
+}
+
+}  // namespace mindspore::ops
