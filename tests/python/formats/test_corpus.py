@@ -95,6 +95,7 @@ def test_the_backbone_of_faster_rcnn_is_exact_in_the_two_resized_sizes(corpus_fo
     resized = next(node.output[0] for node in model.graph.node if node.op_type == "Resize")
     symbols = types[resized][1][2:]
     backbone = [name for node in model.graph.node if "/backbone/" in node.name for name in node.output]
+    backbone = [name for name in backbone if name in truth.values]  # Constants were not observed.
     assert len(backbone) > 150
     assert all(re.fullmatch(r"unk\d+", symbol) for symbol in symbols)
     for i, observed in enumerate(truth.values[resized][1]):

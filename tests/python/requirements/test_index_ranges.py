@@ -63,6 +63,7 @@ CHAINS = {
     "row_of_a_constant": "row = Gather(ids, zero)  i = Slice(row, first, S)",
     "looked_up": "row = Squeeze(ids)  i = Gather(row, r)",
     "joined": "old = Range(zero, p, one)  new = Add(r, p)  i = Concat<axis=0>(old, new)",
+    "side_by_side": "twice = Add(col, col)  i = Concat<axis=1>(col, twice)",
     "after_a_token": "new = Add(r, one)  i = Concat<axis=0>(first, new)",
     "relative": "d = Sub(col, r)  i = Add(d, two)",
     "distance": "d = Sub(col, r)  i = Abs(d)",

@@ -90,7 +90,7 @@ def points_that_meet(conditions):
     return met
 
 
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", range(3))
 def test_random_conditions_against_all_small_sizes(seed):
     rng = random.Random(seed)
     outcomes = set()

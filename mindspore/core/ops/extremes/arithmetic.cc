@@ -18,9 +18,11 @@ MaybeExtremes OfRange(Tracked &op) {
 }
 
 MaybeExtremes OfConstantOfShape(Tracked &op) {
-  if (!op.op().HasAttr("value")) return Extremes::Uniform(0);
+  if (!op.op().HasAttr("value")) return std::nullopt;
   const std::optional<Contents> value = abstract::ReadContents(*op.Attr<tensor::TensorPtr>("value"));
   if (!value || value->front().denominator != 1) return std::nullopt;
+  // Of floats only ones become positions, by being summed. Others are masks, which many nodes would pass on in vain.
+  if (kFloatTypes.contains(op.result().dtype()) && value->front().numerator != 1) return std::nullopt;
   return Extremes::Uniform(value->front().numerator);
 }
 
@@ -59,7 +61,10 @@ MaybeExtremes Sum(Tracked &op, const MaybeExtremes &x, const MaybeExtremes &y) {
   if (!x || !y || !x->ramp || !y->ramp) return Rising(x, y, symbolic::operator+);
   Ramp sum{x->ramp->first + y->ramp->first, DimVector(std::max(x->ramp->steps.size(), y->ramp->steps.size()))};
   for (size_t k = 0; k < sum.steps.size(); ++k) sum.steps[k] = x->ramp->step(k) + y->ramp->step(k);
-  return op.ResultRamp(std::move(sum));
+  MaybeExtremes apart = Rising(x, y, symbolic::operator+);
+  if (!apart) return op.ResultRamp(std::move(sum));
+  apart->ramp = std::move(sum);
+  return apart;
 }
 
 MaybeExtremes Negated(Tracked &op, size_t i) {

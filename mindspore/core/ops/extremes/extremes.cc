@@ -82,8 +82,8 @@ Extremes Extremes::OfRamp(Ramp ramp, DimSpan dims, const symbolic::Facts &facts)
     if (size == 1) step = 0;
     if (step == 0) continue;
     found.varying |= AxisFromEnd(k);
-    const Dim span = step * (size - 1);
-    if (facts.Proves(symbolic::Ge(step, 0))) {
+    const Dim span = step == 1 ? size - 1 : step * (size - 1);
+    if (step.range().lo >= 0 || facts.Proves(symbolic::Ge(step, 0))) {
       found.reach.high += span;
     } else if (facts.Proves(symbolic::Le(step, 0))) {
       found.reach.low += span;

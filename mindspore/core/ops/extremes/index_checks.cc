@@ -57,12 +57,11 @@ void RequireInRange(Tracked &op, const abstract::Reach &reach, size_t axis) {
 }
 
 /// The rules themselves check indices whose elements are followed.
-MaybeExtremes Indices(Tracked &op) {
-  return op.HasRank(0) && op.Tensor(1).contents() == nullptr ? op.Of(1) : std::nullopt;
-}
+bool NeedsCheck(const Tracked &op) { return op.HasRank(0) && op.Tensor(1).contents() == nullptr; }
 
 void CheckAlong(Tracked &op, int64_t axis) {
-  if (const MaybeExtremes indices = Indices(op)) RequireInRange(op, indices->reach, op.Axis(axis, op.Rank(0)));
+  const MaybeExtremes indices = NeedsCheck(op) ? op.Of(1) : std::nullopt;
+  if (indices) RequireInRange(op, indices->reach, op.Axis(axis, op.Rank(0)));
 }
 
 void CheckGather(Tracked &op) {
@@ -72,7 +71,7 @@ void CheckGather(Tracked &op) {
 void CheckElements(Tracked &op) { CheckAlong(op, op.Attr<int64_t>("axis")); }
 
 void CheckRows(Tracked &op) {
-  const MaybeExtremes indices = Indices(op);
+  const MaybeExtremes indices = NeedsCheck(op) ? op.OfRows(1) : std::nullopt;
   if (!indices) return;
   const Dim depth = op.Simplify(op.Dims(1).back());
   const int64_t first = op.op().HasAttr("batch_dims") ? op.Attr<int64_t>("batch_dims") : 0;

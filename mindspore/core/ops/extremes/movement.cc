@@ -4,7 +4,6 @@
 
 #include "ops/extremes/tracker.h"
 #include "ops/rules/common.h"
-#include "ops/rules/slice.h"
 
 namespace mindspore::ops {
 namespace {
@@ -76,32 +75,42 @@ MaybeExtremes OfTranspose(Tracked &op) {
 
 MaybeExtremes OfRepeat(Tracked &op) { return op.Spread(0); }
 
+/// Where a slice that is not empty starts. Nothing if a sign is open.
+std::optional<Dim> SliceStart(const Tracked &op, Dim start, Dim step, Dim size) {
+  const bool from_end = start.is_static() ? start.value() < 0 : op.Proves(Lt(start, 0));
+  if (!from_end && !start.is_static() && !op.Proves(Ge(start, 0))) return std::nullopt;
+  const Dim first = from_end ? op.Simplify(Max(start + size, 0)) : start;
+  if (step == 1 || op.Proves(Gt(step, 0))) return first;
+  return op.Proves(Lt(step, 0)) ? std::optional(op.Simplify(Min(first, size - 1))) : std::nullopt;
+}
+
 MaybeExtremes OfSlice(Tracked &op) {
   MaybeExtremes x = op.Of(0);
   if (!x) return std::nullopt;
   if (x->varying == 0) return Extremes::Uniform(x->reach.low);
-  // Unknown bounds would be given fresh symbols a second time.
-  for (size_t i = 1; i < op.size(); ++i) {
-    const Contents *bounds = op.Has(i) ? op.Tensor(i).contents() : nullptr;
-    const auto unknown = [](const Element &bound) { return bound.numerator.depends_on_data(); };
-    if (op.Has(i) && (bounds == nullptr || std::ranges::any_of(*bounds, unknown))) return std::nullopt;
-  }
-  const std::optional<Strides> strides = OnnxSliceStrides(op);
-  if (!strides) return std::nullopt;
-  const size_t rank = strides->size();
-  if (x->ramp) {
-    Ramp cut = *x->ramp;
-    for (size_t k = 0; k < cut.steps.size(); ++k) {
-      cut.first += cut.steps[k] * (*strides)[rank - 1 - k].first;
-      cut.steps[k] *= (*strides)[rank - 1 - k].step;
+  const size_t rank = op.Rank(0);
+  const Contents *starts = op.Tensor(1).contents();
+  const Contents *steps = op.Has(4) ? op.Tensor(4).contents() : nullptr;
+  if (starts == nullptr || (op.Has(4) && steps == nullptr)) return std::nullopt;
+  const std::optional<IntVector> listed = op.Has(3) ? op.Ints(3) : FirstAxes(starts->size());
+  if (!listed) return std::nullopt;
+  for (size_t i = 0; i < listed->size(); ++i) {
+    const size_t axis = op.Axis((*listed)[i], rank);
+    const Dim size = op.Dims(0)[axis];
+    if (axis == rank - 1) x->columns.clear();
+    if (!VariesAlong(*x, axis, rank)) continue;
+    if (!x->ramp) {
+      if (op.Simplify(size) != op.result().dims()[axis]) return std::nullopt;
+      continue;
     }
-    return op.ResultRamp(std::move(cut));
+    const Dim step = steps != nullptr ? (*steps)[i].numerator : 1;
+    const std::optional<Dim> first = SliceStart(op, (*starts)[i].numerator, step, size);
+    if (!first) return std::nullopt;
+    Dim &slope = x->ramp->steps[rank - 1 - axis];
+    x->ramp->first += slope * *first;
+    slope *= step;
   }
-  for (size_t axis = 0; axis < rank; ++axis) {
-    if (VariesAlong(*x, axis, rank) && op.Simplify(op.Dims(0)[axis]) != op.result().dims()[axis]) return std::nullopt;
-  }
-  if (rank != 0 && (strides->back().step != 1 || strides->back().count != op.Dims(0).back())) x->columns.clear();
-  return x;
+  return x->ramp ? op.ResultRamp(std::move(*x->ramp)) : x;
 }
 
 /// Picks from a ramp at positions that are not negative, and are themselves a ramp.
@@ -144,6 +153,13 @@ std::optional<Ramp> JoinedRamp(const std::vector<Part> &parts, size_t from_end, 
   return whole;
 }
 
+std::optional<Reach> AnyReach(const std::vector<Part> &parts) {
+  for (const auto &[part, length] : parts) {
+    if (part) return part->reach;
+  }
+  return std::nullopt;
+}
+
 /// A part that may be empty counts only if its formulas then say nothing beyond what the others attain.
 std::optional<Reach> JoinedReach(Tracked &op, const std::vector<Part> &parts) {
   std::optional<Reach> whole;
@@ -169,10 +185,11 @@ std::optional<Reach> JoinedReach(Tracked &op, const std::vector<Part> &parts) {
 MaybeExtremes Joined(Tracked &op, const std::vector<Part> &parts, size_t axis) {
   const size_t rank = op.result().dims().size();
   if (std::optional<Ramp> ramp = JoinedRamp(parts, rank - 1 - axis, rank)) return op.ResultRamp(std::move(*ramp));
-  const std::optional<Reach> reach = JoinedReach(op, parts);
+  const bool as_columns = axis == rank - 1 && std::ranges::count(parts, Dim(1), &Part::length) == std::ssize(parts);
+  // Columns are nearly always read one by one, so merging them is left to whoever needs that.
+  const std::optional<Reach> reach = as_columns ? AnyReach(parts) : JoinedReach(op, parts);
   if (!reach) return std::nullopt;
   Extremes joined{*reach, AxisFromEnd(rank - 1 - axis)};
-  const bool as_columns = axis == rank - 1 && std::ranges::count(parts, Dim(1), &Part::length) == std::ssize(parts);
   for (const auto &[part, length] : parts) {
     joined.varying |= part ? part->varying : abstract::kAllAxes;
     if (as_columns) joined.columns.push_back(part ? std::optional(part->reach) : std::nullopt);
@@ -184,7 +201,7 @@ MaybeExtremes Joined(Tracked &op, const std::vector<Part> &parts, size_t axis) {
 constexpr size_t kMaxParts = 16;
 
 MaybeExtremes OfConcat(Tracked &op) {
-  if (op.size() > kMaxParts || !kIntegerTypes.contains(op.result().dtype())) return std::nullopt;
+  if (op.size() > kMaxParts) return std::nullopt;
   const size_t axis = op.Axis(op.Attr<int64_t>("axis"), op.result().dims().size());
   std::vector<Part> parts(op.size());
   for (size_t i = 0; i < op.size(); ++i) {
@@ -194,7 +211,7 @@ MaybeExtremes OfConcat(Tracked &op) {
 }
 
 MaybeExtremes OfStack(Tracked &op) {
-  if (op.size() > kMaxParts || !kIntegerTypes.contains(op.result().dtype())) return std::nullopt;
+  if (op.size() > kMaxParts) return std::nullopt;
   const size_t rank = op.result().dims().size() - 1;
   const size_t axis = op.Axis(op.Attr<int64_t>("axis"), rank + 1);
   IntVector sources = FirstAxes(rank);

@@ -46,24 +46,31 @@ bool MayHaveExtremes(const AbstractBasePtr &value) {
          (tensor->value() != nullptr && IsIndexType(tensor->dtype()));
 }
 
-bool IsWorthTrying(Kind kind, std::span<const AbstractBasePtr> operands) {
+bool IsWorthTrying(Kind kind, std::span<const AbstractBasePtr> operands, TypeId dtype) {
   if (kind == Kind::kMove) return MayHaveExtremes(operands[0]);
-  if (kind == Kind::kMix) return std::ranges::any_of(operands, MayHaveExtremes);
+  if (kind == Kind::kMix) return IsIndexType(dtype) && std::ranges::any_of(operands, MayHaveExtremes);
   return kind == Kind::kSource || std::ranges::all_of(operands, MayHaveExtremes);
 }
 
-bool IsSound(const abstract::Reach &reach, Kind kind, TypeId dtype, const symbolic::Facts &facts) {
-  if (reach.low.depends_on_data() || reach.high.depends_on_data()) return false;
-  if (kind == Kind::kMove || kind == Kind::kMix) return true;
+bool FitsFloat(const abstract::Reach &reach, TypeId dtype, const symbolic::Facts &facts) {
   // A float that holds two neighbouring whole numbers holds all those nearer to zero.
-  const bool has_gaps = kFloatTypes.contains(dtype) && reach.low != reach.high &&
-                        !(Represents(dtype, {reach.low + 1}, facts) && Represents(dtype, {reach.high - 1}, facts));
-  return !has_gaps && Represents(dtype, {reach.low}, facts) && Represents(dtype, {reach.high}, facts);
+  const auto fits = [&](Dim value) { return Represents(dtype, {value}, facts); };
+  return fits(reach.low) &&
+         (reach.low == reach.high || (fits(reach.high) && fits(reach.low + 1) && fits(reach.high - 1)));
 }
 
 }  // namespace
 
 MaybeExtremes Tracked::Of(size_t i) {
+  MaybeExtremes whole = OfRows(i);
+  if (!whole) return whole;
+  for (const std::optional<abstract::Reach> &column : whole->columns) {
+    if (column) whole->reach = {Min(whole->reach.low, column->low), Max(whole->reach.high, column->high)};
+  }
+  return whole;
+}
+
+MaybeExtremes Tracked::OfRows(size_t i) {
   if (!Has(i) || !HasRank(i) || !IsTracked(DType(i))) return std::nullopt;
   const AbstractTensor &tensor = Tensor(i);
   if (const Extremes *known = tensor.extremes()) {
@@ -87,22 +94,34 @@ std::optional<Dim> Tracked::Whole(size_t i) const {
   return value.depends_on_data() ? std::nullopt : std::optional(value);
 }
 
+bool IndexTracker::Fits(const abstract::Reach &reach, TypeId dtype, const symbolic::Facts &facts) {
+  if (kFloatTypes.contains(dtype)) return FitsFloat(reach, dtype, facts);
+  return std::ranges::all_of(std::array{reach.low, reach.high}, [&](Dim value) {
+    if (value.is_static() || dtype != kNumberTypeInt64) return Represents(dtype, {value}, facts);
+    const auto [entry, is_new] = fits_int64_.try_emplace(value);
+    if (is_new) entry->second = Represents(dtype, {value}, symbolic::Facts());
+    return entry->second;
+  });
+}
+
 AbstractBasePtr IndexTracker::Follow(const BoundOp &op, std::span<const AbstractBasePtr> operands,
                                      AbstractBasePtr result, Scope &scope) {
+  const auto *tensor = result->as<AbstractTensor>();
+  if (tensor == nullptr || tensor->contents() != nullptr || !tensor->has_rank()) return result;
   const auto found = Handlings().find(&op.def());
   if (found == Handlings().end()) return result;
   const auto &[kind, apply, check] = found->second;
-  const auto *tensor = result->as<AbstractTensor>();
-  if (tensor == nullptr || tensor->contents() != nullptr || !tensor->has_rank()) return result;
   const bool checks = check != nullptr && MayHaveExtremes(operands[1]);
-  const bool applies = apply != nullptr && IsWorthTrying(kind, operands) && IsTracked(tensor->dtype());
+  const bool applies = apply != nullptr && IsWorthTrying(kind, operands, tensor->dtype()) && IsTracked(tensor->dtype());
   if (!checks && !applies) return result;
 
   Tracked tracked(op, operands, scope, *tensor, constants_);
   try {
     if (checks) check(tracked);
     MaybeExtremes extremes = applies && tensor->is_exact() ? apply(tracked) : std::nullopt;
-    if (!extremes || !IsSound(extremes->reach, kind, tensor->dtype(), *scope.facts)) return result;
+    if (!extremes || extremes->reach.low.depends_on_data() || extremes->reach.high.depends_on_data()) return result;
+    const bool computed = kind == Kind::kSource || kind == Kind::kCompute;
+    if (computed && !Fits(extremes->reach, tensor->dtype(), *scope.facts)) return result;
     extremes->context = scope.context;
     auto marked = std::make_shared<AbstractTensor>(*tensor);
     marked->set_extremes(std::make_shared<Extremes>(std::move(*extremes)));

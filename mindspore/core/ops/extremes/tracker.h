@@ -27,6 +27,8 @@ class Tracked : public Inference {
   const abstract::AbstractTensor &result() const { return result_; }
   /// The extremes of operand `i`.
   MaybeExtremes Of(size_t i);
+  /// The same for a reader of its columns, whose reach may then leave those out.
+  MaybeExtremes OfRows(size_t i);
   /// The same once it is broadcast to the shape of the result.
   MaybeExtremes Spread(size_t i);
   /// The one element of operand `i`, if that is a whole number which the input sizes determine.
@@ -72,7 +74,11 @@ class IndexTracker {
                          Scope &scope);
 
  private:
+  /// Whether the dtype holds the values without wrapping around or rounding.
+  bool Fits(const abstract::Reach &reach, TypeId dtype, const symbolic::Facts &facts);
+
   ReadConstants constants_;
+  absl::flat_hash_map<Dim, bool> fits_int64_;
 };
 
 }  // namespace mindspore::ops
