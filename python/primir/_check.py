@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
 from primir._advice import advice_on_sizes
 from primir._errors import DTypeError, Error, ModelError, ShapeError, UsageError
 from primir._native import MindirModel, OnnxModel, TracedModel
-from primir._report import Coverage, Diagnostic, Report, Requirement, Value
+from primir._report import Coverage, Diagnostic, Report, Requirement, value_of
 
 if TYPE_CHECKING:
     from primir._traced_model import FailedModel
@@ -109,8 +109,8 @@ def report_of(model: "OnnxModel | MindirModel | TracedModel | FailedModel", advi
         i, first = next((i, found) for i, found in enumerate(diagnostics) if found.severity == "error")
         diagnostics[i] = replace(first, message="\n".join([first.message, *advice]))
     return Report(
-        inputs=tuple(Value(*row) for row in model.inputs()),
-        outputs=tuple(Value(*row) for row in model.outputs()),
+        inputs=tuple(value_of(*row) for row in model.inputs()),
+        outputs=tuple(value_of(*row) for row in model.outputs()),
         requires=tuple(Requirement(*row) for row in model.requirements()),
         diagnostics=tuple(diagnostics),
         coverage=Coverage(*model.coverage()),
