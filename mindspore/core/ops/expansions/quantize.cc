@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "abstract/abstract_value.h"
 #include "ops/backward.h"
 #include "ops/expansion.h"
 #include "ops/rule_list.h"
