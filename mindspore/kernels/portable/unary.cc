@@ -82,7 +82,12 @@ void Cast(const Call &call) {
   using enum Narrowing::Rounding;
   const std::string_view mode = call.op().StringAttr("round_mode");
   const Narrowing narrowing{call.Flag("saturate"), mode == "up" ? kUp : mode == "down" ? kDown : kNearest};
-  ConvertSmall(call.In(0), call.Out(), call.splitter(), narrowing);
+  Array from = call.In(0);
+  if (from.dtype() == kObjectTypeString) {
+    from = call.environment->Scratch(kNumberTypeFloat32, from.shape());
+    Copy(call.In(0), from);
+  }
+  ConvertSmall(from, call.Out(), call.splitter(), narrowing);
 }
 
 KernelDef CastKernel(std::string op) {

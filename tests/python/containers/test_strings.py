@@ -73,6 +73,7 @@ def test_casts_read_and_write_plain_numbers():
     texts = ["3.14", "1E8", "-inf", "+INF", "+7"]
     assert run("string[n] w", "y = Cast<to=11>(w)", w=texts) == [[3.14, 1e8, -np.inf, np.inf, 7]]
     assert run("string[n] w", "y = Cast<to=7>(w)", w=["9007199254740993", "100.5"]) == [[9007199254740993, 100]]
+    assert run("string[n] w", "t = Cast<to=17>(w); y = Cast<to=8>(t)", w=["1.5", "1e9"]) == [["1.5", "448"]]
     x = np.array([0.1, np.nan, -np.inf], np.float32)
     assert run("float[n] x", "y = Cast<to=8>(x)", x=x) == [["0.1", "NaN", "-INF"]]
     assert run("int8[n] x", "y = Cast<to=8>(x)", x=np.array([65, -1], np.int8)) == [["65", "-1"]]
