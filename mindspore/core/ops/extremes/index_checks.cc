@@ -26,10 +26,16 @@ DimVector SizesThatMayBeZero(const Tracked &op, DimSpan dims) {
   return sizes;
 }
 
+/// The operand that is read or written, and the one that says where.
+struct Lookup {
+  size_t table = 0;
+  size_t indices = 1;
+};
+
 /// Requires `slack >= 0` of indices that are not empty.
-void RequireUnlessEmpty(Tracked &op, Dim slack, Dim index, size_t axis) {
+void RequireUnlessEmpty(Tracked &op, Dim slack, Dim index, size_t axis, Lookup lookup) {
   if (slack.depends_on_data() || op.Proves(Ge(slack, 0))) return;
-  const DimVector sizes = SizesThatMayBeZero(op, op.Dims(1));
+  const DimVector sizes = SizesThatMayBeZero(op, op.Dims(lookup.indices));
   Condition needed;
   {
     symbolic::Facts filled = op.facts().Branch();
@@ -47,13 +53,13 @@ void RequireUnlessEmpty(Tracked &op, Dim slack, Dim index, size_t axis) {
     if (empty.Assume(Le(size, 0)) && !empty.Proves(plain))
       needed = needed || (op.Proves(Ge(size, 0)) ? Eq(size, 0) : Le(size, 0));
   }
-  op.Require(needed, "the index {} is out of range for axis {} of size {}", index, axis, op.Dims(0)[axis]);
+  op.Require(needed, "the index {} is out of range for axis {} of size {}", index, axis, op.Dims(lookup.table)[axis]);
 }
 
-void RequireInRange(Tracked &op, const abstract::Reach &reach, size_t axis) {
-  const Dim size = op.Dims(0)[axis];
-  RequireUnlessEmpty(op, size - 1 - reach.high, reach.high, axis);
-  if (reach.low.range().lo < 0) RequireUnlessEmpty(op, reach.low + size, reach.low, axis);
+void RequireInRange(Tracked &op, const abstract::Reach &reach, size_t axis, Lookup lookup = {}) {
+  const Dim size = op.Dims(lookup.table)[axis];
+  RequireUnlessEmpty(op, size - 1 - reach.high, reach.high, axis, lookup);
+  if (reach.low.range().lo < 0) RequireUnlessEmpty(op, reach.low + size, reach.low, axis, lookup);
 }
 
 /// The rules themselves check indices whose elements are followed.
@@ -80,12 +86,21 @@ void CheckRows(Tracked &op) {
   }
 }
 
+/// For layers whose operand 1 is a table, with rows that operand `kIndices` picks.
+template <size_t kIndices>
+void CheckTable(Tracked &op) {
+  const MaybeExtremes indices = op.HasRank(1) ? op.Of(kIndices) : std::nullopt;
+  if (indices) RequireInRange(op, indices->reach, 0, {1, kIndices});
+}
+
 }  // namespace
 
-std::vector<std::pair<std::string_view, IndexCheck>> IndexChecks() {
+std::vector<IndexUser> IndexChecks() {
   return {{"Gather", CheckGather},
           {"onnx.GatherElements", CheckElements},
           {"onnx.ScatterElements", CheckElements},
+          {"onnx.GroupedMatMul", CheckTable<2>, 2},
+          {"onnx.RotaryEmbedding", CheckTable<3>, 3},
           {"onnx.GatherND", CheckRows},
           {"onnx.ScatterND", CheckRows}};
 }

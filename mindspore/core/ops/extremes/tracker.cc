@@ -15,6 +15,7 @@ struct Handling {
   Kind kind = Kind::kMove;
   MaybeExtremes (*apply)(Tracked &) = nullptr;
   IndexCheck check = nullptr;
+  size_t indices = 0;
 };
 
 const absl::flat_hash_map<const OpDef *, Handling> &Handlings() {
@@ -25,7 +26,11 @@ const absl::flat_hash_map<const OpDef *, Handling> &Handlings() {
         for (const std::string_view name : step.ops) handlings[FindOp(name)] = {step.kind, step.apply};
       }
     }
-    for (const auto &[name, check] : IndexChecks()) handlings[FindOp(name)].check = check;
+    for (const IndexUser &user : IndexChecks()) {
+      Handling &handling = handlings[FindOp(user.op)];
+      handling.check = user.check;
+      handling.indices = user.indices;
+    }
     return handlings;
   }();
   return kHandlings;
@@ -110,8 +115,8 @@ AbstractBasePtr IndexTracker::Follow(const BoundOp &op, std::span<const Abstract
   if (tensor == nullptr || tensor->contents() != nullptr || !tensor->has_rank()) return result;
   const auto found = Handlings().find(&op.def());
   if (found == Handlings().end()) return result;
-  const auto &[kind, apply, check] = found->second;
-  const bool checks = check != nullptr && MayHaveExtremes(operands[1]);
+  const auto &[kind, apply, check, indices] = found->second;
+  const bool checks = check != nullptr && indices < operands.size() && MayHaveExtremes(operands[indices]);
   const bool applies = apply != nullptr && IsWorthTrying(kind, operands, tensor->dtype()) && IsTracked(tensor->dtype());
   if (!checks && !applies) return result;
 
