@@ -13,7 +13,7 @@ BODY = """
     new = Shape<start=1, end=2>(x); old = Shape<start=2, end=3>(keys); total = Add(old, new)
     first = Squeeze(old); end = Squeeze(total); row = Range(first, end, 1); positions = Unsqueeze(row, [0])
     turned = RotaryEmbedding<num_heads=2>(x, cos, sin, positions)
-    y, next_keys, next_values = Attention<q_num_heads=2, kv_num_heads=2, is_causal=1>(turned, turned, x, "", keys, values)
+    y, keys2, values2 = Attention<q_num_heads=2, kv_num_heads=2, is_causal=1>(turned, turned, x, "", keys, values)
 """
 MODEL = make_model(INPUTS, BODY)
 
