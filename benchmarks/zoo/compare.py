@@ -73,7 +73,9 @@ def check(net: Any, dims: str, runs: list[records.Run], batches: list[int]) -> N
                 raise MismatchError(f"{requirement.condition} rejects {binding}")
         expected = [batch, *(run["shape"] or [])[1:]]  # Runs are recorded with a batch of one.
         shapes = [output.shape for output in report.outputs]
-        if [None if shape is None else [evaluate(dim, binding) for dim in shape] for shape in shapes] != [expected]:
+        if [None if shape is None else [dim and evaluate(dim, binding) for dim in shape] for shape in shapes] != [
+            expected
+        ]:
             raise MismatchError(f"the outputs are {shapes}, but MindSpore gives {expected} for {binding}")
 
 
