@@ -13,7 +13,7 @@ def generate(source: Path) -> dict[str, str]:
     """The text of each generated file, by path."""
     ops = read_ops(source / "core/ops/declarations")
     code = {
-        **{f"include/{op.header}": op_classes.class_header(op) for op in ops},
+        **{f"include/{op.header}": op_classes.class_header(op) for op in ops if op.has_class},
         "private/ops/rule_list.h": op_table.rule_list(ops),
         "private/ops/gradient_list.h": op_table.gradient_list(ops),
         "builtin_ops.cc": op_table.table_source(ops),

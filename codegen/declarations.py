@@ -14,6 +14,8 @@ Table = dict[str, Any]
 FLAGS = ("same_dtype", "in_place", "unranked", "impure")
 NOT_INHERITED = {"doc", "header", "synonyms", "class_aliases", "fold", "expand", "gradient", "no_gradient"}
 KEYS = NOT_INHERITED | {"like", "operands", "results", "types", "attrs", "attr_aliases", "rule"}
+IMPORTED_DOMAINS = ("microsoft", "ml")
+"""Their ops only come from files, so they get no class."""
 OR_SCALAR = " or scalar"
 
 
@@ -113,6 +115,10 @@ class Op:
         return self.name.rpartition(".")[0]
 
     @property
+    def has_class(self) -> bool:
+        return self.domain not in IMPORTED_DOMAINS
+
+    @property
     def class_name(self) -> str:
         return self.name.rpartition(".")[2]
 
@@ -170,7 +176,8 @@ def parse_op(name: str, family: str, table: Table) -> Op:
 
 def read_family(path: Path) -> Iterator[Op]:
     tables = tomllib.loads(path.read_text())
-    tables |= {f"onnx.{name}": table for name, table in tables.pop("onnx", {}).items()}
+    for domain in ("onnx", *IMPORTED_DOMAINS):
+        tables |= {f"{domain}.{name}": table for name, table in tables.pop(domain, {}).items()}
 
     def with_inherited(table: Table) -> Table:
         base = with_inherited(tables[table["like"]]) if "like" in table else {}

@@ -22,7 +22,7 @@ def op_section(op: Op) -> str:
         "Attributes": ", ".join(map(attr_text, op.attrs)),
         "Synonyms": ", ".join(op.synonyms),
         "No gradient": op.no_gradient,
-        "Header": f"`{op.header}`",
+        "Header": op.has_class and f"`{op.header}`",
     }
     return f"### {op.name}\n\n{op.doc}\n\n" + "".join(f"- {key}: {text}\n" for key, text in facts.items() if text)
 

@@ -9,6 +9,7 @@
 #include "kernels/operands.h"
 #include "kernels/portable/families.h"
 #include "kernels/scalar_types.h"
+#include "ops/inference_only.h"
 #include "ops/registry.h"
 #include "utils/text.h"
 
@@ -90,6 +91,7 @@ const KernelDef &KernelFor(const Call &call, std::string_view device) {
     return kViaFloat32;
   }
   if (op.expand != nullptr) return kComposite;
+  if (ops::IsInferenceOnly(op)) throw TypeError(std::string(ops::kInferenceOnly));
   throw TypeError(fmt::format("there is no kernel for {} on {}{}", op.name, DTypeName(call.KernelDType()),
                               IsKept(op.name) ? "" : ", since this build's PRIMIR_OPS leaves it out"));
 }

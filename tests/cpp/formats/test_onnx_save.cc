@@ -9,6 +9,7 @@
 #include "formats/onnx/writer/operators.h"
 #include "formats/onnx/writer/rewrites.h"
 #include "formats/weight_file.h"
+#include "ops/inference_only.h"
 #include "ops/registry.h"
 #include "utils/text.h"
 
@@ -21,6 +22,7 @@ using testing::ElementsAre;
 TEST(OnnxWriter, EveryOpIsWrittenOrRefusedWithAReason) {
   std::vector<std::string> refused;
   for (const ops::OpDef *def : ops::AllOps()) {
+    if (ops::IsInferenceOnly(*def)) continue;
     if (writer::ReasonToRefuse(*def)) {
       refused.push_back(def->name);
     } else {

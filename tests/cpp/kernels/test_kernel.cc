@@ -5,6 +5,7 @@
 #include "kernels/scalar_types.h"
 #include "ops/exp.h"
 #include "ops/inference.h"
+#include "ops/inference_only.h"
 #include "ops/mul.h"
 #include "ops/registry.h"
 #include "runtime/cpu/device.h"
@@ -81,6 +82,7 @@ TEST(KernelLookupTest, EveryOpCanRunOnEveryCommonDTypeThatItAllows) {
   ASSERT_GT(ops::AllOps().size(), 100);
   for (const ops::OpDef *op : ops::AllOps()) {
     if (structure.contains(op->name) || op->name.starts_with("test.") || op->expand != nullptr) continue;
+    if (ops::IsInferenceOnly(*op)) continue;
     const auto typed = std::ranges::find(op->operands, 0, &ops::Port::variable);
     const TypeSet allowed = (typed != op->operands.end() ? *typed : op->operands.at(0)).dtypes;
     const auto has_kernel = [&](TypeId dtype) { return FindKernel(op->name, kPortable, dtype) != nullptr; };

@@ -2,6 +2,7 @@
 
 #include <numeric>
 
+#include "ops/inference_only.h"
 #include "utils/text.h"
 
 namespace mindspore::onnx::writer {
@@ -49,6 +50,7 @@ Rewrite RewriteOf(const ops::OpDef &def) {
 }
 
 std::optional<std::string_view> ReasonToRefuse(const ops::OpDef &def) {
+  if (ops::IsInferenceOnly(def)) return ops::kInferenceOnly;
   if (def.name == "Assign") return "an ONNX model cannot change its weights; export the model in evaluation mode";
   if (def.name == "Mfcc") return "ONNX has no operator for its filter bank, which depends on the sample rate";
   return std::nullopt;

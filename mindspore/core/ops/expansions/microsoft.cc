@@ -1,0 +1,197 @@
+// Expansions of ONNX Runtime's fused ops.
+
+#include <algorithm>
+#include <array>
+
+#include "ops/expansion.h"
+#include "ops/fused.h"
+#include "ops/rule_list.h"
+#include "utils/text.h"
+
+namespace mindspore::ops {
+namespace {
+
+/// `x` plus operand `i`, if that is given.
+Ref Plus(Expansion &op, Ref x, size_t i) { return op.Has(i) ? op.Op("Add", {x, op[i]}) : x; }
+
+/// The operands before `end`, without those at the end that are left out.
+std::vector<Ref> Leading(const Expansion &op, size_t end) {
+  std::vector<Ref> operands;
+  for (size_t i = 0; i < end && op.Has(i); ++i) operands.push_back(op[i]);
+  return operands;
+}
+
+Ref Permuted(Expansion &op, Ref x, const std::vector<int64_t> &axes) {
+  return std::ranges::is_sorted(axes) ? x : op.Op("Transpose", {x, op.Ints(axes)});
+}
+
+/// Moves the last of `rank` axes to the second place, or back.
+Ref MoveChannels(Expansion &op, Ref x, int64_t rank, bool to_front) {
+  std::vector<int64_t> axes = {0};
+  for (int64_t i = 0; i < rank - 1; ++i) axes.push_back(1 + (i + (to_front ? rank - 2 : 1)) % (rank - 1));
+  return Permuted(op, x, axes);
+}
+
+/// Applies the attribute `activation`, which is the name of an ONNX operator, with its attributes in order.
+Ref Activated(Expansion &op, Ref x, const std::vector<float> &parameters) {
+  struct Activation {
+    std::string_view name;
+    std::string_view op;
+    std::array<std::string_view, 2> attrs;
+  };
+  static constexpr auto kActivations = std::to_array<Activation>({
+    {"Clip", "onnx.Clip", {"float_min", "float_max"}},
+    {"Elu", "Elu", {"alpha"}},
+    {"HardSigmoid", "onnx.HardSigmoid", {"alpha", "beta"}},
+    {"HardSwish", "HSwish"},
+    {"LeakyRelu", "LeakyRelu", {"negative_slope"}},
+    {"Relu", "ReLU"},
+    {"Selu", "SeLU", {"alpha", "gamma"}},
+    {"Sigmoid", "Sigmoid"},
+    {"Softplus", "Softplus"},
+    {"Softsign", "Softsign"},
+    {"Tanh", "Tanh"},
+    {"ThresholdedRelu", "onnx.ThresholdedRelu", {"alpha"}},
+  });
+  const std::string_view name = op.op().HasAttr("activation") ? op.op().StringAttr("activation") : "";
+  if (name.empty()) return x;
+  const auto *found = std::ranges::find(kActivations, name, &Activation::name);
+  if (found == kActivations.end()) throw ValueError(fmt::format("cannot compute the activation {}", Escaped(name)));
+  const size_t needed = found->attrs.size() - std::ranges::count(found->attrs, "");
+  if (parameters.size() < needed) {
+    throw ValueError(fmt::format("the activation {} needs {}", name, Counted(needed, "parameter")));
+  }
+  AttrMap attrs;
+  for (size_t i = 0; i < needed; ++i) attrs.emplace(found->attrs[i], MakeValue(parameters[i]));
+  return op.Op(found->op, {x}, attrs);
+}
+
+/// The result of layer normalisation, and if `with_statistics` the mean and the inverse deviation as well.
+std::vector<Ref> LayerNormalized(Expansion &op, const std::vector<Ref> &operands, bool with_statistics) {
+  AttrMap attrs = SharedAttrs(op.op(), "onnx.LayerNormalization");
+  attrs.erase("stash_type");
+  if (!with_statistics) return {op.Op("onnx.LayerNormalization", operands, attrs)};
+  attrs.emplace(kResultCount, MakeValue<int64_t>(3));
+  const Ref all = op.Op("onnx.LayerNormalization", operands, attrs);
+  return {op.Item(all, 0), op.Item(all, 1), op.Item(all, 2)};
+}
+
+Ref InverseRootMeanSquare(Expansion &op, Ref x, int64_t axis) {
+  const Ref square = op.Reduce("ReduceMean", op.Op("Mul", {x, x}), op.Axes(axis < 0 ? axis + op.Rank(0) : axis, op.Rank(0)));
+  return op.Op("Reciprocal", {op.Op("Sqrt", {op.Op("Add", {square, op.Number(op.Attr<float>("epsilon"))})})});
+}
+
+}  // namespace
+
+std::vector<Ref> ExpandFastGelu(Expansion &op) { return {op.Op("GeLU", {Plus(op, op[0], 1)})}; }
+
+std::vector<Ref> ExpandBiasGelu(Expansion &op) { return {op.Op("onnx.Gelu", {Plus(op, op[0], 1)})}; }
+
+std::vector<Ref> ExpandBiasSplitGelu(Expansion &op) {
+  const Ref halves = op.Op("onnx.Split", {Plus(op, op[0], 1)},
+                           {{"axis", MakeValue<int64_t>(-1)}, {std::string(kResultCount), MakeValue<int64_t>(2)}});
+  return {op.Op("Mul", {op.Item(halves, 0), op.Op("onnx.Gelu", {op.Item(halves, 1)})})};
+}
+
+std::vector<Ref> ExpandScaledSiLU(Expansion &op) {
+  const Ref scale = op.Has(1) ? op.Cast(op.Op("Reshape", {op[1], op.Ints({})}), op.DType(0))
+                              : op.Number(op.Attr<float>("alpha"));
+  return {op.Op("onnx.Swish", {op.Op("Mul", {op[0], scale})})};
+}
+
+std::vector<Ref> ExpandGemmFastGelu(Expansion &op) {
+  return {op.Op("GeLU", {Plus(op, op.Op("onnx.MatMul", {op[0], op[1]}), 2)})};
+}
+
+std::vector<Ref> ExpandFusedMatMul(Expansion &op) {
+  const auto arranged = [&](size_t i) { return Permuted(op, op[i], FusedMatMulAxes(op.op(), i, op.Rank(i))); };
+  const Ref product = op.Op("onnx.MatMul", {arranged(0), arranged(1)});
+  const auto alpha = op.Attr<float>("alpha");
+  return {alpha == 1 ? product : op.Op("Mul", {product, op.Number(alpha)})};
+}
+
+std::vector<Ref> ExpandFusedGemm(Expansion &op) {
+  std::vector<float> parameters;
+  for (const std::string_view name : {"activation_alpha", "activation_beta", "activation_gamma"}) {
+    if (op.op().HasAttr(name)) parameters.push_back(op.Attr<float>(name));
+  }
+  return {Activated(op, op.Op("onnx.Gemm", Leading(op, 3), SharedAttrs(op.op(), "onnx.Gemm")), parameters)};
+}
+
+std::vector<Ref> ExpandFusedConv(Expansion &op) {
+  const Ref sum = Plus(op, op.Op("onnx.Conv", Leading(op, 3), SharedAttrs(op.op(), "onnx.Conv")), 3);
+  const bool has_parameters = op.op().HasAttr("activation_params");
+  return {Activated(op, sum, has_parameters ? op.Attr<std::vector<float>>("activation_params") : std::vector<float>())};
+}
+
+std::vector<Ref> ExpandNhwcConv(Expansion &op) {
+  std::vector<Ref> operands = Leading(op, 3);
+  for (const size_t i : {0, 1}) operands[i] = MoveChannels(op, op[i], op.Rank(i), true);
+  return {MoveChannels(op, op.Op("onnx.Conv", operands, SharedAttrs(op.op(), "onnx.Conv")), op.Rank(0), false)};
+}
+
+std::vector<Ref> ExpandEarlyLayerNormalization(Expansion &op) {
+  const TypeId dtype = op.DType(0) == op.DType(1) ? op.DType(0) : kNumberTypeFloat64;
+  std::vector<Ref> operands = Leading(op, 3);
+  for (Ref &operand : operands) operand = op.Cast(operand, dtype);
+  std::vector<Ref> results = LayerNormalized(op, operands, op.op().result_count() > 1);
+  for (size_t i = 0; i < results.size(); ++i) {
+    results[i] = op.Cast(results[i], i == 0 ? op.DType(1) : op.Attr<TypeId>("stash_type"));
+  }
+  return results;
+}
+
+std::vector<Ref> ExpandSimplifiedLayerNormalization(Expansion &op) {
+  const Ref inverse = InverseRootMeanSquare(op, op[0], op.Attr<int64_t>("axis"));
+  return {op.Op("Mul", {op.Cast(op.Op("Mul", {op[0], inverse}), op.DType(1)), op[1]}),
+          op.Cast(inverse, op.Attr<TypeId>("stash_type"))};
+}
+
+std::vector<Ref> ExpandSkipLayerNormalization(Expansion &op) {
+  const Ref sum = Plus(op, Plus(op, op[0], 1), 4);
+  std::vector<Ref> operands = {sum, op[2]};
+  if (op.Has(3)) operands.push_back(op[3]);
+  std::vector<Ref> results = LayerNormalized(op, operands, op.op().result_count() > 1);
+  results.push_back(sum);
+  return results;
+}
+
+std::vector<Ref> ExpandSkipSimplifiedLayerNormalization(Expansion &op) {
+  const Ref sum = Plus(op, Plus(op, op[0], 1), 3);
+  const Ref inverse = InverseRootMeanSquare(op, sum, -1);
+  const Ref statistic = op.Cast(inverse, kNumberTypeFloat32);
+  // Nothing is subtracted, so the mean counts as zero.
+  const Ref mean = op.Op("Mul", {statistic, op.Number(0, kNumberTypeFloat32)});
+  return {op.Op("Mul", {op.Op("Mul", {sum, inverse}), op[2]}), mean, statistic, sum};
+}
+
+std::vector<Ref> ExpandEmbedLayerNormalization(Expansion &op) {
+  enum Operand : uint8_t { kIds, kSegmentIds, kWords, kPositions, kSegments, kGamma, kBeta, kMask, kPositionIds };
+  const Ref first_axis = op.builder().Constant(MakeValue<int64_t>(0));
+  const auto rows = [&](size_t table, size_t ids) { return op.Op("Gather", {op[table], op[ids], first_axis}); };
+  const Ref positions = op.Has(kPositionIds)
+                          ? rows(kPositions, kPositionIds)
+                          : op.Op("onnx.Slice", {op[kPositions], op.Ints({0}), op.Sizes(op[kIds], 1, 2)});
+  Ref sum = op.Op("Add", {rows(kWords, kIds), positions});
+  if (op.Has(kSegments)) sum = op.Op("Add", {sum, rows(kSegments, kSegmentIds)});
+  const Ref counted = op.Has(kMask) ? op.Cast(op.Op("Equal", {op[kMask], op.Number(1)}), kNumberTypeInt32)
+                                    : op.Op("Mul", {op[kIds], op.Number(0)});
+  return {LayerNormalized(op, {sum, op[kGamma], op[kBeta]}, false)[0], op.Op("ReduceSum", {counted, op.Ints({1})}), sum};
+}
+
+std::vector<Ref> ExpandGroupNorm(Expansion &op) {
+  const bool last = op.Flag("channels_last");
+  const auto plus_spread = [&](Ref x, size_t i) {
+    if (!op.Has(i) || op.Rank(i) == 4) return Plus(op, x, i);
+    const int64_t first = op.Rank(i) - (last ? 1 : 0);
+    return op.Op("Add", {x, op.Op("onnx.Unsqueeze", {op[i], op.Axes(first, first + 2)})});
+  };
+  const Ref sum = plus_spread(plus_spread(op[0], 3), 4);
+  Ref y = op.Op("onnx.GroupNormalization",
+                {last ? MoveChannels(op, sum, 4, true) : sum, op.Cast(op[1], op.DType(0)), op.Cast(op[2], op.DType(0))},
+                {{"num_groups", op.Attr<ValuePtr>("groups")}, {"epsilon", op.Attr<ValuePtr>("epsilon")}});
+  if (last) y = MoveChannels(op, y, 4, false);
+  return {op.Flag("activation") ? op.Op("onnx.Swish", {y}) : y, sum};
+}
+
+}  // namespace mindspore::ops
