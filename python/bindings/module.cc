@@ -13,6 +13,7 @@
 #include "formulas.h"
 #include "kernels/random.h"
 #include "mindir_export.h"
+#include "plugins.h"
 #include "reports.h"
 #include "tracing.h"
 
@@ -71,6 +72,7 @@ PYBIND11_MODULE(_native, module) {
   mindspore::BindOnnxModel(module);
   mindspore::BindMindirModel(module);
   mindspore::BindFormulas(module);
+  mindspore::BindPlugins(module);
   mindspore::BindTracing(module);
   mindspore::BindOnnxExport(module);
   mindspore::BindCheckpoint(module);

@@ -94,6 +94,13 @@ def load_weights(model: Loaded, path: str) -> None:
         raise CheckpointError("\n".join([f"{path!r} has no values for {counted(len(missing), 'parameter')}", *missing]))
 
 
+def load_plugins(sources: list[str]) -> None:
+    for source in sources:
+        from primir.onnx.rules import load_plugin
+
+        load_plugin(source)
+
+
 def make_parser() -> argparse.ArgumentParser:
     common = argparse.ArgumentParser(add_help=False)
     common.add_argument(
@@ -106,6 +113,13 @@ def make_parser() -> argparse.ArgumentParser:
     )
     common.add_argument(
         "--dim", action="append", default=[], type=binding, metavar="NAME=SIZE", help="a symbol's size, like seq=512"
+    )
+    common.add_argument(
+        "--plugin",
+        action="append",
+        default=[],
+        metavar="FILE",
+        help="a .py file, a module or a shared library with rules for other ONNX operators",
     )
 
     weighted = argparse.ArgumentParser(add_help=False, parents=[common])
@@ -157,6 +171,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         if names_python_model(arguments.model):
             primir.compat.install()
         with contextlib.redirect_stdout(sys.stderr):  # What a Python model prints is no part of the report.
+            load_plugins(arguments.plugin)
             model = load(arguments.model, arguments.input, dict(arguments.dim))
         report = report_of(model.checked)
         if report.ok and getattr(arguments, "checkpoint", None):

@@ -4,7 +4,6 @@ import ast
 import difflib
 import functools
 import importlib
-import importlib.util
 import inspect
 import os
 import sys
@@ -13,32 +12,10 @@ from types import ModuleType
 from typing import Any
 
 from primir._errors import FileError, UsageError
+from primir._import_file import import_file
 from primir._tracing import faults
 from primir._tracing.frames import definition_prefix
 from primir.nn.cell import Cell
-
-
-def _import_file(path: str) -> ModuleType:
-    """As Python would run it, with its folder on the path; or as part of the package that it lies in."""
-    folder, file = os.path.split(os.path.abspath(path))
-    parts = [file.removesuffix(".py")]
-    sys.path.append(folder)
-    while os.path.exists(os.path.join(folder, "__init__.py")) and os.path.basename(folder).isidentifier():
-        folder, package = os.path.split(folder)
-        parts.insert(0, package)
-    sys.path.insert(0, folder)
-    name = ".".join(parts)
-    if len(parts) > 1 and parts[-1].isidentifier():
-        module = importlib.import_module(name)
-        if module.__file__ and os.path.samefile(module.__file__, path):
-            return module
-    while name in sys.modules:
-        name += "_"
-    spec = importlib.util.spec_from_file_location(name, os.path.abspath(path))
-    assert spec is not None and spec.loader is not None
-    module = sys.modules[name] = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(module)
-    return module
 
 
 def _import(source: str) -> ModuleType:
@@ -46,7 +23,7 @@ def _import(source: str) -> ModuleType:
         raise FileError(f"cannot read '{source}': there is no such file")
     try:
         if source.endswith(".py"):
-            return _import_file(source)
+            return import_file(source)
         sys.path.append(os.getcwd())
         return importlib.import_module(source)
     except SystemExit as error:

@@ -26,3 +26,6 @@ add_test(NAME custom_op COMMAND custom_op)
 
 add_subdirectory(${PROJECT_SOURCE_DIR}/examples/deploy deploy)
 target_compile_options(deploy PRIVATE -O0)
+
+add_subdirectory(${PROJECT_SOURCE_DIR}/examples/plugin plugin)
+target_compile_options(frames PRIVATE -O0)

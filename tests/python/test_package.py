@@ -2,8 +2,10 @@
 
 import json
 import subprocess
+import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import primir
@@ -81,3 +83,16 @@ def test_the_deploy_example_runs_an_export_without_python(prefix, tmp_path):
     run("cmake", "--build", tmp_path)
     assert run(tmp_path / "deploy", tmp_path / "net.mindir", "batch=2") == "float32[2, 2] 7 0 7 0\n"
     assert "python" not in run("ldd", tmp_path / "deploy")
+
+
+def test_the_plugin_example_checks_and_runs_its_operator(prefix, tmp_path, monkeypatch):
+    run("cmake", "-S", ROOT / "examples/plugin", "-B", tmp_path, "-G", "Ninja", f"-DCMAKE_PREFIX_PATH={prefix}")
+    run("cmake", "--build", tmp_path)
+    monkeypatch.chdir(tmp_path)
+    run(sys.executable, ROOT / "examples/plugin/model.py")
+    command = [sys.executable, "-m", "primir"]
+    assert "samples % 160 == 0" in run(*command, "check", "frames.onnx", "--plugin", "libframes.so")
+    signal = np.random.default_rng(0).random((2, 480), np.float32)
+    np.savez("in.npz", signal=signal)
+    run(*command, "run", "frames.onnx", "in.npz", "-o", "out.npz", "--plugin", "libframes.so")
+    np.testing.assert_array_equal(np.load("out.npz")["loudest"], signal.reshape(2, 3, 160).max(2))

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "abstract/containers.h"
 #include "ops/rules/common.h"
 
 namespace mindspore::ops {
@@ -102,6 +103,22 @@ void RequireTreeFeatures(Inference &op, Dim features) {
     }
   }
   op.Require(Gt(features, last), "a tree looks at feature {}, but x has only {}", last, features);
+}
+
+/// Operand 0, which must be a map with one of these dtypes of keys, and the values that go with it. Null if unknown.
+const abstract::AbstractMap *MapOperand(const Inference &op, std::initializer_list<std::pair<TypeId, TypeSet>> allowed) {
+  if (abstract::IsUnknown(*op.Operand(0))) return nullptr;
+  const auto *map = op.Operand(0)->as<abstract::AbstractMap>();
+  std::vector<std::string> choices;
+  choices.reserve(allowed.size());
+  for (const auto &[key, values] : allowed) {
+    if (map != nullptr && (map->key() == key || map->key() == kTypeUnknown) &&
+        (values.contains(map->dtype()) || map->dtype() == kTypeUnknown)) {
+      return map;
+    }
+    choices.push_back(fmt::format("from {} to {}", DTypeName(key), values));
+  }
+  throw TypeError(fmt::format("x must be a map {}, but is {}", fmt::join(choices, ", or "), *op.Operand(0)));
 }
 
 }  // namespace
@@ -237,8 +254,31 @@ void InferTreeClassifier(Inference &op) {
   SetClassified(op, x.examples, labels, labels.count);
 }
 
-void InferZipMap(Inference &) {}
-void InferCastMap(Inference &) {}
-void InferDictVectorizer(Inference &) {}
+void InferZipMap(Inference &op) {
+  const Table x = TableOf(op);
+  const Entries labels = Labels(op);
+  op.Unify(x.features, labels.count, "x has {} scores, but there are {} labels", x.features, labels.count);
+  op.SetResult(std::make_shared<abstract::AbstractMapSequence>(labels.dtype, kNumberTypeFloat32, x.examples));
+}
+
+void InferCastMap(Inference &op) {
+  MapOperand(op, {{kNumberTypeInt64, {kNumberTypeFloat32, kObjectTypeString}}});
+  const std::string_view to = op.op().StringAttr("cast_to");
+  op.SetDType(0, to == "TO_FLOAT" ? kNumberTypeFloat32 : to == "TO_INT64" ? kNumberTypeInt64 : kObjectTypeString);
+  op.SetShape({1, op.op().StringAttr("map_form") == "SPARSE" ? PositiveAttr(op, "max_map") : op.Fresh()});
+}
+
+void InferDictVectorizer(Inference &op) {
+  const Entries vocabulary = OneOf(op, "vocabulary", {"int64_vocabulary", "string_vocabulary"});
+  const abstract::AbstractMap *map =
+    MapOperand(op, {{kNumberTypeInt64, {kNumberTypeFloat32, kNumberTypeFloat64, kObjectTypeString}},
+                    {kObjectTypeString, {kNumberTypeFloat32, kNumberTypeFloat64, kNumberTypeInt64}}});
+  if (map != nullptr) {
+    CheckDType("the keys of x", map->key(), vocabulary);
+    op.SetDType(0, map->dtype());
+  }
+  // The specification speaks of one axis, but converters and ONNX Runtime agree on a row of a table.
+  op.SetShape({1, vocabulary.count});
+}
 
 }  // namespace mindspore::ops

@@ -1,0 +1,116 @@
+"""Inference and expansions against ONNX Runtime."""
+
+import itertools
+
+import numpy as np
+import pytest
+
+import primir
+from tests.python.domains.attention import ATTENTION
+from tests.python.domains.fused import FUSED
+from tests.python.domains.ml import ML
+from tests.python.domains.quantized import QUANTIZED
+from tests.python.domains.tables import OPERATORS, form_of
+from tests.python.ops.formulas import admits, evaluate, sizes_of
+from tests.python.ops.oracles import RUNTIME_ERRORS
+
+USES = FUSED + ATTENTION + QUANTIZED + ML
+ON_MAPS = {"CastMap", "DictVectorizer", "ZipMap"}
+
+
+def each(uses):
+    return pytest.mark.parametrize("use", uses, ids=[use.node.op_type for use in uses])
+
+
+def runs(use):
+    _, op = form_of(use.node.domain, use.node.op_type)
+    return op.expand is not None or op.has_class
+
+
+def test_each_operator_has_a_sample():
+    sampled = {(node.domain, node.op_type) for use in USES for node in use.model.graph.node}
+    assert {name for domain, name in set(OPERATORS) - sampled} == ON_MAPS
+
+
+@each(USES)
+def test_types_are_those_of_the_real_outputs(use):
+    report = primir.check(use.model)
+    assert not report.diagnostics
+    assert use.bindings
+    for binding in use.bindings:
+        assert admits(report, binding), binding
+        for checked in (report, primir.check(use.model, dims=binding)):
+            assert [(value.dtype, sizes_of(value, binding)) for value in checked.outputs] == use.expected_types(binding)
+
+
+@each(USES)
+def test_requirements_are_the_sizes_that_run(use):
+    report = primir.check(use.model)
+    varied = [symbol for symbol in use.symbols if symbol in compile(use.needs, "", "eval").co_names]
+    for sizes in itertools.product(range(1, 5 if len(varied) < 5 else 4), repeat=len(varied)):
+        binding = use.bindings[0] | dict(zip(varied, sizes, strict=True))
+        valid = evaluate(use.needs, binding)
+        assert admits(report, binding) == valid, binding
+        if use.documented or use.like or not evaluate(use.only, binding):
+            continue
+        if valid:
+            use.expected(binding)
+        else:
+            with pytest.raises(RUNTIME_ERRORS):
+                use.expected(binding)
+
+
+@each([use for use in USES if runs(use)])
+def test_values_are_those_of_onnx_runtime(use):
+    executable = primir.compile(use.model, threads=1)
+    for binding in use.bindings[:3]:
+        for ours, theirs in zip(executable.run(use.feed(binding)), use.expected(binding), strict=True):
+            np.testing.assert_allclose(ours, theirs, rtol=2e-4, atol=2e-4, strict=True)
+
+
+@each([FUSED[-1], ATTENTION[0], QUANTIZED[0], ML[0]])
+def test_the_others_say_that_they_only_check(use, tmp_path):
+    message = rf"{use.node.op_type} 'y'.*primir can check this operator, but not compute it"
+    with pytest.raises(primir.ModelError, match=message):
+        primir.compile(use.model, threads=1).run(use.feed(use.bindings[0]))
+    with pytest.raises(primir.ModelError, match=message):
+        primir.export(use.model, file_name=tmp_path / "out.onnx")
+    assert not list(tmp_path.iterdir())
+
+
+def changed(model):
+    """Copies with one input of unknown or of another rank, or with one absurd integer attribute."""
+    for i in range(len(model.graph.input)):
+        for rank in (None, 0, 1, 6):
+            copy = type(model).FromString(model.SerializeToString())
+            tensor = copy.graph.input[i].type.tensor_type
+            tensor.ClearField("shape")
+            if rank is not None:
+                tensor.shape.SetInParent()
+                for _ in range(rank):
+                    tensor.shape.dim.add(dim_value=rank % 2)
+            yield copy, rank is None
+    for i, attribute in enumerate(model.graph.node[-1].attribute):
+        for value in (0, -1, 2**63 - 1, -(2**63)) if attribute.type in (attribute.INT, attribute.INTS) else ():
+            copy = type(model).FromString(model.SerializeToString())
+            target = copy.graph.node[-1].attribute[i]
+            if attribute.type == attribute.INT:
+                target.i = value
+            else:
+                target.ints[:] = [value] * len(attribute.ints) if value else []
+            yield copy, False
+
+
+@each(USES)
+def test_rules_survive_anything_and_are_never_wrong_about_unknown_ranks(use):
+    binding = use.bindings[0]
+    expected = use.expected_types(binding)
+    for model, is_valid in changed(use.model):
+        report = primir.check(model, raise_on_error=False)
+        if not is_valid:
+            continue
+        assert report.ok
+        for value, (dtype, shape) in zip(report.outputs, expected, strict=True):
+            assert value.dtype in (None, dtype)
+            sizes = sizes_of(value, binding)
+            assert sizes is None or all(size in (None, real) for size, real in zip(sizes, shape, strict=True))

@@ -1,0 +1,33 @@
+"""Real architectures after ONNX Runtime's optimisers and quantisers: every value is exact, and as it really is."""
+
+import onnx
+import pytest
+
+from benchmarks import corpus
+from tests.python.domains import tools
+
+
+@pytest.mark.parametrize(
+    ("name", "steps", "expected"),
+    [
+        ("bert_opset11", "optimize_transformer", "SkipLayerNormalization"),
+        ("bert_opset11", "optimize_transformer quantize_dynamically optimize_graph", "DynamicQuantizeMatMul"),
+        ("llama_dynamo_kv", "optimize_graph", "FusedMatMul QuickGelu"),
+        ("unet", "optimize_graph", "FusedConv"),
+        ("unet", "optimize_layout", ""),
+        ("unet", "quantize_statically optimize_layout", "QLinearConcat"),
+        ("bilstm_tagger", "quantize_dynamically", "DynamicQuantizeLSTM"),
+    ],
+)
+def test_every_value_is_exact(name, steps, expected, tmp_path):
+    if "transformer" in steps:
+        pytest.importorskip("sympy")
+    for suffix in (".onnx", ".truth.json"):
+        (tmp_path / name).with_suffix(suffix).write_bytes(corpus.files()[name + suffix])
+    truth = corpus.load_truth(tmp_path / name)
+    feeds = [(binding, corpus.make_inputs(truth, binding)) for binding in truth.bindings[:2]]
+    path = corpus.materialize(tmp_path / f"{name}.onnx", tmp_path / "weighted")
+    for step in steps.split():
+        getattr(tools, step)(path, path := tmp_path / f"{step}.onnx", feeds[0][1])
+    assert {node.op_type for node in onnx.load(path).graph.node} >= set(expected.split())
+    assert tools.compare(path, feeds) == set()
