@@ -16,6 +16,7 @@
 #include "plugins.h"
 #include "reports.h"
 #include "tracing.h"
+#include "why.h"
 
 namespace mindspore {
 namespace {
@@ -74,6 +75,7 @@ PYBIND11_MODULE(_native, module) {
   mindspore::BindFormulas(module);
   mindspore::BindPlugins(module);
   mindspore::BindTracing(module);
+  mindspore::BindWhy(module);
   mindspore::BindOnnxExport(module);
   mindspore::BindCheckpoint(module);
   mindspore::RegisterCustomOp();
