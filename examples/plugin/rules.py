@@ -4,7 +4,7 @@ from primir.onnx.rules import TensorInfo, register, require
 
 
 @register("com.example", "Frames")
-def frames(signal, *, length: int):
+def frames(signal: TensorInfo, *, length: int) -> TensorInfo:
     require(len(signal.shape) == 2, "signal must have rank 2")
     batch, samples = signal.shape
     require(samples % length == 0, f"{samples} samples cannot form frames of {length}")

@@ -35,7 +35,8 @@ struct RuleNode {
     for (size_t i = 0; i < op->size(); ++i) {
       const bool given = op->Has(i) && !op->Operand(i)->isa<abstract::AbstractNone>();
       const auto *tensor = given ? op->Operand(i)->as<abstract::AbstractTensor>() : nullptr;
-      if (given && tensor == nullptr) throw TypeError(fmt::format("{} must be a tensor, but is {}", op->Name(i), *op->Operand(i)));
+      if (given && tensor == nullptr)
+        throw TypeError(fmt::format("{} must be a tensor, but is {}", op->Name(i), *op->Operand(i)));
       operands.append(given ? Described(*tensor) : py::none());
     }
     return operands;
@@ -47,9 +48,11 @@ struct RuleNode {
     std::optional<py::list> values;
     if (tensor.contents() != nullptr && kIntegerTypes.contains(tensor.dtype())) {
       values.emplace();
-      for (const abstract::Element &element : *tensor.contents()) values->append(ToPython(op->Simplify(element.numerator)));
+      for (const abstract::Element &element : *tensor.contents())
+        values->append(ToPython(op->Simplify(element.numerator)));
     }
-    return py::make_tuple(tensor.dtype() != kTypeUnknown ? py::cast(DTypeName(tensor.dtype())) : py::none(), dims, values);
+    return py::make_tuple(tensor.dtype() != kTypeUnknown ? py::cast(DTypeName(tensor.dtype())) : py::none(), dims,
+                          values);
   }
 
   py::dict Attrs() const {

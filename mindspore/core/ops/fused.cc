@@ -19,7 +19,8 @@ std::vector<int64_t> FusedMatMulAxes(const BoundOp &op, size_t i, size_t rank) {
   std::vector<int64_t> axes(rank);
   std::iota(axes.begin(), axes.end(), 0);
   if (rank < 2) return axes;
-  if (op.Attr<bool>(i == 0 ? "transBatchA" : "transBatchB")) std::rotate(axes.begin(), axes.begin() + 1, axes.end() - 1);
+  if (op.Attr<bool>(i == 0 ? "transBatchA" : "transBatchB"))
+    std::rotate(axes.begin(), axes.begin() + 1, axes.end() - 1);
   if (op.Attr<bool>(i == 0 ? "transA" : "transB")) std::swap(axes[rank - 2], axes.back());
   return axes;
 }

@@ -8,7 +8,7 @@ import sys
 import traceback
 import types
 import typing
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any, NamedTuple, SupportsIndex, TypeVar
 
 from primir import _native
@@ -35,8 +35,8 @@ class TensorInfo(NamedTuple):
 
     dtype: str | None
     """Such as `"float32"`."""
-    shape: Sequence[Any] | None
-    """Ints and symbolic sizes. That of an input is a tuple, and never None."""
+    shape: Any
+    """A tuple or a list of ints and symbolic sizes. That of an input is a tuple, and never None."""
     values: tuple[Any, ...] | None = None
     """The elements of a small integer input, in row-major order. Those of an output are ignored."""
 

@@ -60,7 +60,9 @@ ATTENTION = [
         "y = ms.MultiHeadAttention<num_heads=2>(q, k, v)",
         needs="h == w and h % 2 == 0 and t == u",
     ),
-    Use("float[b,s,8] q, float[b,2,t,4] k, float[b,2,t,4] v", "y, nk, nv = ms.MultiHeadAttention<num_heads=2>(q, k, v)"),
+    Use(
+        "float[b,s,8] q, float[b,2,t,4] k, float[b,2,t,4] v", "y, nk, nv = ms.MultiHeadAttention<num_heads=2>(q, k, v)"
+    ),
     Use(
         "float[b,s,8] q, float[b,t,8] k, float[24] bias, int32[b,u] mask, float[b,2,p,4] past",
         'y, nk, nv = ms.MultiHeadAttention<num_heads=2>(q, k, k, bias, mask, "", past, past)',
@@ -83,7 +85,11 @@ ATTENTION = [
         values={"filled": (0, "p")},
     ),
     Use("float[b,s,2,3,4] q", "y = ms.MultiHeadAttention<num_heads=2>(q)", documented="float32[b,s,8]"),
-    Use("float[b,s,8] q, float[b,t,2,2,4] k", "y = ms.MultiHeadAttention<num_heads=2>(q, k)", documented="float32[b,s,8]"),
+    Use(
+        "float[b,s,8] q, float[b,t,2,2,4] k",
+        "y = ms.MultiHeadAttention<num_heads=2>(q, k)",
+        documented="float32[b,s,8]",
+    ),
     Use(
         "float[b,1,8] q, float[b,2,p,4] past, int32[1] filled",
         "y, nk, nv = ms.DecoderMaskedMultiHeadAttention<num_heads=2, past_present_share_buffer=1>"

@@ -25,7 +25,11 @@ FUSED = [
         "right = Slice(t, cut, half, [2]); g = Gelu(right); y = Mul(left, g)",
         needs="h % 2 == 0",
     ),
-    Use("float[b,s,h] x, float[h] bias, float[b,s,h] skip", "y = ms.BiasAdd(x, bias, skip)", like="y = Sum(x, bias, skip)"),
+    Use(
+        "float[b,s,h] x, float[h] bias, float[b,s,h] skip",
+        "y = ms.BiasAdd(x, bias, skip)",
+        like="y = Sum(x, bias, skip)",
+    ),
     Use("float[b,h] x, float[h] bias", "y, mask = ms.BiasDropout(x, bias, x)", documented="float32[b,h]; bool[b,h]"),
     Use(
         "float[b,4,s] x, float[b,1,s] bias",
@@ -43,7 +47,10 @@ FUSED = [
     ),
     Use("float[b,k,m] x, float[n,j] z", "y = ms.FusedMatMul<transA=1, transB=1, alpha=0.5>(x, z)", needs="k == j"),
     Use("float[m,b,c,k] x, float[b,c,k,n] z", "y = ms.FusedMatMul<transBatchA=1>(x, z)"),
-    Use("float[k,b,c,m] x, float[n,b,c,k] z", "y = ms.FusedMatMul<transBatchA=1, transA=1, transBatchB=1, transB=1>(x, z)"),
+    Use(
+        "float[k,b,c,m] x, float[n,b,c,k] z",
+        "y = ms.FusedMatMul<transBatchA=1, transA=1, transBatchB=1, transB=1>(x, z)",
+    ),
     Use("float[k] x, float[k,n] z", "y = ms.FusedMatMul<transA=1>(x, z)"),
     Use("float[b,m,k] x, float[n,k] z", "y = ms.TransposeMatMul<transB=1>(x, z)"),
     Use(
@@ -52,7 +59,9 @@ FUSED = [
         like="y = Gemm<transB=1>(x, z)",
     ),
     *(
-        Use("float[m,k] x, float[n,k] z, float[n] c", f"y = ms.FusedGemm<transB=1, beta=2.0, activation={how}>(x, z, c)")
+        Use(
+            "float[m,k] x, float[n,k] z, float[n] c", f"y = ms.FusedGemm<transB=1, beta=2.0, activation={how}>(x, z, c)"
+        )
         for how in (
             '"Relu"',
             '"Tanh"',
@@ -95,7 +104,11 @@ FUSED = [
         "y, m, d, z = ms.SkipLayerNormalization<epsilon=0.1>(x, skip, g, c, bias)",
         needs="s == t and h == k",
     ),
-    Use("float[b,s,h] x, float[s,h] skip, float[h] g", 'y, "", "", z = ms.SkipLayerNormalization(x, skip, g)', only="h > 2"),
+    Use(
+        "float[b,s,h] x, float[s,h] skip, float[h] g",
+        'y, "", "", z = ms.SkipLayerNormalization(x, skip, g)',
+        only="h > 2",
+    ),
     Use("float[s,h] x, float[s,h] skip, float[h] g", "y = ms.SkipLayerNormalization<epsilon=0.1>(x, skip, g)"),
     Use(
         "float[b,s,h] x, float[b,s,h] skip, float[h] g, float[h] bias",

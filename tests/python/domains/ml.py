@@ -63,7 +63,9 @@ ML = [
         "float[2] x",
         f"label, scores = ml.LinearClassifier<classlabels_ints=[0,1], coefficients={floats(2)}, intercepts=[0.5]>(x)",
     ),
-    Use(TABLE, f"y = ml.SVMRegressor<coefficients={floats(3)}, rho=[0.5], kernel_params={floats(3)}>(x)", needs="f == 3"),
+    Use(
+        TABLE, f"y = ml.SVMRegressor<coefficients={floats(3)}, rho=[0.5], kernel_params={floats(3)}>(x)", needs="f == 3"
+    ),
     Use(
         TABLE,
         f"y = ml.SVMRegressor<n_supports=2, support_vectors={floats(6)}, coefficients={floats(2)}, rho=[0.5],"

@@ -23,7 +23,10 @@ QUANTIZED = [
     *(
         Use("uint8[n,c,h,w] x", f"y = ms.{call}channels_last={last}>(x, {Q}, {Q})")
         for last in (0, 1)
-        for call in ("QLinearGlobalAveragePool<", "QLinearAveragePool<kernel_shape=[3,1], strides=[2,3], pads=[1,0,1,0], ")
+        for call in (
+            "QLinearGlobalAveragePool<",
+            "QLinearAveragePool<kernel_shape=[3,1], strides=[2,3], pads=[1,0,1,0], ",
+        )
     ),
     *(
         Use("uint8[n,c] x, uint8[k] z", f"y = ms.{name}(x, {Q}, z, {Q}, {Q})", needs="c == k or c == 1 or k == 1")
@@ -52,7 +55,10 @@ QUANTIZED = [
         'y = ms.MatMulNBits<K=3, N=5, block_size=16>(x, z, scales, "", "", bias)',
         needs="k == 3",
     ),
-    Use("float[m,40] x, uint8[5,2,32] z, float[10] scales", "y = ms.MatMulNBits<K=40, N=5, block_size=32, bits=8>(x, z, scales)"),
+    Use(
+        "float[m,40] x, uint8[5,2,32] z, float[10] scales",
+        "y = ms.MatMulNBits<K=40, N=5, block_size=32, bits=8>(x, z, scales)",
+    ),
     *(
         Use(
             f"float[m,{inner}] x, uint8[48] z, float[6] scales",
@@ -67,7 +73,7 @@ QUANTIZED = [
     ),
     Use(
         "float[32,v] floats, int32[b,s] ids, float[2,v] scales",
-        "table = QuantizeLinear<output_dtype=22>(floats, 1.0);"
+        "table = Cast<to=22>(floats);"
         "y = ms.GatherBlockQuantized<block_size=16, gather_axis=1, quantize_axis=0>(table, ids, scales)",
         opset=21,
         values={"ids": (0, "v")},
@@ -99,7 +105,8 @@ QUANTIZED = [
     ),
     Use(
         "int8[b,s,6] x, int8[6,8] w, float[8] c",
-        f"y = ms.QOrderedAttention<num_heads=2, {ORDERS}>(x, 0.1, 0.1, 0.1, 0.1, w, w, w, c, c, c, c, c, c, 0.1, 0.1, 0.1)",
+        f"y = ms.QOrderedAttention<num_heads=2, {ORDERS}>"
+        "(x, 0.1, 0.1, 0.1, 0.1, w, w, w, c, c, c, c, c, c, 0.1, 0.1, 0.1)",
         documented="int8[b,s,8]",
     ),
 ]

@@ -1,6 +1,7 @@
 """Rules that users register, and plug-ins."""
 
 import itertools
+import re
 import runpy
 import subprocess
 import sys
@@ -48,7 +49,18 @@ def test_sizes_are_formulas_that_later_nodes_use():
 
 
 @pytest.mark.parametrize(
-    "condition", ["n == m", "n != 2", "n < m", "n <= 2", "3 > n", "n >= m + 1", "n % 2 == 0", "(n == 1) | (m == 3)", "(1 > 2) | (n > 1)"]
+    "condition",
+    [
+        "n == m",
+        "n != 2",
+        "n < m",
+        "n <= 2",
+        "3 > n",
+        "n >= m + 1",
+        "n % 2 == 0",
+        "(n == 1) | (m == 3)",
+        "(1 > 2) | (n > 1)",
+    ],
 )
 def test_a_requirement_admits_what_the_comparison_does(condition):
     def rule(x):
@@ -64,7 +76,9 @@ def test_a_requirement_admits_what_the_comparison_does(condition):
 
 def test_a_comparison_is_a_bool_only_if_it_is_decided():
     assert types(check(lambda x: x if x.shape[0] + 1 > 0 and not x.shape[0] < 0 else None)) == ["float32[n, m]"]
-    assert "whether n == m depends on the input sizes" in error(check(lambda x: x if x.shape[0] == x.shape[1] else x))
+    assert "whether n == m depends on the input sizes" in error(
+        check(lambda x: x if x.shape[0] == x.shape[1] else None)
+    )
 
 
 def test_attributes_have_the_declared_types():
@@ -129,8 +143,7 @@ def test_a_rule_is_skipped_for_an_unknown_rank():
     ],
 )
 def test_a_rule_that_fails_is_an_error_at_its_node(rule, message):
-    with pytest.raises(AssertionError, match=message):
-        raise AssertionError(error(check(rule)))
+    assert re.search(message, error(check(rule)))
 
 
 def test_a_size_cannot_leave_its_rule():
@@ -152,7 +165,7 @@ def test_a_later_rule_replaces_an_earlier_and_serves_threads():
         rules.register("users", "Again")(lambda x, *, dtype=dtype: TensorInfo(dtype, x.shape))
         with ThreadPoolExecutor(4) as pool:
             assert {report.outputs[0].type for report in pool.map(primir.check, [model] * 20)} == {f"{dtype}[n]"}
-    with pytest.raises(primir.DTypeError, match="users.Again 'y'.*no kernel"):
+    with pytest.raises(primir.DTypeError, match=r"users\.Again 'y'.*no kernel"):
         primir.compile(model).run({"x": np.zeros(2, np.float32)})
 
 

@@ -1,8 +1,11 @@
 """Inference and expansions against ONNX Runtime."""
 
 import itertools
+import re
+from pathlib import Path
 
 import numpy as np
+import onnx
 import pytest
 
 import primir
@@ -12,7 +15,7 @@ from tests.python.domains.ml import ML
 from tests.python.domains.quantized import QUANTIZED
 from tests.python.domains.tables import OPERATORS, form_of
 from tests.python.ops.formulas import admits, evaluate, sizes_of
-from tests.python.ops.oracles import RUNTIME_ERRORS
+from tests.python.ops.oracles import RUNTIME_ERRORS, runtime_session
 
 USES = FUSED + ATTENTION + QUANTIZED + ML
 ON_MAPS = {"CastMap", "DictVectorizer", "ZipMap"}
@@ -30,6 +33,15 @@ def runs(use):
 def test_each_operator_has_a_sample():
     sampled = {(node.domain, node.op_type) for use in USES for node in use.model.graph.node}
     assert {name for domain, name in set(OPERATORS) - sampled} == ON_MAPS
+
+
+def test_the_manual_says_which_operators_run():
+    page = (Path(__file__).parents[3] / "docs/operators.md").read_text()
+    rows = [line.split("|")[2:4] for line in page.split("## ")[1].splitlines() if line.startswith("| ")]
+    listed = [set(re.findall(r"`(\w+)`", "".join(column))) for column in zip(*rows, strict=True)]
+    uses = [use for use in USES if use.node.domain in ("", "com.microsoft")]
+    assert listed[0] == {use.node.op_type for use in uses if runs(use)}
+    assert listed[1] == {use.node.op_type for use in uses if not runs(use)} | {"RemovePadding"}
 
 
 @each(USES)
@@ -66,6 +78,16 @@ def test_values_are_those_of_onnx_runtime(use):
     for binding in use.bindings[:3]:
         for ours, theirs in zip(executable.run(use.feed(binding)), use.expected(binding), strict=True):
             np.testing.assert_allclose(ours, theirs, rtol=2e-4, atol=2e-4, strict=True)
+
+
+@each([use for use in USES if runs(use)])
+def test_what_runs_is_exported_as_standard_operators(use, tmp_path):
+    primir.export(use.model, file_name=tmp_path / "out.onnx")
+    exported = onnx.load(tmp_path / "out.onnx")
+    onnx.checker.check_model(exported)
+    binding = use.bindings[0]
+    for ours, theirs in zip(runtime_session(exported).run(None, use.feed(binding)), use.expected(binding), strict=True):
+        np.testing.assert_allclose(ours, theirs, rtol=2e-4, atol=2e-4, strict=True)
 
 
 @each([FUSED[-1], ATTENTION[0], QUANTIZED[0], ML[0]])

@@ -33,7 +33,12 @@ def test_inputs_and_outputs(schema):
         assert (schema.max_input, schema.max_output) == (1, 1)
         return
     allowed = {constraint.type_param_str: constraint.allowed_type_strs for constraint in schema.type_constraints}
-    late = {dtype for since, text in form.get("dtypes_added", {}).items() if int(since) > schema.since_version for dtype in parse_dtypes(text)}
+    late = {
+        dtype
+        for since, text in form.get("dtypes_added", {}).items()
+        if int(since) > schema.since_version
+        for dtype in parse_dtypes(text)
+    }
     variables = set()
     for port, formal in zip(op.operands + op.results, [*schema.inputs, *schema.outputs], strict=True):
         assert port.arity == ARITIES[formal.option.name] or (port is op.results[0] and form["outputs"][0] == 0)
@@ -53,7 +58,12 @@ def test_inputs_and_outputs(schema):
 def test_attributes(schema):
     form, op = form_of(schema.domain, schema.name, schema.since_version)
     theirs = {ours: name for name, ours in form.get("rename", {}).items()}
-    late = [name for since, names in form.get("attrs_added", {}).items() if int(since) > schema.since_version for name in names]
+    late = [
+        name
+        for since, names in form.get("attrs_added", {}).items()
+        if int(since) > schema.since_version
+        for name in names
+    ]
     attrs = {
         theirs.get(attr.name, attr.name): attr
         for attr in op.attrs

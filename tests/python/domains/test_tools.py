@@ -10,8 +10,12 @@ from tests.python.domains import tools
 @pytest.mark.parametrize(
     ("name", "steps", "expected"),
     [
-        ("bert_opset11", "optimize_transformer", "SkipLayerNormalization"),
-        ("bert_opset11", "optimize_transformer quantize_dynamically optimize_graph", "DynamicQuantizeMatMul"),
+        ("bert_opset11", "optimize_transformer", "Attention EmbedLayerNormalization SkipLayerNormalization"),
+        (
+            "bert_opset11",
+            "optimize_transformer quantize_dynamically optimize_graph",
+            "QAttention DynamicQuantizeMatMul",
+        ),
         ("llama_dynamo_kv", "optimize_graph", "FusedMatMul QuickGelu"),
         ("unet", "optimize_graph", "FusedConv"),
         ("unet", "optimize_layout", ""),

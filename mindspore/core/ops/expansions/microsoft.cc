@@ -77,7 +77,8 @@ std::vector<Ref> LayerNormalized(Expansion &op, const std::vector<Ref> &operands
 }
 
 Ref InverseRootMeanSquare(Expansion &op, Ref x, int64_t axis) {
-  const Ref square = op.Reduce("ReduceMean", op.Op("Mul", {x, x}), op.Axes(axis < 0 ? axis + op.Rank(0) : axis, op.Rank(0)));
+  const Ref square =
+    op.Reduce("ReduceMean", op.Op("Mul", {x, x}), op.Axes(axis < 0 ? axis + op.Rank(0) : axis, op.Rank(0)));
   return op.Op("Reciprocal", {op.Op("Sqrt", {op.Op("Add", {square, op.Number(op.Attr<float>("epsilon"))})})});
 }
 
@@ -94,8 +95,8 @@ std::vector<Ref> ExpandBiasSplitGelu(Expansion &op) {
 }
 
 std::vector<Ref> ExpandScaledSiLU(Expansion &op) {
-  const Ref scale = op.Has(1) ? op.Cast(op.Op("Reshape", {op[1], op.Ints({})}), op.DType(0))
-                              : op.Number(op.Attr<float>("alpha"));
+  const Ref scale =
+    op.Has(1) ? op.Cast(op.Op("Reshape", {op[1], op.Ints({})}), op.DType(0)) : op.Number(op.Attr<float>("alpha"));
   return {op.Op("onnx.Swish", {op.Op("Mul", {op[0], scale})})};
 }
 
@@ -176,7 +177,8 @@ std::vector<Ref> ExpandEmbedLayerNormalization(Expansion &op) {
   if (op.Has(kSegments)) sum = op.Op("Add", {sum, rows(kSegments, kSegmentIds)});
   const Ref counted = op.Has(kMask) ? op.Cast(op.Op("Equal", {op[kMask], op.Number(1)}), kNumberTypeInt32)
                                     : op.Op("Mul", {op[kIds], op.Number(0)});
-  return {LayerNormalized(op, {sum, op[kGamma], op[kBeta]}, false)[0], op.Op("ReduceSum", {counted, op.Ints({1})}), sum};
+  return {LayerNormalized(op, {sum, op[kGamma], op[kBeta]}, false)[0], op.Op("ReduceSum", {counted, op.Ints({1})}),
+          sum};
 }
 
 std::vector<Ref> ExpandGroupNorm(Expansion &op) {

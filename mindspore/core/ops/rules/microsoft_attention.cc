@@ -249,8 +249,8 @@ void InferGroupQueryAttention(Inference &op) {
   if (!windowed && !only_a_bound && !total.depends_on_data()) {
     if (op.Has(kPastKey)) {
       op.Require(Eq(total, past + added) || Le(total, past),
-                 "total_sequence_length is {}, which neither fits a cache of {} nor extends it by the {} new keys", total,
-                 past, added);
+                 "total_sequence_length is {}, which neither fits a cache of {} nor extends it by the {} new keys",
+                 total, past, added);
     }
     if (op.Has(kCos) && op.Has(kSin)) {
       const Dim rows = RotaryTables(op, kCos)[0];

@@ -113,7 +113,8 @@ void InferQGemm(Inference &op) {
 void InferMatMulInteger16(Inference &op) {
   const auto both = [&](auto holds) { return holds(op.DType(0)) && holds(op.DType(1)); };
   if (both([](TypeId dtype) { return dtype != kTypeUnknown; })) {
-    op.SetDType(0, both([](TypeId dtype) { return dtype == kNumberTypeUInt16; }) ? kNumberTypeUInt32 : kNumberTypeInt32);
+    op.SetDType(0,
+                both([](TypeId dtype) { return dtype == kNumberTypeUInt16; }) ? kNumberTypeUInt32 : kNumberTypeInt32);
   }
   InferBiasedProduct(op);
 }

@@ -106,7 +106,8 @@ void RequireTreeFeatures(Inference &op, Dim features) {
 }
 
 /// Operand 0, which must be a map with one of these dtypes of keys, and the values that go with it. Null if unknown.
-const abstract::AbstractMap *MapOperand(const Inference &op, std::initializer_list<std::pair<TypeId, TypeSet>> allowed) {
+const abstract::AbstractMap *MapOperand(const Inference &op,
+                                        std::initializer_list<std::pair<TypeId, TypeSet>> allowed) {
   if (abstract::IsUnknown(*op.Operand(0))) return nullptr;
   const auto *map = op.Operand(0)->as<abstract::AbstractMap>();
   std::vector<std::string> choices;
@@ -168,7 +169,8 @@ void InferArrayFeatureExtractor(Inference &op) {
   const Dim features = dims.back();
   if (const Contents *indices = op.Tensor(1).contents()) {
     for (const Element &index : *indices) {
-      op.Require(Lt(index.numerator, features), "the index {} is out of range for {} features", index.numerator, features);
+      op.Require(Lt(index.numerator, features), "the index {} is out of range for {} features", index.numerator,
+                 features);
     }
   }
   dims.back() = Product(op.Dims(1));
@@ -184,7 +186,8 @@ void InferOneHotEncoder(Inference &op) {
 
 void InferCategoryMapper(Inference &op) {
   CheckEquallyLong(op, EntriesOf(op, "cats_int64s"), EntriesOf(op, "cats_strings"));
-  if (op.DType(0) != kTypeUnknown) op.SetDType(0, op.DType(0) == kNumberTypeInt64 ? kObjectTypeString : kNumberTypeInt64);
+  if (op.DType(0) != kTypeUnknown)
+    op.SetDType(0, op.DType(0) == kNumberTypeInt64 ? kObjectTypeString : kNumberTypeInt64);
   op.CopyShape(0, 0);
 }
 
@@ -243,7 +246,8 @@ void InferTreeRegressor(Inference &op) {
 void InferTreeEnsemble(Inference &op) {
   op.RequireRankAtLeast(0, 2);
   CheckEquallyLong(op, EntriesOf(op, "leaf_targetids"), EntriesOf(op, "leaf_weights"));
-  for (const std::string_view name : {"nodes_splits", "leaf_weights"}) CheckDType("x", op.DType(0), EntriesOf(op, name));
+  for (const std::string_view name : {"nodes_splits", "leaf_weights"})
+    CheckDType("x", op.DType(0), EntriesOf(op, name));
   InferTreeRegressor(op);
 }
 
