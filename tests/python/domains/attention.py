@@ -12,6 +12,10 @@ TOTAL = "shape = Shape<start=1>(mask); total = Cast<to=6>(shape); y, nk, nv"
 GQA = "ms.GroupQueryAttention<num_heads=4, kv_num_heads=2"
 LENGTHS = {"lengths": lambda rng, shape, sizes: np.full(shape, sizes["t"] - 1)}
 PADDING = "int32[b,s] offsets, int32[c] sums"
+POSITIONS = (
+    "first = Size(past); shape = Shape(x); length = Gather(shape, 1); end = Add(first, length);"
+    "steps = Range(first, end, 1); places = Unsqueeze(steps, [0]);"
+)
 ONES = {"mask": (1, 2)}
 
 ATTENTION = [
@@ -132,6 +136,23 @@ ATTENTION = [
         "float[b,n,s,8] x, float[12,w] cos",
         "y = ms.RotaryEmbedding<rotary_embedding_dim=4, num_heads=3>(x, [0], cos, cos)",
         needs="w == 2 or w == 4",
+    ),
+    Use(
+        "float[1,s,2] x, float[p] past, float[4,1] cos",
+        POSITIONS + "y = ms.RotaryEmbedding(x, places, cos, cos)",
+        needs="p + s <= 4",
+    ),
+    Use(
+        "float[1,s,2] x, float[p] past, float[4,1] cos",
+        "first = Shape(past); y = ms.RotaryEmbedding(x, first, cos, cos)",
+        needs="p + s <= 4",
+    ),
+    Use(
+        "int32[1,s] x, float[p] past, float[4,6] table, float[6] gamma",
+        POSITIONS + "narrow = Cast<to=6>(places);"
+        'y, count = ms.EmbedLayerNormalization(x, "", table, table, "", gamma, gamma, "", narrow)',
+        needs="p + s <= 4",
+        values={"x": (0, 4)},
     ),
     Use(
         "float[b,s,h] x, int32[b] counts",

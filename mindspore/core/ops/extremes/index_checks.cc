@@ -26,10 +26,16 @@ DimVector SizesThatMayBeZero(const Tracked &op, DimSpan dims) {
   return sizes;
 }
 
+/// The operands that an op looks up in, and by.
+struct Lookup {
+  size_t table = 0;
+  size_t indices = 1;
+};
+
 /// Requires `slack >= 0` of indices that are not empty.
-void RequireUnlessEmpty(Tracked &op, Dim slack, Dim index, size_t axis) {
+void RequireUnlessEmpty(Tracked &op, Dim slack, Dim index, size_t axis, Lookup lookup = {}) {
   if (slack.depends_on_data() || op.Proves(Ge(slack, 0))) return;
-  const DimVector sizes = SizesThatMayBeZero(op, op.Dims(1));
+  const DimVector sizes = SizesThatMayBeZero(op, op.Dims(lookup.indices));
   Condition needed;
   {
     symbolic::Facts filled = op.facts().Branch();
@@ -47,7 +53,7 @@ void RequireUnlessEmpty(Tracked &op, Dim slack, Dim index, size_t axis) {
     if (empty.Assume(Le(size, 0)) && !empty.Proves(plain))
       needed = needed || (op.Proves(Ge(size, 0)) ? Eq(size, 0) : Le(size, 0));
   }
-  op.Require(needed, "the index {} is out of range for axis {} of size {}", index, axis, op.Dims(0)[axis]);
+  op.Require(needed, "the index {} is out of range for axis {} of size {}", index, axis, op.Dims(lookup.table)[axis]);
 }
 
 void RequireInRange(Tracked &op, const abstract::Reach &reach, size_t axis) {
@@ -80,14 +86,26 @@ void CheckRows(Tracked &op) {
   }
 }
 
+/// For a fused op whose table has a row for each position.
+template <size_t kTable, size_t kIndices>
+void CheckPositions(Tracked &op) {
+  const MaybeExtremes positions = op.HasRank(kTable) ? op.Of(kIndices) : std::nullopt;
+  if (!positions) return;
+  const Dim last = positions->reach.high;
+  RequireUnlessEmpty(op, op.Dims(kTable)[0] - 1 - last, last, 0, {kTable, kIndices});
+}
+
 }  // namespace
 
-std::vector<std::pair<std::string_view, IndexCheck>> IndexChecks() {
+std::vector<IndexedOp> IndexChecks() {
   return {{"Gather", CheckGather},
           {"onnx.GatherElements", CheckElements},
           {"onnx.ScatterElements", CheckElements},
           {"onnx.GatherND", CheckRows},
-          {"onnx.ScatterND", CheckRows}};
+          {"onnx.ScatterND", CheckRows},
+          {"onnx.RotaryEmbedding", CheckPositions<1, 3>, 3},
+          {"microsoft.RotaryEmbedding", CheckPositions<2, 1>},
+          {"microsoft.EmbedLayerNormalization", CheckPositions<3, 8>, 8}};
 }
 
 }  // namespace mindspore::ops

@@ -15,6 +15,7 @@ struct Handling {
   Kind kind = Kind::kMove;
   MaybeExtremes (*apply)(Tracked &) = nullptr;
   IndexCheck check = nullptr;
+  size_t indices = 0;
 };
 
 const absl::flat_hash_map<const OpDef *, Handling> &Handlings() {
@@ -25,7 +26,11 @@ const absl::flat_hash_map<const OpDef *, Handling> &Handlings() {
         for (const std::string_view name : step.ops) handlings[FindOp(name)] = {step.kind, step.apply};
       }
     }
-    for (const auto &[name, check] : IndexChecks()) handlings[FindOp(name)].check = check;
+    for (const auto &[name, check, indices] : IndexChecks()) {
+      Handling &handling = handlings[FindOp(name)];
+      handling.check = check;
+      handling.indices = indices;
+    }
     return handlings;
   }();
   return kHandlings;
@@ -107,12 +112,16 @@ bool IndexTracker::Fits(const abstract::Reach &reach, TypeId dtype, const symbol
 AbstractBasePtr IndexTracker::Follow(const BoundOp &op, std::span<const AbstractBasePtr> operands,
                                      AbstractBasePtr result, Scope &scope) {
   const auto *tensor = result->as<AbstractTensor>();
+  // Of an op with several results, only the indices are checked.
+  const auto *several = tensor == nullptr ? result->as<abstract::AbstractTuple>() : nullptr;
+  if (several != nullptr && several->size() != 0) tensor = (*several)[0]->as<AbstractTensor>();
   if (tensor == nullptr || tensor->contents() != nullptr || !tensor->has_rank()) return result;
   const auto found = Handlings().find(&op.def());
   if (found == Handlings().end()) return result;
-  const auto &[kind, apply, check] = found->second;
-  const bool checks = check != nullptr && MayHaveExtremes(operands[1]);
-  const bool applies = apply != nullptr && IsWorthTrying(kind, operands, tensor->dtype()) && IsTracked(tensor->dtype());
+  const auto &[kind, apply, check, indices] = found->second;
+  const bool checks = check != nullptr && indices < operands.size() && MayHaveExtremes(operands[indices]);
+  const bool applies = apply != nullptr && several == nullptr && IsWorthTrying(kind, operands, tensor->dtype()) &&
+                       IsTracked(tensor->dtype());
   if (!checks && !applies) return result;
 
   Tracked tracked(op, operands, scope, *tensor, constants_);

@@ -64,7 +64,13 @@ std::vector<TrackingStep> MovementSteps();
 
 /// Requires the indices of a gather or a scatter to be in range, as far as their extremes are known.
 using IndexCheck = void (*)(Tracked &);
-std::vector<std::pair<std::string_view, IndexCheck>> IndexChecks();
+struct IndexedOp {
+  std::string_view name;
+  IndexCheck check;
+  /// The operand that holds the indices.
+  size_t indices = 1;
+};
+std::vector<IndexedOp> IndexChecks();
 
 /// Serves one check of a graph.
 class IndexTracker {

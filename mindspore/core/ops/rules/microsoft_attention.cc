@@ -293,6 +293,10 @@ void InferRotaryByPositions(Inference &op) {
   } else {
     op.Check(op.Rank(1) < 2, "position_ids must have rank 2 or less, but has rank {}", op.Rank(1));
     op.RequireOneElement(1);
+    if (op.Tensor(1).contents() != nullptr) {
+      const Dim end = op.Size(1) + length;
+      op.Require(Le(end, table[0]), "the positions go up to {}, but cos_cache has only {} rows", end - 1, table[0]);
+    }
   }
 
   const auto rotated = op.Attr<int64_t>("rotary_embedding_dim");
