@@ -26,14 +26,14 @@ DimVector SizesThatMayBeZero(const Tracked &op, DimSpan dims) {
   return sizes;
 }
 
-/// The operands that an op looks up in, and by.
+/// The operand that is read or written, and the one that says where.
 struct Lookup {
   size_t table = 0;
   size_t indices = 1;
 };
 
 /// Requires `slack >= 0` of indices that are not empty.
-void RequireUnlessEmpty(Tracked &op, Dim slack, Dim index, size_t axis, Lookup lookup = {}) {
+void RequireUnlessEmpty(Tracked &op, Dim slack, Dim index, size_t axis, Lookup lookup) {
   if (slack.depends_on_data() || op.Proves(Ge(slack, 0))) return;
   const DimVector sizes = SizesThatMayBeZero(op, op.Dims(lookup.indices));
   Condition needed;
@@ -56,10 +56,10 @@ void RequireUnlessEmpty(Tracked &op, Dim slack, Dim index, size_t axis, Lookup l
   op.Require(needed, "the index {} is out of range for axis {} of size {}", index, axis, op.Dims(lookup.table)[axis]);
 }
 
-void RequireInRange(Tracked &op, const abstract::Reach &reach, size_t axis) {
-  const Dim size = op.Dims(0)[axis];
-  RequireUnlessEmpty(op, size - 1 - reach.high, reach.high, axis);
-  if (reach.low.range().lo < 0) RequireUnlessEmpty(op, reach.low + size, reach.low, axis);
+void RequireInRange(Tracked &op, const abstract::Reach &reach, size_t axis, Lookup lookup = {}) {
+  const Dim size = op.Dims(lookup.table)[axis];
+  RequireUnlessEmpty(op, size - 1 - reach.high, reach.high, axis, lookup);
+  if (reach.low.range().lo < 0) RequireUnlessEmpty(op, reach.low + size, reach.low, axis, lookup);
 }
 
 /// The rules themselves check indices whose elements are followed.
@@ -86,26 +86,25 @@ void CheckRows(Tracked &op) {
   }
 }
 
-/// For a fused op whose table has a row for each position.
-template <size_t kTable, size_t kIndices>
-void CheckPositions(Tracked &op) {
-  const MaybeExtremes positions = op.HasRank(kTable) ? op.Of(kIndices) : std::nullopt;
-  if (!positions) return;
-  const Dim last = positions->reach.high;
-  RequireUnlessEmpty(op, op.Dims(kTable)[0] - 1 - last, last, 0, {kTable, kIndices});
+/// For layers whose operand `kTable` is a table, with rows that operand `kIndices` picks.
+template <size_t kIndices, size_t kTable = 1>
+void CheckTable(Tracked &op) {
+  const MaybeExtremes indices = op.HasRank(kTable) ? op.Of(kIndices) : std::nullopt;
+  if (indices) RequireInRange(op, indices->reach, 0, {kTable, kIndices});
 }
 
 }  // namespace
 
-std::vector<IndexedOp> IndexChecks() {
+std::vector<IndexUser> IndexChecks() {
   return {{"Gather", CheckGather},
           {"onnx.GatherElements", CheckElements},
           {"onnx.ScatterElements", CheckElements},
+          {"onnx.GroupedMatMul", CheckTable<2>, 2},
+          {"onnx.RotaryEmbedding", CheckTable<3>, 3},
+          {"microsoft.RotaryEmbedding", CheckTable<1, 2>},
+          {"microsoft.EmbedLayerNormalization", CheckTable<8, 3>, 8},
           {"onnx.GatherND", CheckRows},
-          {"onnx.ScatterND", CheckRows},
-          {"onnx.RotaryEmbedding", CheckPositions<1, 3>, 3},
-          {"microsoft.RotaryEmbedding", CheckPositions<2, 1>},
-          {"microsoft.EmbedLayerNormalization", CheckPositions<3, 8>, 8}};
+          {"onnx.ScatterND", CheckRows}};
 }
 
 }  // namespace mindspore::ops

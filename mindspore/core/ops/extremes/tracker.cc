@@ -26,10 +26,10 @@ const absl::flat_hash_map<const OpDef *, Handling> &Handlings() {
         for (const std::string_view name : step.ops) handlings[FindOp(name)] = {step.kind, step.apply};
       }
     }
-    for (const auto &[name, check, indices] : IndexChecks()) {
-      Handling &handling = handlings[FindOp(name)];
-      handling.check = check;
-      handling.indices = indices;
+    for (const IndexUser &user : IndexChecks()) {
+      Handling &handling = handlings[FindOp(user.op)];
+      handling.check = user.check;
+      handling.indices = user.indices;
     }
     return handlings;
   }();

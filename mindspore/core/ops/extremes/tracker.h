@@ -64,13 +64,13 @@ std::vector<TrackingStep> MovementSteps();
 
 /// Requires the indices of a gather or a scatter to be in range, as far as their extremes are known.
 using IndexCheck = void (*)(Tracked &);
-struct IndexedOp {
-  std::string_view name;
+struct IndexUser {
+  std::string_view op;
   IndexCheck check;
   /// The operand that holds the indices.
   size_t indices = 1;
 };
-std::vector<IndexedOp> IndexChecks();
+std::vector<IndexUser> IndexChecks();
 
 /// Serves one check of a graph.
 class IndexTracker {
