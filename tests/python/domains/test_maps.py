@@ -16,7 +16,7 @@ from tests.python.ops.oracles import runtime_session
         ("int64, float", 'CastMap<cast_to="TO_STRING", map_form="SPARSE", max_map=5>', {1: 0.5}, True),
         ("int64, float", 'CastMap<cast_to="TO_INT64">', {1: 3.0}, False),
         ("string, float", 'DictVectorizer<string_vocabulary=["a","b","c"]>', {"b": 0.5}, True),
-        ("int64, double", "DictVectorizer<int64_vocabulary=[4,5]>", {5: 0.5}, True),
+        ("int64, float", "DictVectorizer<int64_vocabulary=[4,5]>", {5: 0.5}, True),
     ],
 )
 def test_a_map_becomes_a_row(declared, call, given, exact):
