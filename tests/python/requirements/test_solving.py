@@ -32,6 +32,15 @@ def test_conditions_are_solved(conditions, solved):
     assert printed(demanding(*conditions)) == solved
 
 
+@pytest.mark.parametrize("skip", ["Add", "Concat<axis=1>"])
+def test_skip_connections_need_one_divisibility(skip):
+    down = "".join(f"d{i + 1} = MaxPool<kernel_shape=[2], strides=[2]>(d{i})  " for i in range(5))
+    up = "".join(f"r{i} = Resize(u{i + 1}, , twice)  u{i} = {skip}(r{i}, d{i})  " for i in reversed(range(5)))
+    model = parse(f"""(float[n, 1, H] d0, float[1, 1, 1] w) => (float[] u0) <float[3] twice = {{1, 1, 2}}>
+        {{ {down} u5 = Conv(d5, w) {up} }}""")
+    assert printed(model) == ["H >= 32", "H % 32 == 0"]
+
+
 def lenet(features, height="H", width="W"):
     return parse(f"""(float[n, 1, {height}, {width}] x, float[6,1,5,5] a, float[16,6,5,5] b, float[{features},10] w)
         => (float[n, 10] y) {{
