@@ -133,7 +133,8 @@ AbstractBasePtr WidenTensor(const AbstractTensor &before, const AbstractTensor &
   }
   DimVector dims;
   std::ranges::transform(before.dims(), after.dims(), std::back_inserter(dims), vary);
-  if (std::ranges::equal(dims, before.dims()) && before.BuildValue() == kValueAny && !before.contents()) return nullptr;
+  const bool has_values = before.BuildValue() != kValueAny || before.contents() || before.extremes();
+  if (std::ranges::equal(dims, before.dims()) && !has_values) return nullptr;
   return std::make_shared<AbstractTensor>(before.dtype(), Shape(std::move(dims)));
 }
 
