@@ -6,6 +6,7 @@
 #include "kernels/copy.h"
 #include "kernels/loop_nest.h"
 #include "kernels/portable/families.h"
+#include "kernels/small_types.h"
 #include "utils/checked_math.h"
 #include "utils/text.h"
 
@@ -205,6 +206,8 @@ void Trilu(const Call &call) {
 
 void Assign(const Call &call) {
   const Array &weight = call.In(0);
+  // Its array is an unpacked copy, so the tensor would not change.
+  if (kSubByteTypes.contains(weight.dtype())) throw TypeError("a weight of fewer than 8 bits cannot be assigned to");
   // Asking for a writable pointer tells packed copies of the weight that they are stale.
   if (weight.source() != nullptr) const_cast<tensor::Tensor *>(weight.source())->data_c();
   // An executable lets the value and the result share the weight's storage where it can.

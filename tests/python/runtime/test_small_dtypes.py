@@ -132,6 +132,16 @@ def test_blocks_are_quantised_and_restored(name):
         assert_identical(ours, theirs)
 
 
+@pytest.mark.parametrize("name", FLOAT8)
+def test_a_quantised_product_is_that_of_the_real_values(name):
+    inputs = f"{spelt(name)}[3,4] a, {spelt(name)}[4,2] b, {spelt(name)} zero"
+    model = make_model(inputs, "y = QLinearMatMul(a, [0.5, 1.0, 2.0], rows, b, 0.25, zero, 4.0, zero)", 21)
+    model.graph.initializer.append(numpy_helper.from_array(np.zeros(3, name), "rows"))
+    a, b = np.arange(-5, 7).reshape(3, 4).astype(name), np.arange(8).reshape(4, 2).astype(name)
+    expected = (a.astype(float) * [[0.5], [1], [2]]) @ b.astype(float) * 0.25 / 4
+    assert_identical(run(model, a=a, b=b, zero=np.zeros((), name))[0], expected.astype(name))
+
+
 def test_the_dtype_of_the_scale_is_that_of_the_division():
     model = make_model("float16[n] x, float16 s", "y = QuantizeLinear<output_dtype=5>(x, s)")
     feed = {"x": np.linspace(100, 900, 50).astype(np.float16), "s": np.array(0.07, np.float16)}
