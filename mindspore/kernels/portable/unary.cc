@@ -6,6 +6,7 @@
 #include "kernels/portable/families.h"
 #include "kernels/scalar_types.h"
 #include "kernels/small_types.h"
+#include "kernels/strings.h"
 
 namespace mindspore::kernels {
 namespace {
@@ -81,7 +82,12 @@ void Cast(const Call &call) {
   using enum Narrowing::Rounding;
   const std::string_view mode = call.op().StringAttr("round_mode");
   const Narrowing narrowing{call.Flag("saturate"), mode == "up" ? kUp : mode == "down" ? kDown : kNearest};
-  ConvertSmall(call.In(0), call.Out(), call.splitter(), narrowing);
+  Array from = call.In(0);
+  if (from.dtype() == kObjectTypeString) {
+    from = call.environment->Scratch(kNumberTypeFloat32, from.shape());
+    Copy(call.In(0), from);
+  }
+  ConvertSmall(from, call.Out(), call.splitter(), narrowing);
 }
 
 KernelDef CastKernel(std::string op) {
@@ -92,8 +98,10 @@ KernelDef CastKernel(std::string op) {
     }
     return StridedKernel(Cast)(std::move(call));
   };
-  return {
-    .op = std::move(op), .dtypes = kNativeTypes | kHalfTypes | kSmallTypes, .make = make, .layout = Layout::kLikeInput};
+  return {.op = std::move(op),
+          .dtypes = kNativeTypes | kHalfTypes | kSmallTypes | kStringType,
+          .make = make,
+          .layout = Layout::kLikeInput};
 }
 
 void Dropout(const Call &call) {

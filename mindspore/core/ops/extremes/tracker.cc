@@ -112,12 +112,16 @@ bool IndexTracker::Fits(const abstract::Reach &reach, TypeId dtype, const symbol
 AbstractBasePtr IndexTracker::Follow(const BoundOp &op, std::span<const AbstractBasePtr> operands,
                                      AbstractBasePtr result, Scope &scope) {
   const auto *tensor = result->as<AbstractTensor>();
+  // Of an op with several results, only the indices are checked.
+  const auto *several = tensor == nullptr ? result->as<abstract::AbstractTuple>() : nullptr;
+  if (several != nullptr && several->size() != 0) tensor = (*several)[0]->as<AbstractTensor>();
   if (tensor == nullptr || tensor->contents() != nullptr || !tensor->has_rank()) return result;
   const auto found = Handlings().find(&op.def());
   if (found == Handlings().end()) return result;
   const auto &[kind, apply, check, indices] = found->second;
   const bool checks = check != nullptr && indices < operands.size() && MayHaveExtremes(operands[indices]);
-  const bool applies = apply != nullptr && IsWorthTrying(kind, operands, tensor->dtype()) && IsTracked(tensor->dtype());
+  const bool applies = apply != nullptr && several == nullptr && IsWorthTrying(kind, operands, tensor->dtype()) &&
+                       IsTracked(tensor->dtype());
   if (!checks && !applies) return result;
 
   Tracked tracked(op, operands, scope, *tensor, constants_);
