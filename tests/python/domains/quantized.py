@@ -3,6 +3,7 @@
 from tests.python.domains.sample import Use
 
 Q = "0.1, uint8:3"
+PACKED = "float[b,s,32] x, float[32] g, uint8[5,1,16] w, float[5] c"
 ORDERS = "order_input=1, order_weight=0, order_output=1"
 
 QUANTIZED = [
@@ -58,6 +59,21 @@ QUANTIZED = [
     Use(
         "float[m,40] x, uint8[5,2,32] z, float[10] scales",
         "y = ms.MatMulNBits<K=40, N=5, block_size=32, bits=8>(x, z, scales)",
+    ),
+    Use(
+        PACKED,
+        'y, z = ms.MatMulNBitsMlp<K=32, N=5, block_size=32, activation="silu">(x, x, g, w, c, c, w, c)',
+        documented="float32[b,s,5]; float32[b,s,32]",
+    ),
+    Use(
+        PACKED + ", uint8[3,1,16] u, float[3] d",
+        'q, k, v = ms.MatMulNBitsQkv<K=32, Nq=5, Nkv=3, block_size=32>(x, "", g, w, c, c, u, d, d, u, d)',
+        documented="float32[b,s,5]; float32[b,s,3]; float32[b,s,3]",
+    ),
+    Use(
+        PACKED + ", uint8[2,1,32] down, float[2] d, uint8[5,1,32] up",
+        "y = ms.MatMulNBitsQLoRA<K=32, N=5>(x, w, c, down, d, up, c)",
+        documented="float32[b,s,5]",
     ),
     *(
         Use(

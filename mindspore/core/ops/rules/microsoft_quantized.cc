@@ -1,6 +1,7 @@
 // ONNX Runtime's ops on quantised tensors.
 
 #include <algorithm>
+#include <array>
 #include <bit>
 
 #include "ops/rules/microsoft.h"
@@ -30,13 +31,13 @@ int64_t BlockSize(const Inference &op) {
 }
 
 /// The product of operand 0 with a matrix that only attributes describe.
-void SetProductWithPacked(Inference &op, Dim rows, Dim columns) {
+void SetProductWithPacked(Inference &op, Dim rows, Dim columns, size_t result = 0) {
   if (!op.HasRank(0)) return;
   op.RequireRankAtLeast(0, 1);
   DimVector dims = op.CopyDims(0);
   op.Unify(dims.back(), rows, "the inner sizes must be equal, but a gives {} and b gives {}", dims.back(), rows);
   dims.back() = columns;
-  op.SetShape(std::move(dims));
+  op.SetShape(result, std::move(dims));
 }
 
 }  // namespace
@@ -120,20 +121,42 @@ void InferMatMulInteger16(Inference &op) {
 }
 
 void InferMatMulNBits(Inference &op) {
+  // The fused ops have several matrices, each of which its scales follow.
+  struct Matrix {
+    std::string_view operand;
+    std::string_view bias;
+    std::string_view columns;
+    size_t result = 0;
+  };
+  static constexpr auto kMatrices = std::to_array<Matrix>({
+    {"b", "bias", "N"},
+    {"gate", "gate_bias", "N"},
+    {"up", "up_bias", "N"},
+    {"query", "query_bias", "Nq"},
+    {"key", "key_bias", "Nkv", 1},
+    {"value", "value_bias", "Nkv", 2},
+  });
   const Dim rows = PositiveAttr(op, "K");
-  const Dim columns = PositiveAttr(op, "N");
   const auto bits = op.Attr<int64_t>("bits");
   op.Check(2 <= bits && bits <= 8, "the attribute bits must be from 2 to 8, but is {}", bits);
   const int64_t block = BlockSize(op);
-  const Dim blocks = columns * CeilDiv(rows, block);
-  if (op.HasRank(1) && op.Attr<int64_t>("weight_prepacked") == 0) {
-    // An empty weight stands for zeros.
-    const Condition empty = Eq(Product(op.Dims(1)), 0);
-    RequireElements(op, 1, blocks * (block / 8) * bits, empty);
-    RequireElements(op, 2, blocks, empty);
+  const bool prepacked = op.op().HasAttr("weight_prepacked") && op.Attr<int64_t>("weight_prepacked") != 0;
+  // A fused op's last result is the sum of `a` and `skip`.
+  if (const size_t results = op.op().def().results.size(); results > 1) op.CopyShape(results - 1, 0);
+  for (const Matrix &matrix : kMatrices) {
+    const size_t i = OperandNamed(op, matrix.operand);
+    if (!op.Has(i)) continue;
+    const Dim columns = PositiveAttr(op, matrix.columns);
+    const Dim blocks = columns * CeilDiv(rows, block);
+    if (op.HasRank(i) && !prepacked) {
+      // An empty weight stands for zeros.
+      const Condition empty = Eq(Product(op.Dims(i)), 0);
+      RequireElements(op, i, blocks * (block / 8) * bits, empty);
+      RequireElements(op, i + 1, blocks, empty);
+    }
+    RequireShape(op, OperandNamed(op, matrix.bias), {columns}, matrix.columns);
+    SetProductWithPacked(op, rows, columns, matrix.result);
   }
-  RequireShape(op, 5, {columns}, "N");
-  SetProductWithPacked(op, rows, columns);
 }
 
 void InferMatMulBnb4(Inference &op) {
