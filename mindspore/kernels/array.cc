@@ -4,6 +4,7 @@
 
 #include "kernels/copy.h"
 #include "kernels/memory.h"
+#include "kernels/small_types.h"
 #include "kernels/strings.h"
 #include "utils/checked_math.h"
 #include "utils/text.h"
@@ -14,7 +15,7 @@ namespace {
 int64_t ItemSize(TypeId dtype) {
   // The runtime passes sequences and empty optionals around as arrays too.
   if (dtype == kObjectTypeString || dtype == kObjectTypeList || dtype == kObjectTypeOptional) return sizeof(void *);
-  return static_cast<int64_t>(DTypeBits(dtype) / 8);
+  return static_cast<int64_t>((DTypeBits(dtype) + 7) / 8);
 }
 
 }  // namespace
@@ -64,6 +65,12 @@ Array Array::FromTensor(const tensor::TensorPtr &tensor) {
   MS_EXCEPTION_IF_NULL(tensor);
   if (tensor->data_type() == kObjectTypeString) return StringsOf(tensor);
   Array array(tensor->data_type(), tensor->shape());
+  if (kSubByteTypes.contains(array.dtype())) {
+    HeapMemoryManager().allocate_memory(array);
+    UnpackBits(static_cast<const std::byte *>(std::as_const(*tensor).data_c()), DTypeBits(array.dtype()),
+               {array.bytes(), array.byte_size()});
+    return array;
+  }
   // A writable pointer would count as a change.
   array.Attach(const_cast<void *>(std::as_const(*tensor).data_c()), tensor);
   array.source_ = tensor.get();
@@ -131,6 +138,11 @@ Array Array::Reshaped(IntSpan shape) const {
 tensor::TensorPtr Array::ToTensor() const {
   if (dtype_ == kObjectTypeString) return StringTensor(*this);
   auto tensor = std::make_shared<tensor::Tensor>(dtype_, ShapeVector(shape_.begin(), shape_.end()));
+  if (kSubByteTypes.contains(dtype_)) {
+    const Array dense = Duplicate(*this);
+    PackBits({dense.bytes(), dense.byte_size()}, DTypeBits(dtype_), static_cast<std::byte *>(tensor->data_c()));
+    return tensor;
+  }
   CopyInto(dtype_, tensor->data_c());
   return tensor;
 }

@@ -35,7 +35,7 @@ def assert_refuses(inputs, body, good, change, error, message):
         ({"\udcff": floats(1)}, UsageError, "no input called"),
         ({"y": [[1], [2, 3]]}, UsageError, "'y' cannot be read as an array"),
         ({"y": np.zeros(2)}, DTypeError, r"'y' must be float32\[n\], but is float64\[2\]"),
-        ({"y": np.array(["a", "b"])}, DTypeError, "'y' has the dtype str"),
+        ({"y": np.array(["a", "b"])}, DTypeError, r"'y' must be float32\[n\], but is string"),
         ({"y": object()}, DTypeError, "'y' has the dtype object"),
         ({"y": floats(2, 1)}, ShapeError, r"'y' must be float32\[n\], but is float32\[2, 1\]"),
         ({"x": floats(2, 4)}, ShapeError, r"'x' must be float32\[n, 3\], but is float32\[2, 4\]"),
@@ -154,7 +154,7 @@ def test_an_arena_that_cannot_be_allocated():
         ("float[n] x", "y = test.Mystery(x)", (ShapeError, DTypeError), "Mystery"),
         ("float[n,n] x", "y = Det(x)", (ShapeError, DTypeError), "Det"),
         ("uint8[n] x", "y = ImageDecoder(x)", DTypeError, "ImageDecoder.*no kernel"),
-        ("float[n] x", "t = Cast<to=17>(x); y = IsNaN(t)", DTypeError, "Cast.*float8"),
+        ("float[n] x", "t = Cast<to=17>(x); y = Dropout(t)", DTypeError, "Dropout.*float8"),
     ],
 )
 def test_what_has_no_kernel_is_named_at_compile_time(inputs, body, error, message):
