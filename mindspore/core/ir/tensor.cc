@@ -39,20 +39,31 @@ Tensor::Tensor(TypeId dtype, ShapeVector shape, Loader loader)
       bytes_(CheckedAdd(CheckedMul(elements_, static_cast<int64_t>(DTypeBits(dtype_))), 7) / 8),
       loader_(std::move(loader)) {}
 
+std::vector<std::byte> Tensor::Loaded() const {
+  std::vector<std::byte> data;
+  try {
+    data.resize(bytes_);
+  } catch (const std::bad_alloc &) {
+    throw AllocationError(fmt::format("cannot allocate {} for {}", Counted(bytes_, "byte"), ToString()));
+  }
+  if (loader_) loader_(data);
+  return data;
+}
+
 std::byte *Tensor::Load() const {
   const std::lock_guard lock(loading_);
   if (data_.size() != bytes_) {
-    std::vector<std::byte> data;
-    try {
-      data.resize(bytes_);
-    } catch (const std::bad_alloc &) {
-      throw AllocationError(fmt::format("cannot allocate {} for {}", Counted(bytes_, "byte"), ToString()));
-    }
-    if (loader_) loader_(data);
-    data_ = std::move(data);
+    data_ = Loaded();
     loader_ = nullptr;
   }
   return data_.data();
+}
+
+void Tensor::Peek(const std::function<void(const void *)> &read) const {
+  std::unique_lock lock(loading_);
+  const std::vector<std::byte> passing = reloadable_ && data_.size() != bytes_ ? Loaded() : std::vector<std::byte>();
+  lock.unlock();
+  read(passing.empty() ? Load() : passing.data());
 }
 
 std::string Tensor::ToString() const { return fmt::format("Tensor({}{})", DTypeName(dtype_), ListText(shape_)); }

@@ -47,12 +47,19 @@ class Tensor final : public Value {
   }
   const void *data_c() const { return Load(); }
 
+  /// Says that the loader gives the same elements each time, as one that reads a file does.
+  void set_reloadable() { reloadable_ = true; }
+  /// Lets `read` look at the elements. Those of a reloadable tensor that is not in memory are not kept afterwards.
+  void Peek(const std::function<void(const void *)> &read) const;
+
   std::string ToString() const override;
 
  private:
+  std::vector<std::byte> Loaded() const;
   std::byte *Load() const;
 
   TypeId dtype_;
+  bool reloadable_ = false;
   ShapeVector shape_;
   int64_t elements_;
   size_t bytes_;

@@ -141,6 +141,7 @@ tensor::TensorPtr ModelFile::ReadTensor(const proto::Tensor &tensor) const {
   tensor::TensorPtr result;
   try {
     result = std::make_shared<tensor::Tensor>(dtype, ShapeVector(tensor.dims().begin(), tensor.dims().end()), loader);
+    result->set_reloadable();
   } catch (const ValueError &error) {
     Refuse(fmt::format("the tensor '{}' is damaged: {}", Escaped(name), error.what()));
   }

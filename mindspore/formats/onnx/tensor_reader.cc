@@ -141,6 +141,7 @@ NamedTensor ReadTensor(std::string_view bytes, const SourcePtr &source) {
   result.tensor = std::make_shared<tensor::Tensor>(dtype, std::move(shape), [bytes, raw, source](Bytes data) {
     raw.empty() ? LoadParsed(bytes, *source, data) : formats::CopyOut(source->bytes, raw, data);
   });
+  result.tensor->set_reloadable();
   if (!raw.empty() && raw.size() != result.tensor->Size()) {
     throw ValueError(fmt::format("{}{} takes {}, but it has {}", DTypeName(dtype), ListText(result.tensor->shape()),
                                  Counted(result.tensor->Size(), "byte"), raw.size()));

@@ -25,12 +25,14 @@ PackedWeights::PackedWeights(tensor::TensorPtr weight, Form form)
 void PackedWeights::Update(kernels::Splitter splitter) {
   const uint64_t version = weight_->version();
   if (version_ == version) return;
-  const auto *elements = static_cast<const float *>(std::as_const(*weight_).data_c());
-  if (panels_ == nullptr) Allocate();
-  kernels::ParallelFor(splitter, (columns_ + panel_width_ - 1) / panel_width_, panel_width_ * depth_,
-                       [&](int64_t begin, int64_t end) {
-                         for (int64_t panel = begin; panel < end; ++panel) PackPanel(elements, panel * panel_width_);
-                       });
+  weight_->Peek([&](const void *data) {
+    const auto *elements = static_cast<const float *>(data);
+    if (panels_ == nullptr) Allocate();
+    kernels::ParallelFor(splitter, (columns_ + panel_width_ - 1) / panel_width_, panel_width_ * depth_,
+                         [&](int64_t begin, int64_t end) {
+                           for (int64_t panel = begin; panel < end; ++panel) PackPanel(elements, panel * panel_width_);
+                         });
+  });
   version_ = version;
 }
 
