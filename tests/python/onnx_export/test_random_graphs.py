@@ -5,10 +5,9 @@ import pytest
 
 import primir
 from tests.python.onnx_export.exporting import checked_export, conditions
-from tests.python.ops.chains import INPUTS, Chain
+from tests.python.ops.chains import INPUTS, Chain, runs
 from tests.python.ops.models import make_model
 from tests.python.ops.oracles import runtime_session
-from tests.python.ops.test_chains import runs
 from tests.python.runtime.compare import assert_same
 from tests.python.runtime.graphs import Graph
 from tests.python.runtime.test_graphs import BATCH, GRAPHS

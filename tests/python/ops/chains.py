@@ -3,10 +3,15 @@
 import random
 from dataclasses import dataclass
 
+import numpy as np
+
+from tests.python.ops.departures import departure_in
 from tests.python.ops.models import INT64_MAX, INT64_MIN, branches
+from tests.python.ops.oracles import RUNTIME_ERRORS, runtime_session
 
 INPUTS = "float[a,b] x, float[c] v, float[a,c,2] t"
 MAX_SIZE = 7
+BINDINGS = 12
 MAX_ELEMENTS = 200_000
 FACTORS = (0.5, 0.25, 0.75, 1.5, 2.0, 2.5, 3.0, 0.1, 0.7, 1 / 3, 6.0)
 
@@ -231,3 +236,28 @@ class Chain:
             limit = max(limit, result.limit)
         self.lines, self.integers = outer
         return Data(self.emit(f"If{branches(*bodies, prefix)}", condition), data.rank, limit)
+
+
+def random_feed(rng):
+    """A binding, and arrays for `INPUTS` under it."""
+    a, b, c = rng.choices([0, 1, 1, 2, *range(MAX_SIZE + 1)], k=3)
+    feed = {name: np.ones(shape, np.float32) for name, shape in {"x": (a, b), "v": c, "t": (a, c, 2)}.items()}
+    feed["v"][: rng.randrange(c + 1)] = 0
+    return {"a": a, "b": b, "c": c}, feed
+
+
+def runs(model, seed):
+    """The bindings under which the model runs, each with the value of every node."""
+    rng = random.Random(seed)
+    try:
+        session = runtime_session(model)
+    except RUNTIME_ERRORS:
+        return
+    for _ in range(BINDINGS):
+        binding, feed = random_feed(rng)
+        try:
+            values = feed | dict(zip((out.name for out in model.graph.output), session.run(None, feed), strict=True))
+        except RUNTIME_ERRORS:
+            continue
+        if not departure_in(model, values):
+            yield binding, values

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import primir
-from tests.python.ops.departures import departs
+from tests.python.ops.departures import departure_in
 from tests.python.ops.formulas import admits, agrees, sizes_of
 from tests.python.ops.models import INT64_MAX, INT64_MIN, branches, make_model
 from tests.python.ops.oracles import RUNTIME_ERRORS, runtime_session
@@ -56,7 +56,7 @@ def test_inference_agrees_with_every_run(name):
             values = feed | dict(zip(results, session.run(None, feed), strict=True))
         except RUNTIME_ERRORS:
             continue
-        if departs(model, values):
+        if departure_in(model, values):
             continue
         binding = {"a": a, "b": b, "c": c}
         assert admits(report, binding)

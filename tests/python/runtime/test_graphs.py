@@ -8,9 +8,8 @@ import onnx
 import pytest
 
 import primir
-from tests.python.ops.chains import INPUTS, Chain
+from tests.python.ops.chains import INPUTS, Chain, runs
 from tests.python.ops.models import make_model
-from tests.python.ops.test_chains import runs
 from tests.python.runtime.compare import assert_same
 from tests.python.runtime.graphs import Graph
 
