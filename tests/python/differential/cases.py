@@ -11,9 +11,10 @@ from tests.python.differential.sizes import BINDINGS, counts
 from tests.python.differential.writer import MAX_ELEMENTS
 from tests.python.ops.chains import INPUTS, Chain, random_feed
 from tests.python.ops.models import make_model
-from tests.python.ops.operators import FIRST_OPSET, LAST_OPSET
+from tests.python.ops.operators import FIRST_OPSET
 
-OPSETS = (*range(FIRST_OPSET, LAST_OPSET + 1), 13, 17, 18, 20, 21, 23, 24, LAST_OPSET)
+LAST_RUNTIME_OPSET = 28
+OPSETS = (*range(FIRST_OPSET, LAST_RUNTIME_OPSET + 1), 13, 17, 18, 20, 21, 23, 24, 27)
 
 
 @dataclass

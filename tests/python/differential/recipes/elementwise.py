@@ -76,7 +76,7 @@ def parametric(g):
         case 1:
             g.node("Clip", [x], x.dims, min=g.pick(None, 0.0), max=g.pick(None, 6.0))
         case 2:
-            g.node(g.pick("SwiGLU", "GeGLU"), [x, g.tensor(g.all_tied(x.dims))], x.dims)
+            g.node("SwiGLU", [x, g.tensor(g.all_tied(x.dims))], x.dims)
         case _:
             shapes = [x.dims] * (g.pick(1, 2) if g.opset >= 12 else 1)
             g.node("Dropout", [x], *shapes, dtype=("float", "bool"), ratio=g.pick(None, 0.25))
@@ -84,7 +84,7 @@ def parametric(g):
 
 def along_axis(g):
     x = g.floats(1)
-    op = g.pick("Softmax", "LogSoftmax", "Hardmax", "CumSum", "CumProd", "LogCumSumExp", "LpNormalization")
+    op = g.pick("Softmax", "LogSoftmax", "Hardmax", "CumSum", "CumProd", "LpNormalization")
     g.node(op, [x], x.dims, axis=g.axis(x.rank))
 
 

@@ -175,8 +175,8 @@ def compress(g):
     x = g.value(1)
     axis = g.pick(None, g.axis(x.rank), g.axis(x.rank))
     mask, feeds = drawn(g, [g.dim()], "bool", 2)
-    g.require(mask[0] <= (product(x.dims) if axis is None else x[axis]))
-    kept = measured(np.count_nonzero, feeds)
+    lengths = (product(x.dims) if axis is None else x[axis]).values
+    kept = measured(np.count_nonzero, [feed[:length] for feed, length in zip(feeds, lengths, strict=True)])
     result = g.node("Compress", [x, mask], [kept] if axis is None else x.but(axis, kept), axis=axis)
     probe_bounds(g, result[axis or 0], most(mask[0] - 1, 0))
 

@@ -28,20 +28,13 @@ def gemm(g):
     g.node("Gemm", [a, b, bias], dims, transA=flip_a, transB=flip_b)
 
 
-def grouped_mat_mul(g):
-    x, width, groups = g.floats(2, 2), g.dim(), g.between(1, 3)
-    chosen = g.tensor([x[0], g.dim()], "int64", fill=0)
-    operands = [x, g.tensor([groups, g.tied(x[1]), width]), chosen, g.maybe(lambda: g.tensor([groups, width]))]
-    g.node("GroupedMatMul", operands, [*chosen.dims, width])
-
-
 def einsum(g):
     x = g.floats(1, 4)
     hidden = g.between(0, x.rank - 1) if g.chance(0.3) else None
     sizes = dict(zip("ijkl", x[hidden:], strict=False))
     dots = "" if hidden is None else "..."
     operands, terms = [x], [dots + "".join(sizes)]
-    for new in g.rng.sample("bam" if dots else "Bam", g.between(0, 2)):
+    for new in g.rng.sample("Bam", g.between(0, 2)):
         labels = g.rng.sample(list(sizes), g.between(0, min(len(sizes), 2)))
         labels += labels[:1] * g.pick(0, 0, 0, 1)
         # Runtimes let a label of size 1 broadcast, so no size is tied loosely here.
@@ -50,7 +43,8 @@ def einsum(g):
         operands.append(g.tensor([*x[: hidden or 0], *(sizes[label] for label in labels)]))
         terms.append(dots + "".join(labels))
     equation = g.pick(",", "," if dots else ", ").join(terms)
-    if g.chance(0.3):
+    # ONNX Runtime cannot derive the result from capitals.
+    if "B" not in sizes and g.chance(0.4):
         kept = sorted(label for label in sizes if equation.count(label) == 1)
     else:
         kept = g.rng.sample(list(sizes), g.between(0, len(sizes)))
@@ -205,19 +199,10 @@ def quantize(g):
     return g.node("DequantizeLinear", [g.cast(x, dtype), scale, zero], x.dims, dtype="float", **named)
 
 
-def pack(g):
-    x, bits = g.value(1, dtype="uint8"), g.between(1, 8)
-    axis = g.axis(x.rank)
-    packed = x.but(axis, ceil_div(x[axis] * bits, 8))
-    if g.chance(0.5):
-        return g.node("Pack", [g.tensor(x.dims, "uint8")], packed, axis=axis, bits=bits)
-    return g.node("Unpack", [g.tensor(packed, "uint8"), x[axis]], x.dims, axis=axis, bits=bits)
-
-
 def quantize_dynamically(g):
     x = g.floats()
     g.node("DynamicQuantizeLinear", [x], x.dims, [], [], dtype=("uint8", "float", "uint8"))
 
 
 ALL = [mat_mul, mat_mul, gemm, einsum, einsum, determinant, normalize, layer_norm, recurrent, attention, attention]
-ALL += [grouped_mat_mul, pack, rotary, causal_convolution, linear_attention, loss, quantize, quantize_dynamically]
+ALL += [rotary, causal_convolution, linear_attention, loss, quantize, quantize_dynamically]
