@@ -115,7 +115,7 @@ def arg_extreme(g):
 def top_k(g):
     x = g.floats(1)
     axis = g.axis(x.rank)
-    k = g.pick(g.count(), least(x[axis], 3))
+    k = g.count() if g.chance(0.5) else least(x[axis], 3)
     g.require(k <= x[axis])
     dims = x.but(axis, k)
     g.node("TopK", [x], dims, dims, dtype=("float", "int64"), axis=axis, k=[k] if g.opset >= 10 else k)

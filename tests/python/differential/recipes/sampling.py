@@ -13,7 +13,6 @@ def resize(g):
     if g.opset >= 11 and g.chance(0.4):
         for axis in axes:
             dims[axis] = g.count() if g.chance(0.6) else x[axis]
-            g.require((x[axis] > 0) | equal(dims[axis], 0))
         policy = g.pick("not_larger", "not_smaller") if listed and g.chance(0.3) else None
         g.departs(Departure.NEGATIVE_AXIS_KEEPING_ASPECT, bool(policy) and min(axes) < 0)
         named = {"sizes": [dims[axis] for axis in axes], "axes": listed, "keep_aspect_ratio_policy": policy}
@@ -65,7 +64,7 @@ def short_fourier(g):
     one_sided, step = g.pick(0, 1), g.between(1, 3)
     # ONNX Runtime reads past the end of a complex signal.
     x = g.tensor([*g.value(2, 2).dims, 1])
-    length = size_of(g.pick(1, 2, 3, 4, g.count(1)))
+    length = size_of(g.pick(1, 2, 3, 4, g.size(1)))
     g.require(length <= x[1])
     need(min(length.values) > 0)
     window, stated = g.pick((True, False), (False, True), (True, True))
