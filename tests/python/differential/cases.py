@@ -7,6 +7,7 @@ import onnx
 
 from tests.python.differential import recipes
 from tests.python.differential.builder import FAULTS, Builder
+from tests.python.differential.recipes.folding import look_up_blindly
 from tests.python.differential.sizes import BINDINGS, counts
 from tests.python.differential.writer import MAX_ELEMENTS
 from tests.python.ops.chains import INPUTS, Chain, random_feed
@@ -62,6 +63,9 @@ def graph_case(rng, faulty):
         g.wanted_fault = g.pick(*FAULTS)
         g.grow(4)
         g.wanted_fault = None
+        g.grow(1)
+    elif g.opset >= 12 and g.chance(0.2):
+        g.recipes = [look_up_blindly]
         g.grow(1)
     return Case(
         model=onnx.parser.parse_model(g.text()),

@@ -1,6 +1,7 @@
 """Runs a case in ONNX Runtime, and holds what primir says of it against what happened."""
 
 import collections
+import re
 from dataclasses import dataclass, field
 
 from onnx import helper
@@ -12,6 +13,7 @@ from tests.python.ops.formulas import compiled, evaluate
 from tests.python.ops.oracles import RUNTIME_ERRORS, runtime_session
 
 REFUSALS = (*RUNTIME_ERRORS, status.NotImplemented, RuntimeError)
+ONLY_IF_EMPTY = re.compile(r"Reshape .* but the shape|Gather(ND)? .* is out of range")
 
 
 @dataclass
@@ -92,13 +94,14 @@ def values_of(case, index, arrays):
 
 
 def is_deliberate(error, case, index, arrays):
-    """Two faults are errors although a run can escape them, as docs/checking.md says.
+    """Three faults are errors although a run can escape them, as docs/checking.md says.
 
-    The counts of a Reshape agree only because a shared axis is empty, or the fault is in a graph that did not run.
+    The counts of a Reshape agree only because a shared axis is empty, indices are in range only because there are
+    none, or the fault is in a graph that did not run.
     """
     values = values_of(case, index, arrays)
     if error.where in values:
-        return error.message.startswith("Reshape") and "but the shape" in error.message and not values[error.where].size
+        return bool(ONLY_IF_EMPTY.match(error.message)) and not values[error.where].size
     if case.outcomes is not None:
         return index in case.spared and not any(error.where in node.output for node in case.model.graph.node)
     for node in case.model.graph.node:

@@ -25,6 +25,7 @@ class Violation:
 
 
 UNCHECKED_IF_EMPTY = {
+    "Attention": "that its batch sizes are equal",
     "Concat": "that an empty operand fits the others",
     "Reshape": "that the sizes beside a -1 are not 0",
     "Tile": "for a negative multiple",

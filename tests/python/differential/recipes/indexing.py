@@ -57,7 +57,10 @@ def positions(g):
 
 
 def require_within(g, indices, low, high, size):
-    g.require(equal(product(indices.dims), 0) | ((size > high) & (size >= -low)))
+    fits = (size > high) & (size >= -low)
+    # Indices that fit only if there are none are a mistake, although the graph runs.
+    need(fits.values[g.anchor] or g.wanted_fault)
+    g.require(equal(product(indices.dims), 0) | fits)
 
 
 def same_index(g, dims, size):
@@ -135,7 +138,7 @@ def cache(g):
 
 
 def one_hot(g):
-    x, depth = g.value(1, 3, "int64"), g.count(1)
+    x, depth = g.value(1, 3, "int64"), g.count()
     axis, dims = g.axis(x.rank + 1), list(x.dims)
     dims.insert(axis % (x.rank + 1), depth)
     g.node("OneHot", [x, g.pick(depth, [depth]), g.tensor([g.tied(2)])], dims, dtype="float", axis=axis)

@@ -29,6 +29,8 @@ def reshape(g):
             else:
                 dims[axis] = where(equal(size, 0), x[axis], size)
     total = product(x.dims)
+    # Counts that agree only because both are 0 are a mistake, although the graph runs.
+    need(total.values[g.anchor] or derived is not None)
     if derived is None:
         g.require(equal(product(dims), total))
     else:
