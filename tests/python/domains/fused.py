@@ -117,7 +117,7 @@ FUSED = [
     Use(
         EMBEDDING,
         'y, count, z = ms.EmbedLayerNormalization(ids, "", words, positions, "", gamma, beta)',
-        needs="s <= 3",
+        needs="s <= 3 or b == 0",
         values={"ids": (0, 9)},
     ),
     Use(

@@ -88,7 +88,7 @@ QUANTIZED = [
         "int32[b,s] ids, uint8[9,4] words, uint8[3,4] places, uint8[4] gamma",
         'y, count = ms.QEmbedLayerNormalization(ids, "", words, places, "", gamma, gamma, "",'
         '0.1, 0.1, "", 0.1, 0.1, uint8:1, uint8:1, "", uint8:1, uint8:1)',
-        needs="s <= 3",
+        needs="s <= 3 or b == 0",
         values={"ids": (0, 9)},
     ),
     Use(

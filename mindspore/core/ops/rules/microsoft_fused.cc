@@ -110,7 +110,11 @@ void InferEmbedLayerNormalization(Inference &op) {
     RequireBroadcastsTo(op, given, ids);
   } else if (op.HasRank(kPositions)) {
     const Dim rows = op.Dims(kPositions)[0];
-    op.Require(Le(ids[1], rows), "the sequence has {} tokens, but position_embedding only {} rows", ids[1], rows);
+    // Tokens that fit only if the batch is empty are a mistake, not a requirement that it is.
+    const Condition fits = Le(ids[1], rows);
+    const bool mistaken = op.facts().Prove(fits) == Truth::kFalse && !op.Proves(Eq(ids[0], 0));
+    op.Require(mistaken ? fits : fits || Eq(ids[0], 0),
+               "the sequence has {} tokens, but position_embedding only {} rows", ids[1], rows);
   }
   for (const size_t result : {0, 2}) op.SetShape(result, {ids[0], ids[1], hidden});
   op.SetShape(1, {ids[0]});

@@ -1,6 +1,7 @@
 """Products, normalisation, recurrence, attention, losses and quantisation."""
 
-from tests.python.differential.sizes import Value, ceil_div, equal, product
+from tests.python.differential.recipes.indexing import require_within
+from tests.python.differential.sizes import Value, ceil_div, equal, product, size_of
 from tests.python.differential.writer import code_of, need
 
 
@@ -140,7 +141,7 @@ def rotary(g):
     if g.chance(0.5):
         rows = g.between(4, 9)
         ids = Value(g.emit("Expand", g.emit("Range", 0, length, 1), [batch, 1]), "int64", [batch, length])
-        g.require((length <= rows) | equal(batch, 0))
+        require_within(g, ids, 0, length - 1, size_of(rows))
         table = g.tensor([rows, half])
     else:
         table = g.tensor([batch, length, half])

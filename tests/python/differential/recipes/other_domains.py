@@ -1,7 +1,8 @@
 """The fused and quantised operators of com.microsoft, and ai.onnx.ml."""
 
+from tests.python.differential.recipes.indexing import require_within
 from tests.python.differential.recipes.windows import Windows
-from tests.python.differential.sizes import Value, ceil_div, equal
+from tests.python.differential.sizes import Value, ceil_div, size_of
 
 MS, ML = "com.microsoft.", "ai.onnx.ml."
 
@@ -25,7 +26,7 @@ def skip_norm(g):
 
 def embed(g):
     ids, width, rows = g.tensor(g.value(2)[:2], "int32", fill=0), g.pick(2, 4), g.between(4, 9)
-    g.require((ids[1] <= rows) | equal(ids[0], 0))
+    require_within(g, ids, 0, ids[1] - 1, size_of(rows))
     tables = [g.tensor([3, width]), g.tensor([rows, g.tied(width)]), None]
     operands = [ids, None, *tables, g.tensor([g.tied(width)]), g.tensor([width])]
     g.node(MS + "EmbedLayerNormalization", operands, [*ids.dims, width], [ids[0]], dtype=("float", "int32"))
