@@ -150,10 +150,61 @@ void SuppressionSizes(const Call &call, Extents &shape) { shape[0] = std::ssize(
 
 void NonMaxSuppression(const Call &call) { std::ranges::copy(SelectBoxes(call), call.Out().data<int64_t>()); }
 
+/// The elements from `first` to before `end` of one axis.
+struct Cell {
+  int64_t first;
+  int64_t end;
+};
+
+/// Part `i` of the `parts` into which a region from `start` to `stop` is divided, within an axis of `size`.
+template <typename T>
+Cell CellOf(T start, T stop, int64_t i, int64_t parts, int64_t size) {
+  const T first = std::round(start);
+  const T step = std::max<T>(std::round(stop) - first + 1, 1) / static_cast<T>(parts);
+  const auto within = [&](T place) { return std::clamp<int64_t>(Convert<int64_t>(first + place), 0, size); };
+  return {within(std::floor(static_cast<T>(i) * step)), within(std::ceil(static_cast<T>(i + 1) * step))};
+}
+
+/// The first of the largest elements of the cell in the plane that starts at `plane`, or -1.
+template <typename T>
+int64_t LargestIn(const T *x, int64_t plane, int64_t width, Cell rows, Cell columns) {
+  int64_t best = -1;
+  for (int64_t row = rows.first; row < rows.end; ++row) {
+    for (int64_t at = plane + row * width + columns.first; at < plane + row * width + columns.end; ++at) {
+      if (best < 0 || x[at] > x[best] || IsNan(x[at])) best = at;
+    }
+  }
+  return best;
+}
+
+void MaxRoiPool(const Call &call) {
+  const Extents &image = call.In(0).shape();
+  const Extents &pooled = call.Out().shape();
+  VisitFloat(call.Out().dtype(), [&]<typename T> {
+    const T scale = call.Attr<float>("spatial_scale");
+    const T *x = call.In(0).data<T>();
+    const int64_t cells = pooled[2] * pooled[3];
+    for (int64_t i = 0; i < call.Out().size(); ++i) {
+      const T *roi = call.In(1).data<T>() + i / cells / pooled[1] * 5;
+      if (!(roi[0] >= 0 && roi[0] < static_cast<T>(image[0]))) {
+        throw ValueError(fmt::format("a region is in image {}, but there are {}", roi[0], image[0]));
+      }
+      const int64_t plane = (static_cast<int64_t>(roi[0]) * image[1] + i / cells % pooled[1]) * image[2] * image[3];
+      const int64_t best = LargestIn(x, plane, image[3],
+                                     CellOf(roi[2] * scale, roi[4] * scale, i % cells / pooled[3], pooled[2], image[2]),
+                                     CellOf(roi[1] * scale, roi[3] * scale, i % pooled[3], pooled[3], image[3]));
+      call.Out().data<T>()[i] = best < 0 ? 0 : x[best];
+      if (call.outputs.size() > 1) call.Out(1).data<int64_t>()[i] = best;
+    }
+  });
+}
+
 }  // namespace
 
 KernelDefs DetectionKernels() {
   return {
+    IF_KEPT(Portable, "onnx.MaxRoiPool", kWideFloatTypes, DenseKernel(MaxRoiPool)),
+
     IF_KEPT(Portable, "onnx.RoiAlign", kWideFloatTypes, DenseKernel(RoiAlign)),
     IF_KEPT(Portable, "NonMaxSuppression", TypeSet{kNumberTypeFloat32},
             DenseKernel(NonMaxSuppression, SuppressionSizes)),

@@ -19,6 +19,8 @@ KernelDefs UnaryKernels();
 KernelDefs BinaryKernels();
 KernelDefs CreateKernels();
 KernelDefs DetectionKernels();
+KernelDefs FourierKernels();
+KernelDefs OrderKernels();
 KernelDefs IndexKernels();
 KernelDefs LinearKernels();
 KernelDefs MovementKernels();
@@ -30,10 +32,10 @@ KernelDefs SegmentKernels();
 KernelDefs SignalKernels();
 KernelDefs WindowKernels();
 
-inline constexpr std::array kPortableFamilies = {UnaryKernels,     BinaryKernels, CreateKernels,       DetectionKernels,
-                                                 IndexKernels,     LinearKernels, MovementKernels,     PairwiseKernels,
-                                                 RecurrentKernels, ReduceKernels, ResizeKernels,       SegmentKernels,
-                                                 SignalKernels,    WindowKernels, AdaptivePoolKernels, RandomKernels};
+inline constexpr std::array kPortableFamilies = {
+  UnaryKernels,    BinaryKernels,   CreateKernels,       DetectionKernels, IndexKernels,   LinearKernels,
+  MovementKernels, PairwiseKernels, RecurrentKernels,    ReduceKernels,    ResizeKernels,  SegmentKernels,
+  SignalKernels,   WindowKernels,   AdaptivePoolKernels, RandomKernels,    FourierKernels, OrderKernels};
 
 /// A contiguous array seen as `[outer, length, inner]` around the axes from `first` to before `end`.
 struct Lanes {

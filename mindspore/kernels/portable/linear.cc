@@ -24,8 +24,43 @@ void MatMul(const Call &call) {
   });
 }
 
+/// By Gaussian elimination with partial pivoting, which overwrites the matrix.
+double Determinant(std::span<double> matrix, int64_t size) {
+  const auto row = [&](int64_t i) { return matrix.subspan(i * size, size); };
+  double product = 1;
+  for (int64_t k = 0; k < size; ++k) {
+    int64_t best = k;
+    for (int64_t i = k + 1; i < size; ++i) {
+      if (std::abs(row(i)[k]) > std::abs(row(best)[k]) || std::isnan(row(i)[k])) best = i;
+    }
+    const std::span<double> pivots = row(k);
+    if (best != k) std::ranges::swap_ranges(pivots, row(best));
+    product *= best != k ? -pivots[k] : pivots[k];
+    for (int64_t i = k + 1; i < size && pivots[k] != 0; ++i) {
+      const std::span<double> target = row(i);
+      const double factor = target[k] / pivots[k];
+      for (int64_t j = k + 1; j < size; ++j) target[j] -= factor * pivots[j];
+    }
+  }
+  return product;
+}
+
+void Det(const Call &call) {
+  const int64_t size = call.In(0).shape().back();
+  const std::span<double> matrix = call.Scratch<double>(size * size);
+  VisitFloat(call.Out().dtype(), [&]<typename T> {
+    for (int64_t i = 0; i < call.Out().size(); ++i) {
+      std::copy_n(call.In(0).data<T>() + i * size * size, matrix.size(), matrix.begin());
+      call.Out().data<T>()[i] = static_cast<T>(Determinant(matrix, size));
+    }
+  });
+}
+
 }  // namespace
 
-KernelDefs LinearKernels() { return {IF_KEPT(Portable, "onnx.MatMul", kNumberTypes, DenseKernel(MatMul))}; }
+KernelDefs LinearKernels() {
+  return {IF_KEPT(Portable, "onnx.Det", kWideFloatTypes, DenseKernel(Det)),
+          IF_KEPT(Portable, "onnx.MatMul", kNumberTypes, DenseKernel(MatMul))};
+}
 
 }  // namespace mindspore::kernels

@@ -216,6 +216,13 @@ void Assign(const Call &call) {
   if (!in_place) Copy(call.Out(), weight, call.splitter());
 }
 
+void BitCast(const Call &call) {
+  // A bool must not hold any byte but 0 or 1, so it is converted from one.
+  const TypeId dtype = call.Out().dtype() == kNumberTypeBool ? kNumberTypeUInt8 : call.Out().dtype();
+  const Array &x = call.In(0);
+  Copy(Array::View(dtype, x.bytes(), x.shape(), x.strides()), call.Out(), call.splitter());
+}
+
 }  // namespace
 
 KernelDefs MovementKernels() {
@@ -225,6 +232,8 @@ KernelDefs MovementKernels() {
       .op = std::move(op), .dtypes = TypeSet::All(), .make = StridedKernel(run, sizes), .layout = layout};
   };
   return {
+    IF_KEPT(Portable, "onnx.BitCast", TypeSet::All(), StridedKernel(BitCast)),
+
     IF_KEPT(mover, "Identity", CopyInput),
     IF_KEPT(mover, "Load", CopyInput),
     IF_KEPT(mover, "Assign", Assign),

@@ -1,8 +1,12 @@
 #include "kernels/random.h"
 
+#include <bit>
+#include <cmath>
 #include <mutex>
+#include <optional>
 #include <random>
 
+#include "kernels/copy.h"
 #include "kernels/portable/families.h"
 
 namespace mindspore::kernels {
@@ -29,6 +33,83 @@ void UniformReal(const Call &call) { Draw(call, std::uniform_real_distribution<f
 
 void StandardNormal(const Call &call) { Draw(call, std::normal_distribution<float>()); }
 
+using Generator = std::mt19937_64;
+using DrawFunction = void (*)(const Call &, Generator &, std::span<double> out);
+
+/// An op with a seed keeps a generator, so that each run and each trip of a loop gets new numbers.
+class DrawKernel final : public Kernel {
+ public:
+  DrawKernel(Call given, DrawFunction draw) : Kernel(std::move(given)), draw_(draw) {
+    if (call().op().HasAttr("seed")) own_.emplace(std::bit_cast<uint32_t>(call().Attr<float>("seed")));
+  }
+
+ private:
+  void Run() const override {
+    const Array drawn = call().environment->Scratch(kNumberTypeFloat64, call().Out().shape());
+    std::unique_lock lock(SharedStream().mutex, std::defer_lock);
+    if (!own_) lock.lock();
+    draw_(call(), own_ ? *own_ : SharedStream().generator, std::span(drawn.data<double>(), drawn.size()));
+    Copy(drawn, call().Out());
+  }
+
+  DrawFunction draw_;
+  mutable std::optional<Generator> own_;
+};
+
+KernelDef::Factory Drawing(DrawFunction draw) {
+  return [draw](Call call) { return std::make_unique<DrawKernel>(std::move(call), draw); };
+}
+
+/// From 0 to below 1, with no more digits than `dtype` holds, since rounding could give 1.
+double Fraction(Generator &generator, TypeId dtype = kNumberTypeFloat64) {
+  const int digits = dtype == kNumberTypeFloat64   ? 53
+                     : dtype == kNumberTypeFloat32 ? 24
+                     : dtype == kNumberTypeFloat16 ? 11
+                                                   : 8;
+  return std::ldexp(static_cast<double>(generator() >> (64 - digits)), -digits);
+}
+
+void Uniform(const Call &call, Generator &generator, std::span<double> out) {
+  const double low = call.Attr<float>("low");
+  const double high = call.Attr<float>("high");
+  for (double &value : out) value = low + (high - low) * Fraction(generator, call.Out().dtype());
+}
+
+void Normal(const Call &call, Generator &generator, std::span<double> out) {
+  const double mean = call.Attr<float>("mean");
+  const double scale = call.Attr<float>("scale");
+  std::normal_distribution<double> standard;
+  for (double &value : out) value = mean + scale * standard(generator);
+}
+
+std::span<double> FirstOperand(const Call &call) {
+  const Array converted = call.environment->Scratch(kNumberTypeFloat64, call.In(0).shape());
+  Copy(call.In(0), converted);
+  return {converted.data<double>(), static_cast<size_t>(converted.size())};
+}
+
+void Bernoulli(const Call &call, Generator &generator, std::span<double> out) {
+  std::ranges::transform(FirstOperand(call), out.begin(),
+                         [&](double chance) { return Fraction(generator) < chance ? 1 : 0; });
+}
+
+void Multinomial(const Call &call, Generator &generator, std::span<double> out) {
+  const std::span<double> logits = FirstOperand(call);
+  const int64_t classes = call.In(0).shape()[1];
+  const int64_t samples = call.Out().shape()[1];
+  for (int64_t row = 0; row < call.In(0).shape()[0]; ++row) {
+    const std::span<double> sums = logits.subspan(row * classes, classes);
+    const double largest = std::ranges::max(sums);
+    double total = 0;
+    for (double &entry : sums) entry = total += std::exp(entry - largest);
+    if (std::isnan(total)) throw ValueError(fmt::format("row {} of x has a NaN, or its maximum is not finite", row));
+    for (double &value : out.subspan(row * samples, samples)) {
+      const auto chosen = std::upper_bound(sums.begin(), sums.end() - 1, Fraction(generator) * total);
+      value = static_cast<double>(chosen - sums.begin());
+    }
+  }
+}
+
 }  // namespace
 
 void SeedRandomOps(uint64_t seed) {
@@ -38,6 +119,13 @@ void SeedRandomOps(uint64_t seed) {
 
 KernelDefs RandomKernels() {
   return {
+    IF_KEPT(Portable, "onnx.RandomUniform", TypeSet::All(), Drawing(Uniform)),
+    IF_KEPT(Portable, "onnx.RandomUniformLike", TypeSet::All(), Drawing(Uniform)),
+    IF_KEPT(Portable, "onnx.RandomNormal", TypeSet::All(), Drawing(Normal)),
+    IF_KEPT(Portable, "onnx.RandomNormalLike", TypeSet::All(), Drawing(Normal)),
+    IF_KEPT(Portable, "onnx.Bernoulli", TypeSet::All(), Drawing(Bernoulli)),
+    IF_KEPT(Portable, "onnx.Multinomial", TypeSet::All(), Drawing(Multinomial)),
+
     IF_KEPT(Portable, "UniformReal", TypeSet::All(), DenseKernel(UniformReal)),
     IF_KEPT(Portable, "StandardNormal", TypeSet::All(), DenseKernel(StandardNormal)),
   };

@@ -1,6 +1,7 @@
 #include <numbers>
 #include <numeric>
 
+#include "kernels/copy.h"
 #include "kernels/portable/families.h"
 #include "kernels/scalar_types.h"
 #include "utils/checked_math.h"
@@ -95,8 +96,41 @@ void Mfcc(const Call &call) {
   });
 }
 
+void MelWeightMatrix(const Call &call) {
+  const int64_t bins = call.Out().shape()[0];
+  const int64_t bands = call.Out().shape()[1];
+  const double lower = call.Number(3);
+  const double upper = call.Number(4);
+  const double spacing = (Mel(upper) - Mel(lower)) / static_cast<double>(bands + 2);
+  const std::span<int64_t> edges = call.Scratch<int64_t>(bands + 2);
+  for (int64_t i = 0; i < bands + 2; ++i) {
+    const double hertz = 700 * std::expm1((Mel(lower) + static_cast<double>(i) * spacing) / 1127);
+    const double bin = std::floor((call.Number(1) + 1) * hertz / call.Number(2));
+    // The last edge is no peak, so it may lie just past the bins.
+    if (!(0 <= lower && lower <= upper && bin < static_cast<double>(i <= bands ? bins : bins + 1))) {
+      throw ValueError(fmt::format("the frequencies must rise from 0 to half of the sample rate {}, but are {} and {}",
+                                   call.Number(2), lower, upper));
+    }
+    edges[i] = static_cast<int64_t>(std::max(bin, 0.0));
+  }
+  const Array weights = call.environment->Scratch(kNumberTypeFloat64, call.Out().shape());
+  Fill(weights, 0);
+  for (int64_t band = 0; band < bands; ++band) {
+    const int64_t peak = edges[band + 1];
+    weights.data<double>()[peak * bands + band] = 1;
+    for (int64_t bin = edges[band] + 1; bin < edges[band + 2]; ++bin) {
+      const int64_t foot = edges[bin <= peak ? band : band + 2];
+      weights.data<double>()[bin * bands + band] = static_cast<double>(bin - foot) / static_cast<double>(peak - foot);
+    }
+  }
+  Copy(weights, call.Out());
+}
+
 }  // namespace
 
-KernelDefs SignalKernels() { return {IF_KEPT(Portable, "Mfcc", kWideFloatTypes, DenseKernel(Mfcc))}; }
+KernelDefs SignalKernels() {
+  return {IF_KEPT(Portable, "onnx.MelWeightMatrix", kIntegerTypes, DenseKernel(MelWeightMatrix)),
+          IF_KEPT(Portable, "Mfcc", kWideFloatTypes, DenseKernel(Mfcc))};
+}
 
 }  // namespace mindspore::kernels

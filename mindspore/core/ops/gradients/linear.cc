@@ -2,6 +2,7 @@
 
 #include <numeric>
 
+#include "ops/expansions/notation.h"
 #include "ops/gradient_list.h"
 
 namespace mindspore::ops {
@@ -93,6 +94,18 @@ void GradientOfResize(Backward &op) {
     gradient = SpreadBack(op, gradient, axis, weights);
   }
   op.Give(0, gradient);
+}
+
+void GradientOfDet(Backward &op) {
+  // The cofactor at (i, j) is the determinant with row i replaced by unit vector j. Unlike the inverse, it exists for
+  // singular matrices too.
+  const Notation n(op);
+  const int64_t batch = op.Rank(0) - 2;
+  const Ref positions = n.Count(n.Size(op[0], batch));
+  const Ref identity = n.Equal(n.Unsqueeze(positions, {1}), positions);
+  const Ref replaced = op.Where(n.Unsqueeze(identity, {1, 3}), n.Unsqueeze(op.Cast(identity, op.DType(0)), {1}),
+                                n.Unsqueeze(op[0], {batch, batch + 1}));
+  op.Give(0, op.Mul(op.Op("onnx.Det", {replaced}), n.Unsqueeze(op.Grad(), {batch, batch + 1})));
 }
 
 }  // namespace mindspore::ops

@@ -2,6 +2,7 @@
 
 #include <limits>
 
+#include "ops/expansions/notation.h"
 #include "ops/expansions/window_frame.h"
 #include "ops/gradient_list.h"
 
@@ -93,6 +94,15 @@ void GradientOfAdaptiveMaxPool(Backward &op) {
   const std::vector<int64_t> only_columns = {-1, op.op().IntsAttr("output_size")[1]};
   const Ref narrowed = op.Op("AdaptiveMaxPool2D", {op[0]}, {{"output_size", MakeValue(only_columns)}});
   op.Give(0, ToMaxima(op, op[0], ToMaxima(op, narrowed, op.Grad(), op.Rank(0) - 2), op.Rank(0) - 1));
+}
+
+void GradientOfMaxRoiPool(Backward &op) {
+  // The index -1 of an empty cell names one more element, which is cut off.
+  const Notation n(op);
+  const Ref zeros = n.Zeros(op.Add(n.Product(op.ShapeOf(op[0])), n.Int(1)), op.DType(0));
+  const Ref sums =
+    op.Op("onnx.ScatterElements", {zeros, n.Flat(op.Result(1)), n.Flat(op.Grad())}, {{"reduction", MakeValue("add")}});
+  op.Give(0, op.ReshapeLike(n.Slice(sums, 0, 0, -1), op[0]));
 }
 
 }  // namespace mindspore::ops

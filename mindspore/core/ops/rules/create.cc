@@ -114,4 +114,23 @@ void InferOneHotOfScalars(Inference &op) {
   InsertDepth(op, op.Size(1));
 }
 
+void InferRandomOfShape(Inference &op) {
+  op.SetDType(0, op.Attr<TypeId>("dtype"));
+  const std::span<const int64_t> shape = op.op().IntsAttr("shape");
+  op.SetShape(DimVector(shape.begin(), shape.end()));
+}
+
+void InferRandomLike(Inference &op) {
+  op.SetDType(0, op.op().HasAttr("dtype") ? op.Attr<TypeId>("dtype") : op.DType(0));
+  op.CopyShape(0, 0);
+}
+
+void InferMultinomial(Inference &op) {
+  op.SetDType(0, op.Attr<TypeId>("dtype"));
+  const DimVector x = op.DimsOfRank(0, 2);
+  const int64_t samples = PositiveAttr(op, "sample_size");
+  op.Require(Ge(x[1], 1) || Eq(x[0], 0), "there is no class to draw");
+  op.SetShape({x[0], samples});
+}
+
 }  // namespace mindspore::ops

@@ -49,4 +49,13 @@ void InferBiasAdd(Inference &op) {
   op.SetShape(std::move(dims));
 }
 
+void InferDet(Inference &op) {
+  op.RequireRankAtLeast(0, 2);
+  DimVector dims = op.CopyDims(0);
+  const Dim rows = dims[dims.size() - 2];
+  op.Unify(rows, dims.back(), "the matrices must be square, but are {} by {}", rows, dims.back());
+  dims.resize(dims.size() - 2);
+  op.SetShape(std::move(dims));
+}
+
 }  // namespace mindspore::ops

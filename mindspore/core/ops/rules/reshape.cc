@@ -196,4 +196,15 @@ void InferReshape(Inference &op) {
   op.SetShape(Reshaper(op, std::move(*target)).Run());
 }
 
+void InferBitCast(Inference &op) {
+  const TypeId from = op.DType(0);
+  const auto to = op.Attr<TypeId>("to");
+  op.SetDType(0, to);
+  if (from != kTypeUnknown && DTypeBits(from) != DTypeBits(to)) {
+    throw TypeError(
+      fmt::format("{} has {} bits, but {} has {}", DTypeName(from), DTypeBits(from), DTypeName(to), DTypeBits(to)));
+  }
+  op.CopyShape(0, 0);
+}
+
 }  // namespace mindspore::ops

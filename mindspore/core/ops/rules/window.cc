@@ -38,7 +38,7 @@ Windows OnnxWindows(const Inference &op, DimSpan kernel) {
   const IntVector strides = Entries(op, "strides", axes, 1);
   const IntVector dilations = Entries(op, "dilations", axes, 1);
   const IntVector pads = Entries(op, "pads", 2 * axes, 0);
-  const std::string_view auto_pad = op.op().StringAttr("auto_pad");
+  const std::string_view auto_pad = op.op().HasAttr("auto_pad") ? op.op().StringAttr("auto_pad") : "NOTSET";
   op.Check(auto_pad == "NOTSET" || std::ranges::count(pads, 0) == std::ssize(pads),
            "the attribute pads cannot be combined with auto_pad {}", auto_pad);
   Windows windows;
@@ -244,6 +244,80 @@ void InferGlobalPool(Inference &op) {
   DimVector dims = op.CopyDims(0);
   std::fill(dims.begin() + 2, dims.end(), 1);
   op.SetShape(std::move(dims));
+}
+
+void InferDeformConv(Inference &op) {
+  const std::optional<ConvOperands> conv = ReadConvOperands(op);
+  if (!conv) return;
+  const DimVector dims = ConvolvedShape(op, *conv);
+  const int64_t groups = PositiveAttr(op, "offset_group");
+  op.Require(Eq(Mod(conv->x[1], groups), 0), "{} channels cannot form {} equal offset groups", conv->x[1], groups);
+  RequireShape(op, 3, {dims[1]}, kBiasMeaning);
+  DimVector per_tap = dims;
+  per_tap[1] = Product(DimSpan(conv->weight).subspan(2)) * groups;
+  RequireShape(op, 4, per_tap, "a factor for each offset group, tap and window");
+  per_tap[1] *= std::ssize(conv->windows);
+  RequireShape(op, 2, per_tap, "a shift along each axis for each offset group, tap and window");
+  op.SetShape(dims);
+}
+
+void InferCol2Im(Inference &op) {
+  const DimVector x = op.DimsOfRank(0, 3);
+  const std::optional<size_t> axes = op.Length(1) ? op.Length(1) : op.Length(2);
+  if (!axes) return;
+  abstract::CheckRank(*axes);
+  op.Check(*axes >= 1, "image_shape must not be empty");
+  const auto sizes = [&](size_t i, int64_t least) {
+    RequireShape(op, i, {static_cast<int64_t>(*axes)}, "one size for each spatial axis");
+    const std::optional<DimVector> given = op.Sizes(i);
+    DimVector values = given ? *given : op.FreshDims(*axes);
+    for (const Dim size : values) {
+      op.Require(Ge(size, least), "the entries of {} must be {} or more, but are {}", op.Name(i), least,
+                 Listed{values});
+    }
+    return values;
+  };
+  const DimVector image = sizes(1, 0);
+  const DimVector block = sizes(2, 1);
+  const Windows windows = OnnxWindows(op, block);
+  Dim blocks = 1;
+  for (size_t i = 0; i < *axes; ++i) blocks *= ConvolvedSize(op, image[i], windows[i], i + 2);
+  op.Unify(x[2], blocks, "x has {} blocks, but the image {} has {}", x[2], Listed{image}, blocks);
+  const Dim taps = Product(block);
+  op.Require(Eq(Mod(x[1], taps), 0), "axis 1 has size {}, which is no multiple of the {} elements of a block", x[1],
+             taps);
+  DimVector dims = {x[0], FloorDiv(x[1], taps)};
+  Append(dims, image);
+  op.SetShape(std::move(dims));
+}
+
+void InferMaxUnpool(Inference &op) {
+  op.RequireRankAtLeast(0, 3);
+  const std::optional<DimVector> common = CommonShape(op, 2);
+  DimVector dims = common ? *common : op.FreshDims(op.op().IntsAttr("kernel_shape").size() + 2);
+  op.Check(dims.size() >= 3, "indices must have rank 3 or more, but has rank {}", dims.size());
+  const IntVector kernel = Entries(op, "kernel_shape", dims.size() - 2, 1);
+  const Windows windows = OnnxWindows(op, DimVector(kernel.begin(), kernel.end()));
+  if (op.Has(2)) {
+    RequireShape(op, 2, {std::ssize(dims)}, "one size for each axis");
+    const std::optional<DimVector> stated = op.Sizes(2);
+    dims = stated ? *stated : op.FreshDims(dims.size());
+  } else {
+    for (size_t i = 0; i < windows.size(); ++i) {
+      dims[i + 2] = (dims[i + 2] - 1) * windows[i].stride + windows[i].kernel - windows[i].Padding();
+    }
+  }
+  for (const Dim size : dims) op.Require(Ge(size, 0), "the shape {} has a negative size", Listed{dims});
+  op.SetShape(std::move(dims));
+}
+
+void InferMaxRoiPool(Inference &op) {
+  const IntVector cells = Entries(op, "pooled_shape", 2, 1);
+  const Dim regions = op.DimsOfRank(1, 2)[0];
+  RequireShape(op, 1, {regions, 5}, "an image and two corners for each region");
+  const DimVector dims = {regions, op.DimsOfRank(0, 4)[1], cells[0], cells[1]};
+  op.SetShape(0, dims);
+  op.SetShape(1, dims);
 }
 
 }  // namespace mindspore::ops

@@ -73,7 +73,7 @@ class Matcher {
     } else if (known->since > emitter_.opset()) {
       obstacle_ = fmt::format("{} = {} needs opset {}", known->name, *value, known->since);
     } else if (const auto *list = value->as<ValueSequence>();
-               list == nullptr || list->size() != 0 || attr.default_value) {
+               list == nullptr || list->size() != 0 || attr.default_value || known->required) {
       node_.attributes.push_back({known->name, known->encoding, value});
     }
   }

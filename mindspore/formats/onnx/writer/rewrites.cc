@@ -39,7 +39,8 @@ Integers Site::ConstantInts(size_t i) const {
 Rewrite RewriteOf(const ops::OpDef &def) {
   static const auto kByName = [] {
     absl::flat_hash_map<std::string_view, Rewrite> by_name;
-    for (const Rewrites &family : {ArithmeticRewrites(), LayerRewrites(), MovementRewrites(), WindowRewrites()}) {
+    for (const Rewrites &family :
+         {ArithmeticRewrites(), LayerRewrites(), MovementRewrites(), SamplingRewrites(), WindowRewrites()}) {
       by_name.insert(family.begin(), family.end());
     }
     return by_name;

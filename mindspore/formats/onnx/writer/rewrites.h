@@ -51,6 +51,7 @@ using Rewrites = std::vector<std::pair<std::string_view, Rewrite>>;
 Rewrites ArithmeticRewrites();
 Rewrites LayerRewrites();
 Rewrites MovementRewrites();
+Rewrites SamplingRewrites();
 Rewrites WindowRewrites();
 
 /// Null for an op that needs none.
