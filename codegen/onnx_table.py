@@ -46,6 +46,14 @@ def attribute_rows(op: Op, form: Table) -> Iterator[str]:
         yield braced([f'"{name}"', encoding, '""', str(position), "0", json.dumps(required)])
 
 
+def refusal_rows(op: Op, form: Table) -> Iterator[str]:
+    ports = [port.name for port in (*op.operands, *op.results)]
+    for port, stretches in form.get("refuses", {}).items():
+        for stretch, dtypes in stretches.items():
+            first, end = stretch.split("..")
+            yield braced([str(ports.index(port)), first or "0", end or str(ANY_NUMBER), braced(parse_dtypes(dtypes))])
+
+
 def form_row(name: str, since: int, form: Table, ops: dict[str, Op]) -> str:
     op = ops[form.get("op", f"onnx.{name}" if f"onnx.{name}" in ops else name)]
     attrs = {attr.name: attr for attr in op.attrs}
@@ -65,6 +73,7 @@ def form_row(name: str, since: int, form: Table, ops: dict[str, Op]) -> str:
             braced([str(ANY_NUMBER) if opset == "never" else opset, "TypeSet" + braced(parse_dtypes(text))])
             for opset, text in form.get("dtypes_added", {}).items()
         ),
+        "refusals": braced(refusal_rows(op, form)),
         "grows": json.dumps(form.get("grows", False)),
     }
     return "  forms.push_back(" + braced(f".{key} = {value}" for key, value in fields.items()) + ");\n"

@@ -45,7 +45,10 @@ class Dumper {
     for (const AnfNodePtr &operand : std::span(node.inputs()).subspan(1)) arguments.push_back(Operand(operand));
     const Primitive *primitive = node.primitive();
     if (primitive != nullptr) {
-      for (const auto &[key, value] : primitive->attrs()) arguments.push_back(key + "=" + value->ToString());
+      for (const auto &[key, value] : primitive->attrs()) {
+        // This one only restates the opset's type constraints.
+        if (key != "refused_dtypes") arguments.push_back(key + "=" + value->ToString());
+      }
     }
     // One call in a program may become several nodes, which its name would not tell apart.
     const bool is_traced = primitive != nullptr && node.debug_info() != nullptr;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "ops/primitive_c.h"
+#include "ops/refused_dtypes.h"
 #include "utils/text.h"
 
 namespace mindspore::ops {
@@ -78,9 +79,14 @@ BoundOp::BoundOp(const Primitive &primitive, const OpDef &def)
       throw ValueError(fmt::format("the attribute {} is wrong: {}", attr.name, error.what()));
     }
   }
+  if (ValuePtr refused = primitive.GetAttr(kRefusedDTypes)) {
+    const auto pairs = GetValue<std::vector<int64_t>>(refused);
+    slots_.push_back({std::move(refused), {pairs.begin(), pairs.end()}});
+  }
 }
 
 bool BoundOp::HasAttr(std::string_view name) const {
+  if (name == kRefusedDTypes) return slots_.size() > def_->attrs.size();
   const AttrDef *attr = def_->FindAttr(name);
   return attr != nullptr && slots_[attr - def_->attrs.data()].value != nullptr;
 }
@@ -88,6 +94,7 @@ bool BoundOp::HasAttr(std::string_view name) const {
 const BoundOp::Slot &BoundOp::Find(std::string_view name) const {
   const AttrDef *attr = def_->FindAttr(name);
   const Slot *slot = attr != nullptr ? &slots_[attr - def_->attrs.data()] : nullptr;
+  if (slot == nullptr && HasAttr(name)) return slots_.back();
   if (slot == nullptr || slot->value == nullptr) throw ValueError(fmt::format("the attribute {} is missing", name));
   return *slot;
 }

@@ -138,6 +138,7 @@ void Inference::SetDType(size_t result, TypeId dtype) {
   if (dtype != kTypeUnknown && !port.dtypes.contains(dtype)) {
     throw TypeError(fmt::format("the result {} must be {}, but would be {}", port.name, port.dtypes, DTypeName(dtype)));
   }
+  CheckDialect(op_, op_.def().operands.size() + result, dtype);
   results_[result].dtype = dtype;
 }
 

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "ops/refused_dtypes.h"
+
 namespace mindspore::ops {
 namespace {
 
@@ -65,6 +67,21 @@ std::string OperandName(const OpDef &def, size_t i) {
   return port.arity == Arity::kVariadic ? fmt::format("{}[{}]", port.name, i + 1 - def.operands.size()) : port.name;
 }
 
+void CheckDialect(const BoundOp &op, size_t port, TypeId dtype) {
+  if (!op.HasAttr(kRefusedDTypes)) return;
+  const std::span<const int64_t> pairs = op.IntsAttr(kRefusedDTypes);
+  TypeSet refused;
+  for (size_t i = 0; i + 1 < pairs.size(); i += 2) {
+    if (std::cmp_equal(pairs[i], port)) refused = refused | TypeSet{static_cast<TypeId>(pairs[i + 1])};
+  }
+  if (!refused.contains(dtype)) return;
+  const size_t operands = op.def().operands.size();
+  const Port &declared = port < operands ? op.def().operands[port] : PortAt(op.def().results, port - operands);
+  throw TypeError(fmt::format("{}{} must be {} in this version of the op, but is {}",
+                              port < operands ? "" : "the result ", declared.name, declared.dtypes - refused,
+                              DTypeName(dtype)));
+}
+
 void Inference::BindOperands(std::span<const AbstractBasePtr> operands) {
   const std::vector<Port> &ports = op_.def().operands;
   std::span<const AbstractBasePtr> packed;
@@ -110,6 +127,7 @@ Inference::OperandView Inference::BindOperand(size_t i, const AbstractBasePtr &o
 Inference::Variables Inference::CheckDTypes() const {
   Variables variables{};
   std::array<size_t, std::tuple_size_v<Variables>> set_by{};
+  const bool has_dialect = op_.HasAttr(kRefusedDTypes);
   for (size_t i = 0; i < size(); ++i) {
     const Port &port = PortAt(op_.def().operands, i);
     if (!Has(i) || port.kind == Port::Kind::kAny || DType(i) == kTypeUnknown) continue;
@@ -119,6 +137,7 @@ Inference::Variables Inference::CheckDTypes() const {
       throw TypeError(fmt::format("{} must be {}{}, but is {}", Name(i), allowed,
                                   port.dtypes.contains(dtype) ? " in this version of the op" : "", DTypeName(dtype)));
     }
+    if (has_dialect) CheckDialect(op_, &port - op_.def().operands.data(), dtype);
     if (!port.variable) continue;
     TypeId &variable = variables[*port.variable];
     if (variable == kTypeUnknown) {

@@ -15,4 +15,7 @@ inline const Port &PortAt(const std::vector<Port> &ports, size_t i) { return por
 /// `x`, or `inputs[2]` for a variadic operand.
 std::string OperandName(const OpDef &def, size_t i);
 
+/// Throws TypeError if the op's dialect refuses the dtype at this port, numbered as for `kRefusedDTypes`.
+void CheckDialect(const BoundOp &op, size_t port, TypeId dtype);
+
 }  // namespace mindspore::ops

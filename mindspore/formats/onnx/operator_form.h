@@ -48,6 +48,16 @@ struct OperatorForm {
   std::optional<int64_t> default_operand;
   /// Dtypes that are allowed only from some opset on.
   std::vector<std::pair<int64_t, TypeSet>> late_dtypes;
+  struct Refusal {
+    /// Numbered through the op's operands, and on through its results.
+    int64_t port;
+    /// The opsets from `first` to before `end`.
+    int64_t first;
+    int64_t end;
+    std::vector<TypeId> dtypes;
+  };
+  /// The same for any port, and any stretch of opsets.
+  std::vector<Refusal> refusals;
   /// Its makers add inputs and attributes without a new version, so one that is unknown here is no fault.
   bool grows = false;
 };

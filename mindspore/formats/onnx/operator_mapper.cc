@@ -5,6 +5,7 @@
 #include "formats/onnx/dtypes.h"
 #include "formats/onnx/operator_tables.h"
 #include "ops/primitive_c.h"
+#include "ops/refused_dtypes.h"
 #include "ops/registry.h"
 #include "utils/tensor_construct_utils.h"
 #include "utils/text.h"
@@ -235,6 +236,12 @@ MappedOperator OperatorMapper::BuildKnown(const NodeView &node, const OperatorFo
   for (const auto &[since, dtypes] : form.late_dtypes) {
     if (since > opset) primitive->set_excluded_dtypes(primitive->excluded_dtypes() | dtypes);
   }
+  std::vector<int64_t> refused;
+  for (const OperatorForm::Refusal &refusal : form.refusals) {
+    if (opset < refusal.first || opset >= refusal.end) continue;
+    for (const TypeId dtype : refusal.dtypes) refused.insert(refused.end(), {refusal.port, dtype});
+  }
+  if (!refused.empty()) primitive->set_attr(std::string(ops::kRefusedDTypes), MakeValue(refused));
 
   std::vector<bool> given(form.attributes.size());
   for (const std::string_view bytes : node.attributes) {
