@@ -1,24 +1,20 @@
 """Reading images at computed coordinates."""
 
-import functools
-import itertools
 import math
 from collections.abc import Sequence
 
 from primir._errors import ShapeError
 from primir._tracing import size as sizes
-from primir._tracing.apply import as_tensor
+from primir._tracing.apply import apply, as_tensor
 from primir._tracing.size import require
 from primir.common import dtype as dtypes
 from primir.common.tensor import Tensor
-from primir.ops._arithmetic import add, clamp, mul
 from primir.ops._casting import sizes_in
 from primir.ops._creation import arange, meshgrid, ones
-from primir.ops._gathering import gather, where
 from primir.ops._joining import stack
 from primir.ops._linear import matmul
 from primir.ops._operands import choice, floating
-from primir.ops._reshaping import expand_dims, reshape, swapaxes
+from primir.ops._reshaping import reshape, swapaxes
 from primir.ops._windows import with_spatial_axes
 from primir.ops.primitive import Primitive
 
@@ -26,27 +22,6 @@ __all__ = ["GridSampler2D", "GridSampler3D", "affine_grid", "grid_sample"]
 
 _MODES = ("bilinear", "nearest")
 _PADDING_MODES = ("zeros", "border", "reflection")
-
-
-def _positions(coordinates: Tensor, size: int, padding_mode: str, align_corners: bool) -> Tensor:
-    """Fractional indices into an axis, from coordinates that span it from -1 to 1."""
-    span, margin = (size - 1, 0.0) if align_corners else (size, 0.5)
-    offsets = (coordinates + 1) / 2 * span
-    if padding_mode == "reflection":
-        half = sizes.maximum(span, 1)
-        offsets = half - abs(offsets % (2 * half) - half)
-    return offsets - margin if padding_mode == "zeros" else clamp(offsets - margin, 0, size - 1)
-
-
-def _neighbours(positions: Tensor, size: int, mode: str) -> list[tuple[Tensor, Tensor, Tensor]]:
-    """Along one axis: the index, the weight and the presence of each element that a sample is made of."""
-    low = positions.round() if mode == "nearest" else positions.floor()
-    above = positions - low
-    found = []
-    for index, weight in [(low, above)] if mode == "nearest" else [(low, 1 - above), (low + 1, above)]:
-        inside = (index >= 0) & (index <= size - 1)
-        found.append((as_tensor(where(inside, index, 0), dtypes.int64), weight, inside))
-    return found
 
 
 def grid_sample(
@@ -68,27 +43,20 @@ def grid_sample(
     x, grid = floating(input), floating(grid)
     if x.ndim not in (4, 5) or grid.ndim != x.ndim:
         raise ShapeError(f"input and grid must both have rank 4 or 5, but are {x._type_text()} and {grid._type_text()}")
-    batch, channels, *lengths = x.shape
-    message = f"the grid must be [{batch}, ..., {len(lengths)}] for {x._type_text()}, but is {grid._type_text()}"
-    require(grid.shape[0] == batch, message)
-    require(grid.shape[-1] == len(lengths), message)
-
-    grid = as_tensor(grid, dtypes.common_type([grid.dtype, dtypes.float32]))
-    along_axes = []
-    for axis, size in enumerate(lengths):
+    for size in x.shape[2:]:
         require(size >= 1, f"the sampled axes must not be empty, but the input is {x._type_text()}")
-        positions = _positions(grid[..., -1 - axis], size, padding_mode, bool(align_corners))
-        along_axes.append(_neighbours(positions, size, mode))
-
-    pixels, terms = reshape(x, (batch, channels, math.prod(lengths))), []
-    for corner in itertools.product(*along_axes):
-        indices, weights, presences = zip(*corner, strict=True)
-        flat = functools.reduce(add, (index * math.prod(lengths[axis + 1 :]) for axis, index in enumerate(indices)))
-        term = gather(pixels, flat, 2, batch_dims=1)
-        if mode == "bilinear":
-            term = term * expand_dims(functools.reduce(mul, weights), 1)
-        terms.append(where(expand_dims(functools.reduce(Tensor.__and__, presences), 1), term, 0))
-    return as_tensor(functools.reduce(add, terms), x.dtype)
+    grid = as_tensor(grid, dtypes.common_type([grid.dtype, dtypes.float32]))
+    if (mode, padding_mode) == ("nearest", "reflection"):
+        # The op rounds before it reflects, which would break ties the other way.
+        grid, padding_mode = 1 - abs((grid + 1) % 4 - 2), "border"
+    return apply(
+        "onnx.GridSample",
+        x,
+        grid,
+        mode=mode.removeprefix("bi"),
+        padding_mode=padding_mode,
+        align_corners=bool(align_corners),
+    )
 
 
 def affine_grid(theta: Tensor, size: Sequence[int], align_corners: bool = False) -> Tensor:

@@ -11,7 +11,8 @@ from tests.python.ops.formulas import agrees
 from tests.python.ops.node_tests import as_array, supported_cases
 from tests.python.ops.operators import SUPPORTED
 
-DATA_DEPENDENT = {"Compress", "If", "NonMaxSuppression", "NonZero"}
+DATA_DEPENDENT = {"Compress", "If", "NonMaxSuppression", "NonZero", "Unique"}
+WITHOUT_NODE_TESTS = {"GlobalLpPool", "MaxRoiPool", "Multinomial", "RandomNormal", "RandomNormalLike", "RandomUniform"}
 # The elements of half-precision floats are not followed.
 NOT_FOLLOWED = ("test_range_float16", "test_range_bfloat16")
 
@@ -51,8 +52,7 @@ def compare(case, constant):
     return all(value.dtype and value.shape == real.shape for value, real in outputs)
 
 
-# ONNX has no node tests for GlobalLpPool.
-@pytest.mark.parametrize("operator", [*sorted(SUPPORTED - {"GlobalLpPool"}), None])
+@pytest.mark.parametrize("operator", [*sorted(SUPPORTED - WITHOUT_NODE_TESTS), None])
 def test_results_are_right_and_exact_given_the_sizes(cases, operator):
     assert cases[operator]
     inexact = []

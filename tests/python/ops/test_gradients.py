@@ -13,7 +13,7 @@ from tests.python.ops.samples import SAMPLES
 
 STEP = 1e-6
 # Operands that only steer an op: by operator, the position of the first.
-SETTINGS = {"Resize": 1, "Upsample": 1, "Dropout": 1, "Range": 0}
+SETTINGS = {"Resize": 1, "Upsample": 1, "Dropout": 1, "Range": 0, "MaxRoiPool": 1, "MelWeightMatrix": 0}
 # By operator, part of the reason why some or all of its samples are refused.
 REFUSED = {
     **dict.fromkeys(["ScatterElements", "ScatterND"], "'max' and 'min' have"),
@@ -42,6 +42,8 @@ def widened(sample):
 
 
 def is_differentiable(sample):
+    if sample.node.op_type.startswith(("Random", "Bernoulli")):
+        return False
     model, varied = widened(sample)
     report = primir.check(model, raise_on_error=False)
     return varied and report.ok and any(output.dtype == "float64" for output in report.outputs)

@@ -23,22 +23,10 @@ EXAMPLES = {
 }
 ACTIVATIONS = {"RNN": 1, "GRU": 2, "LSTM": 3}
 
-# One declaration serves all versions, so primir accepts dtypes for these inputs that some versions lack.
-LENIENT = {
-    ("CastLike", "target_type"),
-    ("Dropout", "ratio"),
-    ("Erf", "input"),
-    ("GatherND", "indices"),
-    ("OneHot", "indices"),
-    ("OneHot", "depth"),
-    ("Pow", "Y"),
-    ("ReduceLogSum", "data"),
-    ("ReduceLogSumExp", "data"),
-    ("Resize", "roi"),
-    ("ScatterND", "indices"),
-    ("Tile", "repeats"),
-    *((operator, "axes") for operator in TABLE if operator.startswith("Reduce")),
-}
+# The operand's dtype is the result's too, unless an attribute says otherwise.
+FLOAT_RESULT = {"RandomNormalLike", "RandomUniformLike"}
+# The attribute that chooses the dtype of the result.
+DTYPE_ATTRIBUTES = ("dtype", "output_datatype", "to")
 
 each_operator = pytest.mark.parametrize("operator", TABLE)
 
@@ -61,8 +49,10 @@ def example(schema, name):
     attribute = schema.attributes[name]
     if name == "activations":
         return ["Tanh"] * ACTIVATIONS[schema.name]
-    if name == "pads":
-        return [0, 0]
+    if name in ("pads", "pooled_shape"):
+        return [0, 0] if name == "pads" else [1, 1]
+    if name == "equation":
+        return "i"
     if attribute.default_value.type:
         return helper.get_attribute_value(attribute.default_value)
     return EXAMPLES[attribute.type.value]
@@ -77,13 +67,20 @@ def node(schema, name, inputs=None, outputs=None, dtypes=None, attributes=None):
     """A valid node, but for what the arguments change. Each input is named after its dtype."""
     required = {key: example(schema, key) for key, attribute in schema.attributes.items() if attribute.required}
     count = usual_inputs(schema) if inputs is None else inputs
-    ports = [schema.inputs[min(i, len(schema.inputs) - 1)] for i in range(count)]
+    ports = [schema.inputs[min(i, len(schema.inputs) - 1)] for i in range(count) if schema.inputs]
     outputs = max(schema.min_output, 1) if outputs is None else outputs
     if "training_mode" in schema.attributes and outputs > 1:
         required["training_mode"] = 1
+    chosen = [(dtypes or {}).get(port.type_str, min(allowed(schema, port))) for port in ports]
+    if schema.name == "Einsum":
+        required["equation"] = ",".join("i" * count)
+    if schema.name == "BitCast" and chosen:
+        required["to"] = chosen[0]
+    if schema.name in FLOAT_RESULT:
+        required["dtype"] = TensorProto.FLOAT
     return helper.make_node(
         schema.name,
-        [dtype_name((dtypes or {}).get(port.type_str, min(allowed(schema, port)))) for port in ports],
+        list(map(dtype_name, chosen)) or ["float32"] * count,
         [f"{name}:{i}" for i in range(outputs)],
         name,
         **(required | (attributes or {})),
@@ -123,7 +120,8 @@ def test_counts(operator):
 def test_attributes(operator):
     examples = {name: example(schema, name) for schema, _ in versions(operator) for name in schema.attributes}
     for schema, opset in versions(operator):
-        nodes = [node(schema, name, attributes={name: value}) for name, value in examples.items()]
+        values = examples | {name: example(schema, name) for name in schema.attributes}
+        nodes = [node(schema, name, attributes={name: value}) for name, value in values.items()]
         required = [name for name, attribute in schema.attributes.items() if attribute.required]
         nodes += [node(schema, f"without {name}", attributes={name: None}) for name in required]
         errors, _ = check(nodes, opset)
@@ -147,9 +145,20 @@ def test_dtypes(operator):
             errors, results = check(nodes, opset)
             valid = {dtype_name(dtype) for dtype in allowed(schema, port)}
             assert not valid & set(errors), (opset, port.name, errors)
-            if (operator, port.name) not in LENIENT:
-                assert {each.name for each in nodes} - set(errors) == valid, (opset, port.name)
+            assert {each.name for each in nodes} - set(errors) == valid, (opset, port.name)
             for i, result in enumerate(schema.outputs):
                 for dtype in valid:
                     possible = [dtype] if result.type_str == port.type_str else map(dtype_name, allowed(schema, result))
                     assert results[f"{dtype}:{i}"] in possible, (opset, result.name, dtype)
+
+
+@pytest.mark.parametrize(
+    "operator", sorted({s.name for s in SCHEMAS if s.attributes.keys() & DTYPE_ATTRIBUTES} & TABLE.keys() - {"BitCast"})
+)
+def test_dtypes_that_an_attribute_chooses(operator):
+    for schema, opset in versions(operator):
+        for name in schema.attributes.keys() & DTYPE_ATTRIBUTES:
+            nodes = [node(schema, dtype_name(dtype), attributes={name: dtype}) for dtype in DTYPES.values()]
+            errors, _ = check(nodes, opset)
+            valid = set(map(dtype_name, allowed(schema, schema.outputs[0])))
+            assert {each.name for each in nodes} - set(errors) == valid, opset

@@ -19,7 +19,9 @@ def is_runnable(sample):
 
 
 def is_random(sample):
-    return sample.node.op_type == "Dropout" and len(sample.node.input) == 3
+    operator = sample.node.op_type
+    drawn = operator.startswith(("Random", "Bernoulli", "Multinomial"))
+    return drawn or (operator == "Dropout" and len(sample.node.input) == 3)
 
 
 RUNNABLE = [sample for sample in SAMPLES if is_runnable(sample) and not is_random(sample)]

@@ -3,6 +3,8 @@ from tests.python.ops.samples.sample import Sample, fixed
 X = "float[n,c,w] x"
 
 SAMPLES = [
+    Sample("float[m,n] x", "y = BitCast<to=6>(x)", opset=26, reference=True),
+    Sample("int8[n] x", "y = BitCast<to=2>(x)", opset=26, reference=True),
     Sample(X, "y = Identity(x)"),
     Sample("int64 x", "y = Identity(x)", opset=7),
     Sample(X, "y = Reshape(x, [-1])", opset=7),
