@@ -23,7 +23,7 @@ SAMPLES = [
     einsum(",i,i", "float s, float[n] a, float[n] b"),
     einsum("iji->j", "float[m,n,k] a", needs="m == k"),
     einsum("...iii->...i", "float[n,m,m,m] a"),
-    einsum("aB", "float[m,n] a"),
+    Sample("float[m,n] a", 'y = Einsum<equation="aB">(a)', reference=True),
     einsum("ij,kj->k", "int64[m,n] a, int64[k,n] b"),
     Sample("int8[m,n] a, int8[n] b", 'y = Einsum<equation="ij,j">(a, b)', reference=True),
     Sample("float[m,n] x", "y = Det(x)", opset=11, needs="m == n", only="m < 6", reference="m == 0"),
