@@ -48,7 +48,7 @@ def test_types_requirements_and_results_survive(sample, opset, tmp_path):
     session = None
     for binding in sample.bindings:
         feed = sample.feed(binding)
-        if opset > (21 if sample.node.op_type == "RoiAlign" else NEWEST_IN_ONNX_RUNTIME):
+        if opset > (21 if sample.node.op_type in ("RoiAlign", "MaxRoiPool") else NEWEST_IN_ONNX_RUNTIME):
             results = primir.compile(written).run(feed)
         elif evaluate(sample.reference, binding):
             results = run_reference(written, feed)

@@ -19,6 +19,14 @@ Rewritten Stft(Site &op) {
   return std::nullopt;
 }
 
+/// ONNX Runtime takes the frequencies only in float32.
+Rewritten MelWeightMatrix(Site &op) {
+  for (const size_t i : {3, 4}) {
+    if (op.DType(i) != kNumberTypeFloat32) op.changed.operands[i] = op.Cast(op[i], kNumberTypeFloat32);
+  }
+  return std::nullopt;
+}
+
 Rewritten GridSample(Site &op) {
   constexpr int64_t kAnyRankSince = 20;
   const bool planar = op.op().HasAttr("planar_mode");
@@ -47,7 +55,11 @@ Rewritten MaxRoiPool(Site &op) {
 }  // namespace
 
 Rewrites SamplingRewrites() {
-  return {{"onnx.DFT", Dft}, {"onnx.GridSample", GridSample}, {"onnx.MaxRoiPool", MaxRoiPool}, {"onnx.STFT", Stft}};
+  return {{"onnx.DFT", Dft},
+          {"onnx.GridSample", GridSample},
+          {"onnx.MaxRoiPool", MaxRoiPool},
+          {"onnx.MelWeightMatrix", MelWeightMatrix},
+          {"onnx.STFT", Stft}};
 }
 
 }  // namespace mindspore::onnx::writer
