@@ -14,6 +14,8 @@ inline KernelDef Portable(std::string op, TypeSet dtypes, KernelDef::Factory mak
 }
 
 KernelDefs AdaptivePoolKernels();
+KernelDefs AttentionKernels();
+KernelDefs QuantizeKernels();
 KernelDefs RandomKernels();
 KernelDefs UnaryKernels();
 KernelDefs BinaryKernels();
@@ -33,9 +35,10 @@ KernelDefs SignalKernels();
 KernelDefs WindowKernels();
 
 inline constexpr std::array kPortableFamilies = {
-  UnaryKernels,    BinaryKernels,   CreateKernels,       DetectionKernels, IndexKernels,   LinearKernels,
-  MovementKernels, PairwiseKernels, RecurrentKernels,    ReduceKernels,    ResizeKernels,  SegmentKernels,
-  SignalKernels,   WindowKernels,   AdaptivePoolKernels, RandomKernels,    FourierKernels, OrderKernels};
+  UnaryKernels,  BinaryKernels,    CreateKernels,   DetectionKernels, IndexKernels,
+  LinearKernels, MovementKernels,  PairwiseKernels, RecurrentKernels, ReduceKernels,
+  ResizeKernels, SegmentKernels,   SignalKernels,   WindowKernels,    AdaptivePoolKernels,
+  RandomKernels, AttentionKernels, QuantizeKernels, FourierKernels,   OrderKernels};
 
 /// A contiguous array seen as `[outer, length, inner]` around the axes from `first` to before `end`.
 struct Lanes {

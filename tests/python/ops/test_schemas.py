@@ -49,6 +49,8 @@ def example(schema, name):
     attribute = schema.attributes[name]
     if name == "activations":
         return ["Tanh"] * ACTIVATIONS[schema.name]
+    if schema.name == "DequantizePacked" and attribute.required:
+        return {"format": "gguf:q4_0", "shape": [32]}[name]
     if name in ("pads", "pooled_shape"):
         return [0, 0] if name == "pads" else [1, 1]
     if name == "equation":

@@ -52,6 +52,7 @@ Rewrites ArithmeticRewrites();
 Rewrites LayerRewrites();
 Rewrites MovementRewrites();
 Rewrites SamplingRewrites();
+Rewrites VersionedRewrites();
 Rewrites WindowRewrites();
 
 /// Null for an op that needs none.

@@ -4,6 +4,7 @@ from collections import Counter
 
 from tests.python.ops.samples import (
     activation,
+    attention,
     broadcast,
     create,
     image,
@@ -12,6 +13,7 @@ from tests.python.ops.samples import (
     loss,
     normalize,
     order,
+    quantize,
     random,
     rearrange,
     recurrent,
@@ -29,6 +31,7 @@ __all__ = ["SAMPLES", "Sample"]
 
 FAMILIES = (
     activation,
+    attention,
     broadcast,
     create,
     image,
@@ -37,6 +40,7 @@ FAMILIES = (
     loss,
     normalize,
     order,
+    quantize,
     random,
     rearrange,
     recurrent,
