@@ -3,6 +3,7 @@
 
 #include "kernels/portable/families.h"
 #include "kernels/scalar_types.h"
+#include "kernels/strings.h"
 
 namespace mindspore::kernels {
 namespace {
@@ -37,27 +38,35 @@ struct Groups {
   std::vector<std::span<int64_t>> runs;
 };
 
+void Sort(Groups &groups, absl::FunctionRef<bool(int64_t, int64_t)> less) {
+  std::ranges::stable_sort(groups.order, less);
+  for (auto first = groups.order.begin(); first != groups.order.end();) {
+    const auto end = std::find_if(first + 1, groups.order.end(), [&](int64_t slice) { return less(*first, slice); });
+    groups.runs.emplace_back(std::exchange(first, end), end);
+  }
+}
+
 Groups GroupsOf(const Call &call) {
   const Lanes lanes = SlicesOf(call);
   Groups groups{call.Scratch<int64_t>(lanes.length)};
   std::iota(groups.order.begin(), groups.order.end(), 0);
-  const auto group = [&](absl::FunctionRef<bool(int64_t, int64_t)> less) {
-    std::ranges::stable_sort(groups.order, less);
-    for (auto first = groups.order.begin(); first != groups.order.end();) {
-      const auto end = std::find_if(first + 1, groups.order.end(), [&](int64_t slice) { return less(*first, slice); });
-      groups.runs.emplace_back(std::exchange(first, end), end);
-    }
-  };
-  VisitNumber<bool>(call.In(0).dtype(), [&]<typename T> {
-    group([&, x = call.In(0).data<T>()](int64_t i, int64_t j) {
+  const auto group = [&](auto element) {
+    const auto less = [&](int64_t i, int64_t j) {
       for (int64_t lane = 0; lane < lanes.count(); ++lane) {
-        const T a = x[lanes.At(lane, i)];
-        const T b = x[lanes.At(lane, j)];
+        const auto a = element(lanes.At(lane, i));
+        const auto b = element(lanes.At(lane, j));
         if (a != b && !(IsNan(a) && IsNan(b))) return a < b || IsNan(b);
       }
       return false;
-    });
-  });
+    };
+    Sort(groups, less);
+  };
+  const Array &x = call.In(0);
+  if (x.dtype() == kObjectTypeString) {
+    group([&](int64_t at) { return TextOf(StringsIn(x)[at]); });
+  } else {
+    VisitNumber<bool>(x.dtype(), [&]<typename T> { group([&](int64_t at) { return x.data<T>()[at]; }); });
+  }
   return groups;
 }
 
@@ -92,7 +101,7 @@ void Unique(const Call &call) {
 KernelDefs OrderKernels() {
   return {
     IF_KEPT(Portable, "onnx.LogCumSumExp", kWideFloatTypes, DenseKernel(LogCumSumExp)),
-    IF_KEPT(Portable, "onnx.Unique", kNativeTypes | kHalfTypes, DenseKernel(Unique, UniqueSizes)),
+    IF_KEPT(Portable, "onnx.Unique", kNativeTypes | kHalfTypes | kStringType, DenseKernel(Unique, UniqueSizes)),
   };
 }
 

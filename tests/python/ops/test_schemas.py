@@ -27,6 +27,8 @@ ACTIVATIONS = {"RNN": 1, "GRU": 2, "LSTM": 3}
 FLOAT_RESULT = {"RandomNormalLike", "RandomUniformLike"}
 # The attribute that chooses the dtype of the result.
 DTYPE_ATTRIBUTES = ("dtype", "output_datatype", "to")
+# One must also keep the width, and the other gives no tensor.
+CHECKED_OTHERWISE = {"BitCast", "SequenceEmpty"}
 
 each_operator = pytest.mark.parametrize("operator", [name for name in TABLE if name not in OF_CONTAINERS_AND_TEXT])
 
@@ -155,7 +157,8 @@ def test_dtypes(operator):
 
 
 @pytest.mark.parametrize(
-    "operator", sorted({s.name for s in SCHEMAS if s.attributes.keys() & DTYPE_ATTRIBUTES} & TABLE.keys() - {"BitCast"})
+    "operator",
+    sorted({s.name for s in SCHEMAS if s.attributes.keys() & DTYPE_ATTRIBUTES} & TABLE.keys() - CHECKED_OTHERWISE),
 )
 def test_dtypes_that_an_attribute_chooses(operator):
     for schema, opset in versions(operator):

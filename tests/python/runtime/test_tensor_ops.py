@@ -45,6 +45,18 @@ def test_nans_are_one_value_that_sorts_last():
     assert_same(results, np.unique(x, return_index=True, return_inverse=True, return_counts=True))
 
 
+def test_strings_are_distinct_by_their_text():
+    x = np.array(["b", "", "ab", "b"], object)
+    y, first = primir.compile(make_model("string[n] x", "y, first = Unique(x)")).run({"x": x})
+    assert (y.tolist(), first.tolist()) == (["", "ab", "b"], [1, 2, 0])
+
+
+def test_a_size_from_data_is_checked_by_the_rule_of_the_composite():
+    executable = primir.compile(make_model("float[1,8,1] x, float[4] window, int64 n", "y = STFT(x, 2, window, n)"))
+    with pytest.raises(ValueError, match="frame_length is 5, but window has 4 entries"):
+        executable.run({"x": np.ones((1, 8, 1), "f"), "window": np.ones(4, "f"), "n": np.array(5)})
+
+
 def test_a_singular_matrix_has_a_gradient():
     (gradient,) = evaluate("onnx.det_bp", [np.array([[1.0, 2], [2, 4]]), np.array(1.0)], {})
     np.testing.assert_allclose(gradient, [[4, -2], [-2, 1]])
