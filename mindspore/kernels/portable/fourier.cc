@@ -84,6 +84,7 @@ class Transform {
 void Dft(const Call &call) {
   const IntSpan x_shape = call.In(0).shape();
   const IntSpan y_shape = call.Out().shape();
+  if (std::ranges::count(y_shape, 0) != 0) return;
   const size_t last = x_shape.size() - 1;
   const size_t axis = AxisIndex(call.Has(2) ? call.Ints(2)[0] : -2, x_shape.size());
   const Lanes from(x_shape.first(last), axis);

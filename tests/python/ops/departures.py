@@ -33,6 +33,7 @@ UNCHECKED_IF_EMPTY = {
 """The condition that an operator overlooks if one of its tensors is empty."""
 
 UNCHECKED = {
+    "CenterCropPad": "for a negative size",
     "GatherND": "that the batch sizes of its operands are equal",
 }
 """The condition that an operator never checks."""

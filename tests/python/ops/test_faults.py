@@ -33,7 +33,7 @@ SHAPE_FAULTS = [
     ("DFT(f[4,3])", "size 1 for real numbers or 2 for complex ones, but has 3"),
     ("DFT<onesided=1>(f[4,2])", "needs real input"),
     ("DFT<onesided=1, inverse=1>(f[4,1])", "needs complex input"),
-    ("DFT<onesided=1, inverse=1>(f[1,2])", "axis 0 of size 1 is too short"),
+    ("DFT<onesided=1, inverse=1>(f[0,2])", "axis 0 of size 0 is too short"),
     ("DFT(f[4,1], 0)", "length must be 1 or more, but is 0"),
     ("DFT(f[4,1], 4, -1)", "axis -1 holds the parts of the numbers"),
     ("STFT(f[1,8,1], 0)", "frame_step must be 1 or more"),

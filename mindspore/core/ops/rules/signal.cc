@@ -46,7 +46,12 @@ void InferDft(Inference &op) {
   const size_t axis = given_axis.is_static() ? op.Axis(given_axis.value(), dims.size()) : 0;
   op.Check(axis + 1 < dims.size(), "axis {} holds the parts of the numbers, so it cannot be transformed", given_axis);
   const Dim length = stated.value_or(to_real ? 2 * (dims[axis] - 1) : dims[axis]);
-  op.Require(Ge(length, 1), "axis {} of size {} is too short for a transform", axis, dims[axis]);
+  // No samples give no bins, except that a one-sided transform has one for each signal.
+  Condition enough = Ge(length, from_real ? 1 : 0);
+  for (size_t i = 0; from_real && i + 1 < dims.size(); ++i) {
+    if (i != axis) enough = enough || Eq(dims[i], 0);
+  }
+  op.Require(enough, "axis {} of size {} is too short for a transform", axis, dims[axis]);
   dims[axis] = from_real ? OneSided(length) : length;
   op.SetShape(std::move(dims));
 }

@@ -1,6 +1,6 @@
 """Resizing, sampling and signal processing."""
 
-from tests.python.differential.sizes import Value, equal, size_of
+from tests.python.differential.sizes import Value, equal, product, size_of
 from tests.python.differential.writer import need
 from tests.python.ops.departures import Departure
 
@@ -39,7 +39,6 @@ def affine_grid(g):
 
 def regions(g):
     x, count, (height, width) = g.floats(4, 4), g.dim(), g.ints(2, 1, 3)
-    g.require((x[0] > 0) | equal(count, 0))
     g.crashes_if_empty(Value("", x.dtype, x[2:]))
     dims = [count, x[1], height, width]
     if g.chance(0.4):
@@ -54,7 +53,8 @@ def fourier(g):
     axis = g.between(1, x.rank - 2)
     given = g.maybe(lambda: g.count(1))
     whole = given if given is not None else 2 * (x[axis] - 1) if inverse and one_sided else x[axis]
-    g.require(whole > 0)
+    others = product(x.but(axis))
+    g.require((whole > 0) | equal(others, 0) if one_sided and not inverse else whole >= 0)
     dims = x.but(axis, whole // 2 + 1 if one_sided and not inverse else whole)
     dims[-1] = 1 if one_sided and inverse else 2
     g.node("DFT", [x, given], dims, axis=g.pick(axis, axis - x.rank), inverse=inverse, onesided=one_sided)
@@ -77,7 +77,7 @@ def window(g):
     size = g.count()
     if g.chance(0.7):
         return g.node(g.pick("HannWindow", "HammingWindow", "BlackmanWindow"), [size], [size], dtype="float")
-    length = g.count(1)
+    length = g.count()
     return g.node("MelWeightMatrix", [size, length, 8000, 0.0, 2000.0], [length // 2 + 1, size], dtype="float")
 
 

@@ -121,7 +121,7 @@ def unpool(g):
     windows = Windows(g, x.rank - 2, dilates=False, automatic=False)
     dims = [*x[:2], *windows.spread(x[2:])]
     for size in dims[2:]:
-        g.require(size > 0)
+        g.require(size >= 0)
     indices = g.tensor(g.all_tied(x.dims), "int64", fill=0)
     stated = g.chance(0.3)
     if stated:
