@@ -1,6 +1,7 @@
 #include "compiler/check.h"
 
 #include <absl/container/flat_hash_map.h>
+#include <absl/container/flat_hash_set.h>
 #include <absl/container/node_hash_map.h>
 #include <glog/logging.h>
 
@@ -11,6 +12,7 @@
 #include "compiler/findings.h"
 #include "ops/infer.h"
 #include "ops/registry.h"
+#include "ops/subgraphs.h"
 
 namespace mindspore::compiler {
 namespace {
@@ -35,7 +37,7 @@ std::vector<Dim> SymbolsIn(std::span<const AbstractBasePtr> values) {
   return symbols;
 }
 
-class Checker final : public ops::GraphInferrer {
+class Checker final : public ops::SubgraphInferrer {
  public:
   explicit Checker(symbolic::ContextPtr context)
       : scope_{.facts = &facts_, .context = std::move(context), .graphs = this} {}
@@ -53,8 +55,8 @@ class Checker final : public ops::GraphInferrer {
     for (const symbolic::Requirement &recorded : facts_.recorded()) report_.recorded.push_back(Located(recorded));
     for (const auto &[name, unknown] : unknown_ops_) {
       report_.diagnostics[unknown.diagnostic].message +=
-        unknown.nodes == 1 ? "its results are unknown"
-                           : fmt::format("the results of {} nodes are unknown", unknown.nodes);
+        unknown.nodes.size() == 1 ? "its results are unknown"
+                           : fmt::format("the results of {} nodes are unknown", unknown.nodes.size());
     }
     report_.context = scope_.context;
     return std::move(report_);
@@ -79,20 +81,33 @@ class Checker final : public ops::GraphInferrer {
     const size_t first_node = visited_.size();
     symbolic::Facts *outer = std::exchange(scope_.facts, &facts);
     AbstractBasePtr result = InferBody(*graph);
-    if (&facts != outer) LeaveSubgraph(*visited_[caller - 1].node, *graph, first_node);
+    if (&facts != outer) LeaveSubgraph(*visited_[caller - 1].node, *graph, first_node, first_diagnostic);
     scope_.facts = outer;
     SetOrigin(caller);
 
-    bool sound = true;
-    for (Diagnostic &diagnostic : std::span(report_.diagnostics).subspan(first_diagnostic)) {
-      if (!diagnostic.is_error()) continue;
-      sound = false;
-      if (!avoidable) continue;
-      diagnostic.kind = Diagnostic::Kind::kWarning;
-      diagnostic.message += "\nso the model runs only for sizes that avoid this branch";
-    }
+    const bool sound = std::ranges::none_of(Since(first_diagnostic), &Diagnostic::is_error);
+    if (avoidable) Downgrade(first_diagnostic, "so the model runs only for sizes that avoid this branch");
     if (sound) sound_calls_.push_back(graph.get());
     return sound ? std::optional(std::move(result)) : std::nullopt;
+  }
+
+  Mark Now() const override { return report_.diagnostics.size(); }
+
+  void Forget(Mark since) override {
+    report_.diagnostics.resize(since);
+    absl::erase_if(unknown_ops_, [since](const auto &entry) { return entry.second.diagnostic >= since; });
+  }
+
+  void Explain(Mark since, std::string_view note) override {
+    for (Diagnostic &diagnostic : Since(since)) {
+      if (diagnostic.is_error()) diagnostic.message += fmt::format("\n{}", note);
+    }
+  }
+
+  bool Excuse(Mark since, std::string_view note) override {
+    if (std::ranges::count(Since(since), Diagnostic::Kind::kTypeError, &Diagnostic::kind) != 0) return false;
+    Downgrade(since, note);
+    return true;
   }
 
  private:
@@ -104,8 +119,15 @@ class Checker final : public ops::GraphInferrer {
   };
   struct UnknownOp {
     size_t diagnostic;
-    size_t nodes;
+    absl::flat_hash_set<const CNode *> nodes;
   };
+
+  std::span<Diagnostic> Since(Mark mark) { return std::span(report_.diagnostics).subspan(mark); }
+
+  void Downgrade(Mark since, std::string_view note) {
+    Explain(since, note);
+    for (Diagnostic &diagnostic : Since(since)) diagnostic.kind = Diagnostic::Kind::kWarning;
+  }
 
   void DeclareInput(AnfNode &input) {
     if (input.abstract() == nullptr) {
@@ -243,8 +265,8 @@ class Checker final : public ops::GraphInferrer {
   }
 
   AbstractBasePtr SkipUnknownOp(const CNode &node) {
-    const auto [entry, is_new] = unknown_ops_.try_emplace(OpName(node), UnknownOp{report_.diagnostics.size(), 0});
-    ++entry->second.nodes;
+    const auto [entry, is_new] = unknown_ops_.try_emplace(OpName(node), UnknownOp{report_.diagnostics.size()});
+    entry->second.nodes.insert(&node);
     if (is_new) {
       report_.diagnostics.push_back({Diagnostic::Kind::kWarning,
                                      NodeTitle(OpName(node), node.Where()) + ": there is no rule for this op, so ",
@@ -282,15 +304,16 @@ class Checker final : public ops::GraphInferrer {
     return notes;
   }
 
-  void LeaveSubgraph(CNode &caller, const FuncGraph &graph, size_t first_node) {
+  void LeaveSubgraph(CNode &caller, const FuncGraph &graph, size_t first_node, Mark entered) {
     // What a loop's body demands of a size that varies is checked by its nodes alone, so their operands must not rely
     // on it.
-    if (!caller.IsApply(prim::kPrimWhile)) SettleAndSimplify(first_node);
+    if (!IsLoop(caller)) SettleAndSimplify(first_node);
     std::vector<Requirement> conditions;
     for (const symbolic::Requirement &recorded : scope_.facts->recorded()) {
       if (!recorded.condition.depends_on_data()) conditions.push_back(Located(recorded));
     }
-    const auto noted = std::make_shared<SubgraphConditions>(std::move(conditions));
+    const bool can_run = std::ranges::none_of(Since(entered), &Diagnostic::is_error);
+    const auto noted = std::make_shared<SubgraphConditions>(std::move(conditions), can_run);
     for (size_t i = 1; i < caller.size(); ++i) {
       if (GetValueNode(caller.input(i)).get() == &graph) caller.AddAttr(SubgraphConditions::Key(i), noted);
     }

@@ -27,6 +27,16 @@ void CheckArgumentCount(const FuncGraph &graph, size_t count) {
   throw ValueError(fmt::format("{} takes {}, but gets {}", graph.ToString(), Counted(inputs, "argument"), count));
 }
 
+const SubgraphConditions &ConditionsOf(const CNode &node, size_t position) {
+  return *node.attrs().at(SubgraphConditions::Key(position))->as<SubgraphConditions>();
+}
+
+bool IsLoop(const CNode &node) {
+  if (node.primitive() == nullptr) return false;
+  const std::string &name = node.primitive()->name();
+  return name == "While" || name == "onnx.Loop" || name == "onnx.Scan";
+}
+
 bool SizesNeedData(const CNode &node) {
   return node.attrs().contains(kMadeFreshSymbol) || IsOpen(node.abstract()) ||
          std::ranges::any_of(node.inputs(), IsOpen, &AnfNode::abstract);

@@ -25,17 +25,27 @@ inline const std::string kOnlyBranch = "only_branch";
 /// What a sub-graph demands of the input sizes. Its types rely on that, so it is checked when the sub-graph is entered.
 class SubgraphConditions final : public Value {
  public:
-  explicit SubgraphConditions(std::vector<Requirement> conditions) : conditions_(std::move(conditions)) {}
+  SubgraphConditions(std::vector<Requirement> conditions, bool can_run)
+      : conditions_(std::move(conditions)), can_run_(can_run) {}
 
-  /// The attribute of an If or a While that holds them, for the graph at this position among its inputs.
+  /// The attribute of a branch or a loop that holds them, for the graph at this position among its inputs.
   static std::string Key(size_t position) { return "conditions_" + std::to_string(position); }
 
   const std::vector<Requirement> &conditions() const { return conditions_; }
+  /// False for a faulty body, which is no error if its loop makes no trip.
+  bool can_run() const { return can_run_; }
   std::string ToString() const override { return "conditions"; }
 
  private:
   std::vector<Requirement> conditions_;
+  bool can_run_;
 };
+
+/// What the latest check found for the graph at this position among the node's inputs.
+const SubgraphConditions &ConditionsOf(const CNode &node, size_t position);
+
+/// Whether the node's op calls its input 2 over and over.
+bool IsLoop(const CNode &node);
 
 /// Whether the node's rule must see the actual operands before the node can run.
 bool SizesNeedData(const CNode &node);

@@ -2,6 +2,7 @@
 
 #include "compiler/check.h"
 #include "compiler/effects.h"
+#include "compiler/findings.h"
 #include "compiler/passes/passes.h"
 #include "compiler/passes/rewriter.h"
 
@@ -29,7 +30,7 @@ void PinWeights(const FuncGraph &graph, const ValuePtrList &assigned) {
     }
   }
   for (const CNodePtr &node : graph.order_list()) {
-    if (!node->IsApply(prim::kPrimIf) && !node->IsApply(prim::kPrimWhile)) continue;
+    if (!node->IsApply(prim::kPrimIf) && !IsLoop(*node)) continue;
     for (const AnfNodePtr &input : node->inputs()) {
       if (const auto branch = GetValueNode<FuncGraphPtr>(input)) PinWeights(*branch, assigned);
     }
@@ -60,6 +61,9 @@ void FindAssigned(const FuncGraph &graph, const ValuePtrList &arguments, ValuePt
       throw ValueError(NodeTitle("Assign", node->Where()) + ": only a weight can be assigned to");
     }
     const bool loops = node->IsApply(prim::kPrimWhile);
+    if (!loops && IsLoop(*node) && node->size() > 2) {
+      if (const auto body = GetValueNode<FuncGraphPtr>(node->input(2))) FindAssigned(*body, {}, assigned);
+    }
     const size_t first_argument = loops ? 3 : 4;
     if ((!loops && !node->IsApply(prim::kPrimIf)) || node->size() < first_argument) continue;
     ValuePtrList passed;

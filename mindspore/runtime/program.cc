@@ -3,7 +3,7 @@
 #include <absl/cleanup/cleanup.h>
 
 #include "compiler/formula_constant.h"
-#include "kernels/copy.h"
+#include "runtime/loops.h"
 #include "runtime/signature.h"
 #include "utils/text.h"
 
@@ -14,22 +14,11 @@ using Home = Slot::Home;
 
 namespace {
 
-bool Holds(const Array &condition) {
-  if (condition.size() != 1) throw ValueError(fmt::format("the condition is {}, but must have one element", condition));
-  return *condition.data<uint8_t>() != 0;
-}
-
-/// Gives the last state, which the first `state_count` arguments begin, in storage of its own.
-std::vector<Array> Loop(Program &body, bool again, std::vector<Array> arguments, size_t state_count,
-                        const symbolic::Bindings &sizes) {
-  for (size_t i = 0; !again && i < state_count; ++i) arguments[i] = kernels::Duplicate(arguments[i]);
-  while (again) {
-    std::vector<Array> results = body.Run(arguments, sizes);
-    again = Holds(results[0]);
-    std::move(results.begin() + 1, results.end(), arguments.begin());
-  }
-  arguments.resize(state_count);
-  return arguments;
+std::vector<Array> RunBranch(const Step &step, const symbolic::Bindings &sizes) {
+  std::vector<Array> arguments;
+  arguments.reserve(step.inputs.size());
+  for (const Slot *input : std::span(step.inputs).subspan(1)) arguments.push_back(input->array);
+  return step.branches[Holds(step.inputs[0]->array) ? 0 : 1]->Run(arguments, sizes);
 }
 
 }  // namespace
@@ -146,12 +135,7 @@ void Program::Execute(Step &step) {
 }
 
 void Program::ControlFlow(const Step &step) {
-  std::vector<Array> arguments;
-  for (const Slot *input : std::span(step.inputs).subspan(1)) arguments.push_back(input->array);
-  const bool holds = Holds(step.inputs[0]->array);
-  std::vector<Array> results = step.branches.size() == 2
-                                 ? step.branches[holds ? 0 : 1]->Run(arguments, sizes_)
-                                 : Loop(*step.branches[0], holds, std::move(arguments), step.outputs.size(), sizes_);
+  std::vector<Array> results = step.loop.op != nullptr ? RunLoop(step, sizes_) : RunBranch(step, sizes_);
   for (size_t i = 0; i < results.size(); ++i) {
     step.outputs[i]->array = std::move(results[i]);
     VerifyShape(*step.outputs[i]);

@@ -131,7 +131,7 @@ class Scheduler {
       return items.at(kernels::AxisIndex(operands[1].slot->array.ToVector<int64_t>()[0], items.size()));
     }
     Step step{.title = title, .configures = options_.debug || options_.in_branch || compiler::SizesNeedData(node)};
-    const bool has_subgraphs = node.IsApply(prim::kPrimIf) || node.IsApply(prim::kPrimWhile);
+    const bool has_subgraphs = node.IsApply(prim::kPrimIf) || compiler::IsLoop(node);
     Held result = has_subgraphs ? ControlFlow(node, operands, step) : Computation(node, std::move(operands), step);
     schedule_.steps.push_back(std::move(step));
     return result;
@@ -141,9 +141,19 @@ class Scheduler {
     ScheduleOptions inner = options_;
     inner.in_branch = true;
     for (size_t i = 2; i < (node.IsApply(prim::kPrimIf) ? 4 : 3); ++i) {
-      const ValuePtr &demands = node.attrs().at(compiler::SubgraphConditions::Key(i));
-      step.branches.push_back(std::make_unique<Program>(*GetValueNode<FuncGraphPtr>(node.input(i)), inner,
-                                                        demands->as<compiler::SubgraphConditions>()->conditions()));
+      const compiler::SubgraphConditions &demands = compiler::ConditionsOf(node, i);
+      const FuncGraph &graph = *GetValueNode<FuncGraphPtr>(node.input(i));
+      step.branches.push_back(demands.can_run() ? std::make_unique<Program>(graph, inner, demands.conditions()) : nullptr);
+    }
+    if (compiler::IsLoop(node)) {
+      step.loop.op = kernels::Bind(*node.primitive());
+      const std::vector<ops::Port> &ports = step.loop.op->def().operands;
+      const auto is_given = [&](std::string_view name) {
+        const size_t i = std::ranges::find(ports, name, &ops::Port::name) - ports.begin();
+        return i < std::min(ports.size(), operands.size()) && operands[i].slot != nullptr;
+      };
+      step.loop.has_limit = is_given("limit");
+      step.loop.has_condition = is_given("condition");
     }
     for (const Held &operand : operands) operand.AppendSlots(step.inputs);
     Held result = NewSlots(node.abstract(), Home::kHeap);

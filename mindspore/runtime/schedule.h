@@ -54,8 +54,14 @@ struct Step {
   std::vector<Slot *> outputs;
   /// Null for a view and for control flow.
   std::unique_ptr<kernels::Kernel> kernel;
-  /// The two branches of an If, or the body of a While. The first input is then the condition.
+  /// The two branches of an If, or the body of a loop, which is null if it cannot run.
   std::vector<std::unique_ptr<Program>> branches;
+  /// For a loop. The inputs start with the limit and the condition, where it has them.
+  struct {
+    std::shared_ptr<const ops::BoundOp> op;
+    bool has_limit = false;
+    bool has_condition = false;
+  } loop;
   /// Whether the rule runs on the actual operands each time.
   bool configures = false;
   /// Whether the output may overwrite an input that nothing else needs.

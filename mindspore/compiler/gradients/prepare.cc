@@ -16,11 +16,7 @@ namespace {
 const std::string kExpanded = "expanded";
 
 AnfNodePtr OnlyBranch(Rewriter &rewriter, const CNode &node, const AnfNodePtrList &inputs, size_t position) {
-  const AnfNodePtr taken =
-    rewriter.Add(node, Applying("Cast", {inputs[1], NewValueNode(TypeIdToType(kNumberTypeInt64))}));
-  const AttrMap attrs = {{"relations", MakeValue(std::vector<std::string>{position == 2 ? "!=" : "=="})},
-                         {"message", MakeValue("the only sound branch cannot run")}};
-  rewriter.Add(node, Applying("Require", {taken}, attrs));
+  RequireBranch(rewriter, node, inputs[1], position);
   return rewriter.Inline(*GetValueNode<FuncGraphPtr>(inputs[position]), std::span(inputs).subspan(4));
 }
 

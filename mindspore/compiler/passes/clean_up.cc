@@ -69,7 +69,7 @@ FuncGraphPtr EliminateCommonSubexpressions(const FuncGraphPtr &graph) {
   return Rewriter::Run(graph, [&](Rewriter &rewriter, const CNode &node, AnfNodePtrList &inputs) -> AnfNodePtr {
     const ops::OpDef *def = OpOf(node);
     // A sub-graph may hold impure ops.
-    if (def == nullptr || def->impure || node.IsApply(prim::kPrimIf) || node.IsApply(prim::kPrimWhile)) return nullptr;
+    if (def == nullptr || def->impure || node.IsApply(prim::kPrimIf) || IsLoop(node)) return nullptr;
     std::vector<const Base *> key = {&rewriter.graph()};
     for (const AnfNodePtr &input : inputs) {
       const AnfNode *&representative = representatives[input.get()];

@@ -15,6 +15,10 @@ FuncGraphPtr InlineCalls(const FuncGraphPtr &graph);
 /// Replaces an If by one of its branches where the check found that the other cannot run.
 FuncGraphPtr InlineDecidedBranches(const FuncGraphPtr &graph);
 
+class Rewriter;
+/// Adds a demand that `condition` chooses the branch at this position among the inputs of `node`, an If.
+void RequireBranch(Rewriter &rewriter, const CNode &node, const AnfNodePtr &condition, size_t position);
+
 /// Replaces the composite ops that `device` has no kernel for by their expansions. The new nodes need checking.
 FuncGraphPtr ExpandComposites(const FuncGraphPtr &graph, std::string_view device);
 

@@ -1,5 +1,7 @@
 #include "formats/onnx/annotator.h"
 
+#include <absl/container/flat_hash_set.h>
+
 #include "formats/onnx/dtypes.h"
 
 namespace mindspore::onnx {
@@ -7,18 +9,25 @@ namespace {
 
 using abstract::AbstractTensor;
 
+/// From this version of the format on, a function can state the types of its values.
+constexpr int64_t kFirstIrWithTypedFunctions = 10;
+
 /// ONNX has no way to state a shape without a dtype.
 bool CanState(const AbstractTensor *type) { return type != nullptr && type->dtype() != kTypeUnknown; }
 
 class Annotator {
  public:
-  explicit Annotator(const ImportedModel &model) : model_(model) {}
+  explicit Annotator(const ImportedModel &model) : model_(model) {
+    if (model.ir_version >= kFirstIrWithTypedFunctions) CollectCalls(model.main);
+  }
 
   Rope Model(std::string_view bytes) {
     Rope rope;
     for (FieldReader reader(bytes); const Field *field = reader.Next();) {
       if (field->number() == proto::Model::kGraphFieldNumber) {
         rope.AddMessage(field->number(), Graph(model_.main));
+      } else if (field->number() == proto::Model::kFunctionsFieldNumber && calls_.contains(field->bytes().data())) {
+        rope.AddMessage(field->number(), Function(calls_.at(field->bytes().data())));
       } else {
         rope.Borrow(field->raw());
       }
@@ -27,6 +36,44 @@ class Annotator {
   }
 
  private:
+  void CollectCalls(const ImportedGraph &graph) {
+    for (const auto &[start, subgraph] : graph.subgraphs) CollectCalls(*subgraph);
+    for (const std::unique_ptr<ImportedGraph> &call : graph.calls) {
+      calls_[call->bytes.data()].push_back(call.get());
+      CollectCalls(*call);
+    }
+  }
+
+  /// One definition serves all `calls`, so it states only the types on which they agree.
+  Rope Function(std::span<const ImportedGraph *const> calls) {
+    const auto common_type = [calls](std::string_view name) -> const AbstractTensor * {
+      const AbstractTensor *type = calls[0]->TypeOf(name);
+      const auto agrees = [&](const ImportedGraph *call) {
+        const AbstractTensor *other = call->TypeOf(name);
+        return CanState(other) && TypeKey{other} == TypeKey{type};
+      };
+      return std::ranges::all_of(calls, agrees) ? type : nullptr;
+    };
+    Rope rope;
+    absl::flat_hash_set<std::string> stated;
+    const auto state = [&](const proto::ValueInfo &info) {
+      const AbstractTensor *type = common_type(info.name());
+      if (type == nullptr || !stated.insert(info.name()).second) return false;
+      rope.AddMessage(proto::Function::kValueInfoFieldNumber, Restated(info, *type));
+      return true;
+    };
+    for (FieldReader reader(calls[0]->bytes); const Field *field = reader.Next();) {
+      const bool is_claim = field->number() == proto::Function::kValueInfoFieldNumber;
+      if (!is_claim || !state(Parsed<proto::ValueInfo>(field->bytes()))) rope.Borrow(field->raw());
+    }
+    for (const ImportedGraph::Value &value : calls[0]->values) {
+      proto::ValueInfo info;
+      info.set_name(std::string(value.name));
+      if (value.producer) state(info);
+    }
+    return rope;
+  }
+
   Rope Graph(const ImportedGraph &graph) {
     Rope rope;
     std::vector<bool> stated(graph.values.size());
@@ -46,8 +93,9 @@ class Annotator {
         restate(*field, *output++);
       } else if (field->number() == proto::Graph::kValueInfoFieldNumber) {
         restate(*field, *value_info++);
-      } else if (field->number() == proto::Graph::kInputFieldNumber && &graph == &model_.main &&
-                 (input++)->differs_from_file) {
+      } else if (field->number() == proto::Graph::kInputFieldNumber && &graph != &model_.main) {
+        restate(*field, Parsed<proto::ValueInfo>(field->bytes()));
+      } else if (field->number() == proto::Graph::kInputFieldNumber && (input++)->differs_from_file) {
         auto info = Parsed<proto::ValueInfo>(field->bytes());
         // An unknown rank leaves a claim standing, but for an input it is what the caller asked for.
         const AbstractTensor *type = graph.TypeOf(info.name());
@@ -147,6 +195,8 @@ class Annotator {
   };
 
   const ImportedModel &model_;
+  /// By where the bytes of their function start.
+  absl::flat_hash_map<const char *, std::vector<const ImportedGraph *>> calls_;
   absl::flat_hash_map<TypeKey, std::string> encoded_types_;
   absl::flat_hash_map<Dim, std::string> spellings_;
 };

@@ -32,18 +32,23 @@ struct ImportedGraph {
   std::vector<Value> values;
   absl::flat_hash_map<std::string_view, uint32_t> by_name;
   std::vector<ParameterPtr> weights;
-  /// Copies of the names that lie among the weights in the file, whose pages each look-up would otherwise bring back.
+  /// Names that are not in the file, or that lie among its weights, whose pages each look-up would bring back.
   std::deque<std::string> weight_names;
   std::vector<proto::ValueInfo> outputs;
   std::vector<proto::ValueInfo> value_infos;
   /// By where their bytes start.
   std::map<const char *, std::unique_ptr<ImportedGraph>> subgraphs;
+  /// One graph for each call of a function. Its bytes are the function's.
+  std::vector<std::unique_ptr<ImportedGraph>> calls;
 
   /// The inferred type of a tensor, or null.
   const abstract::AbstractTensor *TypeOf(std::string_view name) const;
 };
 
 struct ImportedModel {
+  /// Holds the bytes that the names are views of.
+  SourcePtr source;
+  int64_t ir_version = 0;
   ImportedGraph main;
   std::unique_ptr<InputTypes> input_types;
   /// The inputs that a caller must give.

@@ -66,6 +66,7 @@ compiler::Report Check(const ImportedModel &model) {
 void CollectNames(const ImportedGraph &graph, absl::flat_hash_map<const AnfNode *, std::string_view> &names) {
   for (const ImportedGraph::Value &value : graph.values) names.try_emplace(value.node.get(), value.name);
   for (const auto &[start, subgraph] : graph.subgraphs) CollectNames(*subgraph, names);
+  for (const std::unique_ptr<ImportedGraph> &call : graph.calls) CollectNames(*call, names);
 }
 
 }  // namespace

@@ -42,6 +42,8 @@ class OperatorMapper {
   static AnfNodePtr Constant(const ValuePtr &value);
   /// An int64 scalar.
   static AnfNodePtr Index(int64_t value);
+  /// The version of the default domain; 0 if it is not imported.
+  int64_t default_opset() const { return opsets_.contains("") ? opsets_.at("") : 0; }
   bool saw_external_data() const { return saw_external_data_; }
 
  private:

@@ -25,6 +25,8 @@ ModelView ReadModel(std::string_view bytes) {
       ReadOpset(field->bytes(), model.opsets);
     } else if (field->number() == proto::Model::kMetadataPropsFieldNumber) {
       model.metadata.push_back(field->bytes());
+    } else if (field->number() == proto::Model::kFunctionsFieldNumber) {
+      model.functions.push_back(field->bytes());
     }
   }
   if (graphs != 1)
@@ -96,6 +98,9 @@ NodeView ReadNode(std::string_view bytes) {
         node.attributes.push_back(field->bytes());
         extend_signature(field->raw());
         break;
+      case proto::Node::kOverloadFieldNumber:
+        node.overload = field->bytes();
+        break;
       case proto::Node::kDomainFieldNumber:
         node.domain = field->bytes();
         if (!node.domain.empty()) extend_signature(field->raw());
@@ -120,6 +125,9 @@ AttributeView ReadAttribute(std::string_view bytes) {
     switch (field->number()) {
       case Attribute::kNameFieldNumber:
         attribute.name = field->bytes();
+        break;
+      case Attribute::kRefAttrNameFieldNumber:
+        attribute.reference = field->bytes();
         break;
       case Attribute::kTypeFieldNumber:
         if (field->integer() < 0 || field->integer() > Attribute::Kind_MAX) ThrowDamaged();

@@ -26,6 +26,7 @@ struct ModelView {
   std::string_view graph;
   /// Encoded entries.
   std::vector<std::string_view> metadata;
+  std::vector<std::string_view> functions;
 };
 ModelView ReadModel(std::string_view bytes);
 
@@ -47,6 +48,8 @@ struct NodeView {
   std::string_view name;
   std::string_view op_type;
   std::string_view domain;
+  /// Tells apart functions of one name.
+  std::string_view overload;
   List inputs;
   List outputs;
   List attributes;
@@ -62,6 +65,8 @@ NodeView ReadNode(std::string_view bytes);
 
 struct AttributeView {
   std::string_view name;
+  /// Inside a function, the attribute of the call that this one stands for.
+  std::string_view reference;
   proto::Attribute::Kind kind = proto::Attribute::UNDEFINED;
   int64_t integer = 0;
   float real = 0;

@@ -1,69 +1,22 @@
 #include "abstract/join.h"
 #include "ops/loop_types.h"
 #include "ops/rules/common.h"
-#include "symbolic/domain.h"
+#include "ops/subgraphs.h"
 
 namespace mindspore::ops {
 namespace {
 
 using abstract::AbstractTensor;
 
-AbstractBasePtrList OperandsFrom(const Inference &op, size_t first) {
-  AbstractBasePtrList operands;
-  for (size_t i = first; i < op.size(); ++i) operands.push_back(op.Operand(i));
-  return operands;
-}
-
-FuncGraphPtr GraphOperand(const Inference &op, size_t i) {
-  auto graph = op.Operand(i)->BuildValue()->cast<FuncGraphPtr>();
-  if (graph == nullptr) throw TypeError(fmt::format("{} must be a graph, but is {}", op.Name(i), *op.Operand(i)));
-  return graph;
-}
-
-DimVector DimsInOperands(const Inference &op) {
-  DimVector dims;
-  for (size_t i = 0; i < op.size(); ++i) op.Operand(i)->MapDims([&](Dim dim) { return dims.emplace_back(dim); });
-  return dims;
-}
-
-/// One side of an If, with what is known where it runs.
-struct Branch {
-  FuncGraphPtr graph;
-  symbolic::Facts facts;
-  std::optional<AbstractBasePtr> result;
-};
-
-/// A size that is `a` in one branch and `b` in the other. `taken` is 1 where the first runs, if sizes decide that.
-Dim JoinDims(Inference &op, const Branch &first, const Branch &second, const std::optional<Dim> &taken, Dim a, Dim b) {
-  // A branch often guards a division, whose formula then has no value where the other branch runs.
-  const DimVector outside = DimsInOperands(op);
-  const bool a_is_defined = symbolic::IsDefined(a, second.facts, outside);
-  const bool b_is_defined = symbolic::IsDefined(b, first.facts, outside);
-  try {
-    if (b_is_defined && first.facts.Proves(Eq(a, b))) return b;
-    if (a_is_defined && second.facts.Proves(Eq(a, b))) return a;
-    const bool formulas = a_is_defined && b_is_defined && !a.depends_on_data() && !b.depends_on_data();
-    if (taken && formulas) return b + *taken * (a - b);
-  } catch (const OverflowError &) {
-    return op.Fresh({});  // Extreme slice bounds have no difference.
+/// What the model needs for the sake of each branch. The branches' facts rely on the op's own staying as they are.
+std::vector<symbolic::Requirement> NeedsOfBranches(Fork &fork) {
+  std::vector<symbolic::Requirement> lifted;
+  for (const bool side : {true, false}) {
+    for (const symbolic::Requirement &needed : fork.facts(side).recorded()) {
+      std::ranges::move(fork.Guarded(needed, side), std::back_inserter(lifted));
+    }
   }
-  return op.Fresh(Hull(first.facts.Range(a), second.facts.Range(b)));
-}
-
-/// What one branch demands, and the other demands or is sure of, the model needs whichever runs.
-void RequireWhatBothNeed(Inference &op, const Branch &first, const Branch &second) {
-  std::vector<symbolic::Requirement> shared;
-  for (const auto &[own, other] : {std::pair(&first, &second), std::pair(&second, &first)}) {
-    std::ranges::copy_if(own->facts.recorded(), std::back_inserter(shared),
-                         [other](const symbolic::Requirement &needed) {
-                           return !needed.condition.depends_on_data() && other->facts.Proves(needed.condition);
-                         });
-  }
-  // Only now, since the branches' facts rely on the outer ones staying as they are.
-  for (const auto &[condition, origin] : shared) {
-    op.facts().set_origin(origin);
-    op.Require(condition, "both branches need {}, which cannot hold", condition);
-  }
+  return lifted;
 }
 
 }  // namespace
@@ -84,39 +37,36 @@ void InferGetItem(Inference &op) {
 }
 
 void InferIf(Inference &op) {
-  op.RequireOneElement(0);
   const AbstractBasePtrList arguments = OperandsFrom(op, 3);
-  const Contents *known = op.Tensor(0).contents();
-  const Dim condition = known != nullptr ? known->front().numerator : op.Fresh({0, 1});
-  const auto run_only = [&](size_t i) {
-    const auto result = op.graphs().InferCall(GraphOperand(op, i), arguments, op.facts(), false);
-    op.SetResult(result.value_or(AbstractTensor::Unknown()));
-  };
+  const std::array branches = {GraphOperand(op, 2), GraphOperand(op, 1)};
+  Fork fork(op, TruthOperand(op, 0));
+  SubgraphInferrer &graphs = SubgraphInferrer::Of(op);
 
   // A branch that cannot run is not checked, since it may well be wrong for these sizes.
-  Branch yes{GraphOperand(op, 1), op.facts().Branch()};
-  Branch no{GraphOperand(op, 2), op.facts().Branch()};
-  if (!no.facts.Assume(Le(condition, 0))) return run_only(1);
-  if (!yes.facts.Assume(Ge(condition, 1))) return run_only(2);
-
-  // Where sizes choose the branch, a faulty one only limits the sizes.
-  const bool by_sizes = !condition.depends_on_data();
-  yes.result = op.graphs().InferCall(yes.graph, arguments, yes.facts, by_sizes);
-  no.result = op.graphs().InferCall(no.graph, arguments, no.facts, by_sizes && yes.result);
-  if (by_sizes && (yes.result.has_value() != no.result.has_value())) {
-    op.Require(yes.result ? Ge(condition, 1) : Le(condition, 0), "the only sound branch cannot run");
-    return op.SetResult(yes.result ? *yes.result : no.result.value_or(nullptr));
+  if (!fork.can_be(false) || !fork.can_be(true)) {
+    const auto result = graphs.InferCall(branches[!fork.can_be(false)], arguments, op.facts(), false);
+    return op.SetResult(result.value_or(AbstractTensor::Unknown()));
   }
-  if (!yes.result || !no.result) return op.SetResult(AbstractTensor::Unknown());
 
-  const std::optional<Dim> taken = by_sizes ? std::optional(condition) : std::nullopt;
+  // One faulty branch only limits the sizes or the data: a decoder has one for each kind of step.
+  const SubgraphInferrer::Mark start = graphs.Now();
+  const auto yes = graphs.InferCall(branches[1], arguments, fork.facts(true), fork.by_sizes());
+  const auto no = graphs.InferCall(branches[0], arguments, fork.facts(false), fork.by_sizes() && yes);
+  if (yes.has_value() != no.has_value() &&
+      (fork.by_sizes() || graphs.Excuse(start, "so the model runs only for data that avoid this branch"))) {
+    const std::vector<symbolic::Requirement> needs = fork.facts(yes.has_value()).recorded();
+    op.Require(yes ? Ge(fork.truth(), 1) : Le(fork.truth(), 0), "the only sound branch cannot run");
+    RequireForInnerNodes(op, needs);
+    return op.SetResult(yes ? *yes : no.value_or(nullptr));
+  }
+  if (!yes || !no) return op.SetResult(AbstractTensor::Unknown());
+
   try {
-    op.SetResult(
-      abstract::Join(*yes.result, *no.result, [&](Dim a, Dim b) { return JoinDims(op, yes, no, taken, a, b); }));
+    op.SetResult(abstract::Join(*yes, *no, [&](Dim a, Dim b) { return fork.Choose(a, b); }));
   } catch (const TypeError &error) {
     throw TypeError(fmt::format("the branches disagree: {}", error.what()));
   }
-  RequireWhatBothNeed(op, yes, no);
+  RequireForInnerNodes(op, NeedsOfBranches(fork));
 }
 
 void InferWhile(Inference &op) {

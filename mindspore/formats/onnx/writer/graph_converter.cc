@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "compiler/check.h"
+#include "compiler/findings.h"
 #include "formats/onnx/writer/emitter.h"
 #include "utils/text.h"
 
@@ -20,6 +21,8 @@ class Refusal : public ValueError {
 };
 
 AbstractBasePtr ScalarType(TypeId dtype) { return std::make_shared<AbstractTensor>(dtype, abstract::Shape()); }
+
+size_t CountAttr(const CNode &node, const std::string &name) { return GetValue<size_t>(node.primitive()->GetAttr(name)); }
 
 /// A traced program's assignments are gathered at its end, so their weights say more than their places.
 std::string PlaceOf(const CNode &node) {
@@ -74,7 +77,11 @@ class GraphConverter {
       {"TupleGetItem", [](GraphConverter &self, const CNode &, const Refs &operands) { return self.Part(operands); }},
       {"If", [](GraphConverter &self, const CNode &node, const Refs &operands) { return self.If(node, operands); }},
       {"While",
+       [](GraphConverter &self, const CNode &node, const Refs &operands) { return self.While(node, operands); }},
+      {"onnx.Loop",
        [](GraphConverter &self, const CNode &node, const Refs &operands) { return self.Loop(node, operands); }},
+      {"onnx.Scan",
+       [](GraphConverter &self, const CNode &node, const Refs &operands) { return self.Scan(node, operands); }},
     };
     const auto found = kHandlers.find(op);
     return found != kHandlers.end() ? found->second : nullptr;
@@ -193,20 +200,51 @@ class GraphConverter {
     return out_.Add(std::move(conditional), node.abstract());
   }
 
-  Ref Loop(const CNode &node, const Refs &operands) {
+  /// Adds `loop`, whose inputs end with the first `varying` of `arguments`. The body sees the others from outside.
+  Ref WithBody(Node loop, const CNode &node, Refs arguments, size_t first, size_t varying) {
+    if (!compiler::ConditionsOf(node, 2).can_run()) throw ValueError("its body cannot run for these sizes");
     const auto body = GetValueNode<FuncGraphPtr>(node.input(2));
     const AnfNodePtrList parameters = body->get_inputs();
-    Node loop{.op_type = "Loop", .inputs = {kAbsent, out_.Scalar(operands[0])}, .graphs = {{"body"}}};
     Graph &inner = loop.graphs[0];
-    inner.inputs = {out_.Declare(ScalarType(kNumberTypeInt64)), out_.Declare(ScalarType(kNumberTypeBool))};
-    Refs arguments(operands.begin() + 2, operands.end());
-    for (size_t i = 0; i < GetValue<size_t>(node.primitive()->GetAttr("state_count")); ++i) {
+    for (size_t i = first; i < first + varying; ++i) {
       std::ranges::copy(out_.Tensors(arguments[i]), std::back_inserter(loop.inputs));
       arguments[i] = out_.Declare(parameters[i]->abstract());
       std::ranges::copy(out_.Tensors(arguments[i]), std::back_inserter(inner.inputs));
     }
-    Subgraph(inner, *body, arguments, true);
+    Subgraph(inner, *body, arguments, loop.op_type == "Loop");
     return out_.Add(std::move(loop), node.abstract());
+  }
+
+  Node NewLoop(Ref limit, Ref condition) {
+    Node loop{.op_type = "Loop", .inputs = {limit, condition}, .graphs = {{"body"}}};
+    loop.graphs[0].inputs = {out_.Declare(ScalarType(kNumberTypeInt64)), out_.Declare(ScalarType(kNumberTypeBool))};
+    return loop;
+  }
+
+  Ref While(const CNode &node, const Refs &operands) {
+    return WithBody(NewLoop(kAbsent, out_.Scalar(operands[0])), node, {operands.begin() + 2, operands.end()}, 0,
+                    CountAttr(node, "state_count"));
+  }
+
+  Ref Loop(const CNode &node, const Refs &operands) {
+    const auto scalar = [&](size_t i) {
+      return i < operands.size() && out_[operands[i]].tensor() != nullptr ? out_.Scalar(operands[i]) : kAbsent;
+    };
+    Node loop = NewLoop(scalar(0), scalar(2));
+    Refs arguments = loop.graphs[0].inputs;
+    if (operands.size() > 3) arguments.insert(arguments.end(), operands.begin() + 3, operands.end());
+    return WithBody(std::move(loop), node, std::move(arguments), 2, CountAttr(node, "state_count"));
+  }
+
+  Ref Scan(const CNode &node, const Refs &operands) {
+    if (out_[operands[0]].tensor() != nullptr) throw ValueError("Scan has no sequence_lens since opset 9");
+    Node scan{.op_type = "Scan", .graphs = {{"body"}}};
+    for (const auto &[name, value] : node.primitive()->attrs()) {
+      if (name == "state_count") continue;
+      scan.attributes.push_back({name, name == "num_scan_inputs" ? Encoding::kInt : Encoding::kInts, value});
+    }
+    return WithBody(std::move(scan), node, {operands.begin() + 2, operands.end()}, 0,
+                    CountAttr(node, "state_count") + CountAttr(node, "num_scan_inputs"));
   }
 
   Model &model_;
