@@ -34,7 +34,7 @@ const SubgraphConditions &ConditionsOf(const CNode &node, size_t position) {
 bool IsLoop(const CNode &node) {
   if (node.primitive() == nullptr) return false;
   const std::string &name = node.primitive()->name();
-  return name == "While" || name == "onnx.Loop" || name == "onnx.Scan";
+  return name == "While" || name == "onnx.Loop" || name == "onnx.Scan" || name == "onnx.SequenceMap";
 }
 
 bool SizesNeedData(const CNode &node) {

@@ -2,6 +2,7 @@
 
 #include <absl/cleanup/cleanup.h>
 
+#include "abstract/containers.h"
 #include "ops/element_math.h"
 #include "ops/loop_invariant.h"
 #include "symbolic/induction.h"
@@ -220,6 +221,13 @@ class Analysis {
     const auto is_defined = [&](Dim size) { return entry.IsDefined(size, false); };
     outcome.state = proof->invariant.After(outcome.trips, is_defined);
     if (later) KeepBetter(outcome.state, later->invariant.After(outcome.trips, [](Dim) { return true; }), entry);
+    for (size_t i = 0; i < outcome.state.size(); ++i) {
+      // A result has the type that the body gives, which may turn an optional into what it holds.
+      const auto *optional = outcome.state[i]->as<abstract::AbstractOptional>();
+      if (optional != nullptr && !proof->trip.state[i]->isa<abstract::AbstractOptional>()) {
+        outcome.state[i] = AbstractBasePtr(optional->element());
+      }
+    }
 
     for (const AbstractBasePtr &item : (first != nullptr && loop_.stacks_items ? *first : proof->trip).items) {
       const AbstractBasePtr safe = item->MapDims([&](Dim size) { return is_defined(size) ? size : op_.Fresh(); });
@@ -228,6 +236,8 @@ class Analysis {
     if (first != nullptr) RequireSameItems(*first, proof->trip, proof->facts);
     if (exact) LiftLastTrip(proof->facts, entry, *exact);
     if (!exact && loop_.limit) op_.facts().Assume(Le(outcome.trips, *loop_.limit));
+    // What the last trip needs often implies what the first does.
+    std::ranges::reverse(lifted_);
     RequireForInnerNodes(op_, lifted_);
     return outcome;
   }

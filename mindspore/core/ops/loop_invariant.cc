@@ -1,24 +1,38 @@
 #include "ops/loop_invariant.h"
 
-#include "abstract/join.h"
+#include "abstract/containers.h"
 #include "symbolic/induction.h"
 
 namespace mindspore::ops {
 namespace {
 
+using abstract::AbstractOptional;
 using abstract::AbstractTensor;
+using Sequence = abstract::AbstractTensorSequence;
 
 AbstractBasePtr Mapped(const AbstractBasePtr &type, abstract::DimMap map) {
   AbstractBasePtr mapped = type->MapDims(map);
   return mapped != nullptr ? mapped : type;
 }
 
+DimVector DimsIn(const AbstractBasePtr &type) {
+  DimVector dims;
+  type->MapDims([&](Dim dim) { return dims.emplace_back(dim); });
+  return dims;
+}
+
 /// The type with no more than what `SameKnowledge` compares.
 AbstractBasePtr Plain(const AbstractBasePtr &type) {
-  if (const auto *list = type->as<abstract::AbstractSequence>()) {
-    AbstractBasePtrList elements(list->size());
-    std::ranges::transform(list->elements(), elements.begin(), Plain);
-    return list->WithElements(std::move(elements));
+  if (const auto *sequence = type->as<Sequence>(); sequence != nullptr && sequence->items() != nullptr) {
+    AbstractBasePtrList items = *sequence->items();
+    std::ranges::transform(items, items.begin(), Plain);
+    return std::make_shared<Sequence>(sequence->dtype(), std::move(items));
+  }
+  if (const auto *optional = type->as<AbstractOptional>()) {
+    return std::make_shared<AbstractOptional>(Plain(optional->element()), optional->present());
+  }
+  if (type->isa<abstract::AbstractSequence>()) {
+    throw TypeError(fmt::format("a loop's state must be tensors, sequences or optionals, but holds {}", *type));
   }
   const auto *tensor = type->as<AbstractTensor>();
   if (tensor == nullptr || type == AbstractTensor::Unknown()) return type;
@@ -28,11 +42,17 @@ AbstractBasePtr Plain(const AbstractBasePtr &type) {
 }
 
 bool SameKnowledge(const AbstractBasePtr &a, const AbstractBasePtr &b) {
-  if (a->isa<abstract::AbstractSequence>() && b->isa<abstract::AbstractSequence>()) {
-    return std::ranges::equal(a->as<abstract::AbstractSequence>()->elements(),
-                              b->as<abstract::AbstractSequence>()->elements(), SameKnowledge);
-  }
   if (a->ToString() != b->ToString()) return false;
+  if (const auto *optional = a->as<AbstractOptional>()) {
+    return SameKnowledge(optional->element(), b->as<AbstractOptional>()->element());
+  }
+  if (const auto *first = a->as<Sequence>()) {
+    const Sequence &second = *b->as<Sequence>();
+    if (first->items() == nullptr || second.items() == nullptr) {
+      return first->items() == second.items() && first->axes() == second.axes();
+    }
+    return std::ranges::equal(*first->items(), *second.items(), SameKnowledge);
+  }
   // The text leaves out the elements of all but the smallest tensors.
   const Contents *x = a->isa<AbstractTensor>() ? a->as<AbstractTensor>()->contents() : nullptr;
   const Contents *y = b->isa<AbstractTensor>() ? b->as<AbstractTensor>()->contents() : nullptr;
@@ -68,13 +88,8 @@ LoopInvariant::LoopInvariant(Inference &op, Dim counter, int64_t start, const Ab
 bool LoopInvariant::is_vague() const {
   return std::ranges::any_of(types_, [this](const AbstractBasePtr &type) {
     const auto *tensor = type->as<AbstractTensor>();
-    if (tensor != nullptr && !tensor->has_rank()) return true;
-    bool varies = false;
-    type->MapDims([&](Dim dim) {
-      varies |= Varies(dim);
-      return dim;
-    });
-    return varies;
+    return (tensor != nullptr && !tensor->has_rank()) ||
+           std::ranges::any_of(DimsIn(type), [this](Dim dim) { return Varies(dim); });
   });
 }
 
@@ -98,6 +113,7 @@ bool LoopInvariant::Widen(std::span<const AbstractBasePtr> next, const symbolic:
   const auto shifted = [this](const AbstractBasePtr &type, int64_t by) {
     return Mapped(type, [&](Dim dim) { return Substitute(dim, counter_, counter_ + by); });
   };
+  const DimVector known = varying_;
   bool widened = false;
   for (size_t i = 0; i < types_.size(); ++i) {
     const AbstractBasePtr expected = shifted(types_[i], 1);
@@ -107,7 +123,13 @@ bool LoopInvariant::Widen(std::span<const AbstractBasePtr> next, const symbolic:
       return NewVarying(IsSize(op_->facts(), Substitute(guess, counter_, start_ - 1)) && IsSize(facts, found));
     });
     if (SameKnowledge(joined, expected)) continue;
-    types_[i] = shifted(joined, -1);
+    // Joining an empty container takes sizes from the other one. A varying size must not come to stand in two places.
+    const DimVector own = DimsIn(expected);
+    const auto is_borrowed = [&](Dim dim) {
+      if (Varies(dim)) return std::ranges::find(own, dim) == own.end() && std::ranges::find(known, dim) != known.end();
+      return std::ranges::any_of(dim.Symbols(), [this](Dim symbol) { return Varies(symbol); });
+    };
+    types_[i] = shifted(Mapped(joined, [&](Dim dim) { return is_borrowed(dim) ? NewVarying(false) : dim; }), -1);
     widened = true;
   }
   return widened;
@@ -115,9 +137,13 @@ bool LoopInvariant::Widen(std::span<const AbstractBasePtr> next, const symbolic:
 
 void LoopInvariant::GiveUp() {
   for (AbstractBasePtr &type : types_) {
-    const auto *tensor = type->as<AbstractTensor>();
-    type = tensor != nullptr ? std::make_shared<AbstractTensor>(tensor->dtype(), abstract::Shape::UnknownRank())
-                             : AbstractTensor::Unknown();
+    if (const auto *tensor = type->as<AbstractTensor>()) {
+      type = std::make_shared<AbstractTensor>(tensor->dtype(), abstract::Shape::UnknownRank());
+    } else if (const auto *sequence = type->as<Sequence>()) {
+      type = std::make_shared<Sequence>(sequence->dtype(), NewVarying(true), std::nullopt);
+    } else {
+      type = AbstractTensor::Unknown();
+    }
   }
   extrapolates_ = false;
 }

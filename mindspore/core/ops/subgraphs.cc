@@ -7,6 +7,18 @@ namespace {
 
 Condition Is(Dim truth, bool side) { return side ? Ge(truth, 1) : Le(truth, 0); }
 
+/// `Facts::Proves` takes alternatives one by one, and so misses that `n >= m` gives `m == 0 or n >= 1`.
+bool FollowsByCases(const symbolic::Facts &facts, const Condition &condition) {
+  using Kind = symbolic::Relation::Kind;
+  if (condition.alternatives.size() < 2) return false;
+  const auto [kind, difference] = condition.alternatives[0];
+  symbolic::Facts otherwise = facts.Branch();
+  const Condition negation = kind == Kind::kZero      ? Ne(difference, 0)
+                             : kind == Kind::kNonZero ? Eq(difference, 0)
+                                                      : Lt(difference, 0);
+  return !otherwise.Assume(negation) || otherwise.Proves(condition);
+}
+
 }  // namespace
 
 SubgraphInferrer &SubgraphInferrer::Of(const Inference &op) {
@@ -101,6 +113,7 @@ std::vector<symbolic::Requirement> Fork::Guarded(const symbolic::Requirement &ne
 
 void RequireForInnerNodes(Inference &op, std::span<const symbolic::Requirement> conditions) {
   for (const auto &[condition, origin] : conditions) {
+    if (FollowsByCases(op.facts(), condition)) continue;
     op.facts().set_origin(origin);
     op.Require(condition, "it cannot run without {}, which cannot hold", condition);
   }

@@ -36,10 +36,10 @@ FuncGraphPtr Subgraph(const NodeView &node, const SubgraphForm &form, const Subg
   return read(form, attribute.bytes);
 }
 
-PrimitivePtr LoopPrimitive(const NodeView &node, size_t state_count) {
+PrimitivePtr LoopPrimitive(const NodeView &node, size_t count, const std::string &counted = "state_count") {
   PrimitivePtr primitive = std::make_shared<ops::PrimitiveC>(fmt::format("onnx.{}", node.op_type));
   primitive->set_written_name(std::string(node.op_type));
-  primitive->set_attr("state_count", MakeValue(static_cast<int64_t>(state_count)));
+  primitive->set_attr(counted, MakeValue(static_cast<int64_t>(count)));
   return primitive;
 }
 
@@ -141,10 +141,21 @@ ControlNode ReadScan(const NodeView &node, std::string_view where, int64_t opset
   return control;
 }
 
+ControlNode ReadSequenceMap(const NodeView &node, int64_t opset, const SubgraphReader &read) {
+  CheckAttributeNames(node, opset, {"body"});
+  if (node.inputs.empty() || node.inputs[0].empty()) throw ValueError("an input is missing: it needs a sequence");
+  const FuncGraphPtr body = Subgraph(node, {"body", node.inputs.size(), node.outputs.size(), true}, read);
+  ControlNode map{.callee = NewValueNode(LoopPrimitive(node, node.inputs.size() - 1, "input_count")),
+                  .leading = {{0}, {.constant = NewValueNode(body)}}};
+  PassInputs(node, 1, map);
+  return map;
+}
+
 }  // namespace
 
 ControlNode ReadControlNode(const NodeView &node, std::string_view where, int64_t opset, const SubgraphReader &read) {
   if (node.op_type == "If") return ReadIf(node, read);
+  if (node.op_type == "SequenceMap") return ReadSequenceMap(node, opset, read);
   return node.op_type == "Loop" ? ReadLoop(node, opset, read) : ReadScan(node, where, opset, read);
 }
 

@@ -37,7 +37,8 @@ struct ControlNode {
 };
 
 inline bool HoldsGraphs(const NodeView &node) {
-  return (node.op_type == "If" || node.op_type == "Loop" || node.op_type == "Scan") && node.in_default_domain();
+  const std::string_view op = node.op_type;
+  return (op == "If" || op == "Loop" || op == "Scan" || op == "SequenceMap") && node.in_default_domain();
 }
 
 /// Throws ValueError if the node does not have the inputs, outputs and attributes of its operator.

@@ -12,7 +12,7 @@ from tests.python.formats.scoring import Run
 
 FILES = corpus.files("cases")
 NAMES = sorted(name.removesuffix(".json") for name in FILES if name.endswith(".json"))
-UNSUPPORTED = {"einsum": "Einsum", "loop": "Loop", "scan": "Scan", "stft": "STFT", "function": "local functions"}
+UNSUPPORTED = {"einsum": "Einsum", "stft": "STFT"}
 
 
 def load(name):

@@ -52,8 +52,8 @@ CALLS = {
         ],
         ("n", 6),
     ),
-    "fewer outputs": (
-        ["y = local.Both(x)", function("Both (a) => (b, c) { b = Transpose(a)  c = Neg(a) }")],
+    "two outputs": (
+        ["y, w = local.Both(x)", function("Both (a) => (b, c) { b = Transpose(a)  c = Neg(a) }")],
         (6, "n"),
     ),
     "overloads": (

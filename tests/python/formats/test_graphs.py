@@ -1,5 +1,7 @@
 """Sub-graphs, and graphs that are long, wide or deep."""
 
+import itertools
+
 import numpy as np
 import onnx
 import pytest
@@ -57,17 +59,58 @@ def test_what_one_branch_needs_is_no_requirement_of_the_model():
 @pytest.mark.parametrize(
     ("then_nodes", "else_nodes", "where"),
     [
-        ("a = MatMul(x, x)", "b = Relu(x)", "a"),
+        ("a = Not(x)", "b = Relu(x)", "a"),
         ("a = Relu(x)", "b = Relu(a)", "b"),
         ("a = Relu(y)", "b = Relu(x)", "y"),
     ],
-    ids=["fault inside", "name of the other branch", "cycle through the branch"],
+    ids=["dtype inside", "name of the other branch", "cycle through the branch"],
 )
 def test_a_fault_in_a_branch_is_reported_once(then_nodes, else_nodes, where):
     model = parse(f"""(float[2, 3] x, bool c) => (y) {{
         y = If <then_branch = yes () => (a) {{ {then_nodes} }}, else_branch = no () => (b) {{ {else_nodes} }}> (c)
     }}""")
     assert diagnostics(model) == [("error", where)]
+
+
+def test_data_may_avoid_one_faulty_branch_but_not_two():
+    text = """(float[n, 3] x, bool c) => (y) {{
+        y = If <then_branch = yes () => (a) {{ a = MatMul(x, x) }}, else_branch = no () => (b) {{ b = {} }}> (c)
+    }}"""
+    model = parse(text.format("Neg(x)"))
+    assert diagnostics(model, n=2) == [("warning", "a")]
+    assert diagnostics(parse(text.format("MatMul(x, x)")), n=2) == [("error", "a"), ("error", "b")]
+    x = np.ones((2, 3), np.float32)
+    executable = primir.compile(model, dims={"n": 2})
+    np.testing.assert_array_equal(executable.run({"x": x, "c": np.array(False)}), run(model, x=x, c=np.array(False)))
+    with pytest.raises(primir.ShapeError, match="If 'y': the condition chooses a branch that cannot run"):
+        executable.run({"x": x, "c": np.array(True)})
+
+
+def chosen_by_size(test, then_nodes, else_nodes):
+    return parse(f"""(float[n] x, float[m] z) => (y) <int64[1] start = {{0}}, int64[1] four = {{4}}> {{
+        size = Shape(x)
+        c = {test}(size, four)
+        y = If <then_branch = yes () => (a) {{ {then_nodes} }}, else_branch = no () => (b) {{ {else_nodes} }}> (c)
+    }}""")
+
+
+@pytest.mark.parametrize(
+    ("test", "then_nodes", "formula"),
+    [
+        ("Greater", "a = Slice(x, start, four)", "min(n, 4)"),
+        ("Less", "a = ConstantOfShape(four)", "max(n, 4)"),
+        ("Equal", "a = ConstantOfShape(four)", "n"),
+    ],
+)
+def test_the_formula_of_a_branch_is_short(test, then_nodes, formula):
+    assert output_shapes(chosen_by_size(test, then_nodes, "b = Neg(x)")) == [(formula,)]
+
+
+def test_what_a_branch_that_sizes_choose_needs_holds_only_there():
+    [needed] = primir.check(chosen_by_size("Greater", "k = MatMul(x, z)  a = Mul(x, k)", "b = Neg(x)")).requires
+    assert needed.where == "k"
+    for n, m in itertools.product(range(7), repeat=2):
+        assert evaluate(needed.condition, {"n": n, "m": m}) == (n <= 4 or n == m)
 
 
 def nested_ifs(depth):

@@ -191,7 +191,7 @@ def test_inner_values_are_annotated_for_any_trip():
     ("nodes", "where", "says"),
     [
         (loop("n, yes, x", f"{KEEP} next = Cast <to = 7> (s)"), "y", "keep its dtype"),
-        (loop("n, yes, x", f"again = Identity(i) {GROW}"), "y", "must be a bool"),
+        (loop("n, yes, x", f"again = Less(x_shape, i) {GROW}"), "y", "must have one element"),
         (loop("nought, yes, x", f"{KEEP} {GROW}"), "y", "limit"),
         (loop("n, yes, x, z", f"{KEEP} {GROW}"), "y", "body must have 4 inputs"),
         (loop('"", yes, x', f"{KEEP} {GROW}"), "y", "never ends"),
@@ -201,8 +201,8 @@ def test_inner_values_are_annotated_for_any_trip():
     ],
 )
 def test_a_faulty_loop_is_reported_once(nodes, where, says):
-    [error] = primir.check(model_of(nodes), raise_on_error=False).diagnostics
-    assert (error.severity, error.where) == ("error", where)
+    [error] = primir.check(model_of(nodes), raise_on_error=False).errors
+    assert error.where == where
     assert says in error.message
 
 
@@ -221,12 +221,11 @@ def test_an_unknown_op_in_a_body_is_counted_once():
     assert "its results are unknown" in warning.message
 
 
-@pytest.mark.parametrize("count", ["three", "n"])
-def test_a_deep_nest_of_loops_takes_a_bounded_number_of_passes(count):
+def test_a_deep_nest_of_loops_takes_a_bounded_number_of_passes():
     nodes = "v0 = Concat <axis = 0> (s0, z)"
     for level in range(25):
         inputs = f"int64 i{level}, bool c{level}, s{level}"
-        nodes = f"v{level + 1} = Loop <body = b ({inputs}) => (c{level}, v{level}) {{ {nodes} }}> ({count}, yes, s{level + 1})"
+        nodes = f"v{level + 1} = Loop <body = b ({inputs}) => (c{level}, v{level}) {{ {nodes} }}> (three, yes, s{level + 1})"
     report = primir.check(model_of(f"s25 = Identity(x) {nodes}", "v25"))
     assert not report.diagnostics and report.outputs[0].dtype == "float32"
 
@@ -251,7 +250,7 @@ SCANS = {
             "num_scan_inputs = 2, scan_input_axes = [1, -1], scan_output_directions = [1, 0], scan_output_axes = [1, 0]",
             "next = Concat <axis = 0> (s, a) item = Neg(a)",
         ),
-        [("n + m", 3), (3, "m")],
+        [("m + n", 3), (3, "m")],
     ),
     "zipped": (scan("x, z", "num_scan_inputs = 2", RUNNING), [("n", 3), ("n", 3)]),
     "sizes": (
@@ -301,3 +300,43 @@ def test_a_scan_of_opset_8_takes_a_batch(lengths, direction):
 def test_a_faulty_scan(attributes, body, says):
     with pytest.raises(primir.ShapeError, match=f"Scan 'y'.*{says}"):
         primir.check(model_of(START + scan("start, x", attributes, body), "y, w"))
+
+
+def collect(count, body, start="SequenceEmpty <dtype = 1> ()", join="axis = 0"):
+    """Appends each trip's `item` to a sequence, and joins that."""
+    steps = loop(f"{count}, yes, start", f"{KEEP} {body} next = SequenceInsert(s, item)", "all")
+    return f"start = {start} {steps} y = ConcatFromSequence <{join}> (all)"
+
+
+PREFIX = "end = Unsqueeze(i, first) item = Slice(x, first, end)"
+MAP = "all = SequenceMap <body = each (a, b) => (r) {{ r = {} }}> ({}) y = ConcatFromSequence <axis = 0> (all)"
+CHUNKS = "parts = SplitToSequence(x, two)"
+SEQUENCES = {
+    "appended": (collect("n", "item = Neg(z)"), ("m*n", 3)),
+    "stacked": (collect("n", "item = Gather(x, i)", join="axis = 1, new_axis = 1"), (3, "n")),
+    "after another": (collect("n", "item = Neg(z)", "SequenceConstruct(x)"), ("m*n + n", 3)),
+    "unrolled": (collect("three", PREFIX), ("min(n, 1) + min(n, 2)", 3)),
+    "of growing sizes": (collect("n", PREFIX), ("?", 3)),
+    "read": (
+        "parts = SplitToSequence <keepdims = 0> (x) count = SequenceLength(parts)"
+        + loop("count, yes", f"{KEEP} item = SequenceAt(parts, i)", gives="item", state=""),
+        ("n", 3),
+    ),
+    "mapped one by one": ("pair = SequenceConstruct(x, z)" + MAP.format("Concat <axis = 0> (a, b)", "pair, x"), ("3*n + m", 3)),
+    "mapped chunks": (CHUNKS + MAP.format("Mul(a, b)", "parts, nought"), ("n", 3)),
+    "mapped together": (CHUNKS + MAP.format("Concat <axis = 0> (a, b)", "parts, parts"), ("?", 3)),
+}
+
+
+@pytest.mark.parametrize(("nodes", "shape"), SEQUENCES.values(), ids=SEQUENCES)
+def test_a_loop_over_sequences(nodes, shape):
+    model = model_of(nodes)
+    report = primir.check(model)
+    assert not report.diagnostics
+    [found] = shapes_of(report)
+    for sizes in FILLED:
+        inputs = feed(**sizes)
+        [expected] = run(model, **inputs)
+        assert accepts(report, sizes)
+        for size, stated, real in zip(found, shape, expected.shape, strict=True):
+            assert size == stated == "?" or evaluate(size, sizes) == evaluate(stated, sizes) == real

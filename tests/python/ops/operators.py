@@ -8,14 +8,14 @@ import onnx.defs
 FIRST_OPSET = 7
 LAST_OPSET = onnx.defs.onnx_opset_version()
 TABLE = tomllib.loads((Path(__file__).parents[3] / "mindspore/formats/onnx/operators.toml").read_text())
-SUPPORTED = {*TABLE, "Constant", "If"}
+SUPPORTED = {*TABLE, "Constant", "If", "Loop", "Scan", "SequenceMap"}
 OF_CONTAINERS_AND_TEXT = {
     name
     for family in ("container", "text")
     for name in tomllib.loads(
         (Path(__file__).parents[3] / f"mindspore/core/ops/declarations/{family}.toml").read_text()
     )["onnx"]
-}
+} | {"SequenceMap"}
 """Their values are not all numeric tensors, so their samples and their checks of schemas are in `containers/`."""
 
 SCHEMAS = sorted(

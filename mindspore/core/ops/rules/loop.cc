@@ -1,6 +1,6 @@
 // Rules of ONNX's loops.
 
-#include "abstract/contents.h"
+#include "abstract/containers.h"
 #include "ops/loop_analysis.h"
 #include "ops/rules/common.h"
 #include "ops/scan_layout.h"
@@ -9,6 +9,7 @@ namespace mindspore::ops {
 namespace {
 
 using abstract::AbstractTensor;
+using Sequence = abstract::AbstractTensorSequence;
 
 AbstractBasePtr ScalarOf(TypeId dtype, std::optional<Dim> value) {
   return std::make_shared<AbstractTensor>(dtype, abstract::Shape(), value ? std::optional(Contents{Element{*value}}) : std::nullopt);
@@ -111,6 +112,69 @@ Dim ScanLength(Inference &op, const AbstractBasePtrList &inputs, std::span<const
   return length ? op.Simplify(*length) : op.Fresh();
 }
 
+/// The sequences that a SequenceMap walks along.
+class MappedSequences {
+ public:
+  MappedSequences(Inference &op, AbstractBasePtrList inputs) : op_(op), inputs_(std::move(inputs)) {
+    if (!inputs_[0]->isa<Sequence>() && !abstract::IsUnknown(*inputs_[0])) {
+      throw TypeError(fmt::format("sequence must be a sequence of tensors, but is {}", *inputs_[0]));
+    }
+    for (size_t i = 0; i < op.size(); ++i) op.Operand(i)->MapDims([this](Dim dim) { return outside_.emplace_back(dim); });
+  }
+
+  Dim Length() const {
+    std::optional<Dim> length;
+    for (const AbstractBasePtr &input : inputs_) {
+      if (!input->isa<Sequence>()) continue;
+      const Dim own = input->as<Sequence>()->length();
+      length = length ? op_.Unify(*length, own, "the sequences must have one length, but have {} and {}", *length, own) : own;
+    }
+    return length ? op_.Simplify(*length) : op_.Fresh();
+  }
+
+  AbstractBasePtrList ItemsAt(std::optional<Dim> position) {
+    AbstractBasePtrList items = inputs_;
+    for (AbstractBasePtr &item : items) {
+      if (const auto *sequence = item->as<Sequence>()) item = ItemAt(*sequence, position);
+    }
+    return items;
+  }
+
+  /// A sequence of tensors that are each like `item`, which the body gives for any position.
+  AbstractBasePtr Of(const AbstractTensor &item, Dim length) const {
+    Sequence::Axes axes = Sequence::AxesLike(item);
+    for (size_t i = 0; axes && i < axes->size(); ++i) {
+      const Dim size = item.dims()[i];
+      if (!size.depends_on_data() || std::ranges::find(outside_, size) != outside_.end()) continue;
+      const auto source = std::ranges::find(ragged_, size, &RaggedAxis::first);
+      (*axes)[i] = source != ragged_.end() ? source->second : Sequence::Axis();
+    }
+    return std::make_shared<Sequence>(item.dtype(), length, std::move(axes));
+  }
+
+ private:
+  /// The symbol that stands for the size of one tensor along an axis on which they differ.
+  using RaggedAxis = std::pair<Dim, Sequence::Axis>;
+
+  AbstractBasePtr ItemAt(const Sequence &sequence, std::optional<Dim> position) {
+    if (const AbstractBasePtrList *items = sequence.items();
+        items != nullptr && position && position->is_static() && position->value() < std::ssize(*items)) {
+      return (*items)[position->value()];
+    }
+    const abstract::AbstractTensorPtr item = sequence.AnyItem([this] { return op_.Fresh(); });
+    const Sequence::Axes axes = sequence.axes();
+    for (size_t i = 0; axes && i < axes->size(); ++i) {
+      if (!(*axes)[i].size) ragged_.emplace_back(item->dims()[i], (*axes)[i]);
+    }
+    return item;
+  }
+
+  Inference &op_;
+  AbstractBasePtrList inputs_;
+  DimVector outside_;
+  std::vector<RaggedAxis> ragged_;
+};
+
 }  // namespace
 
 void InferLoop(Inference &op) {
@@ -157,6 +221,31 @@ void InferScan(Inference &op) {
   const std::optional<LoopOutcome> outcome = AnalyzeLoop(op, loop);
   if (!outcome) return op.SetResult(AbstractTensor::Unknown());
   SetResults(op, *outcome, length, ScanAxes(op.op(), "output", outcome->items.size()));
+}
+
+void InferSequenceMap(Inference &op) {
+  AbstractBasePtrList outside = OperandsFrom(op, 2);
+  AbstractBasePtrList inputs = {op.Operand(0)};
+  Extend(inputs, Take(op, outside, "input_count"));
+  MappedSequences sequences(op, std::move(inputs));
+  const Dim length = sequences.Length();
+  CountedLoop loop{.body = GraphOperand(op, 1), .limit = length, .stacks_items = false};
+  loop.arguments = [&](std::optional<Dim> count, const AbstractBasePtrList & /*state*/) {
+    AbstractBasePtrList arguments = sequences.ItemsAt(count);
+    Extend(arguments, outside);
+    return arguments;
+  };
+  const std::optional<LoopOutcome> outcome = AnalyzeLoop(op, loop);
+  if (!outcome) return op.SetResult(AbstractTensor::Unknown());
+
+  AbstractBasePtrList results(outcome->items.size());
+  for (size_t i = 0; i < results.size(); ++i) {
+    const AbstractTensor &item = TensorOf(outcome->items[i], "a result of body");
+    AbstractBasePtrList each(outcome->unrolled.size());
+    std::ranges::transform(outcome->unrolled, each.begin(), [i](const AbstractBasePtrList &trip) { return trip[i]; });
+    results[i] = each.empty() ? sequences.Of(item, length) : std::make_shared<Sequence>(item.dtype(), std::move(each));
+  }
+  op.SetResult(std::make_shared<abstract::AbstractTuple>(std::move(results)));
 }
 
 }  // namespace mindspore::ops

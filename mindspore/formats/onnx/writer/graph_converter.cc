@@ -80,6 +80,8 @@ class GraphConverter {
        [](GraphConverter &self, const CNode &node, const Refs &operands) { return self.While(node, operands); }},
       {"onnx.Loop",
        [](GraphConverter &self, const CNode &node, const Refs &operands) { return self.Loop(node, operands); }},
+      {"onnx.SequenceMap",
+       [](GraphConverter &, const CNode &, const Refs &) -> Ref { throw ValueError("primir cannot write sequences"); }},
       {"onnx.Scan",
        [](GraphConverter &self, const CNode &node, const Refs &operands) { return self.Scan(node, operands); }},
     };
