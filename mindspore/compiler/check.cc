@@ -57,7 +57,7 @@ class Checker final : public ops::SubgraphInferrer {
     for (const auto &[name, unknown] : unknown_ops_) {
       report_.diagnostics[unknown.diagnostic].message +=
         unknown.nodes.size() == 1 ? "its results are unknown"
-                           : fmt::format("the results of {} nodes are unknown", unknown.nodes.size());
+                                  : fmt::format("the results of {} nodes are unknown", unknown.nodes.size());
     }
     report_.context = scope_.context;
     return std::move(report_);

@@ -143,7 +143,8 @@ class Scheduler {
     for (size_t i = 2; i < (node.IsApply(prim::kPrimIf) ? 4 : 3); ++i) {
       const compiler::SubgraphConditions &demands = compiler::ConditionsOf(node, i);
       const FuncGraph &graph = *GetValueNode<FuncGraphPtr>(node.input(i));
-      step.branches.push_back(demands.can_run() ? std::make_unique<Program>(graph, inner, demands.conditions()) : nullptr);
+      step.branches.push_back(demands.can_run() ? std::make_unique<Program>(graph, inner, demands.conditions())
+                                                : nullptr);
     }
     if (compiler::IsLoop(node)) {
       step.loop.op = kernels::Bind(*node.primitive());

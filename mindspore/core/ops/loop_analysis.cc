@@ -71,7 +71,8 @@ class Analysis {
   std::optional<Trip> Pass(Dim count, const AbstractBasePtrList &state, Facts &facts) {
     graphs_.Forget(start_);
     ++graphs_.effort.passes;
-    const std::optional<AbstractBasePtr> result = graphs_.InferCall(loop_.body, loop_.arguments(count, state), facts, false);
+    const std::optional<AbstractBasePtr> result =
+      graphs_.InferCall(loop_.body, loop_.arguments(count, state), facts, false);
     if (!result) return std::nullopt;
     Trip trip = Unpacked(**result);
     for (size_t i = 0; loop_.keeps_shapes && i < state.size(); ++i) {
@@ -128,8 +129,9 @@ class Analysis {
   }
 
   LoopOutcome Skipped() {
- op_.Check(loop_.body->get_return() != nullptr, "body has no output");
- return {0, loop_.state, Unpacked(*loop_.body->get_return()->abstract()).items}; }
+    op_.Check(loop_.body->get_return() != nullptr, "body has no output");
+    return {0, loop_.state, Unpacked(*loop_.body->get_return()->abstract()).items};
+  }
 
   /// A faulty body only limits the sizes, unless avoiding it would take an empty input.
   std::optional<LoopOutcome> Avoided(Fork &entry) {

@@ -10,8 +10,8 @@ std::vector<ScanAxis> ScanAxes(const BoundOp &scan, std::string_view role, size_
     const std::span<const int64_t> given = scan.HasAttr(name) ? scan.IntsAttr(name) : std::span<const int64_t>();
     if (given.empty()) return IntVector(count, 0);
     if (given.size() == count) return IntVector(given.begin(), given.end());
-    throw ValueError(fmt::format("the attribute {} is {}, but must have one entry for each of {}", name, ListText(given),
-                                 Counted(count, fmt::format("scan {}", role))));
+    throw ValueError(fmt::format("the attribute {} is {}, but must have one entry for each of {}", name,
+                                 ListText(given), Counted(count, fmt::format("scan {}", role))));
   };
   const IntVector axes = list("axes");
   const IntVector directions = list("directions");

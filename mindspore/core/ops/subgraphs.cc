@@ -107,7 +107,8 @@ std::vector<symbolic::Requirement> Fork::Guarded(const symbolic::Requirement &ne
   if (!by_sizes() || !std::ranges::all_of(needed.condition.alternatives, is_defined)) return {};
   std::vector<symbolic::Requirement> guarded;
   guarded.reserve(ConditionsOf(!side).size());
-  for (const Condition &elsewhere : ConditionsOf(!side)) guarded.push_back({elsewhere || needed.condition, needed.origin});
+  for (const Condition &elsewhere : ConditionsOf(!side))
+    guarded.push_back({elsewhere || needed.condition, needed.origin});
   return guarded;
 }
 

@@ -50,7 +50,8 @@ std::optional<Dim> LeadingTruths(Dim truth, Dim counter, const Facts &facts) {
     if (!slope || !slope->is_static() || *slope == 0) continue;
     const Dim sign = slope->value() < 0 ? 1 : -1;
     for (const int64_t margin : {1, 0, 2, -1}) {
-      if (Implies(facts, Ge(gap * sign, margin), Ge(truth, 1)) && Implies(facts, Lt(gap * sign, margin), Le(truth, 0))) {
+      if (Implies(facts, Ge(gap * sign, margin), Ge(truth, 1)) &&
+          Implies(facts, Lt(gap * sign, margin), Le(truth, 0))) {
         return FloorDiv(start * sign - margin, -*slope * sign) + 1;
       }
     }

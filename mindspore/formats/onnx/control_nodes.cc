@@ -83,10 +83,12 @@ ControlNode ReadLoop(const NodeView &node, int64_t opset, const SubgraphReader &
 }
 
 /// A scan over the batch axis of all `count` inputs, whose body is `scan` of one sequence.
-ControlNode OverBatch(const NodeView &node, std::string_view where, const PrimitivePtr &scan, const FuncGraphPtr &body, size_t count) {
+ControlNode OverBatch(const NodeView &node, std::string_view where, const PrimitivePtr &scan, const FuncGraphPtr &body,
+                      size_t count) {
   const bool has_lengths = !node.inputs[0].empty();
   const auto one = std::make_shared<FuncGraph>("batch");
-  AnfNodePtrList operands = {has_lengths ? AnfNodePtr(one->add_parameter()) : OperatorMapper::Constant(kNone), NewValueNode(body)};
+  AnfNodePtrList operands = {has_lengths ? AnfNodePtr(one->add_parameter()) : OperatorMapper::Constant(kNone),
+                             NewValueNode(body)};
   operands.reserve(2 + body->parameters().size());
   for (const AnfNodePtr &input : body->get_inputs()) {
     const ParameterPtr parameter = one->add_parameter();

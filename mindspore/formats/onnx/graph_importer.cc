@@ -48,10 +48,12 @@ void GraphImporter::ImportBody(bool gives_tuple) {
     if (!value) shared_.Fault("output", Qualified(output.name()), "nothing defines it");
     results.push_back(value ? out_.values[*value].node : shared_.unknown);
   }
-  out_.graph->set_output(results.size() == 1 && !gives_tuple ? results[0] : out_.graph->NewCNode(prim::kPrimMakeTuple, results));
+  out_.graph->set_output(results.size() == 1 && !gives_tuple ? results[0]
+                                                             : out_.graph->NewCNode(prim::kPrimMakeTuple, results));
 }
 
-GraphImporter::ValueId GraphImporter::Define(ImportedGraph::Value value, std::string_view what, std::string_view where) {
+GraphImporter::ValueId GraphImporter::Define(ImportedGraph::Value value, std::string_view what,
+                                             std::string_view where) {
   const auto id = static_cast<ValueId>(out_.values.size());
   if (!out_.by_name.try_emplace(value.name, id).second) {
     shared_.Fault(what, where, fmt::format("the name '{}' is defined twice", Escaped(value.name)));

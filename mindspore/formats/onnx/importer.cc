@@ -55,7 +55,8 @@ void GraphImporter::DefineInitializers() {
   }
 }
 
-std::vector<proto::ValueInfo> GraphImporter::DefineInputs(const LoadOptions &options, const std::vector<std::string> &reserved) {
+std::vector<proto::ValueInfo> GraphImporter::DefineInputs(const LoadOptions &options,
+                                                          const std::vector<std::string> &reserved) {
   std::vector<proto::ValueInfo> declared;
   absl::flat_hash_set<std::string_view> with_default;
   for (const std::string_view bytes : view_.inputs) {

@@ -106,7 +106,11 @@ def test_a_function_states_the_types_on_which_its_calls_agree():
 
 
 def test_faults_and_requirements_name_the_call_and_the_inner_node():
-    model = model_of("y = local.Outer(x)", function("Outer (a) => (b) { b = local.Square(a) }"), function("Square (c) => (d) { d = MatMul(c, c) }"))
+    model = model_of(
+        "y = local.Outer(x)",
+        function("Outer (a) => (b) { b = local.Square(a) }"),
+        function("Square (c) => (d) { d = MatMul(c, c) }"),
+    )
     [needed] = primir.check(model).requires
     assert (needed.condition, needed.op, needed.where) == ("n == 6", "MatMul", "y/Outer/b/Square/d")
     assert diagnostics(model, n=5) == [("error", "y/Outer/b/Square/d")]
@@ -122,7 +126,11 @@ def test_faults_and_requirements_name_the_call_and_the_inner_node():
         (["y = local.F(x)", function("F (a) => (b) { c = Neg(a) }")], "y/F/b", "nothing defines it"),
         (["y = local.Join(x)", JOIN, function("Join (a) => (b) { b = Neg(a) }")], "y", "twice"),
         (
-            ["y = local.F(x)", function("F (a) => (b) { b = local.G(a) }"), function("G (a) => (b) { b = local.F(a) }")],
+            [
+                "y = local.F(x)",
+                function("F (a) => (b) { b = local.G(a) }"),
+                function("G (a) => (b) { b = local.F(a) }"),
+            ],
             "y",
             "F calls G calls F",
         ),

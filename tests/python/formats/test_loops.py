@@ -149,7 +149,10 @@ LOOPS = {
 @pytest.mark.parametrize(("nodes", "shapes"), LOOPS.values(), ids=LOOPS)
 def test_a_loop(nodes, shapes, tmp_path):
     found = shapes_of(compare(model_of(nodes), tmp_path))
-    spread = [None if shape is None else [size if size == "?" else evaluate(size, {"n": 11, "m": 7}) for size in shape] for shape in found + shapes]
+    spread = [
+        None if shape is None else [size if size == "?" else evaluate(size, {"n": 11, "m": 7}) for size in shape]
+        for shape in found + shapes
+    ]
     assert spread[: len(found)] == spread[len(found) :], found
 
 
@@ -240,8 +243,7 @@ FILLED = [sizes for sizes in SIZES if sizes["n"] and sizes["m"]]
 SCANS = {
     "plain": (START + scan("start, x", "num_scan_inputs = 1", RUNNING), [(3,), ("n", 3)]),
     "backwards": (
-        START
-        + scan("start, x", "num_scan_inputs = 1, scan_input_directions = [1], scan_output_axes = [-1]", RUNNING),
+        START + scan("start, x", "num_scan_inputs = 1, scan_input_directions = [1], scan_output_axes = [-1]", RUNNING),
         [(3,), (3, "n")],
     ),
     "columns": (
@@ -277,7 +279,13 @@ def test_a_scan_of_nothing_keeps_its_state(dims):
 @pytest.mark.parametrize("lengths", ['""', "lengths"])
 @pytest.mark.parametrize("direction", [0, 1])
 def test_a_scan_of_opset_8_takes_a_batch(lengths, direction):
-    nodes = scan(f"{lengths}, start, x", f"num_scan_inputs = 1, directions = [{direction}]", "next = Add(s, a) item = Mul(next, k)", inputs="float[2] s, float[2] a", gives="float[2] next, float[2] item")
+    nodes = scan(
+        f"{lengths}, start, x",
+        f"num_scan_inputs = 1, directions = [{direction}]",
+        "next = Add(s, a) item = Mul(next, k)",
+        inputs="float[2] s, float[2] a",
+        gives="float[2] next, float[2] item",
+    )
     model = parse(f"(float[b, 2] start, float[b, t, 2] x, int64[b] lengths, float k) => (y, w) {{ {nodes} }}", 8)
     assert output_shapes(model) == [("b", 2), ("b", "t", 2)]
     values = np.random.default_rng(0).normal(size=(3, 5, 2)).astype(np.float32)
@@ -322,7 +330,10 @@ SEQUENCES = {
         + loop("count, yes", f"{KEEP} item = SequenceAt(parts, i)", gives="item", state=""),
         ("n", 3),
     ),
-    "mapped one by one": ("pair = SequenceConstruct(x, z)" + MAP.format("Concat <axis = 0> (a, b)", "pair, x"), ("3*n + m", 3)),
+    "mapped one by one": (
+        "pair = SequenceConstruct(x, z)" + MAP.format("Concat <axis = 0> (a, b)", "pair, x"),
+        ("3*n + m", 3),
+    ),
     "mapped chunks": (CHUNKS + MAP.format("Mul(a, b)", "parts, nought"), ("n", 3)),
     "mapped together": (CHUNKS + MAP.format("Concat <axis = 0> (a, b)", "parts, parts"), ("?", 3)),
 }

@@ -12,7 +12,8 @@ using abstract::AbstractTensor;
 using Sequence = abstract::AbstractTensorSequence;
 
 AbstractBasePtr ScalarOf(TypeId dtype, std::optional<Dim> value) {
-  return std::make_shared<AbstractTensor>(dtype, abstract::Shape(), value ? std::optional(Contents{Element{*value}}) : std::nullopt);
+  return std::make_shared<AbstractTensor>(dtype, abstract::Shape(),
+                                          value ? std::optional(Contents{Element{*value}}) : std::nullopt);
 }
 
 const AbstractTensor &TensorOf(const AbstractBasePtr &value, std::string_view what) {
@@ -56,7 +57,8 @@ std::optional<Contents> StackedContents(const LoopOutcome &outcome, size_t i, si
   const size_t run = Product(first.dims().subspan(axis)).value();
   Contents stacked(trips * first.contents()->size());
   for (size_t trip = 0; trip < trips; ++trip) {
-    const Contents *item = TensorOf(outcome.unrolled[backwards ? trips - 1 - trip : trip][i], "a scan output").contents();
+    const Contents *item =
+      TensorOf(outcome.unrolled[backwards ? trips - 1 - trip : trip][i], "a scan output").contents();
     if (item == nullptr) return std::nullopt;
     for (size_t k = 0; k < item->size(); ++k) stacked[(k / run * trips + trip) * run + k % run] = (*item)[k];
   }
@@ -119,7 +121,8 @@ class MappedSequences {
     if (!inputs_[0]->isa<Sequence>() && !abstract::IsUnknown(*inputs_[0])) {
       throw TypeError(fmt::format("sequence must be a sequence of tensors, but is {}", *inputs_[0]));
     }
-    for (size_t i = 0; i < op.size(); ++i) op.Operand(i)->MapDims([this](Dim dim) { return outside_.emplace_back(dim); });
+    for (size_t i = 0; i < op.size(); ++i)
+      op.Operand(i)->MapDims([this](Dim dim) { return outside_.emplace_back(dim); });
   }
 
   Dim Length() const {
@@ -127,7 +130,8 @@ class MappedSequences {
     for (const AbstractBasePtr &input : inputs_) {
       if (!input->isa<Sequence>()) continue;
       const Dim own = input->as<Sequence>()->length();
-      length = length ? op_.Unify(*length, own, "the sequences must have one length, but have {} and {}", *length, own) : own;
+      length =
+        length ? op_.Unify(*length, own, "the sequences must have one length, but have {} and {}", *length, own) : own;
     }
     return length ? op_.Simplify(*length) : op_.Fresh();
   }
@@ -179,12 +183,12 @@ class MappedSequences {
 
 void InferLoop(Inference &op) {
   AbstractBasePtrList outside = OperandsFrom(op, 3);
-  CountedLoop loop{.body = GraphOperand(op, 1),
-                   .limit = TripLimit(op),
-                   .may_start = op.Has(2) ? TruthOperand(op, 2) : 1,
-                   .stop = op.Has(2) || !op.Has(0) ? CountedLoop::Stop::kOnCondition
-                                                   : CountedLoop::Stop::kPerhapsOnCondition,
-                   .state = Take(op, outside, "state_count")};
+  CountedLoop loop{
+    .body = GraphOperand(op, 1),
+    .limit = TripLimit(op),
+    .may_start = op.Has(2) ? TruthOperand(op, 2) : 1,
+    .stop = op.Has(2) || !op.Has(0) ? CountedLoop::Stop::kOnCondition : CountedLoop::Stop::kPerhapsOnCondition,
+    .state = Take(op, outside, "state_count")};
   loop.arguments = [&](std::optional<Dim> count, const AbstractBasePtrList &state) {
     AbstractBasePtrList arguments = {ScalarOf(kNumberTypeInt64, count), ScalarOf(kNumberTypeBool, Dim(1))};
     Extend(arguments, state);
@@ -212,8 +216,9 @@ void InferScan(Inference &op) {
   loop.arguments = [&](std::optional<Dim> count, const AbstractBasePtrList &state) {
     AbstractBasePtrList arguments = state;
     for (size_t i = 0; i < inputs.size(); ++i) {
-      arguments.push_back(SliceOf(op, *inputs[i]->as<AbstractTensor>(), walks[i],
-                                  count && count->is_static() && !op.Has(0) ? std::optional(count->value()) : std::nullopt));
+      arguments.push_back(
+        SliceOf(op, *inputs[i]->as<AbstractTensor>(), walks[i],
+                count && count->is_static() && !op.Has(0) ? std::optional(count->value()) : std::nullopt));
     }
     Extend(arguments, outside);
     return arguments;

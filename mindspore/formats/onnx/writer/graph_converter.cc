@@ -22,7 +22,9 @@ class Refusal : public ValueError {
 
 AbstractBasePtr ScalarType(TypeId dtype) { return std::make_shared<AbstractTensor>(dtype, abstract::Shape()); }
 
-size_t CountAttr(const CNode &node, const std::string &name) { return GetValue<size_t>(node.primitive()->GetAttr(name)); }
+size_t CountAttr(const CNode &node, const std::string &name) {
+  return GetValue<size_t>(node.primitive()->GetAttr(name));
+}
 
 /// A traced program's assignments are gathered at its end, so their weights say more than their places.
 std::string PlaceOf(const CNode &node) {
