@@ -228,7 +228,8 @@ def test_a_deep_nest_of_loops_takes_a_bounded_number_of_passes():
     nodes = "v0 = Concat <axis = 0> (s0, z)"
     for level in range(25):
         inputs = f"int64 i{level}, bool c{level}, s{level}"
-        nodes = f"v{level + 1} = Loop <body = b ({inputs}) => (c{level}, v{level}) {{ {nodes} }}> (three, yes, s{level + 1})"
+        body = f"b ({inputs}) => (c{level}, v{level}) {{ {nodes} }}"
+        nodes = f"v{level + 1} = Loop <body = {body}> (three, yes, s{level + 1})"
     report = primir.check(model_of(f"s25 = Identity(x) {nodes}", "v25"))
     assert not report.diagnostics and report.outputs[0].dtype == "float32"
 
@@ -249,7 +250,8 @@ SCANS = {
     "columns": (
         scan(
             "x, z",
-            "num_scan_inputs = 2, scan_input_axes = [1, -1], scan_output_directions = [1, 0], scan_output_axes = [1, 0]",
+            "num_scan_inputs = 2, scan_input_axes = [1, -1],"
+            "scan_output_directions = [1, 0], scan_output_axes = [1, 0]",
             "next = Concat <axis = 0> (s, a) item = Neg(a)",
         ),
         [("m + n", 3), (3, "m")],
