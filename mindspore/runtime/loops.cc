@@ -1,7 +1,9 @@
 #include "runtime/loops.h"
 
+#include "abstract/containers.h"
 #include "kernels/copy.h"
 #include "ops/scan_layout.h"
+#include "runtime/containers.h"
 #include "runtime/program.h"
 #include "utils/text.h"
 
@@ -35,8 +37,8 @@ size_t CheckedAxis(int64_t axis, size_t rank) {
 
 class LoopRun {
  public:
-  LoopRun(const Step &step, const symbolic::Bindings &sizes)
-      : step_(step), op_(*step.loop.op), sizes_(sizes), state_count_(op_.Attr<int64_t>("state_count")) {
+  LoopRun(const Step &step, const symbolic::Bindings &sizes, kernels::MemoryManager &memory)
+      : step_(step), op_(*step.loop.op), sizes_(sizes), memory_(memory), state_count_(op_.HasAttr("state_count") ? op_.Attr<int64_t>("state_count") : 0) {
     auto input = step.inputs.begin();
     if (step.loop.has_limit) {
       const Array &limit = (*input++)->array;
@@ -97,6 +99,29 @@ class LoopRun {
     return Results(0, ops::ScanAxes(op_, "output", items_.size()), length);
   }
 
+  Arrays SequenceMap() && {
+    const Arrays inputs(arguments_.begin(), arguments_.begin() + 1 + op_.Attr<int64_t>("input_count"));
+    const Sequence *first = Sequence::Of(inputs[0]);
+    if (first == nullptr) throw TypeError("it needs a sequence, but gets " + ValueText(inputs[0]));
+    for (const Array &input : inputs) {
+      const Sequence *other = Sequence::Of(input);
+      if (other == nullptr || other->length() == first->length()) continue;
+      throw ValueError(
+        fmt::format("the sequences must have one length, but have {} and {}", first->length(), other->length()));
+    }
+    while (trips_ < first->length()) {
+      for (size_t i = 0; i < inputs.size(); ++i) {
+        if (const Sequence *sequence = Sequence::Of(inputs[i])) arguments_[i] = sequence->tensors()[trips_];
+      }
+      Arrays results = Trip();
+      Keep(results, 0);
+    }
+    Arrays results;
+    results.reserve(items_.size());
+    for (Arrays &tensors : items_) results.push_back(Sequence(std::move(tensors)).Handle());
+    return results;
+  }
+
  private:
   Arrays Trip() {
     if (step_.branches[0] == nullptr) throw ValueError("its body cannot run for these sizes");
@@ -112,7 +137,13 @@ class LoopRun {
 
   Arrays Results(int64_t first, std::span<const ops::ScanAxis> walks, int64_t length) {
     Arrays results(arguments_.begin() + first, arguments_.begin() + first + state_count_);
-    if (trips_ == 0) std::ranges::transform(results, results.begin(), kernels::Duplicate);
+    for (size_t i = 0; trips_ == 0 && i < results.size(); ++i) {
+      const AbstractBasePtr &container = step_.outputs[i]->container;
+      if (IsEmptyOptional(results[i]) && (container == nullptr || !container->isa<abstract::AbstractOptional>())) {
+        throw ValueError("it makes no trip, so its state stays an empty optional");
+      }
+      results[i] = Retained(results[i], memory_);
+    }
     results.reserve(step_.outputs.size());
     for (size_t i = 0; i < items_.size(); ++i) {
       results.push_back(Stacked(items_[i], walks[i], length, *step_.outputs[state_count_ + i]->type));
@@ -156,6 +187,7 @@ class LoopRun {
   const Step &step_;
   const ops::BoundOp &op_;
   const symbolic::Bindings &sizes_;
+  kernels::MemoryManager &memory_;
   const int64_t state_count_;
   std::optional<int64_t> limit_;
   bool again_ = true;
@@ -173,10 +205,12 @@ bool Holds(const Array &condition) {
   return *condition.data<uint8_t>() != 0;
 }
 
-Arrays RunLoop(const Step &step, const symbolic::Bindings &sizes) {
+Arrays RunLoop(const Step &step, const symbolic::Bindings &sizes, kernels::MemoryManager &memory) {
   const std::string &name = step.loop.op->def().name;
-  LoopRun run(step, sizes);
-  return name == "While" ? std::move(run).While() : name == "onnx.Loop" ? std::move(run).Loop() : std::move(run).Scan();
+  LoopRun run(step, sizes, memory);
+  if (name == "While") return std::move(run).While();
+  if (name == "onnx.Loop") return std::move(run).Loop();
+  return name == "onnx.Scan" ? std::move(run).Scan() : std::move(run).SequenceMap();
 }
 
 }  // namespace mindspore::runtime

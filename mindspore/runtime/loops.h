@@ -10,6 +10,6 @@ namespace mindspore::runtime {
 bool Holds(const kernels::Array &condition);
 
 /// Gives the results of a loop's step, each in storage of its own.
-std::vector<kernels::Array> RunLoop(const Step &step, const symbolic::Bindings &sizes);
+std::vector<kernels::Array> RunLoop(const Step &step, const symbolic::Bindings &sizes, kernels::MemoryManager &memory);
 
 }  // namespace mindspore::runtime

@@ -2,7 +2,9 @@
 
 #include <absl/cleanup/cleanup.h>
 
+#include "abstract/containers.h"
 #include "compiler/formula_constant.h"
+#include "runtime/containers.h"
 #include "runtime/loops.h"
 #include "runtime/signature.h"
 #include "utils/text.h"
@@ -41,7 +43,7 @@ std::vector<Array> Program::Run(std::span<const Array> arguments, const symbolic
   };
   for (size_t i = 0; i < arguments.size(); ++i) {
     Array &input = schedule_.inputs[i]->array;
-    if (options_.in_branch) {
+    if (options_.in_branch || schedule_.inputs[i]->container != nullptr) {
       input = arguments[i];
     } else {
       if (!schedule_.inputs[i]->planned) input.Resize(arguments[i].shape());
@@ -125,6 +127,9 @@ void Program::Execute(Step &step) {
       if (output->home == Home::kHeap) memory.allocate_memory(output->array);
     }
     step.kernel->execute();
+  } else if (step.container_op != nullptr) {
+    step.outputs[0]->array = step.container_op(step.call);
+    VerifyShape(*step.outputs[0]);
   } else if (step.is_view()) {
     step.outputs[0]->array.Alias(step.inputs[0]->array);
   } else {
@@ -135,7 +140,7 @@ void Program::Execute(Step &step) {
 }
 
 void Program::ControlFlow(const Step &step) {
-  std::vector<Array> results = step.loop.op != nullptr ? RunLoop(step, sizes_) : RunBranch(step, sizes_);
+  std::vector<Array> results = step.loop.op != nullptr ? RunLoop(step, sizes_, options_.environment->memory()) : RunBranch(step, sizes_);
   for (size_t i = 0; i < results.size(); ++i) {
     step.outputs[i]->array = std::move(results[i]);
     VerifyShape(*step.outputs[i]);
@@ -144,6 +149,12 @@ void Program::ControlFlow(const Step &step) {
 
 void Program::VerifyShape(const Slot &slot) {
   const auto agrees = [this](Dim dim, int64_t size) { return dim.depends_on_data() || ValueOf(dim) == size; };
+  if (const auto *sequence = slot.container ? slot.container->as<abstract::AbstractTensorSequence>() : nullptr) {
+    const int64_t length = Sequence::Of(slot.array)->length();
+    if (agrees(sequence->length(), length)) return;
+    throw ValueError(
+      fmt::format("its result has the length {}, but the model needs {}", length, ValueOf(sequence->length())));
+  }
   if (!slot.type->has_rank() || std::ranges::equal(slot.type->dims(), slot.array.shape(), agrees)) return;
   DimVector needed;
   for (const Dim dim : slot.type->dims()) needed.push_back(dim.depends_on_data() ? dim : ValueOf(dim));

@@ -6,6 +6,7 @@
 #include "kernels/portable/families.h"
 #include "kernels/scalar_types.h"
 #include "kernels/small_types.h"
+#include "kernels/strings.h"
 
 namespace mindspore::kernels {
 namespace {
@@ -92,8 +93,10 @@ KernelDef CastKernel(std::string op) {
     }
     return StridedKernel(Cast)(std::move(call));
   };
-  return {
-    .op = std::move(op), .dtypes = kNativeTypes | kHalfTypes | kSmallTypes, .make = make, .layout = Layout::kLikeInput};
+  return {.op = std::move(op),
+          .dtypes = kNativeTypes | kHalfTypes | kSmallTypes | kStringType,
+          .make = make,
+          .layout = Layout::kLikeInput};
 }
 
 void Dropout(const Call &call) {

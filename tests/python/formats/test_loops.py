@@ -347,9 +347,11 @@ def test_a_loop_over_sequences(nodes, shape):
     report = primir.check(model)
     assert not report.diagnostics
     [found] = shapes_of(report)
+    executable = primir.compile(model, threads=1)
     for sizes in FILLED:
         inputs = feed(**sizes)
         [expected] = run(model, **inputs)
         assert accepts(report, sizes)
+        np.testing.assert_array_equal(executable.run(inputs)[0], expected, strict=True)
         for size, stated, real in zip(found, shape, expected.shape, strict=True):
             assert size == stated == "?" or evaluate(size, sizes) == evaluate(stated, sizes) == real
