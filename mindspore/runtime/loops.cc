@@ -38,7 +38,11 @@ size_t CheckedAxis(int64_t axis, size_t rank) {
 class LoopRun {
  public:
   LoopRun(const Step &step, const symbolic::Bindings &sizes, kernels::MemoryManager &memory)
-      : step_(step), op_(*step.loop.op), sizes_(sizes), memory_(memory), state_count_(op_.HasAttr("state_count") ? op_.Attr<int64_t>("state_count") : 0) {
+      : step_(step),
+        op_(*step.loop.op),
+        sizes_(sizes),
+        memory_(memory),
+        state_count_(op_.HasAttr("state_count") ? op_.Attr<int64_t>("state_count") : 0) {
     auto input = step.inputs.begin();
     if (step.loop.has_limit) {
       const Array &limit = (*input++)->array;

@@ -140,7 +140,8 @@ void Program::Execute(Step &step) {
 }
 
 void Program::ControlFlow(const Step &step) {
-  std::vector<Array> results = step.loop.op != nullptr ? RunLoop(step, sizes_, options_.environment->memory()) : RunBranch(step, sizes_);
+  std::vector<Array> results =
+    step.loop.op != nullptr ? RunLoop(step, sizes_, options_.environment->memory()) : RunBranch(step, sizes_);
   for (size_t i = 0; i < results.size(); ++i) {
     step.outputs[i]->array = std::move(results[i]);
     VerifyShape(*step.outputs[i]);

@@ -134,12 +134,4 @@ class AbstractMapSequence final : public AbstractContainer {
 /// Whether nothing is known about `value`, not even that it is a tensor.
 bool IsUnknown(const AbstractBase &value);
 
-/// A type for a loop's state that covers both `before`, a sequence or an optional, and `after`, which one trip makes of
-/// it. Null if `before` does already. Only the sizes for which `lasts` holds mean the same on every trip, and any other
-/// is given up. `vary` gives the length of a sequence, or a size of an optional tensor, that a trip turns from its
-/// first argument into its second: the first if that is equal or stands for any size already, and otherwise a new
-/// symbol.
-AbstractBasePtr Widen(const AbstractBasePtr &before, const AbstractBasePtr &after, absl::FunctionRef<bool(Dim)> lasts,
-                      DimJoin vary);
-
 }  // namespace mindspore::abstract

@@ -113,60 +113,7 @@ AbstractBasePtr JoinContainers(const AbstractBasePtr &a, const AbstractBasePtr &
   return std::make_shared<AbstractMapSequence>(first->map().key(), JoinDTypes(*first, *second), length);
 }
 
-using Lasts = absl::FunctionRef<bool(Dim)>;
-
-AbstractBasePtr WidenSequence(const Sequence &before, const Sequence &after, Lasts lasts, DimJoin vary) {
-  JoinDTypes(before, after);
-  if (before.length() == 0 && after.length() == 0) return nullptr;
-  const Dim length = vary(before.length(), after.length());
-  Sequence::Axes axes = CombineAxes(before, after, [&](const Sequence::Axis &x, const Sequence::Axis &y) {
-    return Sequence::Axis{.size = x.size && x.size == y.size && lasts(*x.size) ? x.size : std::nullopt};
-  });
-  if (before.items() == nullptr && length == before.length() && axes == before.axes()) return nullptr;
-  return std::make_shared<Sequence>(before.dtype(), length, std::move(axes));
-}
-
-AbstractBasePtr WidenTensor(const AbstractTensor &before, const AbstractTensor &after, DimJoin vary) {
-  if (!before.has_rank()) return nullptr;
-  if (!after.has_rank() || before.dims().size() != after.dims().size()) {
-    return std::make_shared<AbstractTensor>(before.dtype(), Shape::UnknownRank());
-  }
-  DimVector dims;
-  std::ranges::transform(before.dims(), after.dims(), std::back_inserter(dims), vary);
-  if (std::ranges::equal(dims, before.dims()) && before.BuildValue() == kValueAny && !before.contents()) return nullptr;
-  return std::make_shared<AbstractTensor>(before.dtype(), Shape(std::move(dims)));
-}
-
-AbstractBasePtr WidenOptional(const AbstractOptional &before, const AbstractOptional &after, Lasts lasts,
-                              DimJoin vary) {
-  RequireSameKind(before, after);
-  AbstractBasePtr element;
-  if (before.present() == false && after.present() != false) {
-    // A size of this trip is not that of the next, so it is replaced as if the trip had changed it.
-    element = after.element()->MapDims([&](Dim dim) { return lasts(dim) ? dim : vary(dim + 1, dim); });
-    if (element == nullptr) element = after.element();
-  } else if (after.present() != false) {
-    element = Widen(before.element(), after.element(), lasts, vary);
-  }
-  const std::optional<bool> present = before.present() == after.present() ? before.present() : std::nullopt;
-  if (element == nullptr && present == before.present()) return nullptr;
-  return std::make_shared<AbstractOptional>(element != nullptr ? element : before.element(), present);
-}
-
 }  // namespace
-
-AbstractBasePtr Widen(const AbstractBasePtr &before, const AbstractBasePtr &after, Lasts lasts, DimJoin vary) {
-  if (before == after || IsUnknown(*before)) return nullptr;
-  if (IsUnknown(*after)) return AbstractTensor::Unknown();
-  if (before->isa<AbstractOptional>() || after->isa<AbstractOptional>()) {
-    return WidenOptional(AsOptional(before), AsOptional(after), lasts, vary);
-  }
-  if (before->isa<Sequence>() && after->isa<Sequence>()) {
-    return WidenSequence(*before->as<Sequence>(), *after->as<Sequence>(), lasts, vary);
-  }
-  if (!before->isa<AbstractTensor>() || !after->isa<AbstractTensor>()) ThrowMismatch(*before, *after);
-  return WidenTensor(*before->as<AbstractTensor>(), *after->as<AbstractTensor>(), vary);
-}
 
 AbstractBasePtr Join(const AbstractBasePtr &a, const AbstractBasePtr &b, DimJoin join_dims) {
   MS_EXCEPTION_IF_NULL(a);
