@@ -5,6 +5,7 @@
 #include "kernels/scalar_types.h"
 #include "ops/exp.h"
 #include "ops/inference.h"
+#include "ops/inference_only.h"
 #include "ops/mul.h"
 #include "ops/registry.h"
 #include "runtime/cpu/device.h"
@@ -81,6 +82,7 @@ TEST(KernelLookupTest, EveryOpCanRunOnEveryCommonDTypeThatItAllows) {
   ASSERT_GT(ops::AllOps().size(), 100);
   for (const ops::OpDef *op : ops::AllOps()) {
     if (structure.contains(op->name) || op->name.starts_with("test.") || op->expand != nullptr) continue;
+    if (ops::IsInferenceOnly(*op)) continue;
     // The runtime carries out the ops on sequences and optionals itself, and ImageDecoder would need seven codecs.
     const auto is_any = [](const ops::Port &port) { return port.kind == ops::Port::Kind::kAny; };
     const bool on_containers = std::ranges::any_of(op->results, is_any) || is_any(op->operands.at(0));
