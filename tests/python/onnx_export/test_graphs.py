@@ -96,6 +96,8 @@ def test_nested_loops_with_a_branch_and_a_growing_state(opset, path):
     assert "Loop" in [node.op_type for node in written.graph.node]
     assert [y.tolist() for y in run(written, x=[1], limit=9)] == [[10], [1, 3, 5, 10]]
     assert [y.tolist() for y in run(written, x=[1, 2], limit=0)] == [[1, 2], [1, 2]]
+    read_back = primir.compile(written).run({"x": np.ones(1, "f"), "limit": np.array(9, "f")})
+    assert [y.tolist() for y in read_back] == [[10], [1, 3, 5, 10]]
 
 
 def test_random_ops_follow_their_distributions(path):

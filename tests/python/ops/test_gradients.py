@@ -17,6 +17,7 @@ SETTINGS = {"Resize": 1, "Upsample": 1, "Dropout": 1, "Range": 0}
 # By operator, part of the reason why some or all of its samples are refused.
 REFUSED = {
     **dict.fromkeys(["ScatterElements", "ScatterND"], "'max' and 'min' have"),
+    **dict.fromkeys(["Loop", "Scan"], "only While"),
     "RoiAlign": "which elements it sampled",
     "Resize": "keep_aspect_ratio_policy",
 }
