@@ -250,8 +250,7 @@ SCANS = {
     "columns": (
         scan(
             "x, z",
-            "num_scan_inputs = 2, scan_input_axes = [1, -1],"
-            "scan_output_directions = [1, 0], scan_output_axes = [1, 0]",
+            "num_scan_inputs = 2, scan_input_axes = [1, -1],scan_output_directions = [1, 0], scan_output_axes = [1, 0]",
             "next = Concat <axis = 0> (s, a) item = Neg(a)",
         ),
         [("m + n", 3), (3, "m")],
