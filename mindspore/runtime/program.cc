@@ -5,6 +5,7 @@
 #include "abstract/containers.h"
 #include "compiler/formula_constant.h"
 #include "runtime/containers.h"
+#include "runtime/loops.h"
 #include "runtime/signature.h"
 #include "utils/text.h"
 
@@ -15,22 +16,11 @@ using Home = Slot::Home;
 
 namespace {
 
-bool Holds(const Array &condition) {
-  if (condition.size() != 1) throw ValueError(fmt::format("the condition is {}, but must have one element", condition));
-  return *condition.data<uint8_t>() != 0;
-}
-
-/// Gives the last state, which the first `state_count` arguments begin, in storage of its own.
-std::vector<Array> Loop(Program &body, bool again, std::vector<Array> arguments, size_t state_count,
-                        const symbolic::Bindings &sizes, kernels::MemoryManager &memory) {
-  for (size_t i = 0; !again && i < state_count; ++i) arguments[i] = Retained(arguments[i], memory);
-  while (again) {
-    std::vector<Array> results = body.Run(arguments, sizes);
-    again = Holds(results[0]);
-    std::move(results.begin() + 1, results.end(), arguments.begin());
-  }
-  arguments.resize(state_count);
-  return arguments;
+std::vector<Array> RunBranch(const Step &step, const symbolic::Bindings &sizes) {
+  std::vector<Array> arguments;
+  arguments.reserve(step.inputs.size());
+  for (const Slot *input : std::span(step.inputs).subspan(1)) arguments.push_back(input->array);
+  return step.branches[Holds(step.inputs[0]->array) ? 0 : 1]->Run(arguments, sizes);
 }
 
 }  // namespace
@@ -150,13 +140,8 @@ void Program::Execute(Step &step) {
 }
 
 void Program::ControlFlow(const Step &step) {
-  std::vector<Array> arguments;
-  for (const Slot *input : std::span(step.inputs).subspan(1)) arguments.push_back(input->array);
-  const bool holds = Holds(step.inputs[0]->array);
-  std::vector<Array> results = step.branches.size() == 2
-                                 ? step.branches[holds ? 0 : 1]->Run(arguments, sizes_)
-                                 : Loop(*step.branches[0], holds, std::move(arguments), step.outputs.size(), sizes_,
-                                        options_.environment->memory());
+  std::vector<Array> results =
+    step.loop.op != nullptr ? RunLoop(step, sizes_, options_.environment->memory()) : RunBranch(step, sizes_);
   for (size_t i = 0; i < results.size(); ++i) {
     step.outputs[i]->array = std::move(results[i]);
     VerifyShape(*step.outputs[i]);
