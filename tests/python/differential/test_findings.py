@@ -11,7 +11,12 @@ from tests.python.ops.oracles import runtime_session
 
 @pytest.mark.parametrize(
     ("attributes", "shape"),
-    [("inverse=0", (2, 0, 2)), ("inverse=1", (2, 0, 2)), ("onesided=1", (0, 0, 1)), ("onesided=1, inverse=1", (0, 1, 2))],
+    [
+        ("inverse=0", (2, 0, 2)),
+        ("inverse=1", (2, 0, 2)),
+        ("onesided=1", (0, 0, 1)),
+        ("onesided=1, inverse=1", (0, 1, 2)),
+    ],
 )
 def test_a_transform_with_an_empty_result_needs_no_samples(attributes, shape):
     model = make_model(f"float[b,n,{shape[2]}] x", f"y = DFT<{attributes}>(x)")
