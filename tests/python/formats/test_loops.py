@@ -318,7 +318,8 @@ def collect(count, body, start="SequenceEmpty <dtype = 1> ()", join="axis = 0"):
 
 
 PREFIX = "end = Unsqueeze(i, first) item = Slice(x, first, end)"
-MAP = "all = SequenceMap <body = each (float[] a, float[] b) => (float[] r) {{ r = {} }}> ({}) y = ConcatFromSequence <axis = 0> (all)"
+MAP = """all = SequenceMap <body = each (float[] a, float[] b) => (float[] r) {{ r = {} }}> ({})
+    y = ConcatFromSequence <axis = 0> (all)"""
 CHUNKS = "parts = SplitToSequence(x, two)"
 SEQUENCES = {
     "appended": (collect("n", "item = Neg(z)"), ("m*n", 3)),
