@@ -134,10 +134,6 @@ Dim SizePlace::size() const {
   return is_element ? (*tensor.contents())[index].numerator : tensor.dims()[index];
 }
 
-const AbstractTensor *TensorTypeOf(const AnfNode &value) {
-  return value.abstract() != nullptr ? value.abstract()->as<AbstractTensor>() : nullptr;
-}
-
 const CNode *ProducerOf(const AnfNode &value) {
   const auto *node = value.as<CNode>();
   return ResultPosition(value) ? node->input(1)->as<CNode>() : node;

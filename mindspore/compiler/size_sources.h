@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "abstract/abstract_value.h"
+#include "compiler/passes/rewriter.h"
 #include "ir/anf.h"
 
 namespace mindspore::compiler {
@@ -24,9 +25,6 @@ struct SizePlace {
     return Hash::combine(std::move(hash), place.value, place.index, place.is_element);
   }
 };
-
-/// Null if `value` is no tensor, or is not checked.
-const abstract::AbstractTensor *TensorTypeOf(const AnfNode &value);
 
 /// The application that computes `value`, alone or as one of its results. Null for a parameter or a constant.
 const CNode *ProducerOf(const AnfNode &value);
