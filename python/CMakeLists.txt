@@ -11,6 +11,6 @@ function(primir_module name)
 endfunction()
 
 primir_module(_native SOURCES bindings/module.cc bindings/checkpoint.cc bindings/custom_op.cc bindings/formulas.cc bindings/tracing.cc LIBRARIES primir::formats)
-target_sources(_native PRIVATE bindings/mindir_export.cc)
+target_sources(_native PRIVATE bindings/flow.cc bindings/mindir_export.cc)
 primir_module(_runtime SOURCES bindings/runtime.cc LIBRARIES primir::formats primir::runtime)
 target_sources(_native PRIVATE bindings/export.cc bindings/why.cc)

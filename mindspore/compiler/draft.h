@@ -30,6 +30,7 @@ class Draft {
   Draft(std::shared_ptr<Draft> outer, std::string name);
 
   const symbolic::ContextPtr &context() const { return shared_->context; }
+  const FuncGraph &graph() const { return *graph_; }
   symbolic::Facts &facts() { return facts_; }
   size_t node_count() const { return graph_->order_list().size(); }
   /// What the nodes so far demand of the input sizes.

@@ -8,6 +8,7 @@
 #include "custom_op.h"
 #include "errors.h"
 #include "export.h"
+#include "flow.h"
 #include "formats/mindir/model.h"
 #include "formats/onnx/model.h"
 #include "formulas.h"
@@ -73,6 +74,7 @@ PYBIND11_MODULE(_native, module) {
   mindspore::BindMindirModel(module);
   mindspore::BindFormulas(module);
   mindspore::BindTracing(module);
+  mindspore::BindFlow(module);
   mindspore::BindWhy(module);
   mindspore::BindOnnxExport(module);
   mindspore::BindCheckpoint(module);

@@ -4,6 +4,7 @@
 #include "compiler/draft.h"
 #include "compiler/needed_ops.h"
 #include "compiler/size_sources.h"
+#include "flow.h"
 #include "formulas.h"
 #include "ir/dump.h"
 #include "kernels/copy.h"
@@ -224,6 +225,7 @@ void BindDraft(py::module_ &module) {
          [](Draft &draft, const Alternatives &alternatives) { return draft.facts().Assume(ToCondition(alternatives)); })
     .def("requirements", [](const Draft &draft) { return RequirementRows(draft.Requirements()); })
     .def("node_count", &Draft::node_count)
+    .def("flow_to", [](const Draft &draft, const py::list &ends) { return FlowRows(draft.graph(), ToNodes(ends)); })
     .def("shape", [](Draft &draft, const Node &node) { return ShapeOf(node, &draft.facts()); })
     .def("element", ElementOf)
     .def("constant_value",

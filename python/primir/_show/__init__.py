@@ -1,0 +1,1 @@
+"""What `primir show` tells about a model: its layers and their costs, as text or as a page."""

@@ -1,0 +1,87 @@
+"""Groups the steps of a model into layers, by the paths in their names."""
+
+import os
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import TypeAlias
+
+from primir._show.flow import Flow, Step
+
+Path: TypeAlias = tuple[str, ...]
+
+MAX_DEPTH = 16
+
+
+@dataclass(eq=False)
+class Layer:
+    name: str
+    items: "list[Layer | int]" = field(default_factory=list)
+    """Layers and the positions of steps, in the order in which they begin."""
+
+    def layers(self) -> "list[Layer]":
+        return [item for item in self.items if isinstance(item, Layer)]
+
+    def walk(self, depth: int = 0) -> "Iterator[tuple[Layer, int]]":
+        yield self, depth
+        for layer in self.layers():
+            yield from layer.walk(depth + 1)
+
+
+def _parts(name: str, separators: str) -> Path:
+    return tuple(filter(None, re.split(f"[{separators}]", name)))
+
+
+def _paths_of_weights(flow: Flow) -> list[Path]:
+    """For nodes without paths. One with a weight takes its path, and the others what their neighbours' share."""
+
+    def own(step: Step) -> Path | None:
+        weights = (flow.values[i] for i in step.operands if flow.values[i].parameters)
+        return next(filter(None, (_parts(weight.name, "./")[:-1] for weight in weights)), None)
+
+    paths = list(map(own, flow.steps))
+    # An exporter renames a weight that it transposes, but not the bias that is added next.
+    for i, step in enumerate(flow.steps[:-1]):
+        feeds_next = any(result in flow.steps[i + 1].operands for result in step.results[:1])
+        if paths[i] is None and feeds_next and any(flow.values[operand].parameters for operand in step.operands):
+            paths[i] = paths[i + 1]
+    filled: list[Path] = []
+    previous: Path = ()
+    for i, path in enumerate(paths):
+        if path is not None:
+            filled += [tuple(os.path.commonprefix([previous, path]))] * (i - len(filled)) + [path]
+            previous = path
+    return filled + [()] * (len(paths) - len(filled))
+
+
+def _paths(flow: Flow) -> list[Path]:
+    if flow.is_traced:
+        return [_parts(step.name, ".") for step in flow.steps]
+    paths = [_parts(step.name, "/")[:-1] for step in flow.steps]
+    return paths if 4 * sum(map(bool, paths)) >= len(paths) else _paths_of_weights(flow)
+
+
+def _merge_chains(layer: Layer, separator: str) -> None:
+    """A layer that holds nothing but one other becomes one with it."""
+    for inner in layer.layers():
+        while len(inner.items) == 1 and isinstance(only := inner.items[0], Layer):
+            repeats = only.name.startswith(f"{inner.name}.")
+            inner.name, inner.items = only.name if repeats else inner.name + separator + only.name, only.items
+        _merge_chains(inner, separator)
+
+
+def layers_of(flow: Flow) -> Layer:
+    """The whole model. In a traced one, a cell that is called again later makes another layer."""
+    root = Layer("")
+    by_name: dict[tuple[Layer, str], Layer] = {}
+    for position, path in enumerate(_paths(flow)):
+        layer = root
+        for name in path[:MAX_DEPTH]:
+            inner = by_name.get((layer, name))
+            if inner is None or (flow.is_traced and layer.items[-1] is not inner):
+                inner = by_name[layer, name] = Layer(name)
+                layer.items.append(inner)
+            layer = inner
+        layer.items.append(position)
+    _merge_chains(root, "." if flow.is_traced else "/")
+    return root
