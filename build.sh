@@ -10,6 +10,7 @@ Usage: ./build.sh [COMMAND]
   (none)    build
   demo      build, and check a bundled model
   test      build, and run the C++ and Python tests
+  page      build, and test the HTML report in headless Chromium
   lint      run clang-format, clang-tidy, ruff and mypy
   format    reformat the code
   sanitize  run the C++ tests under AddressSanitizer and UndefinedBehaviorSanitizer
@@ -72,7 +73,7 @@ build() {
 # MindSpore needs NumPy 1, so the oracles have an environment of their own.
 need_oracles() {
   [[ -x build/oracles/bin/pip ]] || python3 -m venv build/oracles
-  build/oracles/bin/pip install -q --disable-pip-version-check 'mindspore==2.10.*' 'numpy<2' torch torchvision
+  build/oracles/bin/pip install -q --disable-pip-version-check 'mindspore==2.10.*' 'numpy<2' torch torchvision transformers onnx
   for environment in .venv build/oracles; do
     "$environment/bin/pip" install -q --disable-pip-version-check --no-deps mindcv==0.3.0 pyyaml tqdm
   done
@@ -119,6 +120,12 @@ case "${1:-build}" in
     ctest --test-dir build --output-on-failure
     .venv/bin/pytest
     ;;
+  page)
+    build
+    need_packages chromium chromium-driver fonts-dejavu-core
+    .venv/bin/pip install -q --disable-pip-version-check selenium
+    .venv/bin/pytest tests/page
+    ;;
   lint) lint ;;
   format)
     need_packages "${LINT_PACKAGES[@]}"
@@ -149,6 +156,7 @@ case "${1:-build}" in
     need_oracles
     .venv/bin/python -m benchmarks.trace_speed
     .venv/bin/python -m benchmarks.gradients
+    build/oracles/bin/python -m benchmarks.flop_counts
     .venv/bin/python -m benchmarks.train_speed
     build/oracles/bin/python -m benchmarks.zoo.record build/zoo
     .venv/bin/python -m benchmarks.zoo.compare build/zoo

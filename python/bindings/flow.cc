@@ -6,6 +6,7 @@
 
 #include "compiler/flops.h"
 #include "compiler/flow.h"
+#include "formats/onnx/model.h"
 #include "reports.h"
 
 namespace mindspore {
@@ -68,6 +69,11 @@ py::tuple FlowRows(const FuncGraph &graph, const AnfNodePtrList &ends) {
 }
 
 void BindFlow(py::module_ &module) {
+  module.def("module_scopes", [](const onnx::Model &model) {
+    py::dict scopes;
+    for (const auto &[where, list] : model.ModuleScopes()) scopes[Text(where)] = Text(list);
+    return scopes;
+  });
   module.def("flow_of", [](const TracedModel &model) {
     const FuncGraphPtr graph = compiler::WithoutCalls(model.graph(), model.report());
     return FlowRows(*graph, graph->output() != nullptr ? AnfNodePtrList{graph->output()} : AnfNodePtrList());

@@ -2,6 +2,7 @@
 
 import os
 import re
+import sys
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
@@ -108,13 +109,18 @@ def report_of(model: "OnnxModel | MindirModel | TracedModel | FailedModel", advi
     if advice:
         i, first = next((i, found) for i, found in enumerate(diagnostics) if found.severity == "error")
         diagnostics[i] = replace(first, message="\n".join([first.message, *advice]))
-    return Report(
+    report = Report(
         inputs=tuple(value_of(*row) for row in model.inputs()),
         outputs=tuple(value_of(*row) for row in model.outputs()),
         requires=tuple(Requirement(*row) for row in model.requirements()),
         diagnostics=tuple(diagnostics),
         coverage=Coverage(*model.coverage()),
     )
+    if "IPython" in sys.modules:  # Elsewhere nothing would display the graph.
+        from primir._show.flow import flow_of
+
+        vars(report)["_flow"] = flow_of(model)
+    return report
 
 
 def raise_if_faulty(model: "OnnxModel | MindirModel | TracedModel | FailedModel", advice: Sequence[str] = ()) -> None:

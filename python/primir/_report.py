@@ -166,6 +166,11 @@ class Report:
             "diagnostics": [{"severity": d.severity, "message": d.message, "where": d.where} for d in self.diagnostics],
         }
 
+    def _repr_html_(self) -> str:
+        from primir._show.page import notebook_html
+
+        return notebook_html(self, vars(self).get("_flow"))
+
     def __str__(self) -> str:
         rows = [
             *(("input", printable(value.name), value.type) for value in self.inputs),

@@ -27,7 +27,7 @@ class FailedModel:
 
     def __init__(self, error: BaseException, tracer: Tracer | None = None) -> None:
         self.error, self._tracer = error, tracer
-        self._fault = faults.describe(error, tracer.trace if tracer else None)
+        self.fault = faults.describe(error, tracer.trace if tracer else None)
         faults.hide_our_frames(error)
 
     def inputs(self) -> list[ValueRow]:
@@ -40,7 +40,13 @@ class FailedModel:
         return self._tracer.trace.root.draft.requirements() if self._tracer else []
 
     def diagnostics(self) -> list[tuple[Literal["error", "warning"], str, str, bool]]:
-        return [("error", self._fault.message, self._fault.where, isinstance(self.error, TypeError))]
+        return [("error", self.fault.message, self.fault.where, isinstance(self.error, TypeError))]
+
+    def flow_to_fault(self) -> tuple[list[tuple[Any, ...]], list[tuple[Any, ...]], list[int]]:
+        """What was traced, with the operands of the op that failed as its outputs."""
+        if self._tracer is None:
+            return [], [], []
+        return self._tracer.trace.root.draft.flow_to(self._tracer.trace.refused_operands)
 
     def coverage(self) -> tuple[int, int, int, int]:
         return self._tracer.trace.root.draft.node_count() if self._tracer else 0, 0, 0, 0

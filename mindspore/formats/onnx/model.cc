@@ -138,6 +138,10 @@ std::map<std::string, std::string, std::less<>> Model::SourceLines() const {
   return ReadSourceLines(state_->source->bytes);
 }
 
+std::map<std::string, std::string, std::less<>> Model::ModuleScopes() const {
+  return ReadModuleScopes(state_->source->bytes);
+}
+
 std::string Model::Dump() const {
   absl::flat_hash_map<const AnfNode *, std::string_view> names;
   CollectNames(state_->imported.main, names);

@@ -37,6 +37,8 @@ class Model {
   AnfNodePtr Find(std::string_view name) const;
   /// The line of the program that made each node, such as `net.py:12: y = f(x)`, where the exporter recorded one.
   std::map<std::string, std::string, std::less<>> SourceLines() const;
+  /// The list of PyTorch modules around each node, where the exporter recorded one.
+  std::map<std::string, std::string, std::less<>> ModuleScopes() const;
   /// The graph as text, with the file's names for its values.
   std::string Dump() const;
 

@@ -14,6 +14,7 @@ namespace mindspore::onnx {
 namespace {
 
 constexpr std::string_view kTracebackKey = "pkg.torch.onnx.stack_trace";
+constexpr std::string_view kScopesKey = "pkg.torch.onnx.name_scopes";
 
 struct Frame {
   std::string_view file;
@@ -111,6 +112,23 @@ std::map<std::string, std::string, std::less<>> ReadSourceLines(const formats::S
   }
   std::erase_if(lines, [](const auto &entry) { return entry.second.empty(); });
   return lines;
+}
+
+std::map<std::string, std::string, std::less<>> ReadModuleScopes(const formats::SharedBytes &file) {
+  std::map<std::string, std::string, std::less<>> scopes;
+  try {
+    const GraphView graph = ReadGraph(ReadModel(file.view).graph, file);
+    for (const std::string_view node : graph.nodes) {
+      for (FieldReader reader(node); const Field *field = reader.Next();) {
+        if (field->number() != proto::Node::kMetadataPropsFieldNumber) continue;
+        const auto entry = Parsed<proto::Entry>(field->bytes());
+        if (entry.key() == kScopesKey) scopes.try_emplace(std::string(ReadNode(node).Where()), entry.value());
+      }
+    }
+  } catch (const Malformed &) {
+    return {};
+  }
+  return scopes;
 }
 
 }  // namespace mindspore::onnx

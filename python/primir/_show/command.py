@@ -34,7 +34,7 @@ def _write_page(arguments: argparse.Namespace, model: Loaded, report: Report) ->
     if report.ok and arguments.dim and (general := _with_symbols(arguments)):
         model, shown = general, report_of(general.checked)
     source, separator, call = arguments.model.partition(".py:")
-    page = page_of(os.path.basename(source) + separator + call, Costs(flow_of(model)), shown, dict(arguments.dim))
+    page = page_of(os.path.basename(source) + separator + call, Costs(flow_of(model.checked)), shown, dict(arguments.dim))
     if arguments.output is None:
         sys.stdout.buffer.write(page.encode())
     else:
@@ -51,7 +51,7 @@ def _print_text(arguments: argparse.Namespace, model: Loaded, report: Report) ->
     elif hasattr(model.checked, "dump"):
         print(model.checked.dump())
     if report.ok:
-        costs = Costs(flow_of(model))
+        costs = Costs(flow_of(model.checked))
         print(*cost_table(costs, arguments.levels, arguments.nodes), "", *totals(costs), "", sep="\n")
     print_findings(*([report] if program else [*report.diagnostics, report.summary]))
 
@@ -64,7 +64,7 @@ def show(arguments: argparse.Namespace, model: Loaded, report: Report) -> None:
     if arguments.html:
         _write_page(arguments, model, report)
     elif arguments.json:
-        print(json.dumps(report.to_dict() | {"costs": costs_as_json(Costs(flow_of(model))) if report.ok else None}))
+        print(json.dumps(report.to_dict() | {"costs": costs_as_json(Costs(flow_of(model.checked))) if report.ok else None}))
     elif arguments.fit is None:
         _print_text(arguments, model, report)
     elif not report.ok:
@@ -72,4 +72,4 @@ def show(arguments: argparse.Namespace, model: Loaded, report: Report) -> None:
     elif arguments.fit in dict(arguments.dim):
         raise UsageError(f"--dim fixes {arguments.fit}, so there is nothing to fit")
     else:
-        print(fit(arguments.fit, arguments.memory, Costs(flow_of(model)), report.requires))
+        print(fit(arguments.fit, arguments.memory, Costs(flow_of(model.checked)), report.requires))

@@ -1,11 +1,14 @@
 """A checked model as steps and the values that they pass on."""
 
 import math
-from typing import Literal, NamedTuple
+import re
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from primir import _native
-from primir._check import Loaded
 from primir._native import MindirModel, OnnxModel, TracedModel
+
+if TYPE_CHECKING:
+    from primir._traced_model import FailedModel
 
 _MAX_LITERAL_ELEMENTS = 64
 
@@ -48,11 +51,18 @@ class Flow(NamedTuple):
     outputs: list[int]
     is_traced: bool
     """Whether each step is named by the dotted path of the cell that made it."""
+    modules: dict[str, str]
+    """The dotted path of the module that made each step, by its `where`, if the file says."""
 
 
-def flow_of(model: Loaded) -> Flow:
+def _modules(model: OnnxModel) -> dict[str, str]:
+    """The exporter's lists end with the innermost module and then the op."""
+    lists = {where: re.findall(r"'([^']*)'", text) for where, text in _native.module_scopes(model).items()}
+    return {where: names[-2] for where, names in lists.items() if len(names) > 1}
+
+
+def flow_of(checked: "OnnxModel | MindirModel | TracedModel | FailedModel") -> Flow:
     """A Python model that failed ends with a step for its fault."""
-    checked = model.checked
     if isinstance(checked, OnnxModel | MindirModel | TracedModel):
         values, steps, outputs = _native.flow_of(checked.as_graph())
     else:
@@ -61,4 +71,5 @@ def flow_of(model: Loaded) -> Flow:
         outputs = []
     made = list(map(Step._make, steps))
     is_traced = not isinstance(checked, OnnxModel) and not any("/" in step.name for step in made)
-    return Flow(list(map(FlowValue._make, values)), made, outputs, is_traced)
+    modules = _modules(checked) if isinstance(checked, OnnxModel) else {}
+    return Flow(list(map(FlowValue._make, values)), made, outputs, is_traced, modules)

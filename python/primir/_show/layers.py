@@ -33,7 +33,7 @@ def _parts(name: str, separators: str) -> Path:
 
 
 def _paths_of_weights(flow: Flow) -> list[Path]:
-    """For nodes without paths. One with a weight takes its path, and the others what their neighbours' share."""
+    """For nodes without paths. One with a weight takes its path."""
 
     def own(step: Step) -> Path | None:
         weights = (flow.values[i] for i in step.operands if flow.values[i].parameters)
@@ -45,6 +45,11 @@ def _paths_of_weights(flow: Flow) -> list[Path]:
         feeds_next = any(result in flow.steps[i + 1].operands for result in step.results[:1])
         if paths[i] is None and feeds_next and any(flow.values[operand].parameters for operand in step.operands):
             paths[i] = paths[i + 1]
+    return _filled(paths)
+
+
+def _filled(paths: list[Path | None]) -> list[Path]:
+    """A step without a path gets what those before and after it share."""
     filled: list[Path] = []
     previous: Path = ()
     for i, path in enumerate(paths):
@@ -57,6 +62,8 @@ def _paths_of_weights(flow: Flow) -> list[Path]:
 def _paths(flow: Flow) -> list[Path]:
     if flow.is_traced:
         return [_parts(step.name, ".") for step in flow.steps]
+    if flow.modules:
+        return _filled([_parts(flow.modules[s.where], ".") if s.where in flow.modules else None for s in flow.steps])
     paths = [_parts(step.name, "/")[:-1] for step in flow.steps]
     return paths if 4 * sum(map(bool, paths)) >= len(paths) else _paths_of_weights(flow)
 

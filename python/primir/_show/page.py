@@ -13,12 +13,13 @@ from primir._errors import UsageError
 from primir._report import Report, printable
 from primir._show.costs import Costs
 from primir._show.fit import example_sizes
+from primir._show.flow import Flow
 from primir._show.formulas import Tree, tree_of
 from primir._show.layers import Layer
 from primir._show.sums import maximum_text, sum_text
 from primir._show.tables import omissions
 
-_SCRIPTS = ("model.js", "graph.js", "panels.js", "main.js")
+_SCRIPTS = ("text.js", "model.js", "view.js", "graph.js", "panels.js", "main.js")
 _DAGRE_NOTICE = "/* dagre and graphlib (c) Chris Pettitt, lodash (c) The Dojo Foundation. MIT licence. */\n"
 
 
@@ -64,14 +65,13 @@ class _PageData:
             flops = self.formula(step.flops) if step.flops and self.costs.is_exact(step.flops) else None
             is_minor = all(self.flow.values[i].is_known or i in self.costs.from_weights for i in step.results)
             names = map(printable, (step.op, step.name, step.where))
-            count = self.costs.parameters(position)
-            rows.append([*names, step.operands, step.results, flops, count, is_minor and bool(step.results)])
+            weights = sorted(self.costs[position].weights)
+            rows.append([*names, step.operands, step.results, flops, weights, is_minor and bool(step.results)])
         return rows
 
     def layer(self, layer: Layer) -> dict[str, Any]:
         return {
             "name": printable(layer.name),
-            "parameters": self.costs.parameters(layer),
             "flopsText": sum_text(self.costs[layer].flops),
             "peakText": maximum_text(self.costs[layer].peak),
             "items": [self.layer(item) if isinstance(item, Layer) else item for item in layer.items],
@@ -142,7 +142,10 @@ def page_of(title: str, costs: Costs, report: Report, sizes: Mapping[str, int]) 
     )
 
 
-def framed(page: str) -> str:
-    """For a notebook, whose own styles and scripts the page must not meet."""
+def notebook_html(report: Report, flow: Flow | None) -> str:
+    """The page is in a frame, so that it does not meet the notebook's own styles and scripts."""
+    if flow is None:
+        return f"<pre>{html.escape(str(report))}</pre>"
+    page = page_of("Model", Costs(flow), report, {})
     style = "width:100%;height:720px;border:1px solid #8884;border-radius:8px"
     return f'<iframe title="primir report" sandbox="allow-scripts" style="{style}" srcdoc="{html.escape(page)}"></iframe>'

@@ -20,6 +20,8 @@ _MAX_CALLERS = 3
 class Fault:
     message: str
     where: str
+    op: str = ""
+    path: str = ""
 
 
 def _path_and_cell(frames: Iterable[FrameType], trace: Trace | None) -> tuple[str, object]:
@@ -59,7 +61,7 @@ def describe(error: BaseException, trace: Trace | None = None, with_callers: boo
     source = linecache.getline(*sites[0]).strip() if sites else ""
     callers = [f"{'used at' if lost and i == 0 else 'called from'} {site}" for i, site in enumerate(sites[1:])]
     parts = [head, source and f"    {source}", *hints, *details(error, trace), *callers[: _MAX_CALLERS * bool(trace)]]
-    return Fault("\n".join(filter(None, parts)), str(sites[0]) if sites else path)
+    return Fault("\n".join(filter(None, parts)), str(sites[0]) if sites else path, op, path)
 
 
 def _without_branch_frames(sites: list[Site], frames: list[FrameType]) -> list[Site]:

@@ -67,7 +67,10 @@ def _symbols(formula: str) -> set[str]:
 
 def details(error: BaseException, trace: Trace | None) -> Iterator[str]:
     operands, sizes = vars(error).pop("_conflict", ([], []))
-    if trace is None or not operands:
+    if trace is None:
+        return
+    trace.refused_operands = [node for _, node in operands]
+    if not operands:
         return
     listed = ", ".join(f"{name}: {node}" for name, node in operands[:_MAX_OPERANDS])
     yield f"operands {listed}" + (f", and {len(operands) - _MAX_OPERANDS} more" if operands[_MAX_OPERANDS:] else "")

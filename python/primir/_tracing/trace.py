@@ -96,6 +96,8 @@ class Trace:
         self.aliases = Aliases()
         self.failure: BaseException | None = None
         """An exception that eager code might not raise, so that catching it must not hide it."""
+        self.refused_operands: list[Node] = []
+        """Those of the last op that broke its rule."""
         self.random_draws = 0
         self.forbids_nodes = False
         self._shown_paths: dict[str, str] = {}

@@ -1,0 +1,155 @@
+// Draws a view. dagre places the boxes and routes the edges.
+
+const MONO_WIDTH = 6.7;
+const ruler = document.createElement("canvas").getContext("2d");
+
+function widthOf(text, font) {
+  ruler.font = `${font} ${getComputedStyle(document.body).fontFamily}`;
+  return ruler.measureText(text).width;
+}
+
+/** A smooth line that is pulled towards the inner points. */
+function curveThrough(points) {
+  const inner = points.slice(1, -1).map((point, i, all) => {
+    const next = points[i + 2];
+    const end = i + 1 < all.length ? { x: (point.x + next.x) / 2, y: (point.y + next.y) / 2 } : next;
+    return `Q${point.x},${point.y} ${end.x},${end.y}`;
+  });
+  return `M${points[0].x},${points[0].y}${inner.join("") || `L${points[1].x},${points[1].y}`}`;
+}
+
+class Drawing {
+  /** `actions` has `select`, `open` and `reveal`, which each take an item. */
+  constructor(layer, options, actions) {
+    Object.assign(this, { layer, options, actions }, viewOf(layer, options.showsMinor));
+    this.layOut();
+    const arrow = svg("marker", { id: "arrow", viewBox: "0 0 8 8", refX: 8, refY: 4, markerWidth: 7, markerHeight: 7,
+                                  markerUnits: "userSpaceOnUse", orient: "auto" }, svg("path", { d: "M0,0L8,4L0,8z" }));
+    this.element = svg("svg", { viewBox: `0 0 ${this.width} ${this.height}`, role: "group" }, arrow,
+      this.edges.map((edge) => this.drawEdge(edge)), this.edges.map((edge) => edge.label),
+      this.boxes.map((box) => this.drawBox(box)));
+    this.inOrder = [...this.boxes].sort((a, b) => a.y - b.y || a.x - b.x);
+    this.inOrder[0]?.element.setAttribute("tabindex", 0);
+    this.refresh();
+  }
+
+  edgeText(edge) {
+    const more = edge.values.length > 1 ? ` +${edge.values.length - 1}` : "";
+    const far = edge.farCount ? ` → ${edge.farCount} more` : "";
+    return clipped(typeOf(edge.values[0], this.options.showsFormulas), 56) + more + far;
+  }
+
+  /** The title, the note and the mark of a box. */
+  boxTexts({ item, names }) {
+    if (!item) return [clippedStart(names[0], 30) + (names.length > 1 ? ` +${names.length - 1}` : ""), "", ""];
+    const path = clippedStart(pathOf(item, this.layer), 34);
+    const flops = item.flops > 0 && scaled(item.flops, "FLOP");
+    const note = [item.items ? counted(item.steps.length, "node") : path, flops].filter(Boolean).join(" · ");
+    const [first, ...others] = byUrgency(item.findings);
+    const mark = first ? (first.kind === "requires" ? `${toneOf(first)} ${clipped(first.text, 26)}` : first.kind) : "";
+    return [item.items ? path : clipped(item.op, 34), note, mark + (others.length ? ` +${others.length}` : "")];
+  }
+
+  neededWidth(box) {
+    const [title, note, mark] = this.boxTexts(box);
+    if (!box.item) return title.length * MONO_WIDTH + 24;
+    const text = Math.max(widthOf(title, "600 13px"), widthOf(note, "11px"), mark.length * MONO_WIDTH, 60);
+    return text + (box.item.items ? 46 : 24);
+  }
+
+  layOut() {
+    const graph = new dagre.graphlib.Graph().setGraph({ nodesep: 26, edgesep: 16, ranksep: 30, marginx: 24, marginy: 20 });
+    const places = this.boxes.map((box, id) => {
+      const height = !box.item ? 24 : box.item.findings.length ? 62 : 46;
+      graph.setNode(id, { width: this.neededWidth(box) + (box.item ? 14 : 0), height });
+      return graph.node(id);
+    });
+    const near = this.edges.filter((edge) => !edge.isFar);
+    for (const edge of near) {
+      const weight = this.boxes[edge.from].item && this.boxes[edge.to].item ? 3 : 1;
+      graph.setEdge(edge.from, edge.to, { width: (this.edgeText(edge).length + 2) * MONO_WIDTH, height: 12, labelpos: "c", weight });
+    }
+    if (places.length) dagre.layout(graph);
+    this.boxes.forEach((box, id) => Object.assign(box, places[id]));
+    for (const edge of near) Object.assign(edge, graph.edge(edge.from, edge.to));
+    const right = [...this.boxes, ...near].map((part) => part.x + part.width / 2 + 24);
+    this.width = Math.max(graph.graph().width ?? 1, ...right);
+    this.height = graph.graph().height ?? 1;
+  }
+
+  drawEdge(edge) {
+    const [from, to] = [this.boxes[edge.from], this.boxes[edge.to]];
+    const points = edge.points ?? [{ x: from.x, y: from.y + from.height / 2 }, { x: to.x, y: to.y - to.height / 2 }];
+    edge.label = !edge.isFar && svg("text", { class: "type", x: edge.x, y: edge.y });
+    edge.element = svg("g", { class: edge.isFar ? "edge far" : "edge" },
+      svg("path", { d: curveThrough(points), "marker-end": "url(#arrow)" }));
+    return edge.element;
+  }
+
+  drawBox(box) {
+    const { item, width, height } = box;
+    const open = () => (item?.items ? this.actions.open(item) : box.leadsTo && this.actions.reveal(box.leadsTo));
+    const baselines = item ? [20, 35, 51] : [16, 0, 0];
+    box.texts = ["", "note", "mark"].map((name, i) => svg("text", { class: name, x: 12, y: baselines[i] }));
+    box.share = svg("rect", { class: "share", x: 8, y: height - 4, height: 3, rx: 1.5 });
+    box.element = svg("g", {
+        transform: `translate(${box.x - width / 2},${box.y - height / 2})`, tabindex: -1, role: "button",
+        focus: () => item && this.actions.select(item),
+        dblclick: open,
+        keydown: (event) => (event.key === "Enter" ? open() : this.move(box, event)),
+      },
+      svg("title", {}, item ? titleOf(item) : box.names.slice(0, 20).join("\n")),
+      item?.items && svg("rect", { class: "behind", x: 3, y: 3, width, height, rx: 8 }),
+      svg("rect", { class: "body", width, height, rx: item ? 8 : 12 }), box.share, box.texts,
+      item?.items && [
+        svg("rect", { class: "open", x: width - 28, width: 28, height, rx: 8, click: open }),
+        svg("path", { class: "chevron", d: `M${width - 17},${height / 2 - 5}l5,5l-5,5` }),
+      ]);
+    return box.element;
+  }
+
+  move(box, event) {
+    const offset = { ArrowDown: 1, ArrowRight: 1, ArrowUp: -1, ArrowLeft: -1 }[event.key];
+    if (!offset) return;
+    event.preventDefault();
+    this.inOrder[this.inOrder.indexOf(box) + offset]?.element.focus();
+  }
+
+  /** Whether the texts for the present sizes still fit the room that the layout gave them. */
+  get fits() {
+    return this.edges.every((edge) => edge.isFar || this.edgeText(edge).length * MONO_WIDTH <= edge.width + 16) &&
+      this.boxes.every((box) => this.neededWidth(box) <= box.width + 8);
+  }
+
+  refresh() {
+    for (const edge of this.edges.filter((each) => each.label)) {
+      const types = edge.values.slice(0, 20).map((value) => typeOf(value, true));
+      fill(edge.label, this.edgeText(edge), svg("title", {}, types.join("\n")));
+    }
+    for (const box of this.boxes) {
+      const texts = this.boxTexts(box);
+      box.texts.forEach((element, i) => fill(element, texts[i]));
+      const [first] = byUrgency(box.item?.findings ?? []);
+      const kind = !box.item ? "port" : box.item.items ? "layer" : "step";
+      box.element.setAttribute("class", `box ${kind} ${first ? `marked ${toneOf(first)}` : ""}`);
+      box.element.setAttribute("aria-label", texts.filter(Boolean).join(", "));
+      box.share.setAttribute("width", (box.width - 16) * (box.item?.flops / this.layer.flops || 0));
+    }
+    this.highlight(this.selected);
+  }
+
+  /** Gives the box that holds `item`, if any does. */
+  highlight(item) {
+    this.selected = item;
+    const around = lineage(item);
+    const id = this.boxes.findIndex((box) => around.includes(box.item));
+    this.boxes.forEach((box, i) => box.element.classList.toggle("selected", i === id));
+    for (const edge of this.edges) edge.element.classList.toggle("lit", edge.from === id || edge.to === id);
+    return this.boxes[id];
+  }
+
+  set zoom(factor) {
+    this.element.setAttribute("width", this.width * factor);
+    this.element.setAttribute("height", this.height * factor);
+  }
+}

@@ -1,0 +1,70 @@
+// Chooses the boxes and the edges that show one layer.
+
+const MAX_UNFOLDED_BOXES = 60;
+// A value such as a mask goes to every block. Edges to them all would bury the graph.
+const MAX_FAN_OUT = 5;
+
+/** The items of `layer`. A wrapper that holds most of them is unfolded, since it would be nearly all there is to see. */
+function visibleItems(layer, showsMinor) {
+  const itemsOf = (outer) => outer.items.filter((item) => showsMinor || !item.isMinor || outer.isMinor);
+  for (let items = itemsOf(layer); ; ) {
+    const largest = items.reduce((a, b) => (b.steps.length > a.steps.length ? b : a), items[0]);
+    const isWrapper = largest?.items && (items.length < 4 || largest.steps.length > 0.6 * layer.steps.length);
+    if (!isWrapper || items.length + itemsOf(largest).length > MAX_UNFOLDED_BOXES) return items;
+    items = items.flatMap((item) => (item === largest ? itemsOf(item) : [item]));
+  }
+}
+
+function viewOf(layer, showsMinor) {
+  const boxes = visibleItems(layer, showsMinor).map((item) => ({ item }));
+  const boxOf = new Map(boxes.flatMap((box, id) => box.item.steps.map((step) => [step, id])));
+  const inside = new Set(layer.steps);
+  const counts = (step) => showsMinor || layer.isMinor || !step.isMinor;
+
+  const edges = new Map();
+  const connect = (from, to, value) => {
+    const key = `${from} ${to}`;
+    if (!edges.has(key)) edges.set(key, { from, to, values: [] });
+    edges.get(key).values.push(value);
+  };
+  // Values that enter or leave by the same boxes share a port.
+  const ports = new Map();
+  const port = (key, name, item) => {
+    if (!ports.has(key)) ports.set(key, boxes.push({ names: [], leadsTo: item }) - 1);
+    boxes[ports.get(key)].names.push(name);
+    return ports.get(key);
+  };
+
+  for (const value of new Set(layer.steps.flatMap((step) => [...step.operands, ...step.results]))) {
+    const { producer } = value;
+    if (producer ? !counts(producer) && value.outputName === null : value.kind !== "input") continue;
+    const users = value.users.filter(counts);
+    const targets = [...new Set(users.map((user) => boxOf.get(user)))].filter((id) => id !== undefined);
+    let source = boxOf.get(producer);
+    if (!inside.has(producer) && targets.length) {
+      source = port(`in ${targets} ${Boolean(producer)}`, producer ? pathOf(producer) || producer.op : value.name, producer);
+    }
+    if (source === undefined) continue;
+    for (const target of targets) if (target !== source) connect(source, target, value);
+    if (!inside.has(producer)) continue;
+    const next = users.find((user) => !inside.has(user));
+    if (value.outputName !== null) connect(source, port(`out ${source}`, value.outputName), value);
+    else if (next) connect(source, port(`next ${source}`, pathOf(next) || next.op, next), value);
+  }
+  return { boxes, edges: withFarEdgesMarked([...edges.values()], boxes) };
+}
+
+/** A far edge takes no part in the layout, and is drawn only when one of its ends is selected. */
+function withFarEdgesMarked(edges, boxes) {
+  const outgoing = boxes.map(() => []);
+  const arriving = boxes.map(() => 0);
+  for (const edge of edges) {
+    outgoing[edge.from].push(edge);
+    arriving[edge.to]++;
+  }
+  for (const [first, ...others] of outgoing.filter((list) => list.length > MAX_FAN_OUT)) {
+    for (const edge of others) edge.isFar = --arriving[edge.to] > 0;
+    first.farCount = others.filter((edge) => edge.isFar).length;
+  }
+  return edges;
+}
