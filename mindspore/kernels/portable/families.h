@@ -30,12 +30,14 @@ KernelDefs ReduceKernels();
 KernelDefs ResizeKernels();
 KernelDefs SegmentKernels();
 KernelDefs SignalKernels();
+KernelDefs TextKernels();
 KernelDefs WindowKernels();
 
 inline constexpr std::array kPortableFamilies = {
-  UnaryKernels,    BinaryKernels,   CreateKernels,       DetectionKernels, IndexKernels,     LinearKernels,
-  MovementKernels, PairwiseKernels, RecurrentKernels,    ReduceKernels,    ResizeKernels,    SegmentKernels,
-  SignalKernels,   WindowKernels,   AdaptivePoolKernels, RandomKernels,    AttentionKernels, QuantizeKernels};
+  UnaryKernels,  BinaryKernels,    CreateKernels,   DetectionKernels, IndexKernels,
+  LinearKernels, MovementKernels,  PairwiseKernels, RecurrentKernels, ReduceKernels,
+  ResizeKernels, SegmentKernels,   SignalKernels,   WindowKernels,    AdaptivePoolKernels,
+  RandomKernels, AttentionKernels, QuantizeKernels, TextKernels};
 
 /// A contiguous array seen as `[outer, length, inner]` around the axes from `first` to before `end`.
 struct Lanes {
