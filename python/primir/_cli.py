@@ -122,7 +122,9 @@ def make_parser() -> argparse.ArgumentParser:
         "--dim", action="append", default=[], type=binding, metavar="NAME=SIZE", help="a symbol's size, like seq=512"
     )
 
-    model_help = "an ONNX or .mindir file, or a Python model as file.py:Net, package.module:Net or 'file.py:Net(depth=50)'"
+    model_help = (
+        "an ONNX or .mindir file, or a Python model as file.py:Net, package.module:Net or 'file.py:Net(depth=50)'"
+    )
     several = argparse.ArgumentParser(add_help=False, parents=[common])
     several.add_argument("models", nargs="+", metavar="MODEL", help=model_help)
     common.add_argument("model", metavar="MODEL", help=model_help)

@@ -34,7 +34,9 @@ def _write_page(arguments: argparse.Namespace, model: Loaded, report: Report) ->
     if report.ok and arguments.dim and (general := _with_symbols(arguments)):
         model, shown = general, report_of(general.checked)
     source, separator, call = arguments.model.partition(".py:")
-    page = page_of(os.path.basename(source) + separator + call, Costs(flow_of(model.checked)), shown, dict(arguments.dim))
+    page = page_of(
+        os.path.basename(source) + separator + call, Costs(flow_of(model.checked)), shown, dict(arguments.dim)
+    )
     if arguments.output is None:
         sys.stdout.buffer.write(page.encode())
     else:
@@ -64,7 +66,11 @@ def show(arguments: argparse.Namespace, model: Loaded, report: Report) -> None:
     if arguments.html:
         _write_page(arguments, model, report)
     elif arguments.json:
-        print(json.dumps(report.to_dict() | {"costs": costs_as_json(Costs(flow_of(model.checked))) if report.ok else None}))
+        print(
+            json.dumps(
+                report.to_dict() | {"costs": costs_as_json(Costs(flow_of(model.checked))) if report.ok else None}
+            )
+        )
     elif arguments.fit is None:
         _print_text(arguments, model, report)
     elif not report.ok:

@@ -67,7 +67,9 @@ def fit(symbol: str, budget: int | None, costs: Costs, requirements: Sequence[Re
         return f"{bytes_text(total)}: {parts}"
 
     try:
-        size = _search(lambda sizes: is_allowed(sizes) and (not peak or memory(sizes) <= (budget or 0)), (1, LARGEST_SIZE))
+        size = _search(
+            lambda sizes: is_allowed(sizes) and (not peak or memory(sizes) <= (budget or 0)), (1, LARGEST_SIZE)
+        )
         least = _search(is_allowed, (1, LARGEST_SIZE), largest=False) if size is None else size
     except TimeoutError:
         raise UsageError(f"the requirements on {symbol} are too intricate to search: try sizes with --dim") from None

@@ -91,7 +91,9 @@ class _PageData:
                 "kind": "requires",
                 "text": needed.condition,
                 "condition": self.formula(needed.condition),
-                "step": self.places.get((needed.op, needed.where), self.places.get(needed.where)) if needed.op else None,
+                "step": self.places.get((needed.op, needed.where), self.places.get(needed.where))
+                if needed.op
+                else None,
             }
             for needed in self.report.requires
         ]
@@ -104,7 +106,9 @@ class _PageData:
             "ok": self.report.ok,
             "summary": self.report.summary,
             "separator": "." if self.flow.is_traced else "/",
-            "sizes": [[name, str(size)] for name, size in example_sizes(self.costs, self.report.requires, sizes).items()],
+            "sizes": [
+                [name, str(size)] for name, size in example_sizes(self.costs, self.report.requires, sizes).items()
+            ],
             "weightBytes": self.costs.weight_bytes,
             "leftOut": omissions(self.costs),
             "values": self.values(),
@@ -148,4 +152,6 @@ def notebook_html(report: Report, flow: Flow | None) -> str:
         return f"<pre>{html.escape(str(report))}</pre>"
     page = page_of("Model", Costs(flow), report, {})
     style = "width:100%;height:720px;border:1px solid #8884;border-radius:8px"
-    return f'<iframe title="primir report" sandbox="allow-scripts" style="{style}" srcdoc="{html.escape(page)}"></iframe>'
+    return (
+        f'<iframe title="primir report" sandbox="allow-scripts" style="{style}" srcdoc="{html.escape(page)}"></iframe>'
+    )

@@ -2,6 +2,7 @@
 
 import ast
 import functools
+import itertools
 import math
 from collections import Counter
 from collections.abc import Iterable, Mapping
@@ -16,7 +17,9 @@ Sum: TypeAlias = dict[Term, int]
 
 LARGEST_SIZE = 2**63 - 1
 _MAX_TERMS_OF_A_PRODUCT = 64
-_MAX_RIVALS = 32
+# Beyond these, a sum may stay although it is never the largest.
+_MAX_RIVALS = 100
+_MAX_PAIRED = 16
 
 
 def add(total: Sum, other: Sum, factor: int = 1) -> Sum:
@@ -117,8 +120,21 @@ def maxima(sums: Iterable[Sum]) -> list[Sum]:
     return kept
 
 
+def _without_those_between(sums: list[Sum]) -> list[Sum]:
+    """A sum that the mean of two others dominates is never above both."""
+    kept = list(sums)
+    for total in reversed(sums[:_MAX_PAIRED]):
+        others = [other for other in kept if other is not total]
+        pairs = itertools.combinations(others[:_MAX_PAIRED], 2)
+        doubled = add({}, total, 2)
+        if any(_dominates(add(dict(a), b), doubled) for a, b in pairs):
+            kept = others
+    return kept
+
+
 def maximum_text(sums: list[Sum], separator: str = " ") -> str:
     """A Python expression, with what the sums share taken out of the `max`."""
+    sums = _without_those_between(sums)
     if len(sums) < 2:
         return sum_text(sums[0] if sums else {})
     shared = add({}, {term: min(total.get(term, 0) for total in sums) for term in sums[0]})

@@ -1,5 +1,6 @@
 """The costs of a model as text and as JSON."""
 
+import textwrap
 from collections import Counter
 from collections.abc import Iterator
 from typing import Any
@@ -7,11 +8,12 @@ from typing import Any
 from primir._report import counted, printable
 from primir._show.costs import Costs
 from primir._show.layers import Layer
-from primir._show.sums import Sum, maximum_text
+from primir._show.sums import Sum, maximum_text, sum_text
 from primir._show.units import bytes_text, scaled
 
 _MAX_ROWS = 60
 _MAX_FORMULA_COLUMN = 48
+_MAX_CELL = 100
 _MAX_NAME_COLUMN = 56
 _LABEL_WIDTH = 13
 
@@ -21,7 +23,10 @@ def _number(sums: list[Sum]) -> int | None:
 
 
 def _cell(sums: list[Sum]) -> str:
-    return maximum_text(sums) if (number := _number(sums)) is None else f"{number:,}"
+    """A long formula is cut short. The totals and the JSON have it whole."""
+    if (number := _number(sums)) is not None:
+        return f"{number:,}"
+    return textwrap.shorten(maximum_text(sums), _MAX_CELL, placeholder=" ...")
 
 
 def _levels_that_fit(costs: Costs) -> int:
@@ -85,7 +90,7 @@ def totals(costs: Costs) -> list[str]:
     flops, peak = _number([total.flops]), _number(total.peak)
     rows = [
         ("parameters", f"{costs.parameters(costs.root):,} ({bytes_text(costs.weight_bytes)})"),
-        ("FLOPs", _cell([total.flops]) + ("" if flops is None else f" ({scaled(flops, 'FLOP')})")),
+        ("FLOPs", sum_text(total.flops) if flops is None else f"{flops:,} ({scaled(flops, 'FLOP')})"),
         ("peak bytes", maximum_text(total.peak, indent) if peak is None else f"{peak:,} ({bytes_text(peak)})"),
         *(("left out", note) for note in omissions(costs)),
     ]
