@@ -35,7 +35,9 @@ def resnet(batch: int, height: int, width: int) -> int:
 
 def bert(batch: int, seq: int) -> int:
     config = transformers.BertConfig(attn_implementation="eager")
-    return torch_flops(transformers.BertModel(config), torch.zeros(batch, seq, dtype=torch.long))
+    return torch_flops(
+        transformers.BertModel(config, add_pooling_layer=False), torch.zeros(batch, seq, dtype=torch.long)
+    )
 
 
 def primir_flops(item: dict[str, Any], sizes: dict[str, int]) -> int:

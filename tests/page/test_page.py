@@ -78,7 +78,7 @@ def test_a_faulty_model_opens_at_its_fault(visit):
     page = visit("examples/faulty.py:Net", "--input", "x=f32[batch,3,32,32]")
     assert find(page, "#status").text.startswith("failed")
     assert "examples/faulty.py:19" in find(page, ".finding.error").text
-    assert find(page, ".box.selected.error") and texts(page, "#crumbs button")[-1] == "1"
+    assert find(page, ".box.selected.error") and texts(page, "#crumbs button")[-1] == "blocks.1"
     assert {"f32[1, 32, 16, 16]", "f32[1, 32, 32, 32]"} <= set(texts(page, ".type"))
 
 

@@ -69,11 +69,13 @@ def _paths(flow: Flow) -> list[Path]:
 
 
 def _merge_chains(layer: Layer, separator: str) -> None:
-    """A layer that holds nothing but one other becomes one with it."""
+    """A layer that holds nothing but one other becomes one with it, and a numbered one gets its list's name."""
     for inner in layer.layers():
         while len(inner.items) == 1 and isinstance(only := inner.items[0], Layer):
             repeats = only.name.startswith(f"{inner.name}.")
             inner.name, inner.items = only.name if repeats else inner.name + separator + only.name, only.items
+        if inner.name.isdecimal() and layer.name:
+            inner.name = f"{layer.name}.{inner.name}"
         _merge_chains(inner, separator)
 
 

@@ -6,6 +6,7 @@ import itertools
 import math
 from collections import Counter
 from collections.abc import Iterable, Mapping
+from fractions import Fraction
 from typing import TypeAlias
 
 from primir._show.formulas import Range, bounds, symbols_in, syntax_of
@@ -19,7 +20,7 @@ LARGEST_SIZE = 2**63 - 1
 _MAX_TERMS_OF_A_PRODUCT = 64
 # Beyond these, a sum may stay although it is never the largest.
 _MAX_RIVALS = 100
-_MAX_PAIRED = 16
+_MAX_PAIRED = 20
 
 
 def add(total: Sum, other: Sum, factor: int = 1) -> Sum:
@@ -110,8 +111,7 @@ def _dominates(a: Sum, b: Sum) -> bool:
     return True
 
 
-def maxima(sums: Iterable[Sum]) -> list[Sum]:
-    """Those of `sums` that may be the largest where every symbol is at least 1. They have no negative parts."""
+def _undominated(sums: Iterable[Sum]) -> list[Sum]:
     kept: list[Sum] = []
     # In this order a sum comes after all that dominate it.
     for total in sorted(sums, key=lambda total: -sum(k << len(term) for term, k in total.items())):
@@ -120,21 +120,45 @@ def maxima(sums: Iterable[Sum]) -> list[Sum]:
     return kept
 
 
-def _without_those_between(sums: list[Sum]) -> list[Sum]:
-    """A sum that the mean of two others dominates is never above both."""
-    kept = list(sums)
-    for total in reversed(sums[:_MAX_PAIRED]):
+def _without_midpoints(sums: list[Sum]) -> list[Sum]:
+    """Repeated blocks give sums in arithmetic progression, of which only the first or the last is the largest."""
+    terms = list({term for total in sums for term in total})
+    points = {tuple(total.get(term, 0) for term in terms): total for total in sums}
+    ordered = sorted(points)
+
+    def is_midpoint(i: int) -> bool:
+        mirrored = (
+            tuple(2 * x - y for x, y in zip(ordered[i], other, strict=True))
+            for other in ordered[max(i - _MAX_RIVALS, 0) : i]
+        )
+        return any(point in points for point in mirrored)
+
+    return [points[point] for i, point in enumerate(ordered) if not is_midpoint(i)]
+
+
+def _is_below_a_mean(total: Sum, a: Sum, b: Sum) -> bool:
+    """Tries the weighted means of `a` and `b` that agree with `total` in one term."""
+    step, gap = add(dict(a), b, -1), add(dict(total), b, -1)
+    shares = {
+        Fraction(gap[term], step[term]) for term in gap.keys() & step if 0 < gap[term] * step[term] < step[term] ** 2
+    }
+    return any(_dominates(add({}, step, share.numerator), add({}, gap, share.denominator)) for share in shares)
+
+
+def maxima(sums: Iterable[Sum]) -> list[Sum]:
+    """Those of `sums` that may be the largest where every symbol is at least 1. They have no negative parts."""
+    kept = _undominated(sums)
+    if len(kept) > _MAX_PAIRED:
+        kept = _undominated(_without_midpoints(kept))
+    for total in reversed(kept[:_MAX_PAIRED]):
         others = [other for other in kept if other is not total]
-        pairs = itertools.combinations(others[:_MAX_PAIRED], 2)
-        doubled = add({}, total, 2)
-        if any(_dominates(add(dict(a), b), doubled) for a, b in pairs):
+        if any(_is_below_a_mean(total, a, b) for a, b in itertools.combinations(others[:_MAX_PAIRED], 2)):
             kept = others
     return kept
 
 
 def maximum_text(sums: list[Sum], separator: str = " ") -> str:
     """A Python expression, with what the sums share taken out of the `max`."""
-    sums = _without_those_between(sums)
     if len(sums) < 2:
         return sum_text(sums[0] if sums else {})
     shared = add({}, {term: min(total.get(term, 0) for total in sums) for term in sums[0]})

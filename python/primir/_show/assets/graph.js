@@ -8,14 +8,23 @@ function widthOf(text, font) {
   return ruler.measureText(text).width;
 }
 
-/** A smooth line that is pulled towards the inner points. */
-function curveThrough(points) {
-  const inner = points.slice(1, -1).map((point, i, all) => {
-    const next = points[i + 2];
-    const end = i + 1 < all.length ? { x: (point.x + next.x) / 2, y: (point.y + next.y) / 2 } : next;
-    return `Q${point.x},${point.y} ${end.x},${end.y}`;
+/** A smooth line that passes each point vertically. */
+function curveThrough([first, ...others]) {
+  let last = first;
+  const segments = others.map((point) => {
+    const middle = (last.y + point.y) / 2;
+    const segment = `C${last.x},${middle} ${point.x},${middle} ${point.x},${point.y}`;
+    last = point;
+    return segment;
   });
-  return `M${points[0].x},${points[0].y}${inner.join("") || `L${points[1].x},${points[1].y}`}`;
+  return `M${first.x},${first.y}${segments.join("")}`;
+}
+
+/** Where an edge that comes from `point` meets the top or the bottom of `box`, `gap` away from it. */
+function dockAt(box, point, gap) {
+  const reach = box.width / 2 - 14;
+  const x = box.x + Math.max(-reach, Math.min((point.x - box.x) / 2, reach));
+  return { x, y: box.y + Math.sign(point.y - box.y) * (box.height / 2 + gap) };
 }
 
 class Drawing {
@@ -44,10 +53,11 @@ class Drawing {
     if (!item) return [clippedStart(names[0], 30) + (names.length > 1 ? ` +${names.length - 1}` : ""), "", ""];
     const path = clippedStart(pathOf(item, this.layer), 34);
     const flops = item.flops > 0 && scaled(item.flops, "FLOP");
-    const note = [item.items ? counted(item.steps.length, "node") : path, flops].filter(Boolean).join(" · ");
+    const note = [item.items ? counted(item.steps.length, "node") : path, flops].filter(Boolean).join(" · ") ||
+      (item.where === item.name ? "" : clippedStart(item.where, 30));
     const [first, ...others] = byUrgency(item.findings);
     const mark = first ? (first.kind === "requires" ? `${toneOf(first)} ${clipped(first.text, 26)}` : first.kind) : "";
-    return [item.items ? path : clipped(item.op, 34), note, mark + (others.length ? ` +${others.length}` : "")];
+    return [item.items ? path : clipped(item.op, 34), note, mark + (others.length ? `, and ${others.length} more` : "")];
   }
 
   neededWidth(box) {
@@ -58,7 +68,7 @@ class Drawing {
   }
 
   layOut() {
-    const graph = new dagre.graphlib.Graph().setGraph({ nodesep: 26, edgesep: 16, ranksep: 30, marginx: 24, marginy: 20 });
+    const graph = new dagre.graphlib.Graph().setGraph({ nodesep: 26, edgesep: 16, ranksep: 36, marginx: 24, marginy: 20 });
     const places = this.boxes.map((box, id) => {
       const height = !box.item ? 24 : box.item.findings.length ? 62 : 46;
       graph.setNode(id, { width: this.neededWidth(box) + (box.item ? 14 : 0), height });
@@ -79,8 +89,9 @@ class Drawing {
 
   drawEdge(edge) {
     const [from, to] = [this.boxes[edge.from], this.boxes[edge.to]];
-    const points = edge.points ?? [{ x: from.x, y: from.y + from.height / 2 }, { x: to.x, y: to.y - to.height / 2 }];
-    edge.label = !edge.isFar && svg("text", { class: "type", x: edge.x, y: edge.y });
+    const inner = edge.points?.slice(1, -1) ?? [];
+    const points = [dockAt(from, inner[0] ?? to, 0), ...inner, ...[6, 0].map((gap) => dockAt(to, inner.at(-1) ?? from, gap))];
+    edge.label = !edge.isFar && svg("g", { transform: `translate(${edge.x},${edge.y})` });
     edge.element = svg("g", { class: edge.isFar ? "edge far" : "edge" },
       svg("path", { d: curveThrough(points), "marker-end": "url(#arrow)" }));
     return edge.element;
@@ -90,6 +101,7 @@ class Drawing {
     const { item, width, height } = box;
     const open = () => (item?.items ? this.actions.open(item) : box.leadsTo && this.actions.reveal(box.leadsTo));
     const baselines = item ? [20, 35, 51] : [16, 0, 0];
+    if (item && !this.boxTexts(box)[1]) baselines.splice(0, 3, 27, 0, 44);
     box.texts = ["", "note", "mark"].map((name, i) => svg("text", { class: name, x: 12, y: baselines[i] }));
     box.share = svg("rect", { class: "share", x: 8, y: height - 4, height: 3, rx: 1.5 });
     box.element = svg("g", {
@@ -124,7 +136,10 @@ class Drawing {
   refresh() {
     for (const edge of this.edges.filter((each) => each.label)) {
       const types = edge.values.slice(0, 20).map((value) => typeOf(value, true));
-      fill(edge.label, this.edgeText(edge), svg("title", {}, types.join("\n")));
+      const text = this.edgeText(edge);
+      const width = text.length * MONO_WIDTH + 6;
+      fill(edge.label, svg("title", {}, types.join("\n")),
+        svg("rect", { class: "plate", x: -width / 2, y: -7, width, height: 14, rx: 4 }), svg("text", { class: "type" }, text));
     }
     for (const box of this.boxes) {
       const texts = this.boxTexts(box);

@@ -29,7 +29,7 @@ function memoryChart() {
 function drawTotals() {
   const card = (id, title, amount, detail, chart) =>
     fill(byId(id), html("h2", {}, title), html("strong", {}, amount), html("code", { title: detail }, detail), chart);
-  card("parameters", "Parameters", scaled(parametersOf(root)), `${scaled(data.weightBytes, "B")} of weights`);
+  card("parameters", "Parameters", `${data.ok ? "" : "≥ "}${scaled(parametersOf(root))}`, `${scaled(data.weightBytes, "B")} of weights`);
   card("flops", "FLOPs", atLeast(scaled(root.flops)), root.flopsText);
   card("peak", "Peak activation memory", atLeast(scaled(root.peak, "B")), root.peakText, memoryChart());
 }
@@ -39,7 +39,7 @@ function drawTree(openLayer, selected, actions) {
   const open = new Set(lineage(openLayer));
   const rows = (item, depth) => {
     const [first] = byUrgency(item.findings);
-    const isOpen = open.has(item) || (item.items && item.steps.length > 0.6 * item.parent.steps.length && open.has(item.parent));
+    const isOpen = open.has(item) || (item.items && item.steps.length > 0.6 * steps.length && open.has(item.parent));
     if (isOpen) open.add(item);
     const row = html("button", {
         class: "row", style: `--depth:${depth};--share:${(100 * item.flops) / root.flops || 0}%`, title: titleOf(item),
@@ -59,9 +59,11 @@ function drawFindings(actions) {
   const headings = { error: "Error", warning: "Warning", requires: "Requires", broken: "Broken by these sizes" };
   const entries = byUrgency(findings).slice(0, MAX_FINDINGS).map((finding) => {
     const { step } = finding;
+    const lines = finding.text.split("\n").map((line, i) =>
+      i || finding.kind === "requires" ? html("code", {}, line) : html("span", { class: "headline" }, line));
     const origin = finding.kind === "requires" && (step ? `${step.op} '${step.where}'` : "by the inputs");
     return html(step ? "button" : "div", { class: `finding ${toneOf(finding)}`, click: () => step && actions.reveal(step) },
-      html("b", {}, headings[toneOf(finding)]), html("code", {}, finding.text), origin && html("span", { class: "soft" }, origin));
+      html("b", {}, headings[toneOf(finding)]), lines, origin && html("span", { class: "soft" }, origin));
   });
   fill(byId("findings"), entries, findings.length > MAX_FINDINGS && `and ${findings.length - MAX_FINDINGS} more`);
 }

@@ -4,12 +4,12 @@ const MAX_UNFOLDED_BOXES = 60;
 // A value such as a mask goes to every block. Edges to them all would bury the graph.
 const MAX_FAN_OUT = 5;
 
-/** The items of `layer`. A wrapper that holds most of them is unfolded, since it would be nearly all there is to see. */
+/** The items of `layer`. A wrapper that holds most of the model is unfolded, since it would be nearly all there is to see. */
 function visibleItems(layer, showsMinor) {
   const itemsOf = (outer) => outer.items.filter((item) => showsMinor || !item.isMinor || outer.isMinor);
   for (let items = itemsOf(layer); ; ) {
     const largest = items.reduce((a, b) => (b.steps.length > a.steps.length ? b : a), items[0]);
-    const isWrapper = largest?.items && (items.length < 4 || largest.steps.length > 0.6 * layer.steps.length);
+    const isWrapper = largest?.items && (items.length < 2 || (layer === root && largest.steps.length > 0.6 * steps.length));
     if (!isWrapper || items.length + itemsOf(largest).length > MAX_UNFOLDED_BOXES) return items;
     items = items.flatMap((item) => (item === largest ? itemsOf(item) : [item]));
   }
