@@ -14,6 +14,7 @@
 #include "formulas.h"
 #include "kernels/random.h"
 #include "mindir_export.h"
+#include "plugins.h"
 #include "reports.h"
 #include "tracing.h"
 #include "why.h"
@@ -73,6 +74,7 @@ PYBIND11_MODULE(_native, module) {
   mindspore::BindOnnxModel(module);
   mindspore::BindMindirModel(module);
   mindspore::BindFormulas(module);
+  mindspore::BindPlugins(module);
   mindspore::BindTracing(module);
   mindspore::BindFlow(module);
   mindspore::BindWhy(module);

@@ -113,6 +113,13 @@ def load_weights(model: Loaded, path: str) -> None:
         raise CheckpointError("\n".join([f"{path!r} has no values for {counted(len(missing), 'parameter')}", *missing]))
 
 
+def load_plugins(sources: list[str]) -> None:
+    for source in sources:
+        from primir.onnx.rules import load_plugin
+
+        load_plugin(source)
+
+
 def make_parser() -> argparse.ArgumentParser:
     common = argparse.ArgumentParser(add_help=False)
     common.add_argument(
@@ -120,6 +127,13 @@ def make_parser() -> argparse.ArgumentParser:
     )
     common.add_argument(
         "--dim", action="append", default=[], type=binding, metavar="NAME=SIZE", help="a symbol's size, like seq=512"
+    )
+    common.add_argument(
+        "--plugin",
+        action="append",
+        default=[],
+        metavar="FILE",
+        help="a .py file, a module or a shared library with rules for other ONNX operators",
     )
 
     model_help = (
@@ -247,6 +261,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     if len(dict(arguments.dim)) != len(set(arguments.dim)):
         parser.error("--dim gives one symbol two sizes")
     try:
+        with contextlib.redirect_stdout(sys.stderr):
+            load_plugins(arguments.plugin)
         status = check_models(arguments) if "models" in arguments else run_on_model(arguments)
         sys.stdout.flush()
     except Error as error:

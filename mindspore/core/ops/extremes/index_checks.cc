@@ -86,11 +86,11 @@ void CheckRows(Tracked &op) {
   }
 }
 
-/// For layers whose operand 1 is a table, with rows that operand `kIndices` picks.
-template <size_t kIndices>
+/// For layers whose operand `kTable` is a table, with rows that operand `kIndices` picks.
+template <size_t kIndices, size_t kTable = 1>
 void CheckTable(Tracked &op) {
-  const MaybeExtremes indices = op.HasRank(1) ? op.Of(kIndices) : std::nullopt;
-  if (indices) RequireInRange(op, indices->reach, 0, {1, kIndices});
+  const MaybeExtremes indices = op.HasRank(kTable) ? op.Of(kIndices) : std::nullopt;
+  if (indices) RequireInRange(op, indices->reach, 0, {kTable, kIndices});
 }
 
 }  // namespace
@@ -101,6 +101,8 @@ std::vector<IndexUser> IndexChecks() {
           {"onnx.ScatterElements", CheckElements},
           {"onnx.GroupedMatMul", CheckTable<2>, 2},
           {"onnx.RotaryEmbedding", CheckTable<3>, 3},
+          {"microsoft.RotaryEmbedding", CheckTable<1, 2>},
+          {"microsoft.EmbedLayerNormalization", CheckTable<8, 3>, 8},
           {"onnx.GatherND", CheckRows},
           {"onnx.ScatterND", CheckRows}};
 }
