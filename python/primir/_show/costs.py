@@ -83,5 +83,5 @@ class Costs:
         flops: Sum = {}
         for part in parts:
             add(flops, part.flops)
-        peak = maxima(live for part in parts for live in part.peak) or [self._input_bytes]
+        peak = maxima([live for part in parts for live in part.peak]) or [self._input_bytes]
         return Cost(frozenset[int]().union(*(part.weights for part in parts)), flops, peak)

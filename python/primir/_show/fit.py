@@ -6,7 +6,7 @@ from primir._errors import AllocationError, ShapeError, UsageError
 from primir._report import Requirement, counted
 from primir._show.costs import Costs
 from primir._show.formulas import Range, bounds, symbols_in
-from primir._show.sums import LARGEST_SIZE, least_value, maximum_text
+from primir._show.sums import LARGEST_SIZE, least_value
 from primir._show.units import bytes_text
 
 _MAX_RANGES = 50_000
@@ -52,7 +52,8 @@ def fit(symbol: str, budget: int | None, costs: Costs, requirements: Sequence[Re
     """Says how large `symbol` can be, and what limits it. The budget is for the weights and the activations."""
     peak = costs[costs.root].peak if budget is not None else []
     related = [needed for needed in requirements if symbol in symbols_in(needed.condition)]
-    _check_determined(symbol, costs, [maximum_text(peak), *(needed.condition for needed in related)], bool(peak))
+    factors = sorted({factor for live in peak for term in live for factor in term})
+    _check_determined(symbol, costs, [*factors, *(needed.condition for needed in related)], bool(peak))
     weight_bytes = costs.weight_bytes
 
     def memory(sizes: Range) -> int:
@@ -89,8 +90,8 @@ def example_sizes(costs: Costs, requirements: Sequence[Requirement], given: Mapp
     """Sizes for a page to start with: a batch of one, a common image or text, or the nearest that is allowed."""
     wishes: dict[str, int] = {}
     for shape in (value.shape or () for value in costs.flow.values if value.kind == "input"):
-        for axis, size in enumerate(shape):
-            for symbol in symbols_in(size):
+        for axis, formula in enumerate(shape):
+            for symbol in symbols_in(formula):
                 wishes.setdefault(symbol, 1 if axis == 0 else 224 if len(shape) > 3 and shape[1].isdecimal() else 128)
     ranges = dict.fromkeys(wishes, (1, LARGEST_SIZE)) | {name: (size, size) for name, size in given.items()}
     for symbol, wish in wishes.items():

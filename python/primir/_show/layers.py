@@ -59,13 +59,15 @@ def _filled(paths: list[Path | None]) -> list[Path]:
     return filled + [()] * (len(paths) - len(filled))
 
 
-def _paths(flow: Flow) -> list[Path]:
+def _paths(flow: Flow) -> tuple[list[Path], bool]:
+    """Also says whether a path stands for one call of a layer, as in TorchScript's names, or for all of them."""
     if flow.is_traced:
-        return [_parts(step.name, ".") for step in flow.steps]
+        return [_parts(step.name, ".") for step in flow.steps], False
     if flow.modules:
-        return _filled([_parts(flow.modules[s.where], ".") if s.where in flow.modules else None for s in flow.steps])
+        modules = (flow.modules.get(step.where) for step in flow.steps)
+        return _filled([None if module is None else _parts(module, ".") for module in modules]), False
     paths = [_parts(step.name, "/")[:-1] for step in flow.steps]
-    return paths if 4 * sum(map(bool, paths)) >= len(paths) else _paths_of_weights(flow)
+    return (paths, True) if 16 * sum(map(bool, paths)) >= len(paths) else (_paths_of_weights(flow), False)
 
 
 def _merge_chains(layer: Layer, separator: str) -> None:
@@ -80,14 +82,15 @@ def _merge_chains(layer: Layer, separator: str) -> None:
 
 
 def layers_of(flow: Flow) -> Layer:
-    """The whole model. In a traced one, a cell that is called again later makes another layer."""
+    """The whole model. A layer that is called again later appears again, so that folding it makes no cycle."""
     root = Layer("")
     by_name: dict[tuple[Layer, str], Layer] = {}
-    for position, path in enumerate(_paths(flow)):
+    paths, names_calls = _paths(flow)
+    for position, path in enumerate(paths):
         layer = root
         for name in path[:MAX_DEPTH]:
             inner = by_name.get((layer, name))
-            if inner is None or (flow.is_traced and layer.items[-1] is not inner):
+            if inner is None or not (names_calls or layer.items[-1] is inner):
                 inner = by_name[layer, name] = Layer(name)
                 layer.items.append(inner)
             layer = inner

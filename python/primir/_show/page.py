@@ -36,8 +36,9 @@ class _PageData:
         self.formulas: dict[str, int] = {}
         self.places: dict[tuple[str, str] | str, int] = {}
         for position, step in enumerate(self.flow.steps):
-            for key in ((step.op, step.where), step.where, *step.inner_places):
-                self.places.setdefault(key, position)
+            self.places.setdefault((step.op, step.where), position)
+            for where in (step.where, *step.inner_places):
+                self.places.setdefault(where, position)
         if self.flow.is_traced and not report.ok and self.flow.steps and not self.flow.steps[-1].results:
             # Tracing stops at the fault, and earlier steps may come from the same line.
             self.places[self.flow.steps[-1].where] = len(self.flow.steps) - 1

@@ -5,7 +5,7 @@ import functools
 import itertools
 import math
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from fractions import Fraction
 from typing import TypeAlias
 
@@ -21,6 +21,7 @@ _MAX_TERMS_OF_A_PRODUCT = 64
 # Beyond these, a sum may stay although it is never the largest.
 _MAX_RIVALS = 100
 _MAX_PAIRED = 20
+_MAX_TERMS = 64
 
 
 def add(total: Sum, other: Sum, factor: int = 1) -> Sum:
@@ -101,7 +102,7 @@ def _dominates(a: Sum, b: Sum) -> bool:
     balance = add(dict(a), b, -1)
     spare = sorted((term for term in balance if balance[term] > 0), key=len)
     for debt in sorted((term for term in balance if balance[term] < 0), key=len, reverse=True):
-        for term in spare:
+        for term in spare[-_MAX_TERMS:]:
             if _is_at_least(term, debt):
                 paid = min(balance[term], -balance[debt])
                 balance[term] -= paid
@@ -111,18 +112,18 @@ def _dominates(a: Sum, b: Sum) -> bool:
     return True
 
 
-def _undominated(sums: Iterable[Sum]) -> list[Sum]:
+def _undominated(sums: list[Sum], max_rivals: int) -> list[Sum]:
     kept: list[Sum] = []
     # In this order a sum comes after all that dominate it.
     for total in sorted(sums, key=lambda total: -sum(k << len(term) for term, k in total.items())):
-        if not any(_dominates(rival, total) for rival in kept[:_MAX_RIVALS]):
+        if not any(_dominates(rival, total) for rival in kept[:max_rivals]):
             kept.append(total)
     return kept
 
 
 def _without_midpoints(sums: list[Sum]) -> list[Sum]:
     """Repeated blocks give sums in arithmetic progression, of which only the first or the last is the largest."""
-    terms = list({term for total in sums for term in total})
+    terms = sorted({term for total in sums for term in total})
     points = {tuple(total.get(term, 0) for term in terms): total for total in sums}
     ordered = sorted(points)
 
@@ -145,22 +146,34 @@ def _is_below_a_mean(total: Sum, a: Sum, b: Sum) -> bool:
     return any(_dominates(add({}, step, share.numerator), add({}, gap, share.denominator)) for share in shares)
 
 
-def maxima(sums: Iterable[Sum]) -> list[Sum]:
+def _apart(sums: list[Sum]) -> tuple[Sum, list[Sum]]:
+    """What the sums share, and the rest of each."""
+    shared = sums[0]
+    for total in sums[1:]:
+        shared = {term: k if k < total[term] else total[term] for term, k in shared.items() if term in total}
+    return shared, [{t: k - shared.get(t, 0) for t, k in total.items() if k != shared.get(t)} for total in sums]
+
+
+def maxima(sums: list[Sum]) -> list[Sum]:
     """Those of `sums` that may be the largest where every symbol is at least 1. They have no negative parts."""
-    kept = _undominated(sums)
-    if len(kept) > _MAX_PAIRED:
-        kept = _undominated(_without_midpoints(kept))
-    for total in reversed(kept[:_MAX_PAIRED]):
+    if len(sums) < 2:
+        return sums
+    shared, rests = _apart(sums)
+    has_few_terms = len({term for rest in rests for term in rest}) <= _MAX_TERMS
+    kept = _undominated(rests, _MAX_RIVALS if has_few_terms else _MAX_RIVALS // 10)
+    if has_few_terms and len(kept) > _MAX_PAIRED:
+        kept = _undominated(_without_midpoints(kept), _MAX_RIVALS)
+    for total in reversed(kept if has_few_terms and len(kept) <= _MAX_PAIRED else []):
         others = [other for other in kept if other is not total]
-        if any(_is_below_a_mean(total, a, b) for a, b in itertools.combinations(others[:_MAX_PAIRED], 2)):
+        if any(_is_below_a_mean(total, a, b) for a, b in itertools.combinations(others, 2)):
             kept = others
-    return kept
+    return [add(dict(shared), rest) for rest in kept]
 
 
 def maximum_text(sums: list[Sum], separator: str = " ") -> str:
     """A Python expression, with what the sums share taken out of the `max`."""
     if len(sums) < 2:
         return sum_text(sums[0] if sums else {})
-    shared = add({}, {term: min(total.get(term, 0) for total in sums) for term in sums[0]})
-    rests = f",{separator}".join(sum_text(add(dict(total), shared, -1)) for total in sums)
-    return f"{sum_text(shared) + ' + ' if shared else ''}max({separator.lstrip(' ')}{rests})"
+    shared, rests = _apart(sums)
+    listed = f",{separator}".join(map(sum_text, rests))
+    return f"{sum_text(shared) + ' + ' if shared else ''}max({separator.lstrip(' ')}{listed})"

@@ -27,7 +27,7 @@ int64_t PeakOf(const Flow &flow, const symbolic::Bindings &sizes) {
 }
 
 /// Runs the nodes as they are written, and lets go of each array after its last use.
-int64_t MeasuredPeak(const FuncGraph &graph, const ShapeVector &input_shape) {
+int64_t MeasuredPeak(const FuncGraph &graph, const kernels::Extents &input_shape) {
   const auto memory = std::make_shared<kernels::TrackingMemoryManager>();
   Array input = kernels::Counting(input_shape);
   memory->allocate_memory(input);

@@ -1,6 +1,7 @@
 // Draws a view. dagre places the boxes and routes the edges.
 
 const MONO_WIDTH = 6.7;
+const SPACING = { nodesep: 26, edgesep: 16, ranksep: 40, marginx: 24, marginy: 20 };
 const ruler = document.createElement("canvas").getContext("2d");
 
 function widthOf(text, font) {
@@ -32,11 +33,28 @@ class Drawing {
   constructor(layer, options, actions) {
     Object.assign(this, { layer, options, actions }, viewOf(layer, options.showsMinor));
     this.layOut();
-    const arrow = svg("marker", { id: "arrow", viewBox: "0 0 8 8", refX: 8, refY: 4, markerWidth: 7, markerHeight: 7,
-                                  markerUnits: "userSpaceOnUse", orient: "auto" }, svg("path", { d: "M0,0L8,4L0,8z" }));
-    this.element = svg("svg", { viewBox: `0 0 ${this.width} ${this.height}`, role: "group" }, arrow,
-      this.edges.map((edge) => this.drawEdge(edge)), this.edges.map((edge) => edge.label),
-      this.boxes.map((box) => this.drawBox(box)));
+    const arrow = svg(
+      "marker",
+      {
+        id: "arrow",
+        viewBox: "0 0 8 8",
+        refX: 8,
+        refY: 4,
+        markerWidth: 7,
+        markerHeight: 7,
+        markerUnits: "userSpaceOnUse",
+        orient: "auto",
+      },
+      svg("path", { d: "M0,0L8,4L0,8z" }),
+    );
+    this.element = svg(
+      "svg",
+      { viewBox: `0 0 ${this.width} ${this.height}`, role: "group" },
+      arrow,
+      this.edges.map((edge) => this.drawEdge(edge)),
+      this.edges.map((edge) => edge.label),
+      this.boxes.map((box) => this.drawBox(box)),
+    );
     this.inOrder = [...this.boxes].sort((a, b) => a.y - b.y || a.x - b.x);
     this.inOrder[0]?.element.setAttribute("tabindex", 0);
     this.refresh();
@@ -53,11 +71,16 @@ class Drawing {
     if (!item) return [clippedStart(names[0], 30) + (names.length > 1 ? ` +${names.length - 1}` : ""), "", ""];
     const path = clippedStart(pathOf(item, this.layer), 34);
     const flops = item.flops > 0 && scaled(item.flops, "FLOP");
-    const note = [item.items ? counted(item.steps.length, "node") : path, flops].filter(Boolean).join(" · ") ||
+    const note =
+      [item.items ? counted(item.steps.length, "node") : path, flops].filter(Boolean).join(" · ") ||
       (item.where === item.name ? "" : clippedStart(item.where, 30));
     const [first, ...others] = byUrgency(item.findings);
     const mark = first ? (first.kind === "requires" ? `${toneOf(first)} ${clipped(first.text, 26)}` : first.kind) : "";
-    return [item.items ? path : clipped(item.op, 34), note, mark + (others.length ? `, and ${others.length} more` : "")];
+    return [
+      item.items ? path : clipped(item.op, 34),
+      note,
+      mark + (others.length ? `, and ${others.length} more` : ""),
+    ];
   }
 
   neededWidth(box) {
@@ -68,32 +91,55 @@ class Drawing {
   }
 
   layOut() {
-    const graph = new dagre.graphlib.Graph().setGraph({ nodesep: 26, edgesep: 16, ranksep: 36, marginx: 24, marginy: 20 });
-    const places = this.boxes.map((box, id) => {
-      const height = !box.item ? 24 : box.item.findings.length ? 62 : 46;
-      graph.setNode(id, { width: this.neededWidth(box) + (box.item ? 14 : 0), height });
-      return graph.node(id);
-    });
-    const near = this.edges.filter((edge) => !edge.isFar);
-    for (const edge of near) {
-      const weight = this.boxes[edge.from].item && this.boxes[edge.to].item ? 3 : 1;
-      graph.setEdge(edge.from, edge.to, { width: (this.edgeText(edge).length + 2) * MONO_WIDTH, height: 12, labelpos: "c", weight });
+    const graph = new dagre.graphlib.Graph().setGraph({ ...SPACING });
+    for (const edge of this.edges) edge.width = (this.edgeText(edge).length + 2) * MONO_WIDTH;
+    for (const box of this.boxes) {
+      box.width = this.neededWidth(box) + (box.item ? 14 : 0);
+      box.height = !box.item ? 24 : box.item.findings.length ? 62 : 46;
     }
-    if (places.length) dagre.layout(graph);
-    this.boxes.forEach((box, id) => Object.assign(box, places[id]));
-    for (const edge of near) Object.assign(edge, graph.edge(edge.from, edge.to));
-    const right = [...this.boxes, ...near].map((part) => part.x + part.width / 2 + 24);
+    const sidePorts = this.boxes.filter((box) => box.host);
+    const roomOf = (port) => Math.max(port.width + 24, port.edge.width);
+    for (const port of sidePorts) port.host.margin = Math.max(port.host.margin ?? 0, roomOf(port));
+    const placed = [...this.boxes.entries()].filter(([, box]) => !box.host);
+    for (const [id, { width, height, margin = 0 }] of placed) graph.setNode(id, { width: width + 2 * margin, height });
+    const routed = this.edges.filter((edge) => !edge.isFar && !edge.side);
+    for (const edge of routed) {
+      const weight = this.boxes[edge.from].item && this.boxes[edge.to].item ? 3 : 1;
+      graph.setEdge(edge.from, edge.to, { width: edge.width, height: 12, labelpos: "c", weight });
+    }
+    if (this.boxes.length) dagre.layout(graph);
+
+    for (const [id, box] of placed) Object.assign(box, { x: graph.node(id).x, y: graph.node(id).y });
+    for (const edge of routed) Object.assign(edge, graph.edge(edge.from, edge.to));
+    for (const port of sidePorts) {
+      Object.assign(port, { x: port.host.x + port.side * ((port.host.width + roomOf(port)) / 2 + 6), y: port.host.y });
+      Object.assign(port.edge, { x: port.x, y: port.y + 22 });
+    }
+    const right = [...this.boxes, ...routed].map((part) => part.x + part.width / 2 + 24);
     this.width = Math.max(graph.graph().width ?? 1, ...right);
     this.height = graph.graph().height ?? 1;
   }
 
-  drawEdge(edge) {
+  outlineOf(edge) {
     const [from, to] = [this.boxes[edge.from], this.boxes[edge.to]];
-    const inner = edge.points?.slice(1, -1) ?? [];
-    const points = [dockAt(from, inner[0] ?? to, 0), ...inner, ...[6, 0].map((gap) => dockAt(to, inner.at(-1) ?? from, gap))];
+    if (edge.side) return `M${from.x + from.width / 2},${from.y}H${to.x - to.width / 2}`;
+    // The line goes straight through its label.
+    const half = 7 * Math.sign(to.y - from.y);
+    const inner = (edge.points?.slice(1, -1) ?? []).flatMap(({ x, y }) => [
+      { x, y: y - half },
+      { x, y: y + half },
+    ]);
+    const ends = [6, 0].map((gap) => dockAt(to, inner.at(-1) ?? from, gap));
+    return curveThrough([dockAt(from, inner[0] ?? to, 0), ...inner, ...ends]);
+  }
+
+  drawEdge(edge) {
     edge.label = !edge.isFar && svg("g", { transform: `translate(${edge.x},${edge.y})` });
-    edge.element = svg("g", { class: edge.isFar ? "edge far" : "edge" },
-      svg("path", { d: curveThrough(points), "marker-end": "url(#arrow)" }));
+    edge.element = svg(
+      "g",
+      { class: edge.isFar ? "edge far" : "edge" },
+      svg("path", { d: this.outlineOf(edge), "marker-end": "url(#arrow)" }),
+    );
     return edge.element;
   }
 
@@ -104,19 +150,26 @@ class Drawing {
     if (item && !this.boxTexts(box)[1]) baselines.splice(0, 3, 27, 0, 44);
     box.texts = ["", "note", "mark"].map((name, i) => svg("text", { class: name, x: 12, y: baselines[i] }));
     box.share = svg("rect", { class: "share", x: 8, y: height - 4, height: 3, rx: 1.5 });
-    box.element = svg("g", {
-        transform: `translate(${box.x - width / 2},${box.y - height / 2})`, tabindex: -1, role: "button",
+    box.element = svg(
+      "g",
+      {
+        transform: `translate(${box.x - width / 2},${box.y - height / 2})`,
+        tabindex: -1,
+        role: "button",
         focus: () => item && this.actions.select(item),
         dblclick: open,
         keydown: (event) => (event.key === "Enter" ? open() : this.move(box, event)),
       },
       svg("title", {}, item ? titleOf(item) : box.names.slice(0, 20).join("\n")),
       item?.items && svg("rect", { class: "behind", x: 3, y: 3, width, height, rx: 8 }),
-      svg("rect", { class: "body", width, height, rx: item ? 8 : 12 }), box.share, box.texts,
+      svg("rect", { class: "body", width, height, rx: item ? 8 : 12 }),
+      box.share,
+      box.texts,
       item?.items && [
         svg("rect", { class: "open", x: width - 28, width: 28, height, rx: 8, click: open }),
         svg("path", { class: "chevron", d: `M${width - 17},${height / 2 - 5}l5,5l-5,5` }),
-      ]);
+      ],
+    );
     return box.element;
   }
 
@@ -129,8 +182,10 @@ class Drawing {
 
   /** Whether the texts for the present sizes still fit the room that the layout gave them. */
   get fits() {
-    return this.edges.every((edge) => edge.isFar || this.edgeText(edge).length * MONO_WIDTH <= edge.width + 16) &&
-      this.boxes.every((box) => this.neededWidth(box) <= box.width + 8);
+    return (
+      this.edges.every((edge) => edge.isFar || this.edgeText(edge).length * MONO_WIDTH <= edge.width + 16) &&
+      this.boxes.every((box) => this.neededWidth(box) <= box.width + 8)
+    );
   }
 
   refresh() {
@@ -138,8 +193,12 @@ class Drawing {
       const types = edge.values.slice(0, 20).map((value) => typeOf(value, true));
       const text = this.edgeText(edge);
       const width = text.length * MONO_WIDTH + 6;
-      fill(edge.label, svg("title", {}, types.join("\n")),
-        svg("rect", { class: "plate", x: -width / 2, y: -7, width, height: 14, rx: 4 }), svg("text", { class: "type" }, text));
+      fill(
+        edge.label,
+        svg("title", {}, types.join("\n")),
+        svg("rect", { class: "plate", x: -width / 2, y: -7, width, height: 14, rx: 4 }),
+        svg("text", { class: "type" }, text),
+      );
     }
     for (const box of this.boxes) {
       const texts = this.boxTexts(box);

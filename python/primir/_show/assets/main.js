@@ -36,9 +36,15 @@ function drawGraph() {
   state.drawing = new Drawing(state.layer, options, actions);
   const fitting = Math.min((canvas.clientWidth - 16) / state.drawing.width, 1);
   state.drawing.zoom = state.zoom = Math.max(fitting, 0.7);
-  fill(canvas, state.drawing.boxes.length ? state.drawing.element : html("p", { class: "soft" }, "There are no nodes to show."));
+  fill(
+    canvas,
+    state.drawing.boxes.length ? state.drawing.element : html("p", { class: "soft" }, "There are no nodes to show."),
+  );
   const crumb = (layer) => html("button", { click: () => actions.open(layer) }, layer.name);
-  fill(byId("crumbs"), lineage(state.layer).map((layer, i) => [i > 0 && "›", crumb(layer)]));
+  fill(
+    byId("crumbs"),
+    lineage(state.layer).map((layer, i) => [i > 0 && "›", crumb(layer)]),
+  );
 }
 
 function drawPanels() {
@@ -56,7 +62,10 @@ function redrawInPlace() {
 function zoomBy(factor) {
   const zoom = Math.max(0.1, Math.min(state.zoom * factor, 3));
   const [x, y] = [canvas.clientWidth / 2, canvas.clientHeight / 2];
-  const [left, top] = [(canvas.scrollLeft + x) * (zoom / state.zoom) - x, (canvas.scrollTop + y) * (zoom / state.zoom) - y];
+  const [left, top] = [
+    (canvas.scrollLeft + x) * (zoom / state.zoom) - x,
+    (canvas.scrollTop + y) * (zoom / state.zoom) - y,
+  ];
   state.drawing.zoom = state.zoom = zoom;
   canvas.scrollTo(left, top);
 }
@@ -74,7 +83,9 @@ function applySizes() {
   drawStatus();
   drawTotals();
   drawFindings(actions);
-  const broken = findings.filter((finding) => toneOf(finding) === "broken").flatMap((finding) => finding.text.match(/\w+/g));
+  const broken = findings
+    .filter((finding) => toneOf(finding) === "broken")
+    .flatMap((finding) => finding.text.match(/\w+/g));
   for (const field of byId("fields").querySelectorAll("input")) {
     const isMalformed = field.value.trim() !== "" && sizeIn(field.value) === null;
     field.setAttribute("aria-invalid", isMalformed || broken.includes(field.name));
@@ -95,7 +106,10 @@ function sizeField(name) {
 }
 
 function setUpControls() {
-  for (const [id, option] of [["formulas", "showsFormulas"], ["minor", "showsMinor"]]) {
+  for (const [id, option] of [
+    ["formulas", "showsFormulas"],
+    ["minor", "showsMinor"],
+  ]) {
     byId(id).checked = options[option];
     byId(id).addEventListener("change", () => {
       options[option] = byId(id).checked;
@@ -106,16 +120,25 @@ function setUpControls() {
   byId("zoom-out").addEventListener("click", () => zoomBy(0.8));
   byId("theme").addEventListener("click", () => {
     const { style } = document.documentElement;
-    const isDark = style.colorScheme ? style.colorScheme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
+    const isDark = style.colorScheme
+      ? style.colorScheme === "dark"
+      : matchMedia("(prefers-color-scheme: dark)").matches;
     style.colorScheme = isDark ? "light" : "dark";
   });
   canvas.tabIndex = -1;
-  canvas.addEventListener("wheel", (event) => {
-    if (!event.ctrlKey) return;
-    event.preventDefault();
-    zoomBy(Math.exp(-event.deltaY / 300));
-  }, { passive: false });
-  canvas.addEventListener("mousemove", (event) => event.buttons === 1 && canvas.scrollBy(-event.movementX, -event.movementY));
+  canvas.addEventListener(
+    "wheel",
+    (event) => {
+      if (!event.ctrlKey) return;
+      event.preventDefault();
+      zoomBy(Math.exp(-event.deltaY / 300));
+    },
+    { passive: false },
+  );
+  canvas.addEventListener(
+    "mousemove",
+    (event) => event.buttons === 1 && canvas.scrollBy(-event.movementX, -event.movementY),
+  );
   canvas.addEventListener("keydown", (event) => {
     if (event.target === canvas && event.key === "ArrowDown") state.drawing.inOrder[0]?.element.focus();
   });
@@ -129,8 +152,12 @@ function setUpControls() {
   });
 }
 
-for (const [name, text] of new URLSearchParams(location.hash.slice(1))) if (sizes.has(name)) sizes.set(name, sizeIn(text));
-fill(byId("fields"), sizes.size ? [...sizes.keys()].map(sizeField) : html("span", { class: "soft" }, "Every size is fixed."));
+for (const [name, text] of new URLSearchParams(location.hash.slice(1)))
+  if (sizes.has(name)) sizes.set(name, sizeIn(text));
+fill(
+  byId("fields"),
+  sizes.size ? [...sizes.keys()].map(sizeField) : html("span", { class: "soft" }, "Every size is fixed."),
+);
 setUpControls();
 setUpSearch(actions);
 applySizes();

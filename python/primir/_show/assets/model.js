@@ -3,7 +3,16 @@
 const data = JSON.parse(byId("data").textContent);
 
 const values = data.values.map(([kind, name, dtype, shape, elementBytes, lastStep, parameters]) => ({
-  kind, name, dtype, shape, elementBytes, lastStep, parameters, producer: null, users: [], outputName: null,
+  kind,
+  name,
+  dtype,
+  shape,
+  elementBytes,
+  lastStep,
+  parameters,
+  producer: null,
+  users: [],
+  outputName: null,
 }));
 for (const [name, position] of data.outputs) values[position].outputName = name;
 
@@ -58,15 +67,21 @@ const lineage = (item) => (item ? [...lineage(item.parent), item] : []);
 
 /** The path of a layer, or of the layer that a step stands for, from below `top`. */
 function pathOf(item, top = root) {
-  const inner = lineage(item).slice(lineage(top).length).filter((each) => each === item || !each.isPart);
+  const inner = lineage(item)
+    .slice(lineage(top).length)
+    .filter((each) => each === item || !each.isPart);
   const names = inner.map((each) => (each.items ? each.name : each.layerName)).filter(Boolean);
   return names.filter((name, i) => !names[i + 1]?.startsWith(`${name}.`)).join(data.separator);
 }
 
-const titleOf = (item) => (item.items ? pathOf(item) || item.name : pathOf(item) ? `${item.op} in ${pathOf(item)}` : item.op);
+const titleOf = (item) =>
+  item.items ? pathOf(item) || item.name : pathOf(item) ? `${item.op} in ${pathOf(item)}` : item.op;
 
 function parametersOf(item) {
-  item.parameters ??= [...new Set(item.steps.flatMap((step) => step.weights))].reduce((sum, i) => sum + values[i].parameters, 0);
+  item.parameters ??= [...new Set(item.steps.flatMap((step) => step.weights))].reduce(
+    (sum, i) => sum + values[i].parameters,
+    0,
+  );
   return item.parameters;
 }
 
@@ -79,24 +94,27 @@ for (const finding of findings) {
 }
 
 const TONES = ["error", "broken", "warning", "requires"];
-const toneOf = (finding) => (finding.kind === "requires" && numbers[finding.condition] === 0n ? "broken" : finding.kind);
+const toneOf = (finding) =>
+  finding.kind === "requires" && numbers[finding.condition] === 0n ? "broken" : finding.kind;
 const byUrgency = (list) => TONES.flatMap((tone) => list.filter((finding) => toneOf(finding) === tone));
 
 const remainder = (a, b) => ((a % b) + b) % b;
-const OPERATORS = new Map(Object.entries({
-  "+": (a, b) => a + b,
-  "-": (a, b) => a - b,
-  "*": (a, b) => a * b,
-  "//": (a, b) => (b ? (a - remainder(a, b)) / b : null),
-  "%": (a, b) => (b ? remainder(a, b) : null),
-  min: (a, b) => (a < b ? a : b),
-  max: (a, b) => (a > b ? a : b),
-  broadcast: (a, b) => (a === 1n ? b : a),
-  "==": (a, b) => BigInt(a === b),
-  "!=": (a, b) => BigInt(a !== b),
-  ">=": (a, b) => BigInt(a >= b),
-  "<=": (a, b) => BigInt(a <= b),
-}));
+const OPERATORS = new Map(
+  Object.entries({
+    "+": (a, b) => a + b,
+    "-": (a, b) => a - b,
+    "*": (a, b) => a * b,
+    "//": (a, b) => (b ? (a - remainder(a, b)) / b : null),
+    "%": (a, b) => (b ? remainder(a, b) : null),
+    min: (a, b) => (a < b ? a : b),
+    max: (a, b) => (a > b ? a : b),
+    broadcast: (a, b) => (a === 1n ? b : a),
+    "==": (a, b) => BigInt(a === b),
+    "!=": (a, b) => BigInt(a !== b),
+    ">=": (a, b) => BigInt(a >= b),
+    "<=": (a, b) => BigInt(a <= b),
+  }),
+);
 
 /** Each symbol's size as a BigInt, or null if its field is empty. */
 const sizes = new Map(data.sizes.map(([name, size]) => [name, BigInt(size)]));
@@ -121,7 +139,9 @@ function recompute() {
   let total = 0;
   for (const value of values) {
     const counts = value.elementBytes && (value.kind === "input" || value.kind === "result");
-    value.bytes = counts ? (value.shape ?? []).reduce((product, size) => product * amountOf(size), value.elementBytes) : 0;
+    value.bytes = counts
+      ? (value.shape ?? []).reduce((product, size) => product * amountOf(size), value.elementBytes)
+      : 0;
     freed[value.lastStep] += value.bytes;
     if (value.kind === "input") total += value.bytes;
   }
@@ -141,7 +161,10 @@ function recompute() {
 /** Such as `f32[2, 64]`. A size without a number stays a formula. */
 function typeOf(value, asFormulas) {
   if (!value.shape) return clipped(value.dtype, 80);
-  const dtype = value.dtype.replace(/^(b?)float(?=\d+$)/, "$1f").replace(/^uint/, "u").replace(/^int/, "i");
+  const dtype = value.dtype
+    .replace(/^(b?)float(?=\d+$)/, "$1f")
+    .replace(/^uint/, "u")
+    .replace(/^int/, "i");
   const size = (i) => (asFormulas || numbers[i] === null ? data.formulas[i][0] : numbers[i]);
   return `${dtype}[${value.shape.map(size).join(", ")}]`;
 }

@@ -22,14 +22,23 @@ function memoryChart() {
     columns[column] = Math.max(columns[column], bytes / root.peak);
   });
   const outline = columns.map((height, i) => `V${1 - height}H${i + 1}`).join("");
-  return svg("svg", { viewBox: `0 0 ${columns.length} 1`, preserveAspectRatio: "none", role: "img" },
-    svg("title", {}, "Live bytes from the first node to the last"), svg("path", { d: `M0,1${outline}V1z` }));
+  return svg(
+    "svg",
+    { viewBox: `0 0 ${columns.length} 1`, preserveAspectRatio: "none", role: "img" },
+    svg("title", {}, "Live bytes from the first node to the last"),
+    svg("path", { d: `M0,1${outline}V1z` }),
+  );
 }
 
 function drawTotals() {
   const card = (id, title, amount, detail, chart) =>
     fill(byId(id), html("h2", {}, title), html("strong", {}, amount), html("code", { title: detail }, detail), chart);
-  card("parameters", "Parameters", `${data.ok ? "" : "≥ "}${scaled(parametersOf(root))}`, `${scaled(data.weightBytes, "B")} of weights`);
+  card(
+    "parameters",
+    "Parameters",
+    `${data.ok ? "" : "≥ "}${scaled(parametersOf(root))}`,
+    `${scaled(data.weightBytes, "B")} of weights`,
+  );
   card("flops", "FLOPs", atLeast(scaled(root.flops)), root.flopsText);
   card("peak", "Peak activation memory", atLeast(scaled(root.peak, "B")), root.peakText, memoryChart());
 }
@@ -41,15 +50,25 @@ function drawTree(openLayer, selected, actions) {
     const [first] = byUrgency(item.findings);
     const isOpen = open.has(item) || (item.items && item.steps.length > 0.6 * steps.length && open.has(item.parent));
     if (isOpen) open.add(item);
-    const row = html("button", {
-        class: "row", style: `--depth:${depth};--share:${(100 * item.flops) / root.flops || 0}%`, title: titleOf(item),
-        "aria-current": item === selected, click: () => (item.items ? actions.open(item) : actions.reveal(item)),
+    const row = html(
+      "button",
+      {
+        class: "row",
+        style: `--depth:${depth};--share:${(100 * item.flops) / root.flops || 0}%`,
+        title: titleOf(item),
+        "aria-current": item === selected,
+        click: () => (item.items ? actions.open(item) : actions.reveal(item)),
       },
       html("span", { class: "fold", "aria-hidden": true }, item.items && (isOpen ? "▾" : "▸")),
       html("span", {}, item.items ? item.name : (item.layerName ?? item.op)),
       first && html("span", { class: `dot ${toneOf(first)}`, title: toneOf(first) }, "●"),
-      html("span", { class: "amount" }, item.flops > 0 && scaled(item.flops)));
-    const listed = isOpen ? item.items.filter((inner) => !inner.isMinor && (inner.items || inner.layerName || inner.flops !== 0 || inner.findings.length)) : [];
+      html("span", { class: "amount" }, item.flops > 0 && scaled(item.flops)),
+    );
+    const listed = isOpen
+      ? item.items.filter(
+          (inner) => !inner.isMinor && (inner.items || inner.layerName || inner.flops !== 0 || inner.findings.length),
+        )
+      : [];
     return [row, ...listed.flatMap((inner) => rows(inner, depth + 1))];
   };
   fill(byId("tree"), rows(root, 0));
@@ -57,14 +76,24 @@ function drawTree(openLayer, selected, actions) {
 
 function drawFindings(actions) {
   const headings = { error: "Error", warning: "Warning", requires: "Requires", broken: "Broken by these sizes" };
-  const entries = byUrgency(findings).slice(0, MAX_FINDINGS).map((finding) => {
-    const { step } = finding;
-    const lines = finding.text.split("\n").map((line, i) =>
-      i || finding.kind === "requires" ? html("code", {}, line) : html("span", { class: "headline" }, line));
-    const origin = finding.kind === "requires" && (step ? `${step.op} '${step.where}'` : "by the inputs");
-    return html(step ? "button" : "div", { class: `finding ${toneOf(finding)}`, click: () => step && actions.reveal(step) },
-      html("b", {}, headings[toneOf(finding)]), lines, origin && html("span", { class: "soft" }, origin));
-  });
+  const entries = byUrgency(findings)
+    .slice(0, MAX_FINDINGS)
+    .map((finding) => {
+      const { step } = finding;
+      const lines = finding.text
+        .split("\n")
+        .map((line, i) =>
+          i || finding.kind === "requires" ? html("code", {}, line) : html("span", { class: "headline" }, line),
+        );
+      const origin = finding.kind === "requires" && (step ? `${step.op} '${step.where}'` : "by the inputs");
+      return html(
+        step ? "button" : "div",
+        { class: `finding ${toneOf(finding)}`, click: () => step && actions.reveal(step) },
+        html("b", {}, headings[toneOf(finding)]),
+        lines,
+        origin && html("span", { class: "soft" }, origin),
+      );
+    });
   fill(byId("findings"), entries, findings.length > MAX_FINDINGS && `and ${findings.length - MAX_FINDINGS} more`);
 }
 
@@ -72,9 +101,13 @@ function valueList(title, list, actions, linkOf) {
   const entry = (value) => {
     const [plain, formulas, link] = [typeOf(value, false), typeOf(value, true), linkOf(value)];
     const name = value.name || value.outputName;
-    return html("p", {},
+    return html(
+      "p",
+      {},
       name ? name : link ? html("button", { click: () => actions.reveal(link) }, titleOf(link)) : value.kind,
-      html("code", {}, plain), plain !== formulas && html("code", { class: "soft" }, formulas));
+      html("code", {}, plain),
+      plain !== formulas && html("code", { class: "soft" }, formulas),
+    );
   };
   const more = list.length > MAX_LISTED && html("p", { class: "soft" }, `and ${list.length - MAX_LISTED} more`);
   return list.length > 0 && [html("h2", {}, title), list.slice(0, MAX_LISTED).map(entry), more];
@@ -83,23 +116,41 @@ function valueList(title, list, actions, linkOf) {
 function drawDetails(item, actions) {
   const inside = new Set(item.steps);
   const matters = (value) => (value.producer ? !value.producer.isMinor : value.kind === "input");
-  const entering = !item.items ? item.operands
-    : [...new Set(item.steps.flatMap((step) => step.operands))].filter((value) => !inside.has(value.producer) && matters(value));
+  const entering = !item.items
+    ? item.operands
+    : [...new Set(item.steps.flatMap((step) => step.operands))].filter(
+        (value) => !inside.has(value.producer) && matters(value),
+      );
   const nextUser = (value) => value.users.find((user) => !inside.has(user));
-  const leaving = item.steps.flatMap((step) => step.results)
+  const leaving = item.steps
+    .flatMap((step) => step.results)
     .filter((value) => !item.items || value.outputName !== null || (nextUser(value) && matters(value)));
-  const cost = (title, amount, formula) =>
-    [html("h2", {}, title, html("span", {}, amount)), formula && !isNumber(formula) && html("code", {}, formula)];
+  const cost = (title, amount, formula) => [
+    html("h2", {}, title, html("span", {}, amount)),
+    formula && !isNumber(formula) && html("code", {}, formula),
+  ];
   const isUncounted = item.flopsFormula === null;
-  fill(byId("details"),
+  fill(
+    byId("details"),
     html("h3", {}, item.items ? titleOf(item) : item.op),
-    html("p", { class: "soft" }, item.items ? counted(item.steps.length, "node") : [...new Set([item.name, item.where])].filter(Boolean).join(" · ")),
+    html(
+      "p",
+      { class: "soft" },
+      item.items
+        ? `${counted(item.steps.length, "node")} without constants`
+        : [...new Set([item.name, item.where])].filter(Boolean).join(" · "),
+    ),
     item === root && data.leftOut.map((note) => html("p", { class: "soft" }, `The costs leave out ${note}.`)),
     cost("Parameters", parametersOf(item).toLocaleString("en")),
-    cost("FLOPs", isUncounted ? "unknown" : scaled(item.flops), item.flopsText ?? data.formulas[item.flopsFormula]?.[0]),
+    cost(
+      "FLOPs",
+      isUncounted ? "unknown" : scaled(item.flops),
+      item.flopsText ?? data.formulas[item.flopsFormula]?.[0],
+    ),
     cost("Peak activation memory", scaled(item.peak, "B"), item.peakText),
     valueList("Takes", entering, actions, (value) => value.producer),
-    valueList("Gives", leaving, actions, nextUser));
+    valueList("Gives", leaving, actions, nextUser),
+  );
 }
 
 const MAX_MATCHES = 50;
@@ -107,7 +158,9 @@ const MAX_MATCHES = 50;
 /** Layers first, then steps, in whose names every word of `query` occurs. */
 function matchesOf(query) {
   const words = query.toLowerCase().split(/\s+/).filter(Boolean);
-  const named = layers.filter((layer) => !layer.isPart && layer !== root).sort((a, b) => a.steps[0].position - b.steps[0].position || b.position - a.position);
+  const named = layers
+    .filter((layer) => !layer.isPart && layer !== root)
+    .sort((a, b) => a.steps[0].position - b.steps[0].position || b.position - a.position);
   const textOf = (item) => (item.searchText ??= [titleOf(item), item.name, item.where].join(" ").toLowerCase());
   return words.length ? [...named, ...steps].filter((item) => words.every((word) => textOf(item).includes(word))) : [];
 }
@@ -123,16 +176,27 @@ function setUpSearch(actions) {
   const choose = (item) => item && actions.reveal(item);
   const draw = () => {
     const options = matches.slice(0, MAX_MATCHES).map((item, i) =>
-      html("div", {
-          id: `match-${i}`, role: "option", "aria-selected": i === active,
+      html(
+        "div",
+        {
+          id: `match-${i}`,
+          role: "option",
+          "aria-selected": i === active,
           mousedown: (event) => {
             event.preventDefault();
             choose(item);
           },
         },
-        titleOf(item), html("span", { class: "soft" }, ` · ${item.items ? counted(item.steps.length, "node") : item.where}`)));
+        titleOf(item),
+        html("span", { class: "soft" }, ` · ${item.items ? counted(item.steps.length, "node") : item.where}`),
+      ),
+    );
     const rest = matches.length - options.length;
-    fill(list, options, (rest > 0 || !options.length) && html("div", { class: "soft" }, rest ? `and ${rest} more` : "Nothing matches"));
+    fill(
+      list,
+      options,
+      (rest > 0 || !options.length) && html("div", { class: "soft" }, rest ? `and ${rest} more` : "Nothing matches"),
+    );
     show(field.value.trim() !== "");
     field.setAttribute("aria-activedescendant", options[active]?.id ?? "");
     options[active]?.scrollIntoView({ block: "nearest" });
