@@ -1,3 +1,4 @@
+#include "compiler/findings.h"
 #include "compiler/gradients/emitter.h"
 #include "compiler/passes/passes.h"
 #include "compiler/passes/rewriter.h"
@@ -8,11 +9,11 @@
 namespace mindspore::compiler {
 namespace {
 
-/// Null where the op is better expanded when it runs: for halves, which are converted around the whole expansion, and
-/// for operands of unknown rank.
+/// Null where the op is better expanded when it runs: for halves, which are converted around the whole expansion, for
+/// operands of unknown rank, and for sizes that come from data, which only the op's own rule checks.
 AnfNodePtr Expanded(Rewriter &rewriter, const CNode &node, const AnfNodePtrList &inputs, std::string_view device) {
   const ops::OpDef *def = OpOf(node);
-  if (def == nullptr || def->expand == nullptr) return nullptr;
+  if (def == nullptr || def->expand == nullptr || node.attrs().contains(kMadeFreshSymbol)) return nullptr;
   NodeBuilder builder(*node.primitive(), [&](AnfNodePtrList added) { return rewriter.Add(node, std::move(added)); });
   std::vector<ops::Expansion::Input> operands(node.size() - 1);
   for (size_t i = 0; i < operands.size(); ++i) {
