@@ -130,7 +130,7 @@ constexpr Formula kFormulas[] = {
   {Recurrence, "onnx.RNN onnx.GRU onnx.LSTM microsoft.DynamicQuantizeLSTM "},
   {Attention, "onnx.Attention microsoft.MultiHeadAttention microsoft.GroupQueryAttention "},
   {ProjectedAttention, "microsoft.Attention microsoft.QAttention ", true},
-  {Pool, "onnx.MaxPool onnx.AveragePool onnx.LpPool "},
+  {Pool, "onnx.MaxPool onnx.AveragePool onnx.LpPool microsoft.BlockedPool "},
   {PerResultElement<1>,
    "Add Sub Mul Div RealDiv FloorDiv Pow Maximum Minimum BiasAdd onnx.Div onnx.Mod Less LessEqual Greater GreaterEqual "
    "Equal Exp Expm1 Log Log1p Sqrt Square Reciprocal Erf Sin Cos Tan Asin ACos Atan Sinh Cosh Tanh Asinh Acosh Atanh "
@@ -138,8 +138,12 @@ constexpr Formula kFormulas[] = {
    "PReLU onnx.HardSigmoid onnx.Gelu onnx.Swish onnx.ThresholdedRelu onnx.Shrink onnx.PRelu onnx.Clip "},
   {PerOperandElement<1>,
    "ReduceSum ReduceMean ReduceProd ReduceMax ReduceMin Argmax onnx.ArgMax onnx.ArgMin onnx.Hardmax TopK onnx.TopK "
-   "CumSum CumProd UnsortedSegmentSum AdaptiveAvgPool2D AdaptiveMaxPool2D onnx.GlobalAveragePool onnx.GlobalMaxPool "},
-  {PerResultElement<2>, "BatchNorm onnx.BatchNormalization onnx.QuantizeLinear onnx.DequantizeLinear "},
+   "CumSum CumProd UnsortedSegmentSum AdaptiveAvgPool2D AdaptiveMaxPool2D onnx.GlobalAveragePool onnx.GlobalMaxPool "
+   "microsoft.BlockedGlobalPool "},
+  {PerResultElement<2>,
+   "BatchNorm onnx.BatchNormalization onnx.QuantizeLinear onnx.DequantizeLinear onnx.DequantizePacked "
+   "microsoft.QuantizeLinear microsoft.DequantizeLinear microsoft.GatherBlockQuantized "},
+  {PerResultElement<3>, "microsoft.RotaryEmbedding "},
   {PerResultElement<kPerSoftmaxElement>,
    "Softmax onnx.Softmax onnx.LogSoftmax onnx.LayerNormalization onnx.RMSNormalization onnx.InstanceNormalization "
    "onnx.GroupNormalization TrainingBatchNorm onnx.LRN LocalResponseNormalization "},
@@ -150,7 +154,10 @@ constexpr Formula kFormulas[] = {
    "onnx.ScatterElements onnx.ScatterND onnx.TensorScatter onnx.NonZero onnx.Compress onnx.ReverseSequence Fill Range "
    "onnx.Range onnx.EyeLike onnx.OneHot onnx.Resize MakeTuple MakeList TupleGetItem Return Load Assign UpdateState "
    "Depend onnx.SequenceConstruct onnx.SequenceAt onnx.SequenceInsert onnx.SplitToSequence onnx.ConcatFromSequence "
-   "onnx.Optional onnx.OptionalHasElement onnx.OptionalGetElement "},
+   "onnx.Optional onnx.OptionalHasElement onnx.OptionalGetElement onnx.SequenceErase onnx.SequenceLength "
+   "onnx.RandomUniformLike onnx.RandomNormalLike microsoft.ReorderInput microsoft.ReorderOutput "
+   "microsoft.BlockedUpsample "
+   "microsoft.RemovePadding microsoft.RestorePadding "},
 };
 
 const Formula *FormulaOf(std::string_view op) {
@@ -227,6 +234,7 @@ Dim Count(const Use &use) {
   if (std::ranges::none_of(use.operands, MayBeFloating) && !MayBeFloating(use.results)) return 0;
   if (formula != nullptr) return formula->count(use);
   if (use.op.def().expand != nullptr) return ExpansionCounter().Run(use);
+  // It only fills a tensor.
   if (std::ranges::none_of(use.operands, MayBeFloating) && use.op.def().operands.size() < 2) return 0;
   throw ValueError("the op has no formula");
 }

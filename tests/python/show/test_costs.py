@@ -48,6 +48,7 @@ def in_opset(version, text):
         ("float[b,m] x", "Softmax(x)", "5*b*m"),
         ("float[b,m] x", "ReduceSumSquare(x)", "2*b*m"),
         ("float[b,m] x", "Transpose(x)", "0"),
+        ("float[b,m,7] x, float[b,5,7] w", 'Einsum<equation="bik,bjk->bij">(x, w)', "2*b*m*5*7"),
         ("float[b,4,m,8] q, float[b,2,9,8] k, float[b,2,9,6] v", "Attention(q, k, v)", "b*4*m*9*(2*8 + 5 + 2*6)"),
         (
             "float[b,m,32] q, float[b,9,16] k, float[b,9,12] v",
@@ -62,6 +63,22 @@ def test_flops_of_one_op(inputs, node, flops):
     assert costs["left_out"] == []
     for sizes in ({"b": 1, "m": 3}, {"b": 5, "m": 22}):
         assert value(costs["flops"], sizes) == value(flops, sizes)
+
+
+@pytest.mark.parametrize(
+    ("inputs", "node", "flops"),
+    [
+        ("float[b,m,32] q, float[b,9,32] k, float[b,9,24] v", "MultiHeadAttention<num_heads=4>(q, k, v)", "b*4*m*9*33"),
+        ("float[b,m,6] x, float[6,96] w, float[96] c", "Attention<num_heads=4>(x, w, c)", "2*b*m*6*96 + b*4*m*m*37"),
+        ("float[b,7,m] x, float[7,5] w", "FusedMatMul<transA=1>(x, w)", "2*b*m*7*5"),
+    ],
+    ids=["MultiHeadAttention", "Attention", "FusedMatMul"],
+)
+def test_flops_of_fused_ops(inputs, node, flops):
+    """With heads of 8 and values of 6 or 8, a score costs 2*8 + 5 + 2*6 or 2*8 + 5 + 2*8."""
+    model = in_opset(17, f"({inputs}) => (y) {{ y = com.microsoft.{node} }}")
+    model.opset_import.add(domain="com.microsoft", version=1)
+    assert value(costs_of(model)["flops"], {"b": 5, "m": 22}) == value(flops, {"b": 5, "m": 22})
 
 
 def simulated_peak(graph, truth, run):
