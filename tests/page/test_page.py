@@ -158,3 +158,21 @@ def test_a_report_displays_itself_in_a_notebook(browser, models, tmp_path, monke
     assert "seq <= 512" in find(browser, "#status").text
     browser.switch_to.default_content()
     assert browser.get_log("browser") == []
+
+
+def test_a_model_without_nodes_has_a_page(visit, tmp_path):
+    onnx.save(chain(0), tmp_path / "empty.onnx")
+    assert find(visit(tmp_path / "empty.onnx"), "#canvas").text == "There are no nodes to show."
+
+
+def test_costs_that_depend_on_data_are_lower_bounds(visit, models):
+    page = visit(models / "faster_rcnn.onnx")
+    find(page, "#minor").click()
+    assert find(page, "#flops strong").text.startswith("≥ ") and "The costs leave out" in find(page, "#details").text
+
+
+def test_every_layer_of_a_python_model_opens(visit):
+    page = visit("examples/resnet.py:ResNet(depth=18)", "--input", "x=f32[batch,3,H,W]")
+    script = "return layers.map((layer) => (actions.open(layer), canvas.querySelectorAll('.box').length))"
+    counts = page.execute_script(script)
+    assert len(counts) > 12 and min(counts) >= 3 and "NaN" not in find(page, "#canvas").get_attribute("innerHTML")

@@ -23,7 +23,7 @@ class Costs:
 
     def __init__(self, flow: Flow) -> None:
         self.flow = flow
-        self.root = layers_of(flow)
+        self.root, self.separator = layers_of(flow)
         inputs = [value for value in flow.values if value.kind == "input"]
         self.symbols = dict.fromkeys(name for x in inputs for size in x.shape or () for name in symbols_in(size))
         self.sizes = [self._bytes(value) if value.kind in ("input", "result") else {} for value in flow.values]

@@ -56,9 +56,9 @@ class Flow(NamedTuple):
 
 
 def _modules(model: OnnxModel) -> dict[str, str]:
-    """The exporter's lists end with the innermost module and then the op."""
+    """A real list begins with the model's empty path, and ends with the innermost module and then the op."""
     lists = {where: re.findall(r"'([^']*)'", text) for where, text in _native.module_scopes(model).items()}
-    return {where: names[-2] for where, names in lists.items() if len(names) > 1}
+    return {where: names[-2] for where, names in lists.items() if len(names) > 1 and not names[0]}
 
 
 def flow_of(checked: "OnnxModel | MindirModel | TracedModel | FailedModel") -> Flow:

@@ -81,8 +81,11 @@ def _merge_chains(layer: Layer, separator: str) -> None:
         _merge_chains(inner, separator)
 
 
-def layers_of(flow: Flow) -> Layer:
-    """The whole model. A layer that is called again later appears again, so that folding it makes no cycle."""
+def layers_of(flow: Flow) -> tuple[Layer, str]:
+    """The whole model, and what joins the names in a path.
+
+    A layer that is called again later appears again, so that folding it makes no cycle.
+    """
     root = Layer("")
     by_name: dict[tuple[Layer, str], Layer] = {}
     paths, names_calls = _paths(flow)
@@ -95,5 +98,6 @@ def layers_of(flow: Flow) -> Layer:
                 layer.items.append(inner)
             layer = inner
         layer.items.append(position)
-    _merge_chains(root, "." if flow.is_traced else "/")
-    return root
+    separator = "/" if names_calls else "."
+    _merge_chains(root, separator)
+    return root, separator

@@ -106,7 +106,7 @@ class _PageData:
             "title": title,
             "ok": self.report.ok,
             "summary": self.report.summary,
-            "separator": "." if self.flow.is_traced else "/",
+            "separator": self.costs.separator,
             "sizes": [
                 [name, str(size)] for name, size in example_sizes(self.costs, self.report.requires, sizes).items()
             ],
