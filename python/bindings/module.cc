@@ -8,6 +8,7 @@
 #include "custom_op.h"
 #include "errors.h"
 #include "export.h"
+#include "flow.h"
 #include "formats/mindir/model.h"
 #include "formats/onnx/model.h"
 #include "formulas.h"
@@ -75,6 +76,7 @@ PYBIND11_MODULE(_native, module) {
   mindspore::BindFormulas(module);
   mindspore::BindPlugins(module);
   mindspore::BindTracing(module);
+  mindspore::BindFlow(module);
   mindspore::BindWhy(module);
   mindspore::BindOnnxExport(module);
   mindspore::BindCheckpoint(module);
