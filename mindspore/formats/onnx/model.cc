@@ -76,6 +76,7 @@ void AddSourceLines(const formats::SharedBytes &file, compiler::Report &report) 
 void CollectNames(const ImportedGraph &graph, absl::flat_hash_map<const AnfNode *, std::string_view> &names) {
   for (const ImportedGraph::Value &value : graph.values) names.try_emplace(value.node.get(), value.name);
   for (const auto &[start, subgraph] : graph.subgraphs) CollectNames(*subgraph, names);
+  for (const std::unique_ptr<ImportedGraph> &call : graph.calls) CollectNames(*call, names);
 }
 
 }  // namespace
@@ -136,6 +137,10 @@ AnfNodePtr Model::Find(std::string_view name) const {
 
 std::map<std::string, std::string, std::less<>> Model::SourceLines() const {
   return ReadSourceLines(state_->source->bytes);
+}
+
+std::map<std::string, std::string, std::less<>> Model::ModuleScopes() const {
+  return ReadModuleScopes(state_->source->bytes);
 }
 
 std::string Model::Dump() const {

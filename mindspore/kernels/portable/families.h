@@ -21,6 +21,8 @@ KernelDefs UnaryKernels();
 KernelDefs BinaryKernels();
 KernelDefs CreateKernels();
 KernelDefs DetectionKernels();
+KernelDefs FourierKernels();
+KernelDefs OrderKernels();
 KernelDefs IndexKernels();
 KernelDefs LinearKernels();
 KernelDefs MovementKernels();
@@ -34,10 +36,10 @@ KernelDefs TextKernels();
 KernelDefs WindowKernels();
 
 inline constexpr std::array kPortableFamilies = {
-  UnaryKernels,  BinaryKernels,    CreateKernels,   DetectionKernels, IndexKernels,
-  LinearKernels, MovementKernels,  PairwiseKernels, RecurrentKernels, ReduceKernels,
-  ResizeKernels, SegmentKernels,   SignalKernels,   WindowKernels,    AdaptivePoolKernels,
-  RandomKernels, AttentionKernels, QuantizeKernels, TextKernels};
+  UnaryKernels,    BinaryKernels,   CreateKernels,       DetectionKernels, IndexKernels,     LinearKernels,
+  MovementKernels, PairwiseKernels, RecurrentKernels,    ReduceKernels,    ResizeKernels,    SegmentKernels,
+  SignalKernels,   WindowKernels,   AdaptivePoolKernels, RandomKernels,    AttentionKernels, QuantizeKernels,
+  TextKernels,     FourierKernels,  OrderKernels};
 
 /// A contiguous array seen as `[outer, length, inner]` around the axes from `first` to before `end`.
 struct Lanes {

@@ -12,22 +12,14 @@ from tests.python.formats.scoring import Run
 
 FILES = corpus.files("cases")
 NAMES = sorted(name.removesuffix(".json") for name in FILES if name.endswith(".json"))
-UNSUPPORTED = {"einsum": "Einsum", "loop": "Loop", "scan": "Scan", "stft": "STFT", "function": "local functions"}
 
 
 def load(name):
     return onnx.parser.parse_model(FILES[f"{name}.onnxtxt"].decode()), json.loads(FILES[f"{name}.json"])
 
 
-def missing_feature(name):
-    return UNSUPPORTED.get(name.partition("_")[0])
-
-
 def cases(expect):
-    for name in NAMES:
-        if json.loads(FILES[f"{name}.json"])["expect"] == expect:
-            feature = missing_feature(name)
-            yield pytest.param(name, marks=pytest.mark.xfail(bool(feature), strict=True, reason=f"needs {feature}"))
+    return [name for name in NAMES if json.loads(FILES[f"{name}.json"])["expect"] == expect]
 
 
 def verdicts(model, case):
@@ -51,22 +43,14 @@ def test_the_cases_are_whole():
     assert len([*cases("ok"), *cases("error")]) == 61
 
 
-@pytest.mark.parametrize("name", list(cases("ok")))
+@pytest.mark.parametrize("name", cases("ok"))
 def test_a_valid_graph_is_exact(name):
     assert set(verdicts(*load(name))) == {"exact"}
 
 
-@pytest.mark.parametrize("name", list(cases("error")))
+@pytest.mark.parametrize("name", cases("error"))
 def test_an_invalid_graph_names_its_node(name):
     model, case = load(name)
     with pytest.raises((ValueError, TypeError), match=rf"\b{case['node']}\b") as raised:
         primir.onnx.infer_shapes(model)
     assert [error.where for error in raised.value.report.errors] == [case["node"]]
-
-
-@pytest.mark.parametrize("name", [name for name in NAMES if missing_feature(name)])
-def test_what_is_unsupported_is_unknown_and_never_wrong(name):
-    model, case = load(name)
-    report = primir.check(model)
-    assert report.diagnostics and report.coverage.unknown
-    assert "wrong" not in verdicts(model, case)

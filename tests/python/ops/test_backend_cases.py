@@ -11,10 +11,11 @@ from tests.python.ops.formulas import describes
 from tests.python.ops.node_tests import as_array, supported_cases
 from tests.python.ops.operators import SUPPORTED
 
-DATA_DEPENDENT = {"Compress", "If", "NonMaxSuppression", "NonZero"}
+DATA_DEPENDENT = {"Compress", "If", "NonMaxSuppression", "NonZero", "Unique"}
 DATA_DEPENDENT |= {"ImageDecoder", "StringNormalizer", "StringSplit"}
 ONLY_AMONG_OTHERS = {"ConcatFromSequence", "Optional", "SequenceAt", "SequenceConstruct", "SequenceEmpty"}
 ONLY_AMONG_OTHERS |= {"SequenceErase", "SequenceLength"}
+WITHOUT_NODE_TESTS = {"GlobalLpPool", "MaxRoiPool", "Multinomial", "RandomNormal", "RandomNormalLike", "RandomUniform"}
 # The elements of half-precision floats are not followed.
 NOT_FOLLOWED = ("test_range_float16", "test_range_bfloat16")
 
@@ -66,8 +67,7 @@ def compare(case, constant):
     return all(is_exact(value, real) for value, real in outputs)
 
 
-# ONNX has no node tests for GlobalLpPool.
-@pytest.mark.parametrize("operator", [*sorted(SUPPORTED - {"GlobalLpPool"} - ONLY_AMONG_OTHERS), None])
+@pytest.mark.parametrize("operator", [*sorted(SUPPORTED - WITHOUT_NODE_TESTS - ONLY_AMONG_OTHERS), None])
 def test_results_are_right_and_exact_given_the_sizes(cases, operator):
     assert cases[operator]
     inexact = []

@@ -51,6 +51,7 @@ using Rewrites = std::vector<std::pair<std::string_view, Rewrite>>;
 Rewrites ArithmeticRewrites();
 Rewrites LayerRewrites();
 Rewrites MovementRewrites();
+Rewrites SamplingRewrites();
 Rewrites VersionedRewrites();
 Rewrites WindowRewrites();
 
