@@ -93,6 +93,8 @@ std::vector<Array> Program::Run(std::span<const Array> arguments, const symbolic
 
 void Program::Plan(const symbolic::Bindings &sizes) {
   const bool everything = !std::exchange(planned_, false);
+  // The last run may have failed because its arena left no room for anything else.
+  if (everything) arena_ = Array();
   CheckConditions(conditions_, sizes);
   sizes_ = sizes;
   values_.clear();

@@ -1,6 +1,7 @@
 #include "ops/apply_gradient.h"
 
 #include "ops/gradient_list.h"
+#include "ops/inference_only.h"
 #include "ops/signature.h"
 #include "utils/tensor_construct_utils.h"
 
@@ -98,7 +99,9 @@ std::vector<std::optional<Ref>> ApplyGradientRule(const BoundOp &op, std::span<c
     if (result.gradient) RequireFloat(tensor);
     given.push_back({tensor.dtype(), {tensor.dims().begin(), tensor.dims().end()}, result.gradient});
   }
-  if (gradient == nullptr) Backward::Refuse("it has neither a gradient rule nor an expansion");
+  if (gradient == nullptr) {
+    Backward::Refuse(IsInferenceOnly(op.def()) ? kInferenceOnly : "it has neither a gradient rule nor an expansion");
+  }
   Backward backward(op, std::move(inputs), std::move(known), std::move(given), facts, builder);
   gradient->rule(backward);
   return backward.given();

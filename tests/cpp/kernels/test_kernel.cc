@@ -85,10 +85,14 @@ TEST(KernelLookupTest, EveryOpCanRunOnEveryCommonDTypeThatItAllows) {
     if (ops::IsInferenceOnly(*op)) continue;
     // The runtime carries out the ops on sequences and optionals itself, and ImageDecoder would need seven codecs.
     const auto is_any = [](const ops::Port &port) { return port.kind == ops::Port::Kind::kAny; };
-    const bool on_containers = std::ranges::any_of(op->results, is_any) || is_any(op->operands.at(0));
+    const bool on_containers =
+      std::ranges::any_of(op->results, is_any) || (!op->operands.empty() && is_any(op->operands[0]));
     if ((on_containers && op->name.starts_with("onnx.")) || op->name == "onnx.ImageDecoder") continue;
     const auto typed = std::ranges::find(op->operands, 0, &ops::Port::variable);
-    const TypeSet allowed = (typed != op->operands.end() ? *typed : op->operands.at(0)).dtypes;
+    const ops::Port &port =
+      typed != op->operands.end() ? *typed : (op->operands.empty() ? op->results : op->operands)[0];
+    // The state of LinearAttention cannot be float64.
+    const TypeSet allowed = op->name == "onnx.LinearAttention" ? op->results[1].dtypes : port.dtypes;
     const auto has_kernel = [&](TypeId dtype) { return FindKernel(op->name, kPortable, dtype) != nullptr; };
     for (int id = kNumberTypeBool; id <= kNumberTypeBFloat16; ++id) {
       const auto dtype = static_cast<TypeId>(id);

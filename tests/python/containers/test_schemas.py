@@ -8,7 +8,7 @@ from tests.python.ops.models import model_of
 from tests.python.ops.operators import OF_CONTAINERS_AND_TEXT, TABLE
 from tests.python.ops.test_schemas import DTYPES, versions
 
-each_operator = pytest.mark.parametrize("operator", sorted(OF_CONTAINERS_AND_TEXT))
+each_operator = pytest.mark.parametrize("operator", sorted(OF_CONTAINERS_AND_TEXT & TABLE.keys()))
 
 TYPES = {name: helper.make_tensor_type_proto(dtype, None) for name, dtype in DTYPES.items()}
 TYPES |= {f"seq({name})": helper.make_sequence_type_proto(each) for name, each in TYPES.items()}

@@ -25,9 +25,13 @@ def is_supported(model):
 
 
 @functools.cache
-def supported_cases():
+def all_cases():
     with warnings.catch_warnings(action="ignore"):
-        return [case for case in load_model_tests(kind="node") if is_supported(case.model)]
+        return load_model_tests(kind="node")
+
+
+def supported_cases():
+    return [case for case in all_cases() if is_supported(case.model)]
 
 
 def as_array(value):

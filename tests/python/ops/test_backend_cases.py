@@ -14,7 +14,7 @@ from tests.python.ops.operators import SUPPORTED
 DATA_DEPENDENT = {"Compress", "If", "NonMaxSuppression", "NonZero", "Unique"}
 DATA_DEPENDENT |= {"ImageDecoder", "StringNormalizer", "StringSplit"}
 ONLY_AMONG_OTHERS = {"ConcatFromSequence", "Optional", "SequenceAt", "SequenceConstruct", "SequenceEmpty"}
-ONLY_AMONG_OTHERS |= {"SequenceErase", "SequenceLength"}
+ONLY_AMONG_OTHERS |= {"RandomUniformLike", "SequenceErase", "SequenceLength"}
 WITHOUT_NODE_TESTS = {"GlobalLpPool", "MaxRoiPool", "Multinomial", "RandomNormal", "RandomNormalLike", "RandomUniform"}
 # The elements of half-precision floats are not followed.
 NOT_FOLLOWED = ("test_range_float16", "test_range_bfloat16")

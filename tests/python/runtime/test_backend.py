@@ -8,12 +8,18 @@ from onnx import helper
 import primir
 from primir.onnx import backend
 from tests.python.ops.models import make_model
-from tests.python.ops.node_tests import as_array, supported_cases, tensors_in
-from tests.python.runtime.test_samples import COMPUTED
+from tests.python.ops.node_tests import all_cases, as_array, tensors_in
 
 KNOWN_FAILURES = {
     "the expected mask is that of NumPy's random generator": [
         f"test_training_dropout{variant}" for variant in ("", "_mask", "_default", "_default_mask")
+    ],
+    "the expected draws are those of NumPy's random generator": [
+        f"test_bernoulli{variant}{form}" for variant in ("", "_double", "_seed") for form in ("", "_expanded")
+    ],
+    "the expected zeros hold the rounding errors of a float32 transform": [
+        "test_dft_inverse",
+        "test_dft_inverse_opset19",
     ],
     "LogSoftmax is spelt out as log(sum(exp)), which rounds the expected digits away": [
         f"test_logsoftmax_small_log_probability_float{bits}_axis_{axis}_expanded{version}"
@@ -28,14 +34,24 @@ KNOWN_FAILURES = {
 }
 
 
-def dtypes_in(model):
-    graph = primir.onnx.infer_shapes(model).graph
-    numbers = {value.type.tensor_type.elem_type for value in (*graph.input, *graph.value_info, *graph.output)}
-    return {helper.tensor_dtype_to_np_dtype(number).name for number in numbers if number}
+# By operator or domain.
+NOT_RUN = {
+    "ImageDecoder": "primir links no image codecs",
+    "ai.onnx.ml": "its operators are only checked",
+    "ai.onnx.preview": "it has no rules",
+    "ai.onnx.preview.training": "it has no rules",
+}
+
+
+def is_run(case):
+    return not any({node.op_type, node.domain} & NOT_RUN.keys() for node in case.model.graph.node)
 
 
 def passes(case):
-    prepared = backend.prepare(case.model)
+    try:
+        prepared = backend.prepare(case.model)
+    except primir.Error:
+        return False
     for inputs, outputs in case.data_sets:
         results = prepared.run(list(map(as_array, inputs)))
         for ours, theirs in zip(tensors_in(results), tensors_in(outputs), strict=True):
@@ -53,11 +69,11 @@ def passes(case):
 
 
 def test_node_tests_pass_but_for_the_known_failures():
-    cases = [case for case in supported_cases() if dtypes_in(case.model) <= {*COMPUTED, "object"}]
-    cases = [case for case in cases if case.model.graph.node[0].op_type != "ImageDecoder"]  # It has no kernel.
+    cases = all_cases()
     failures = {case.name for case in cases if not passes(case)}
     print(f"{len(cases) - len(failures)} of {len(cases)} node tests pass")
-    assert failures == {name for names in KNOWN_FAILURES.values() for name in names}
+    known = {name for names in KNOWN_FAILURES.values() for name in names}
+    assert failures == known | {case.name for case in cases if not is_run(case)}
     assert len(failures) <= 0.05 * len(cases)
 
 

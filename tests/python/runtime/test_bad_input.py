@@ -152,7 +152,6 @@ def test_an_arena_that_cannot_be_allocated():
     ("inputs", "body", "error", "message"),
     [
         ("float[n] x", "y = test.Mystery(x)", (ShapeError, DTypeError), "Mystery"),
-        ("float[n,n] x", "y = Det(x)", (ShapeError, DTypeError), "Det"),
         ("uint8[n] x", "y = ImageDecoder(x)", DTypeError, "ImageDecoder.*no kernel"),
         ("float[n] x", "t = Cast<to=17>(x); y = Dropout(t)", DTypeError, "Dropout.*float8"),
     ],

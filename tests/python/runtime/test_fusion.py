@@ -59,7 +59,7 @@ HALVED = "h = Mul(x, 0.5); y = Mul(h, s)"
     [
         (f"{ERF}; {HALVED}", "onnx.Gelu"),
         (f"{ERF}; p = Mul(s, x); y = Div(p, 2.0)", "onnx.Gelu"),
-        (f"u = Mul(0.70710678, x); e = Erf(u); s = Add(1.0, e); h = Mul(0.5, s); y = Mul(x, h)", "onnx.Gelu"),
+        ("u = Mul(0.70710678, x); e = Erf(u); s = Add(1.0, e); h = Mul(0.5, s); y = Mul(x, h)", "onnx.Gelu"),
         (f"{CUBIC}; {HALVED}", "onnx.Gelu"),
         (f"{CUBIC.replace('c = Pow(x, 3.0)', 'q = Mul(x, x); c = Mul(q, x)')}; {HALVED}", "onnx.Gelu"),
         ("s = Sigmoid(x); y = Mul(s, x)", "onnx.Swish"),
@@ -152,7 +152,8 @@ SHARED = "t = Transpose<perm=[0,1,3,2]>(r); z = MatMul(q, t); p = Softmax(z); y 
         (f"{REPEATED.replace('[2]', '[1]')}; t = Transpose<perm=[0,1,3,2]>(r); z = MatMul(q, t); {MIX}", 1),
         (f"{REPEATED}; {SHARED}", 1),
         (
-            f"a = Reshape(k, [-1, 33, 8]); b = Transpose<perm=[0,2,1]>(a); t = Reshape(b, [-1, 4, 8, 33]); z = MatMul(q, t); {MIX}",
+            f"a = Reshape(k, [-1, 33, 8]); b = Transpose<perm=[0,2,1]>(a); t = Reshape(b, [-1, 4, 8, 33]);"
+            f"z = MatMul(q, t); {MIX}",
             0,
         ),
         (f"t = Reshape(k, [0, 4, 8, 33]); z = MatMul(q, t); {MIX}", 0),
@@ -234,7 +235,8 @@ def test_projections(second, products):
     [
         ("a = Mul(x, r); b = Sin(a); c = Less(b, z); d = Where(c, a, 2.0); y = Sub(d, x)", 1),
         (
-            "t = Transpose<perm=[1,0,2]>(x); u = Transpose<perm=[1,0,2]>(z); a = Abs(t); b = Add(a, u); y = Max(b, t, u)",
+            "t = Transpose<perm=[1,0,2]>(x); u = Transpose<perm=[1,0,2]>(z);"
+            "a = Abs(t); b = Add(a, u); y = Max(b, t, u)",
             1,
         ),
         ("e = Exp(r); a = Mul(x, e); y = Neg(a)", 2),
@@ -257,7 +259,8 @@ def test_layout(perm, shape):
 
 @pytest.mark.parametrize("name", [*pass_names(), "all"])
 def test_any_pass_can_be_skipped(name):
-    body = f"""w = Transpose(u); f = MatMul(z, w); x = Cast<to=1>(f); {ERF}; h = Mul(x, 0.5); g = Mul(h, s); idle = Exp(g)
+    body = f"""w = Transpose(u); f = MatMul(z, w); x = Cast<to=1>(f); {ERF}; h = Mul(x, 0.5); g = Mul(h, s)
+        idle = Exp(g)
         t = Transpose<perm=[0,2,1]>(g); a = MatMul(g, t); p = Softmax(a); o = MatMul(p, g); same = MatMul(p, g)
         both = Add(o, same); sizes = Shape(z); rows = Slice(sizes, [0], [1]); rest = Neg([1])
         flat = Concat<axis=0>(rows, rest); y = Reshape(both, flat)"""
