@@ -15,6 +15,8 @@ void ThrowCutShort(size_t missing) {
 }
 
 void Field::AppendTo(std::vector<int64_t> &integers) const {
+  constexpr size_t kUsualCount = 4;
+  integers.reserve(kUsualCount);
   if (!Is(WireFormat::WIRETYPE_LENGTH_DELIMITED)) return integers.push_back(integer());
   google::protobuf::io::CodedInputStream input(reinterpret_cast<const uint8_t *>(bytes_.data()),
                                                static_cast<int>(bytes_.size()));

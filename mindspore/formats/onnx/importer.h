@@ -30,7 +30,7 @@ struct ImportedGraph {
   FuncGraphPtr graph;
   size_t node_count = 0;
   std::vector<Value> values;
-  absl::flat_hash_map<std::string_view, uint32_t> by_name;
+  absl::flat_hash_map<std::string_view, uint32_t, NameHash> by_name;
   std::vector<ParameterPtr> weights;
   /// Names that are not in the file, or that lie among its weights, whose pages each look-up would bring back.
   std::deque<std::string> weight_names;

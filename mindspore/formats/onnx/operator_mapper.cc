@@ -165,7 +165,8 @@ const MappedOperator &OperatorMapper::Map(const NodeView &node) {
   if (node.signature.size() > kMaxSharedSignature) {
     mapped = &unshared_.emplace_back(Build(node));
   } else {
-    const std::tuple key(node.signature, node.outputs.size(), CountNamed(node.outputs));
+    const std::tuple key(absl::string_view(node.signature.data(), node.signature.size()), node.outputs.size(),
+                         CountNamed(node.outputs));
     const auto found = shared_.find(key);
     mapped = &(found != shared_.end() ? found : shared_.emplace(key, Build(node)).first)->second;
   }

@@ -57,7 +57,7 @@ class OperatorMapper {
   Opsets opsets_;
   SourcePtr source_;
   bool saw_external_data_ = false;
-  absl::node_hash_map<std::tuple<std::string_view, size_t, size_t>, MappedOperator> shared_;
+  absl::node_hash_map<std::tuple<absl::string_view, size_t, size_t>, MappedOperator> shared_;
   std::deque<MappedOperator> unshared_;
 };
 

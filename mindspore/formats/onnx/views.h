@@ -3,6 +3,7 @@
 // The messages of an ONNX file as views of its bytes. Each reader throws Malformed.
 
 #include <absl/container/inlined_vector.h>
+#include <absl/hash/hash.h>
 
 #include <map>
 #include <span>
@@ -14,6 +15,13 @@
 #include "formats/onnx/wire.h"
 
 namespace mindspore::onnx {
+
+/// Abseil's own hash is about twice as fast as the standard one, which it would use for a `std::string_view`.
+struct NameHash {
+  size_t operator()(std::string_view name) const {
+    return absl::Hash<absl::string_view>()(absl::string_view(name.data(), name.size()));
+  }
+};
 
 /// The version of each domain that a model or a function imports. The default domain's name is empty.
 using Opsets = std::map<std::string, int64_t, std::less<>>;

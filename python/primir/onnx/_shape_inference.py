@@ -25,6 +25,8 @@ def infer_shapes(model: Proto, check_type: bool = True, strict_mode: bool = True
     checked = load_onnx(model)
     if strict_mode:
         raise_if_faulty(checked)
+    encoded = checked.annotated()
+    del checked  # The parser then finds its memory already mapped and in the cache.
     annotated = type(model)()
-    annotated.ParseFromString(checked.annotated())
+    annotated.ParseFromString(encoded)
     return annotated
