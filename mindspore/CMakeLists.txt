@@ -50,6 +50,10 @@ file(GLOB kernel_tables CONFIGURE_DEPENDS kernels/portable/*.cc)
 set_source_files_properties(${kernel_tables} kernels/registry.cc runtime/cpu/device.cc
   PROPERTIES COMPILE_DEFINITIONS "PRIMIR_KEPT_OPS=\"${kept_ops}\"")
 
+# Highway includes each of these once for every instruction set.
+set_source_files_properties(runtime/cpu/panels.cc runtime/cpu/small_products.cc runtime/cpu/vector_rows.cc
+  PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+
 # The tables run once and are slow to optimise.
 set_source_files_properties(${PRIMIR_GENERATED}/builtin_ops.cc ${PRIMIR_GENERATED}/onnx_forms.cc
   PROPERTIES COMPILE_OPTIONS "-O0;-fno-sanitize=all" SKIP_PRECOMPILE_HEADERS ON)

@@ -61,7 +61,7 @@ void ForgetInputValues(const FuncGraph &graph) {
 
 /// The tensors of the weights that `graph` and its branches assign to. `arguments` holds the tensor behind each input
 /// that is a weight. Throws for any other target, since writing to it would damage an input, a constant or the arena.
-void FindAssigned(const FuncGraph &graph, const ValuePtrList &arguments, ValuePtrList &assigned) {
+void FindAssignedValues(const FuncGraph &graph, const ValuePtrList &arguments, ValuePtrList &assigned) {
   const AnfNodePtrList inputs = graph.get_inputs();
   const auto tensor_of = [&](const AnfNodePtr &node) -> ValuePtr {
     const auto *parameter = WithoutDepend(node)->as<Parameter>();
@@ -75,7 +75,7 @@ void FindAssigned(const FuncGraph &graph, const ValuePtrList &arguments, ValuePt
     }
     const bool loops = node->IsApply(prim::kPrimWhile);
     if (!loops && IsLoop(*node) && node->size() > 2) {
-      if (const auto body = GetValueNode<FuncGraphPtr>(node->input(2))) FindAssigned(*body, {}, assigned);
+      if (const auto body = GetValueNode<FuncGraphPtr>(node->input(2))) FindAssignedValues(*body, {}, assigned);
     }
     const size_t first_argument = loops ? 3 : 4;
     if ((!loops && !node->IsApply(prim::kPrimIf)) || node->size() < first_argument) continue;
@@ -86,7 +86,7 @@ void FindAssigned(const FuncGraph &graph, const ValuePtrList &arguments, ValuePt
       std::fill_n(passed.begin(), std::min(GetValue<size_t>(count), passed.size()), nullptr);
     }
     for (size_t i = 2; i < first_argument; ++i) {
-      if (const auto branch = GetValueNode<FuncGraphPtr>(node->input(i))) FindAssigned(*branch, passed, assigned);
+      if (const auto branch = GetValueNode<FuncGraphPtr>(node->input(i))) FindAssignedValues(*branch, passed, assigned);
     }
   }
 }
@@ -106,7 +106,7 @@ LoweredGraph Lower(const FuncGraphPtr &graph, std::string_view device, bool opti
   MS_EXCEPTION_IF_NULL(graph);
   LoweredGraph lowered{InlineCalls(graph)};
   ValuePtrList assigned;
-  FindAssigned(*lowered.graph, {}, assigned);
+  FindAssignedValues(*lowered.graph, {}, assigned);
   PinWeights(*lowered.graph, assigned);
   ForgetInputValues(*lowered.graph);
   Check(lowered);

@@ -23,7 +23,7 @@ Conditions ConditionsOf(const Requirements &requirements) {
   return conditions;
 }
 
-std::vector<Dim> SymbolsIn(const Condition &condition) { return symbolic::SymbolsOf({&condition, 1}); }
+std::vector<Dim> SymbolsOfCondition(const Condition &condition) { return symbolic::SymbolsOf({&condition, 1}); }
 
 std::string Demander(const Requirement &requirement) {
   return requirement.op.empty() ? "the inputs" : NodeTitle(requirement.op, requirement.where);
@@ -72,11 +72,11 @@ std::string RelatedRequirements(std::vector<Dim> symbols, const symbolic::Facts 
   std::string notes;
   for (size_t count = 0; count < kMaxNotes; ++count) {
     const auto related = std::ranges::find_if(rest, [&](const symbolic::Requirement &solved) {
-      return std::ranges::find_first_of(symbols, SymbolsIn(solved.condition)) != symbols.end();
+      return std::ranges::find_first_of(symbols, SymbolsOfCondition(solved.condition)) != symbols.end();
     });
     if (related == rest.end()) break;
     notes += Given(locate(*related), related->condition.ToString());
-    std::ranges::copy(SymbolsIn(related->condition), std::back_inserter(symbols));
+    std::ranges::copy(SymbolsOfCondition(related->condition), std::back_inserter(symbols));
     rest.erase(related);
   }
   return notes;
@@ -132,7 +132,7 @@ std::vector<std::string> AdviceOnSizes(const Report &report, const symbolic::Bin
   std::vector<std::string> lines;
   for (const size_t i : std::span(mismatch.broken).first(std::min(mismatch.broken.size(), kMaxNotes))) {
     symbolic::Bindings at_fault;
-    for (const Dim symbol : SymbolsIn(requirements[i])) {
+    for (const Dim symbol : SymbolsOfCondition(requirements[i])) {
       if (const auto size = by_symbol.find(symbol.ToString()); size != by_symbol.end()) at_fault.insert(*size);
     }
     const Requirement &broken = report.requirements[i];

@@ -16,7 +16,7 @@ namespace {
 using abstract::AbstractTensor;
 
 constexpr size_t kMaxReasons = 24;
-constexpr size_t kMaxNotes = 3;
+constexpr size_t kMaxOperandNotes = 3;
 
 std::string Title(const AnfNode &value) {
   if (const CNode *node = ProducerOf(value)) {
@@ -196,7 +196,7 @@ std::vector<std::string> SourceNotes(const CNode &node, DimSpan sizes) {
   }
   if (notes.size() >= 2) return notes;
   for (const AnfNode *operand : unexplained) {
-    if (operand->is_value_node() || notes.size() >= kMaxNotes) continue;
+    if (operand->is_value_node() || notes.size() >= kMaxOperandNotes) continue;
     notes.push_back(fmt::format("note: {} comes from {}", operand->AbstractText(), Title(*operand)));
   }
   return notes;

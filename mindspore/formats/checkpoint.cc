@@ -24,7 +24,7 @@ constexpr int kDTypeField = 2;
 constexpr int kContentField = 3;
 
 constexpr size_t kMaxPiece = size_t{512} << 20;
-constexpr size_t kChunk = 8 << 20;
+constexpr size_t kSummedAtOnce = 8 << 20;
 constexpr std::string_view kChecksumMark = "crc_num";
 constexpr size_t kChecksumBytes = 10;
 
@@ -63,9 +63,9 @@ std::string_view WithoutChecksum(const SharedBytes &file, bool verify) {
   if (!file.view.substr(end).starts_with(kChecksumMark)) return file.view;
   const std::string_view body = file.view.substr(0, end);
   uLong crc = 0;
-  for (size_t start = 0; verify && start < end; start += kChunk) {
-    crc = Crc(crc, body.substr(start, kChunk));
-    file.Passed(body.substr(start, kChunk));
+  for (size_t start = 0; verify && start < end; start += kSummedAtOnce) {
+    crc = Crc(crc, body.substr(start, kSummedAtOnce));
+    file.Passed(body.substr(start, kSummedAtOnce));
   }
   if (verify && Trailer(crc) != file.view.substr(end)) throw Malformed("its checksum is wrong, so it is damaged");
   return body;

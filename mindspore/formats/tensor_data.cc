@@ -26,7 +26,7 @@ bool Escapes(const fs::path &location, const fs::path &model) {
   return target.parent_path() != fs::canonical(model, error).parent_path();
 }
 
-[[noreturn]] void Fail(const ExternalData &external, std::string_view problem) {
+[[noreturn]] void FailToRead(const ExternalData &external, std::string_view problem) {
   throw FileError(fmt::format("the data of '{}' is in '{}', which {}", Escaped(external.tensor),
                               Escaped(external.location.lexically_normal().string()), problem));
 }
@@ -43,15 +43,16 @@ void CopyOut(const SharedBytes &file, std::string_view part, std::span<std::byte
 }
 
 void ExternalData::CheckLocation(const Source &model) const {
-  if (!model.path) Fail(*this, "cannot be found without the model's path");
-  if (Escapes(location.lexically_normal(), *model.path)) Fail(*this, "is outside the model's folder");
+  if (!model.path) FailToRead(*this, "cannot be found without the model's path");
+  if (Escapes(location.lexically_normal(), *model.path)) FailToRead(*this, "is outside the model's folder");
 }
 
 void ExternalData::Read(const Source &model, std::span<std::byte> data) const {
   CheckLocation(model);
   const SharedBytes file = MapFile(model.path.value_or("").parent_path() / location.lexically_normal());
-  if (length != data.size()) Fail(*this, fmt::format("is said to hold {} bytes of it, not {}", length, data.size()));
-  if (offset > file.view.size() || length > file.view.size() - offset) Fail(*this, "is too short");
+  if (length != data.size())
+    FailToRead(*this, fmt::format("is said to hold {} bytes of it, not {}", length, data.size()));
+  if (offset > file.view.size() || length > file.view.size() - offset) FailToRead(*this, "is too short");
   CopyOut(file, file.view.substr(offset, length), data);
 }
 

@@ -54,14 +54,14 @@ void MoveRow(const Row &row) {
   for (int64_t i = 0, length = row.length; i < length; ++i) std::memcpy(to + i * to_step, from + i * from_step, kBytes);
 }
 
-using RowFunction = void (*)(const Row &);
+using RowCopier = void (*)(const Row &);
 
-RowFunction CopyRow(const Array &from, const Array &to) {
+RowCopier CopyRow(const Array &from, const Array &to) {
   if (from.dtype() == to.dtype()) {
-    constexpr std::array<RowFunction, 5> kMoves = {MoveRow<1>, MoveRow<2>, MoveRow<4>, MoveRow<8>, MoveRow<16>};
+    constexpr std::array<RowCopier, 5> kMoves = {MoveRow<1>, MoveRow<2>, MoveRow<4>, MoveRow<8>, MoveRow<16>};
     return kMoves.at(std::countr_zero(static_cast<uint64_t>(to.item_size())));
   }
-  RowFunction convert = nullptr;
+  RowCopier convert = nullptr;
   VisitConvertible(to.dtype(), [&]<typename To> {
     VisitConvertible(from.dtype(), [&]<typename From> { convert = ConvertRow<To, From>; });
   });

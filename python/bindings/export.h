@@ -6,7 +6,7 @@
 
 namespace mindspore {
 
-/// Adds `save_onnx`. The classes of the checked models must be bound before it is called.
-void BindOnnxExport(pybind11::module_ &module);
+/// Adds `save_onnx` and `save_mindir`. The classes of the checked models must be bound before it is called.
+void BindExport(pybind11::module_ &module);
 
 }  // namespace mindspore

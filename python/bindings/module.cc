@@ -13,7 +13,6 @@
 #include "formats/onnx/model.h"
 #include "formulas.h"
 #include "kernels/random.h"
-#include "mindir_export.h"
 #include "plugins.h"
 #include "reports.h"
 #include "tracing.h"
@@ -78,10 +77,9 @@ PYBIND11_MODULE(_native, module) {
   mindspore::BindTracing(module);
   mindspore::BindFlow(module);
   mindspore::BindWhy(module);
-  mindspore::BindOnnxExport(module);
+  mindspore::BindExport(module);
   mindspore::BindCheckpoint(module);
   mindspore::RegisterCustomOp();
-  mindspore::BindMindirExport(module);
   module.def("seed_random_ops", mindspore::kernels::SeedRandomOps);
   module.def("write_atomically", [](const std::filesystem::path &path, std::string_view bytes) {
     mindspore::formats::WriteAtomically(path, {&bytes, 1});

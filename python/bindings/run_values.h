@@ -53,7 +53,7 @@ inline py::object OutputOf(kernels::Array result) {
   if (const runtime::Sequence *sequence = runtime::Sequence::Of(result)) {
     py::list arrays;
     for (const kernels::Array &tensor : sequence->tensors()) arrays.append(OutputOf(tensor));
-    return std::move(arrays);
+    return arrays;
   }
   return result.dtype() == kObjectTypeString ? StringsToNumPy(result) : ToNumPy(std::move(result));
 }

@@ -54,7 +54,7 @@ class TypeRows {
       for (const AbstractBasePtr &item : *sequence->items()) items.append(Row("", *item));
       fields["items"] = items;
     }
-    return std::move(fields);
+    return fields;
   }
 
   std::function<std::string(Dim)> spell_;

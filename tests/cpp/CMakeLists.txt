@@ -10,7 +10,7 @@ function(primir_test folder)
   target_include_directories(test_${folder} PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
   target_link_libraries(test_${folder} PRIVATE ${ARGN} GTest::gmock_main)
   target_compile_options(test_${folder} PRIVATE -O0 -Wno-sign-compare)
-  target_precompile_headers(test_${folder} PRIVATE ${PRIMIR_PRECOMPILED} <gmock/gmock.h>)
+  primir_compile_by_folder(test_${folder})
   add_test(NAME ${folder} COMMAND test_${folder})
 endfunction()
 

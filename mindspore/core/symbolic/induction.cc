@@ -7,7 +7,7 @@
 namespace mindspore::symbolic {
 namespace {
 
-bool Implies(const Facts &facts, const Condition &premise, const Condition &conclusion) {
+bool ImpliesUnder(const Facts &facts, const Condition &premise, const Condition &conclusion) {
   Facts scope = facts.Branch();
   return !scope.Assume(premise) || scope.Proves(conclusion);
 }
@@ -50,8 +50,8 @@ std::optional<Dim> LeadingTruths(Dim truth, Dim counter, const Facts &facts) {
     if (!slope || !slope->is_static() || *slope == 0) continue;
     const Dim sign = slope->value() < 0 ? 1 : -1;
     for (const int64_t margin : {1, 0, 2, -1}) {
-      if (Implies(facts, Ge(gap * sign, margin), Ge(truth, 1)) &&
-          Implies(facts, Lt(gap * sign, margin), Le(truth, 0))) {
+      if (ImpliesUnder(facts, Ge(gap * sign, margin), Ge(truth, 1)) &&
+          ImpliesUnder(facts, Lt(gap * sign, margin), Le(truth, 0))) {
         return FloorDiv(start * sign - margin, -*slope * sign) + 1;
       }
     }

@@ -69,12 +69,12 @@ class TrainingKernel final : public kernels::Kernel {
 };
 
 template <bool kOfWeights>
-bool SetUpConvolution(DnnlOp &dnnl, const Call &call) {
+bool SetUpConvolutionGradient(DnnlOp &dnnl, const Call &call) {
   return dnnl.SetConvolutionGradient(call, WindowGeometry(call, call.In(0), call.In(2), &call.In(1)), kOfWeights);
 }
 
 template <bool kMax>
-bool SetUpPooling(DnnlOp &dnnl, const Call &call) {
+bool SetUpPoolingGradient(DnnlOp &dnnl, const Call &call) {
   const WindowGeometry geometry(call, call.In(0), call.In(1), nullptr);
   const std::optional<DnnlOp::Pooling> kind = PoolingKind(call, geometry, kMax);
   return kind && dnnl.SetPoolingGradient(call, geometry, *kind);
@@ -89,10 +89,16 @@ bool SetUpBatchNorm(DnnlOp &dnnl, const Call &call) {
 
 std::vector<kernels::KernelDef> TrainingKernels() {
   const std::vector<Recipe> recipes = {
-    {"ConvInputGrad", SetUpConvolution<false>, {std::nullopt, kWeights, kDestinationGradient}, {kSourceGradient}},
-    {"ConvWeightGrad", SetUpConvolution<true>, {kSource, std::nullopt, kDestinationGradient}, {kWeightsGradient}},
-    {"MaxPoolInputGrad", SetUpPooling<true>, {kSource, kDestinationGradient}, {kSourceGradient}},
-    {"AveragePoolInputGrad", SetUpPooling<false>, {std::nullopt, kDestinationGradient}, {kSourceGradient}},
+    {"ConvInputGrad",
+     SetUpConvolutionGradient<false>,
+     {std::nullopt, kWeights, kDestinationGradient},
+     {kSourceGradient}},
+    {"ConvWeightGrad",
+     SetUpConvolutionGradient<true>,
+     {kSource, std::nullopt, kDestinationGradient},
+     {kWeightsGradient}},
+    {"MaxPoolInputGrad", SetUpPoolingGradient<true>, {kSource, kDestinationGradient}, {kSourceGradient}},
+    {"AveragePoolInputGrad", SetUpPoolingGradient<false>, {std::nullopt, kDestinationGradient}, {kSourceGradient}},
     {"TrainingBatchNorm", SetUpBatchNorm<false>, {kSource, kScale, kShift}, {kDestination, kMean, kVariance}},
     {"TrainingBatchNormGrad",
      SetUpBatchNorm<true>,

@@ -5,7 +5,7 @@
 namespace mindspore::runtime {
 namespace {
 
-enum : uint8_t { kInput, kCosine, kSine, kFirst, kSecond };
+enum : uint8_t { kRotated, kCosine, kSine, kFirst, kSecond };
 
 bool IsLastAxis(int64_t axis, const AnfNode &of) {
   return kernels::AxisIndex(axis, DimsOf(of).size()) + 1 == DimsOf(of).size();
@@ -48,9 +48,9 @@ bool IsTableFor(const AnfNode &table, const AnfNode &x) {
 void RecogniseRotary(GraphView &graph) {
   const Pattern turned = Apply("Concat", {Apply("Neg", {Capture(kSecond)}), Capture(kFirst)}, JoinsTwoAlongLastAxis);
   const Pattern as_written =
-    Sum(Apply("Mul", {Capture(kInput), Capture(kCosine)}), Apply("Mul", {turned, Capture(kSine)}));
+    Sum(Apply("Mul", {Capture(kRotated), Capture(kCosine)}), Apply("Mul", {turned, Capture(kSine)}));
   const Pattern commuted =
-    Sum(Apply("Mul", {Capture(kCosine), Capture(kInput)}), Apply("Mul", {turned, Capture(kSine)}));
+    Sum(Apply("Mul", {Capture(kCosine), Capture(kRotated)}), Apply("Mul", {turned, Capture(kSine)}));
   for (const CNodePtr &node : graph.nodes()) {
     if (OpName(*node) != "Add") continue;
     // If the table has the input's shape, only the halves tell which is which.

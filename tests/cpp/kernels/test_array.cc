@@ -113,7 +113,7 @@ TEST(ArrayTest, RefusesWhatDoesNotFit) {
   EXPECT_FAILS(Copy(array, Array(kF32, array.shape())), UsageError, "storage");
 }
 
-struct Reduction {
+struct PairwiseCase {
   std::string op;
   /// Of {1, 2, 3} and {4, 2, 1}.
   double first;
@@ -125,9 +125,9 @@ struct Reduction {
   double last;
 };
 
-void PrintTo(const Reduction &reduction, std::ostream *out) { *out << reduction.op; }
+void PrintTo(const PairwiseCase &reduction, std::ostream *out) { *out << reduction.op; }
 
-class PairwiseTest : public testing::TestWithParam<Reduction> {
+class PairwiseTest : public testing::TestWithParam<PairwiseCase> {
  protected:
   static Array Reduce(const Array &a, const Array &b, const AttrMap &attrs = {}) {
     return Evaluate(GetParam().op, {a, b}, attrs)[0];
@@ -136,7 +136,7 @@ class PairwiseTest : public testing::TestWithParam<Reduction> {
     return {{"axes", Ints({axis})}, {"all_pairs", MakeValue(all_pairs)}};
   }
 
-  const Reduction &expected = GetParam();
+  const PairwiseCase &expected = GetParam();
   const Array x = Floats({2, 3}, {1, 2, 3, 0, 3, 4});
   const Array y = Floats({2, 3}, {4, 2, 1, 1, 2, 3});
   const Extents swap = {1, 0};
@@ -175,7 +175,7 @@ TEST_P(PairwiseTest, AllPairsGiveAMatrix) {
   EXPECT_THAT(Reduce(x, Counting({0, 3}), Along(1, true)), HasShape({2, 0}));
 }
 
-std::vector<Reduction> Reductions() {
+std::vector<PairwiseCase> Reductions() {
   const double first = 11 / std::sqrt(14.0 * 21);
   const double second = 10 / std::sqrt(25.0 * 21);
   const double last = 18 / std::sqrt(25.0 * 14);

@@ -5,6 +5,7 @@
 
 #include "ops/backward.h"
 #include "ops/expansion.h"
+#include "ops/expansions/notation.h"
 #include "ops/rule_list.h"
 
 namespace mindspore::ops {
@@ -23,10 +24,6 @@ Ref Positions(Expansion &op, Ref count) {
 
 Ref Unsqueezed(Expansion &op, Ref value, const std::vector<int64_t> &axes) {
   return op.Op("onnx.Unsqueeze", {value, op.Ints(axes)});
-}
-
-Ref Permuted(Expansion &op, Ref value, const std::vector<int64_t> &perm) {
-  return op.Op("Transpose", {value, op.Ints(perm)});
 }
 
 Ref Joined(Expansion &op, const std::vector<Ref> &parts, int64_t axis) {

@@ -16,7 +16,7 @@ using Labels = EinsumEquation::Labels;
 
 bool Has(const Labels &labels, int label) { return std::ranges::find(labels, label) != labels.end(); }
 
-Labels Joined(Labels a, const Labels &b) {
+Labels JoinedLabels(Labels a, const Labels &b) {
   a.insert(a.end(), b.begin(), b.end());
   return a;
 }
@@ -70,15 +70,15 @@ class Summation : Notation {
   }
 
   Term Contract(Term a, Term b, const Labels &needed) const {
-    Keep(a, Joined(needed, b.labels));
-    Keep(b, Joined(needed, a.labels));
+    Keep(a, JoinedLabels(needed, b.labels));
+    Keep(b, JoinedLabels(needed, a.labels));
     const Labels shared = Among(a.labels, b.labels);
     const Labels batch = Among(shared, needed);
     const Labels inner = Without(shared, needed);
     const Labels rows = Without(a.labels, shared);
     const Labels columns = Without(b.labels, shared);
-    Arrange(a, Joined(Joined(batch, rows), inner));
-    Arrange(b, Joined(Joined(batch, inner), columns));
+    Arrange(a, JoinedLabels(JoinedLabels(batch, rows), inner));
+    Arrange(b, JoinedLabels(JoinedLabels(batch, inner), columns));
     const int64_t first = std::ssize(batch);
     const int64_t a_split = first + std::ssize(rows);
     const int64_t b_split = first + std::ssize(inner);
@@ -90,7 +90,7 @@ class Summation : Notation {
     }
 
     Term product{op_.Op("onnx.MatMul", {Matrices(a, first, a_split), Matrices(b, first, b_split)}),
-                 Joined(Joined(batch, rows), columns), a.sizes};
+                 JoinedLabels(JoinedLabels(batch, rows), columns), a.sizes};
     if (rows.size() != 1 || columns.size() != 1) {
       product.value =
         op_.Reshape(product.value, {op_.Sizes(product.value, 0, first), op_.Sizes(a.value, first, a_split),
@@ -138,7 +138,7 @@ class Summation : Notation {
     for (int64_t axis = first + 1; axis < term.rank(); ++axis) step = Add(Mul(step, size), op_.Ints({1}));
     const Ref flat = op_.Reshape(moved, {op_.Sizes(moved, 0, first), Merged(moved, first, term.rank())});
     term.value = Gather(flat, Mul(Count(size), step), first);
-    term.labels = Joined(std::move(others), {label});
+    term.labels = JoinedLabels(std::move(others), {label});
   }
 
   Expansion &op_;
@@ -157,7 +157,7 @@ std::vector<Ref> ExpandEinsum(Expansion &op) {
   // What is still needed once each operand has been taken in.
   std::vector<Labels> needed(op.size(), result);
   for (size_t i = op.size() - 1; i > 0; --i) {
-    needed[i - 1] = Joined(needed[i], Without(labels_of(equation.operands[i]), needed[i]));
+    needed[i - 1] = JoinedLabels(needed[i], Without(labels_of(equation.operands[i]), needed[i]));
   }
   // Narrow integers have no sums or products of their own, and wrap around alike in a wider dtype.
   const TypeId dtype =

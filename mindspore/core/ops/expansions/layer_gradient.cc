@@ -2,6 +2,7 @@
 
 #include <numeric>
 
+#include "ops/expansions/notation.h"
 #include "ops/expansions/window_frame.h"
 #include "ops/rule_list.h"
 
@@ -28,10 +29,6 @@ AttrMap PoolAttrs(const Expansion &op) {
 Ref AllButChannels(Expansion &op) { return op.Op("Concat", {op.Ints({0}), op.Axes(2, op.Rank(0))}); }
 
 Ref PerChannel(Expansion &op, size_t i) { return op.Op("onnx.Unsqueeze", {op[i], op.Axes(1, op.Rank(0) - 1)}); }
-
-Ref InverseDeviation(Expansion &op, Ref variance) {
-  return op.Op("Reciprocal", {op.Op("Sqrt", {op.Op("Add", {variance, op.Number(op.Attr<float>("epsilon"))})})});
-}
 
 Ref MeanOfProduct(Expansion &op, Ref a, Ref b, Ref axes) { return op.Reduce("ReduceMean", op.Op("Mul", {a, b}), axes); }
 

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "ops/expansion.h"
+#include "ops/expansions/notation.h"
 #include "ops/fused.h"
 #include "ops/rule_list.h"
 #include "utils/text.h"
@@ -19,10 +20,6 @@ std::vector<Ref> Leading(const Expansion &op, size_t end) {
   std::vector<Ref> operands;
   for (size_t i = 0; i < end && op.Has(i); ++i) operands.push_back(op[i]);
   return operands;
-}
-
-Ref Permuted(Expansion &op, Ref x, const std::vector<int64_t> &axes) {
-  return std::ranges::is_sorted(axes) ? x : op.Op("Transpose", {x, op.Ints(axes)});
 }
 
 /// Moves the last of `rank` axes to the second place, or back.

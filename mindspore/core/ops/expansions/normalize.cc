@@ -1,4 +1,5 @@
 #include "ops/expansion.h"
+#include "ops/expansions/notation.h"
 #include "ops/rule_list.h"
 #include "utils/check_convert_utils.h"
 
@@ -19,10 +20,6 @@ Ref BelowMaximum(Expansion &op, Ref axes) { return op.Op("Sub", {op[0], op.Reduc
 
 Ref MeanSquare(Expansion &op, Ref x, Ref axes) { return op.Reduce("ReduceMean", op.Op("Mul", {x, x}), axes); }
 
-Ref InverseDeviation(Expansion &op, Ref variance) {
-  return op.Op("Reciprocal", {op.Op("Sqrt", {op.Op("Add", {variance, op.Number(op.Attr<float>("epsilon"))})})});
-}
-
 struct Moments {
   Ref mean;
   Ref centered;
@@ -40,18 +37,18 @@ Ref Standardized(Expansion &op, const Moments &moments) {
 }
 
 /// Operand `i`, which starts at the channel axis, in the dtype of `x` and shaped to broadcast against `rank` axes.
-Ref PerChannel(Expansion &op, size_t i, int64_t rank) {
+Ref ChannelOperand(Expansion &op, size_t i, int64_t rank) {
   return op.Op("onnx.Unsqueeze", {op.Cast(op[i], op.DType(0)), op.Axes(op.Rank(i), rank - 1)});
 }
 
 Ref Affine(Expansion &op, Ref x, int64_t rank) {
-  return op.Op("Add", {op.Op("Mul", {x, PerChannel(op, 1, rank)}), PerChannel(op, 2, rank)});
+  return op.Op("Add", {op.Op("Mul", {x, ChannelOperand(op, 1, rank)}), ChannelOperand(op, 2, rank)});
 }
 
 /// Batch normalisation outside training, as one product and one sum over `x`.
 Ref ByGivenStatistics(Expansion &op, int64_t rank) {
-  const Ref scale = op.Op("Mul", {PerChannel(op, 1, rank), InverseDeviation(op, PerChannel(op, 4, rank))});
-  const Ref shift = op.Op("Sub", {PerChannel(op, 2, rank), op.Op("Mul", {PerChannel(op, 3, rank), scale})});
+  const Ref scale = op.Op("Mul", {ChannelOperand(op, 1, rank), InverseDeviation(op, ChannelOperand(op, 4, rank))});
+  const Ref shift = op.Op("Sub", {ChannelOperand(op, 2, rank), op.Op("Mul", {ChannelOperand(op, 3, rank), scale})});
   return op.Op("Add", {op.Op("Mul", {op[0], scale}), shift});
 }
 
@@ -115,7 +112,7 @@ std::vector<Ref> ExpandBatchNormalization(Expansion &op) {
   };
   const auto running = [&](Ref statistic, size_t i) {
     const double momentum = op.Attr<float>("momentum");
-    const Ref kept = op.Op("Mul", {PerChannel(op, i, rank), op.Number(momentum)});
+    const Ref kept = op.Op("Mul", {ChannelOperand(op, i, rank), op.Number(momentum)});
     return like_operand(op.Op("Add", {kept, op.Op("Mul", {statistic, op.Number(1 - momentum)})}), i);
   };
   return {Affine(op, Standardized(op, moments), rank), running(moments.mean, 3), running(moments.variance, 4),

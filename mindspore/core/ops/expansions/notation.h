@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+
 #include "ops/expansion.h"
 
 namespace mindspore::ops {
@@ -48,5 +50,13 @@ class Notation {
  private:
   Expansion &op_;
 };
+
+inline Ref Permuted(Expansion &op, Ref x, const std::vector<int64_t> &axes) {
+  return std::ranges::is_sorted(axes) ? x : Notation(op).Transpose(x, axes);
+}
+
+inline Ref InverseDeviation(Expansion &op, Ref variance) {
+  return op.Op("Reciprocal", {op.Op("Sqrt", {op.Op("Add", {variance, op.Number(op.Attr<float>("epsilon"))})})});
+}
 
 }  // namespace mindspore::ops

@@ -126,7 +126,7 @@ class QuantizedProduct {
 };
 
 /// Operand `i`, with one entry or one for each output channel, followed by `trailing` axes of size 1.
-Ref PerChannel(Expansion &op, size_t i, TypeId dtype, int64_t trailing) {
+Ref CastPerChannel(Expansion &op, size_t i, TypeId dtype, int64_t trailing) {
   const Ref value = op.Cast(op[i], dtype);
   return op.Rank(i) == 0 ? value : op.Op("onnx.Unsqueeze", {value, op.Axes(1, 1 + trailing)});
 }
@@ -137,7 +137,7 @@ Ref ConvolvedSums(Expansion &op, size_t x_zero_point, size_t weight, size_t weig
   Ref kernels = op.Cast(op[weight], kSingle);
   if (op.Has(x_zero_point)) x = op.Op("Sub", {x, AsScalar(op, op.Cast(op[x_zero_point], kSingle))});
   if (op.Has(weight_zero_point)) {
-    kernels = op.Op("Sub", {kernels, PerChannel(op, weight_zero_point, kSingle, op.Rank(0) - 1)});
+    kernels = op.Op("Sub", {kernels, CastPerChannel(op, weight_zero_point, kSingle, op.Rank(0) - 1)});
   }
   const auto convolve = [&](Ref a, Ref b) { return op.Op("onnx.Conv", {a, b}, AttrsOf(op.op())); };
   return ExactSums(op, x, kernels, FixedCount(op, weight, 1, op.Rank(weight)), convolve);
@@ -209,8 +209,8 @@ std::vector<Ref> ExpandConvInteger(Expansion &op) { return {ConvolvedSums(op, 2,
 std::vector<Ref> ExpandQLinearConv(Expansion &op) {
   const int64_t spatial = op.Rank(0) - 2;
   Ref sums = ConvolvedSums(op, 2, 3, 5);
-  if (op.Has(8)) sums = op.Op("Add", {sums, PerChannel(op, 8, kNumberTypeInt32, spatial)});
-  return {Requantized(op, sums, op.Op("Mul", {AsScalar(op, op[1]), PerChannel(op, 4, kSingle, spatial)}))};
+  if (op.Has(8)) sums = op.Op("Add", {sums, CastPerChannel(op, 8, kNumberTypeInt32, spatial)});
+  return {Requantized(op, sums, op.Op("Mul", {AsScalar(op, op[1]), CastPerChannel(op, 4, kSingle, spatial)}))};
 }
 
 }  // namespace mindspore::ops

@@ -17,7 +17,7 @@ Ref Swapped(Backward &op, Ref value, int64_t rank, int64_t first, int64_t second
 }
 
 Ref Transposed(Backward &op, Ref matrices, int64_t rank) { return Swapped(op, matrices, rank, rank - 2, rank - 1); }
-Ref Times(Backward &op, Ref a, Ref b) { return op.Op("onnx.MatMul", {a, b}); }
+Ref MatrixProduct(Backward &op, Ref a, Ref b) { return op.Op("onnx.MatMul", {a, b}); }
 Ref Rows(Backward &op, Ref value) { return op.Op("onnx.Flatten", {value}, {{"axis", MakeValue<int64_t>(-1)}}); }
 Ref Unsqueezed(Backward &op, Ref value, int64_t axis) { return op.Op("onnx.Unsqueeze", {value, op.Ints({axis})}); }
 
@@ -30,7 +30,7 @@ Ref Eye(Backward &op, int64_t axis) {
 /// Row `i` of `weights` is what element `i` along the axis adds to each element of the result.
 Ref SpreadBack(Backward &op, Ref gradient, int64_t axis, Ref weights) {
   const int64_t rank = op.Rank(0);
-  const Ref product = Times(op, Swapped(op, gradient, rank, axis, rank - 1), Transposed(op, weights, 2));
+  const Ref product = MatrixProduct(op, Swapped(op, gradient, rank, axis, rank - 1), Transposed(op, weights, 2));
   return Swapped(op, product, rank, axis, rank - 1);
 }
 
@@ -54,12 +54,12 @@ void GradientOfMatMul(Backward &op) {
     const Ref sum = op.Unbroadcast(products, from, factors[i], dims[i]);
     op.Give(i, op.Rank(i) == 1 ? op.ReshapeLike(sum, op[i]) : sum);
   };
-  give(0, Times(op, gradient, Transposed(op, factors[1], std::ssize(dims[1]))));
+  give(0, MatrixProduct(op, gradient, Transposed(op, factors[1], std::ssize(dims[1]))));
   if (op.Rank(1) == 2 && op.Rank(0) > 2) {
     // One product over all rows sums the batch as it goes.
-    return op.Give(1, Times(op, Transposed(op, Rows(op, op[0]), 2), Rows(op, gradient)));
+    return op.Give(1, MatrixProduct(op, Transposed(op, Rows(op, op[0]), 2), Rows(op, gradient)));
   }
-  give(1, Times(op, Transposed(op, factors[0], std::ssize(dims[0])), gradient));
+  give(1, MatrixProduct(op, Transposed(op, factors[0], std::ssize(dims[0])), gradient));
 }
 
 void GradientOfResize(Backward &op) {

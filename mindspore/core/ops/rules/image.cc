@@ -7,7 +7,7 @@
 namespace mindspore::ops {
 namespace {
 
-enum ResizeOperand : uint8_t { kX, kRoi, kScales, kSizes };
+enum ResizeOperand : uint8_t { kImage, kRoi, kScales, kSizes };
 
 /// Before opset 13, an operand of Resize is left out by making it empty.
 bool IsGiven(const Inference &op, size_t i) { return op.Has(i) && op.Length(i) != 0; }
@@ -81,13 +81,13 @@ void InferResize(Inference &op) {
   op.Check(by_scales || by_sizes, "needs either scales or sizes");
   if (by_scales && by_sizes) {
     op.Check(!op.Length(kScales) || !op.Length(kSizes), "takes either scales or sizes, not both");
-    if (op.HasRank(kX)) op.SetShape(op.FreshDims(op.Rank(kX)));
+    if (op.HasRank(kImage)) op.SetShape(op.FreshDims(op.Rank(kImage)));
     return;
   }
   const size_t target = by_sizes ? kSizes : kScales;
   const bool some_axes = op.op().HasAttr("axes");
-  if (!op.HasRank(kX) && (some_axes || !op.Length(target))) return;
-  DimVector dims = op.HasRank(kX) ? op.CopyDims(kX) : op.FreshDims(op.Length(target).value_or(0));
+  if (!op.HasRank(kImage) && (some_axes || !op.Length(target))) return;
+  DimVector dims = op.HasRank(kImage) ? op.CopyDims(kImage) : op.FreshDims(op.Length(target).value_or(0));
   const IntVector axes = some_axes ? op.Axes(op.op().IntsAttr("axes"), dims.size()) : FirstAxes(dims.size());
   RequireShape(op, target, {std::ssize(axes)}, "one entry for each resized axis");
   if (op.op().StringAttr("coordinate_transformation_mode") == "tf_crop_and_resize" && IsGiven(op, kRoi)) {

@@ -29,7 +29,7 @@ void RequireAttentionBias(Inference &op, const Scores &scores) {
 }
 
 /// `lenient` admits the forms that only the ops with their own projections take.
-void RequireMask(Inference &op, const Scores &scores, bool lenient) {
+void RequirePaddingMask(Inference &op, const Scores &scores, bool lenient) {
   const size_t i = OperandNamed(op, "mask");
   if (!op.Has(i) || !op.HasRank(i)) return;
   const DimSpan dims = op.Dims(i);
@@ -159,7 +159,7 @@ void InferProjectedAttention(Inference &op) {
     }
   }
   op.SetShape(1, std::move(present));
-  RequireMask(op, scores, true);
+  RequirePaddingMask(op, scores, true);
   RequireAttentionBias(op, scores);
 }
 
@@ -200,7 +200,7 @@ void InferMultiHeadAttention(Inference &op) {
   op.SetShape(1, std::move(key));
   op.SetShape(2, std::move(value));
   if (op.result_count() > 3) op.SetShape(3, {batch, heads, queries, scores.keys ? *scores.keys : op.Fresh()});
-  RequireMask(op, scores, false);
+  RequirePaddingMask(op, scores, false);
   RequireAttentionBias(op, scores);
 }
 

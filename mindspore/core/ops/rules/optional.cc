@@ -8,7 +8,7 @@ using abstract::AbstractOptional;
 using abstract::AbstractTensor;
 using abstract::AbstractTensorSequence;
 
-bool IsGiven(const Inference &op) { return op.Has(0) && !op.Operand(0)->isa<abstract::AbstractNone>(); }
+bool HasOperand(const Inference &op) { return op.Has(0) && !op.Operand(0)->isa<abstract::AbstractNone>(); }
 
 /// A tensor or a sequence counts as an optional that holds it.
 AbstractOptional OptionalOperand(const Inference &op) {
@@ -30,14 +30,14 @@ AbstractBasePtr ElementOfType(std::string_view text) {
 }  // namespace
 
 void InferOptional(Inference &op) {
-  if (IsGiven(op)) return op.SetResult(std::make_shared<AbstractOptional>(op.Operand(0), true));
+  if (HasOperand(op)) return op.SetResult(std::make_shared<AbstractOptional>(op.Operand(0), true));
   op.Check(op.op().HasAttr("type"), "needs an operand or the attribute type");
   op.SetResult(std::make_shared<AbstractOptional>(ElementOfType(op.op().StringAttr("type")), false));
 }
 
 void InferOptionalHasElement(Inference &op) {
   op.SetShape({});
-  const std::optional<bool> present = IsGiven(op) ? OptionalOperand(op).present() : false;
+  const std::optional<bool> present = HasOperand(op) ? OptionalOperand(op).present() : false;
   if (present) op.SetContents({Element{int64_t{*present}}});
 }
 

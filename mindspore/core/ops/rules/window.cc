@@ -25,7 +25,7 @@ struct Window {
 using Windows = absl::InlinedVector<Window, 3>;
 
 /// An attribute with `count` entries of at least `least` each, which is also their default.
-IntVector Entries(const Inference &op, std::string_view name, size_t count, int64_t least) {
+IntVector WindowEntries(const Inference &op, std::string_view name, size_t count, int64_t least) {
   if (!op.op().HasAttr(name)) return IntVector(count, least);
   const std::span<const int64_t> values = op.op().IntsAttr(name);
   op.Check(values.size() == count, "the attribute {} must have length {}, but is {}", name, count, Listed{values});
@@ -36,9 +36,9 @@ IntVector Entries(const Inference &op, std::string_view name, size_t count, int6
 
 Windows OnnxWindows(const Inference &op, DimSpan kernel) {
   const size_t axes = kernel.size();
-  const IntVector strides = Entries(op, "strides", axes, 1);
-  const IntVector dilations = Entries(op, "dilations", axes, 1);
-  const IntVector pads = Entries(op, "pads", 2 * axes, 0);
+  const IntVector strides = WindowEntries(op, "strides", axes, 1);
+  const IntVector dilations = WindowEntries(op, "dilations", axes, 1);
+  const IntVector pads = WindowEntries(op, "pads", 2 * axes, 0);
   const std::string_view auto_pad = op.op().HasAttr("auto_pad") ? op.op().StringAttr("auto_pad") : "NOTSET";
   op.Check(auto_pad == "NOTSET" || std::ranges::count(pads, 0) == std::ssize(pads),
            "the attribute pads cannot be combined with auto_pad {}", auto_pad);
@@ -54,7 +54,8 @@ Dim ConvolvedSize(Inference &op, Dim input, const Window &window, size_t axis) {
   const Dim room = window.Room(input);
   op.Require(Ge(room, 0), "on axis {} the window spans {}, more than the input's {} and its padding of {}", axis,
              window.Extent(), input, window.Padding());
-  return FloorDiv(room, window.stride) + 1;
+  const bool keeps_size = window.stride == 1 && window.Padding() - window.Extent() == -1;
+  return keeps_size ? input : FloorDiv(room, window.stride) + 1;
 }
 
 Dim PooledSize(Inference &op, Dim input, const Window &window, size_t axis, bool round_up) {
@@ -90,7 +91,7 @@ std::optional<ConvOperands> ReadConvOperands(Inference &op, size_t weight = 1) {
   ConvOperands conv{op.DimsOfRank(0, rank), op.DimsOfRank(weight, rank)};
   const std::span<Dim> kernel = std::span(conv.weight).subspan(2);
   if (op.op().HasAttr("kernel_shape")) {
-    const IntVector stated = Entries(op, "kernel_shape", kernel.size(), 1);
+    const IntVector stated = WindowEntries(op, "kernel_shape", kernel.size(), 1);
     for (size_t i = 0; i < kernel.size(); ++i) {
       kernel[i] = op.Unify(kernel[i], stated[i], "the attribute kernel_shape is {}, but the kernel of weight is {}",
                            Listed{stated}, Listed{kernel});
@@ -112,7 +113,7 @@ DimVector ConvolvedShape(Inference &op, const ConvOperands &conv) {
 DimVector PooledShape(Inference &op) {
   op.RequireRankAtLeast(0, 3);
   const size_t axes = op.HasRank(0) ? op.Rank(0) - 2 : op.op().IntsAttr("kernel_shape").size();
-  const IntVector kernel = Entries(op, "kernel_shape", axes, 1);
+  const IntVector kernel = WindowEntries(op, "kernel_shape", axes, 1);
   const Windows windows = OnnxWindows(op, DimVector(kernel.begin(), kernel.end()));
   // VALID admits only whole windows, whatever ceil_mode says.
   const bool round_up = op.Flag("ceil_mode") && op.op().StringAttr("auto_pad") == "NOTSET";
@@ -159,11 +160,11 @@ void InferConvTranspose(Inference &op) {
   DimVector dims = {x[0], weight[1] * groups};
   RequireShape(op, 2, {dims[1]}, kBiasMeaning);
 
-  const IntVector extra = Entries(op, "output_padding", windows.size(), 0);
+  const IntVector extra = WindowEntries(op, "output_padding", windows.size(), 0);
   const bool stated = op.op().HasAttr("output_shape");
   // Some exporters put the batch and the channels in front.
   const bool full = stated && op.op().IntsAttr("output_shape").size() == x.size();
-  const IntVector stated_sizes = Entries(op, "output_shape", full ? x.size() : windows.size(), 0);
+  const IntVector stated_sizes = WindowEntries(op, "output_shape", full ? x.size() : windows.size(), 0);
   for (size_t i = 0; i < windows.size(); ++i) {
     const Window &window = windows[i];
     const Dim input = x[i + 2];
@@ -190,7 +191,7 @@ void InferConv2D(Inference &op) {
   op.Check(op.Attr<int64_t>("mode") == 1, "the attribute mode must be 1");
   const auto pair = [&](std::string_view name) {
     const size_t length = op.op().IntsAttr(name).size();
-    const IntVector values = Entries(op, name, length == 1 || length == 4 ? length : 2, 1);
+    const IntVector values = WindowEntries(op, name, length == 1 || length == 4 ? length : 2, 1);
     op.Check(length != 4 || (values[0] == 1 && values[1] == 1), "the attribute {} must start with two ones, but is {}",
              name, Listed{values});
     return std::array{values[std::max<size_t>(length, 2) - 2], values.back()};
@@ -198,7 +199,7 @@ void InferConv2D(Inference &op) {
   const auto kernel = pair("kernel_size");
   const auto stride = pair("stride");
   const auto dilation = pair("dilation");
-  const IntVector pad = Entries(op, "pad", 4, 0);
+  const IntVector pad = WindowEntries(op, "pad", 4, 0);
   op.Check(pad_mode == PAD || pad == IntVector(4, 0), "the attribute pad is {}, which needs pad_mode PAD", Listed{pad});
 
   const size_t channel = format == NCHW ? 1 : 3;
@@ -302,7 +303,7 @@ void InferMaxUnpool(Inference &op) {
   const std::optional<DimVector> common = CommonShape(op, 2);
   DimVector dims = common ? *common : op.FreshDims(op.op().IntsAttr("kernel_shape").size() + 2);
   op.Check(dims.size() >= 3, "indices must have rank 3 or more, but has rank {}", dims.size());
-  const IntVector kernel = Entries(op, "kernel_shape", dims.size() - 2, 1);
+  const IntVector kernel = WindowEntries(op, "kernel_shape", dims.size() - 2, 1);
   const Windows windows = OnnxWindows(op, DimVector(kernel.begin(), kernel.end()));
   if (op.Has(2)) {
     RequireShape(op, 2, {std::ssize(dims)}, "one size for each axis");
@@ -318,7 +319,7 @@ void InferMaxUnpool(Inference &op) {
 }
 
 void InferMaxRoiPool(Inference &op) {
-  const IntVector cells = Entries(op, "pooled_shape", 2, 1);
+  const IntVector cells = WindowEntries(op, "pooled_shape", 2, 1);
   const Dim regions = op.DimsOfRank(1, 2)[0];
   RequireShape(op, 1, {regions, 5}, "an image and two corners for each region");
   const DimVector dims = {regions, op.DimsOfRank(0, 4)[1], cells[0], cells[1]};

@@ -3,6 +3,7 @@
 // What the rules are written against. A rule gives an op in terms of MindSpore's primitives, or of other ops of ours.
 
 #include <absl/container/flat_hash_map.h>
+#include <limits>
 
 #include <optional>
 #include <string_view>
@@ -183,6 +184,8 @@ struct Call {
   int64_t Axis(int64_t axis) const { return axis < 0 ? axis + operands[0].rank() : axis; }
   int64_t Axis() const { return Axis(Int("axis")); }
 };
+
+constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
 /// Gives none to leave the op to its expansion.
 using Rule = Val (*)(Builder &, const Call &);

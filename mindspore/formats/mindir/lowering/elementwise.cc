@@ -8,8 +8,6 @@
 namespace mindspore::mindir::lowering {
 namespace {
 
-constexpr double kInfinity = std::numeric_limits<double>::infinity();
-
 Val Same(Builder &b, const Call &call) { return b.Emit(call.op.def().name, call.operands, call.type); }
 
 Val As(std::string_view name, Builder &b, const Call &call) { return b.Emit(name, call.operands, call.type); }

@@ -5,7 +5,7 @@
 namespace mindspore::mindir::lowering {
 namespace {
 
-enum Operand : uint8_t { kX, kRoi, kScales, kSizes };
+enum ResizeOperand : uint8_t { kImage, kRoi, kScales, kSizes };
 
 Val Real(double value) { return Number(value, kNumberTypeFloat64); }
 
@@ -17,7 +17,7 @@ struct AxisMap {
 };
 
 /// The place in the input of each position of the result.
-Val Coordinates(Builder &b, std::string_view mode, const AxisMap &map) {
+Val SourceCoordinates(Builder &b, std::string_view mode, const AxisMap &map) {
   const Val x = b.Cast(b.Positions(b.Cast(map.to, kNumberTypeInt64)), kNumberTypeFloat64);
   if (mode == "asymmetric") return b.Div(x, map.scale);
   if (mode == "align_corners") return b.Div(b.Mul(x, b.Sub(map.from, Real(1))), b.Max(b.Sub(map.to, Real(1)), Real(1)));
@@ -45,7 +45,7 @@ Val CubicWeight(Builder &b, const Val &distance, bool is_near, double a) {
 }
 
 Val ResizeAxis(Builder &b, const Call &call, const Val &x, int64_t axis, const AxisMap &map) {
-  const Val places = Coordinates(b, call.Text("coordinate_transformation_mode"), map);
+  const Val places = SourceCoordinates(b, call.Text("coordinate_transformation_mode"), map);
   const auto inside = [&](const Val &position) { return b.Min(b.Max(position, Real(0)), b.Sub(map.from, Real(1))); };
   const auto read = [&](const Val &position) { return b.Take(x, b.Cast(inside(position), kNumberTypeInt64), axis); };
   if (call.Text("mode") == "nearest") return read(Nearest(b, call.Text("nearest_mode"), places));
@@ -76,19 +76,19 @@ Val Resize(Builder &b, const Call &call) {
       call.Text("coordinate_transformation_mode") == "tf_crop_and_resize") {
     throw Unsupported("MindSpore cannot antialias, crop or keep the aspect ratio as it resizes");
   }
-  if (call.Text("mode") != "nearest" && !kFloatTypes.contains(call[kX].dtype())) {
+  if (call.Text("mode") != "nearest" && !kFloatTypes.contains(call[kImage].dtype())) {
     throw Unsupported("MindSpore interpolates only floats");
   }
   const bool by_sizes = call.Has(kSizes) && call[kSizes].size(0) != 0;
-  const Ints axes = call.op.HasAttr("axes") ? call.op.Attr<Ints>("axes") : Iota(0, call[kX].rank());
-  Val x = call[kX];
+  const Ints axes = call.op.HasAttr("axes") ? call.op.Attr<Ints>("axes") : Iota(0, call[kImage].rank());
+  Val x = call[kImage];
   for (int64_t i = 0; i < std::ssize(axes); ++i) {
     const int64_t axis = call.Axis(axes[i]);
     const Val target = b.Take(call[by_sizes ? kSizes : kScales], List({i}));
-    const bool stays = by_sizes ? call[kX].dims()[axis] == call.Result().dims()[axis]
+    const bool stays = by_sizes ? call[kImage].dims()[axis] == call.Result().dims()[axis]
                                 : b.Op("Equal", {target, Number(1, kNumberTypeFloat32)}).ints() == Ints{1};
     if (stays) continue;
-    const Val size = b.Size(call[kX], axis);
+    const Val size = b.Size(call[kImage], axis);
     // Sizes come from scales in float32.
     const Val to = by_sizes ? target : b.Op("Floor", {b.Mul(b.Cast(size, kNumberTypeFloat32), target)});
     AxisMap map{b.Cast(size, kNumberTypeFloat64), b.Cast(to, kNumberTypeFloat64)};

@@ -8,8 +8,6 @@
 namespace mindspore::mindir::lowering {
 namespace {
 
-constexpr double kInfinity = std::numeric_limits<double>::infinity();
-
 /// How a window moves over the axes after the channels.
 struct Window {
   Window(const Call &call, Ints sizes) : kernel(std::move(sizes)) {

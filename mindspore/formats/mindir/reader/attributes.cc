@@ -8,7 +8,7 @@ namespace mindspore::mindir::reader {
 namespace {
 
 using Attribute = proto::Attribute;
-using Kind = RecordedType::Kind;
+using TypeKind = RecordedType::Kind;
 
 /// Item `i` of the repeated fields, or else the single one.
 ValuePtr ReadScalar(const Attribute &attribute, int i) {
@@ -51,19 +51,21 @@ std::vector<Item> ReadNested(std::string_view &text, const Leaf &leaf, const Gro
 ValuePtr MakeTuple(ValuePtrList items) { return std::make_shared<ValueTuple>(std::move(items)); }
 
 RecordedType TensorType(const proto::Tensor &tensor) {
-  RecordedType type{.kind = Kind::kTensor, .dtype = FromMindirDType(tensor.data_type())};
+  RecordedType type{.kind = TypeKind::kTensor, .dtype = FromMindirDType(tensor.data_type())};
   if (tensor.dims_size() != 1 || tensor.dims(0) != -2) type.dims.emplace(tensor.dims().begin(), tensor.dims().end());
   return type;
 }
 
-RecordedType TupleType(std::vector<RecordedType> items) { return {.kind = Kind::kTuple, .items = std::move(items)}; }
+RecordedType TupleType(std::vector<RecordedType> items) {
+  return {.kind = TypeKind::kTuple, .items = std::move(items)};
+}
 
 RecordedType ReadOldType(const Attribute &attribute) {
   std::string_view text = UserName(attribute.ref_attr_name());
   std::map<std::string_view, const proto::Tensor *> named;
   for (const proto::Tensor &tensor : attribute.tensors()) named.emplace(tensor.name(), &tensor);
   const auto leaf = [&](std::string_view name) {
-    if (name.ends_with("MonadType")) return RecordedType{.kind = Kind::kNoData};
+    if (name.ends_with("MonadType")) return RecordedType{.kind = TypeKind::kNoData};
     return named.contains(name) ? TensorType(*named.at(name)) : RecordedType();
   };
   const std::vector<RecordedType> types = ReadNested<RecordedType>(text, leaf, TupleType);
@@ -77,7 +79,8 @@ RecordedType ReadType(const Attribute &attribute) {
       return attribute.tensors_size() == 1 ? TensorType(attribute.tensors(0)) : RecordedType();
     case Attribute::SCALAR:
       if (attribute.tensors_size() != 1) return {};
-      return {.kind = Kind::kNumber, .dtype = FromMindirDType(attribute.tensors(0).data_type()), .dims = ShapeVector()};
+      return {
+        .kind = TypeKind::kNumber, .dtype = FromMindirDType(attribute.tensors(0).data_type()), .dims = ShapeVector()};
     case Attribute::TUPLE:
     case Attribute::LIST: {
       if (attribute.seq_info().is_dyn_len()) return {};
@@ -88,7 +91,7 @@ RecordedType ReadType(const Attribute &attribute) {
     case Attribute::UMONAD:
     case Attribute::IOMONAD:
     case Attribute::NONE:
-      return {.kind = Kind::kNoData};
+      return {.kind = TypeKind::kNoData};
     default:
       return {};
   }

@@ -9,12 +9,12 @@
 namespace mindspore::mindir::reader {
 namespace {
 
-using Kind = RecordedType::Kind;
+using TypeKind = RecordedType::Kind;
 
 /// Declares a tensor for each part of an input. ONNX's declarations say the same, and their reader applies the options.
 void Declare(const std::string &name, const RecordedType &type, std::vector<onnx::proto::ValueInfo> &declared) {
   for (size_t i = 0; i < type.items.size(); ++i) Declare(fmt::format("{}.{}", name, i), type.items[i], declared);
-  if (type.kind == Kind::kTuple || type.kind == Kind::kNoData) return;
+  if (type.kind == TypeKind::kTuple || type.kind == TypeKind::kNoData) return;
   onnx::proto::ValueInfo &input = declared.emplace_back();
   input.set_name(name);
   onnx::proto::TensorType &tensor = *input.mutable_type()->mutable_tensor_type();
@@ -26,13 +26,13 @@ void Declare(const std::string &name, const RecordedType &type, std::vector<onnx
 
 /// Puts an input together from the next of the graph's `inputs`.
 TermPtr Assemble(const RecordedType &type, std::span<const AnfNodePtr> &inputs) {
-  if (type.kind == Kind::kNoData) return Constant(kNone);
+  if (type.kind == TypeKind::kNoData) return Constant(kNone);
   Terms items;
   for (const RecordedType &item : type.items) items.push_back(Assemble(item, inputs));
-  if (type.kind == Kind::kTuple) return TupleOf(std::move(items));
+  if (type.kind == TypeKind::kTuple) return TupleOf(std::move(items));
   const AnfNodePtr input = inputs.front();
   inputs = inputs.subspan(1);
-  return Computed(input, type.kind == Kind::kNumber ? Term::Kind::kNumber : Term::Kind::kTensor);
+  return Computed(input, type.kind == TypeKind::kNumber ? Term::Kind::kNumber : Term::Kind::kTensor);
 }
 
 }  // namespace

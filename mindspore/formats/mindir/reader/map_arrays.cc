@@ -11,7 +11,6 @@
 namespace mindspore::mindir::reader {
 namespace {
 
-constexpr int64_t kToEnd = std::numeric_limits<int64_t>::max();
 constexpr int64_t kMaxParts = 1 << 16;
 
 Node Filled(OpCall &op, const Node &value, TypeId dtype, const Node &shape) {
@@ -256,7 +255,7 @@ Result MaskedSelect(OpCall &op) {
   return op.Op("onnx.Compress", {flat(0), flat(1)});
 }
 
-constexpr auto kMappings = std::to_array<Mapping>({
+constexpr auto kArrayMappings = std::to_array<Mapping>({
   {"Load Identity identity Contiguous Clone Copy TensorMove StopGradient stop_gradient Detach",
    [](OpCall &op) -> Result { return op[0]; }},
   {"Cast ToDtype", [](OpCall &op) -> Result { return op.Cast(op[0], op.DTypeAt({1, "dst_type DstT"}, kTypeUnknown)); }},
@@ -345,6 +344,6 @@ constexpr auto kMappings = std::to_array<Mapping>({
 
 }  // namespace
 
-std::span<const Mapping> ArrayMappings() { return kMappings; }
+std::span<const Mapping> ArrayMappings() { return kArrayMappings; }
 
 }  // namespace mindspore::mindir::reader

@@ -124,7 +124,7 @@ Result AddCombined(OpCall &op) {
   return op.Op("Add", {op[0], op.Op("Mul", {value, op.Op(op.target(), {op[1], op[2]})})});
 }
 
-constexpr auto kMappings = std::to_array<Mapping>({
+constexpr auto kElementwiseMappings = std::to_array<Mapping>({
   {"Abs Neg Sign Square ReLU Invert", Unary},
   {"BitwiseNot", Unary, "Invert"},
   {"Exp Expm1 Log Log1p Sqrt Reciprocal Erf Sin Cos Tan Asin ACos Atan Sinh Cosh Tanh Asinh Acosh Atanh IsNan IsInf "
@@ -219,6 +219,6 @@ constexpr auto kMappings = std::to_array<Mapping>({
 
 }  // namespace
 
-std::span<const Mapping> ElementwiseMappings() { return kMappings; }
+std::span<const Mapping> ElementwiseMappings() { return kElementwiseMappings; }
 
 }  // namespace mindspore::mindir::reader

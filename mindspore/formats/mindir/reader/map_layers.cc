@@ -9,8 +9,6 @@
 namespace mindspore::mindir::reader {
 namespace {
 
-constexpr int64_t kToEnd = std::numeric_limits<int64_t>::max();
-
 ValuePtr Float(double value) { return MakeValue(static_cast<float>(value)); }
 
 Node Transposed(OpCall &op, const Node &x) {
@@ -43,13 +41,6 @@ Result AddProduct(OpCall &op) {
   const auto scaled = [&](const Node &x, int i) { return op.Op("Mul", {x, op.NumberLike(op.Real(i, 1), x)}); };
   const Node product = scaled(op.Op("onnx.MatMul", {op[1], op[2]}), 4);
   return op.Real(3, 1) == 0 ? product : op.Op("Add", {scaled(op[0], 3), product});
-}
-
-bool IsChannelsLast(OpCall &op, int i) {
-  constexpr int64_t kNumberOfNcdhw = 14;
-  const Argument format(i, "data_format format");
-  if (op.Has(format) && KnownIntegers(*op.Get(format)) == Integers{kNumberOfNcdhw}) return false;
-  return op.Choice(format, {"NCHW", "NHWC", "NCDHW"}, "NCHW") == "NHWC";
 }
 
 Result BiasAdd(OpCall &op) {
@@ -253,7 +244,7 @@ Result SmoothL1Loss(OpCall &op) {
   return op.Has({3, "reduction"}) ? Total(op, losses, 3) : losses;
 }
 
-constexpr auto kMappings = std::to_array<Mapping>({
+constexpr auto kLayerMappings = std::to_array<Mapping>({
   {"MatMul", MatMul},
   {"BatchMatMul MatMulExt BatchMatMulExt Mm Mv Dot", BatchMatMul},
   {"Dense", Dense},
@@ -286,6 +277,6 @@ constexpr auto kMappings = std::to_array<Mapping>({
 
 }  // namespace
 
-std::span<const Mapping> LayerMappings() { return kMappings; }
+std::span<const Mapping> LayerMappings() { return kLayerMappings; }
 
 }  // namespace mindspore::mindir::reader

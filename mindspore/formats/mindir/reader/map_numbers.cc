@@ -48,24 +48,24 @@ Node PackedNumbers(OpCall &op, int i) {
   return Packed(op, *op.Get(i));
 }
 
-AnfNodePtrList Pair(OpCall &op) {
+AnfNodePtrList NumberPair(OpCall &op) {
   AnfNodePtrList pair = op.Promoted({op.Get(0), op.Get(1)});
   for (Node &node : pair) node = OpCall::DType(node) == kNumberTypeBool ? op.Cast(node, kNumberTypeInt64) : node;
   return pair;
 }
 
-Result Binary(OpCall &op) { return AsNumber(op.Op(op.target(), Pair(op))); }
+Result OnNumbers(OpCall &op) { return AsNumber(op.Op(op.target(), NumberPair(op))); }
 
-Result Unary(OpCall &op) { return AsNumber(op.Op(op.target(), {op[0]})); }
+Result OnNumber(OpCall &op) { return AsNumber(op.Op(op.target(), {op[0]})); }
 
-Result Logical(OpCall &op) {
+Result OnTruths(OpCall &op) {
   AnfNodePtrList truths;
   for (const TermPtr &operand : op.operands()) truths.push_back(op.Cast(NodeOf(*operand), kNumberTypeBool));
   return AsNumber(op.Op(op.target(), truths));
 }
 
 Result Divide(OpCall &op) {
-  const AnfNodePtrList pair = Pair(op);
+  const AnfNodePtrList pair = NumberPair(op);
   return AsNumber(op.Op("onnx.Div", {op.AsFloat(pair[0]), op.AsFloat(pair[1])}));
 }
 
@@ -106,7 +106,7 @@ Result Length(OpCall &op) {
   return sequence->kind == Kind::kTuple ? Constant(MakeValue(sequence->items.size())) : AsNumber(op.Size(op[0], 0));
 }
 
-Result Join(OpCall &op) {
+Result JoinTuples(OpCall &op) {
   if (op.Get(0)->kind != Kind::kTuple || op.Get(1)->kind != Kind::kTuple) {
     return Unpacked(op, op.Concat({PackedNumbers(op, 0), PackedNumbers(op, 1)}));
   }
@@ -149,33 +149,33 @@ Node Converted(OpCall &op, const Node &x) { return op.Cast(x, op.DTypeAt({1, "dt
 
 Node OnlyElement(OpCall &op) { return op.Reshape(op[0], OpCall::List({})); }
 
-constexpr auto kMappings = std::to_array<Mapping>({
-  {"ScalarAdd scalar_add", Binary, "Add"},
-  {"ScalarSub scalar_sub", Binary, "Sub"},
-  {"ScalarMul scalar_mul", Binary, "Mul"},
+constexpr auto kNumberMappings = std::to_array<Mapping>({
+  {"ScalarAdd scalar_add", OnNumbers, "Add"},
+  {"ScalarSub scalar_sub", OnNumbers, "Sub"},
+  {"ScalarMul scalar_mul", OnNumbers, "Mul"},
   {"ScalarDiv scalar_div", Divide},
-  {"ScalarFloorDiv ScalarFloordiv scalar_floordiv", Binary, "FloorDiv"},
-  {"ScalarMod scalar_mod", Binary, "onnx.Mod"},
-  {"ScalarPow scalar_pow", Binary, "Pow"},
-  {"ScalarMax", Binary, "Maximum"},
-  {"ScalarMin", Binary, "Minimum"},
-  {"ScalarEq scalar_eq", Binary, "Equal"},
-  {"ScalarLt scalar_lt", Binary, "Less"},
-  {"ScalarLe scalar_le", Binary, "LessEqual"},
-  {"ScalarGt scalar_gt", Binary, "Greater"},
-  {"ScalarGe scalar_ge", Binary, "GreaterEqual"},
-  {"ScalarUsub scalar_usub", Unary, "Neg"},
-  {"ScalarUadd scalar_uadd", Unary, "Identity"},
-  {"ScalarBool", Logical, "Identity"},
-  {"BoolNot bool_not", Logical, "LogicalNot"},
-  {"bool_and", Logical, "LogicalAnd"},
-  {"bool_or", Logical, "LogicalOr"},
+  {"ScalarFloorDiv ScalarFloordiv scalar_floordiv", OnNumbers, "FloorDiv"},
+  {"ScalarMod scalar_mod", OnNumbers, "onnx.Mod"},
+  {"ScalarPow scalar_pow", OnNumbers, "Pow"},
+  {"ScalarMax", OnNumbers, "Maximum"},
+  {"ScalarMin", OnNumbers, "Minimum"},
+  {"ScalarEq scalar_eq", OnNumbers, "Equal"},
+  {"ScalarLt scalar_lt", OnNumbers, "Less"},
+  {"ScalarLe scalar_le", OnNumbers, "LessEqual"},
+  {"ScalarGt scalar_gt", OnNumbers, "Greater"},
+  {"ScalarGe scalar_ge", OnNumbers, "GreaterEqual"},
+  {"ScalarUsub scalar_usub", OnNumber, "Neg"},
+  {"ScalarUadd scalar_uadd", OnNumber, "Identity"},
+  {"ScalarBool", OnTruths, "Identity"},
+  {"BoolNot bool_not", OnTruths, "LogicalNot"},
+  {"bool_and", OnTruths, "LogicalAnd"},
+  {"bool_or", OnTruths, "LogicalOr"},
   {"is_", Is},
 
   {"Shape", [](OpCall &op) -> Result { return Unpacked(op, op.Shape(op[0])); }},
   {"TensorShape DynamicShape", [](OpCall &op) -> Result { return op.Shape(op[0]); }},
-  {"Size", Unary, "onnx.Size"},
-  {"Rank", Unary},
+  {"Size", OnNumber, "onnx.Size"},
+  {"Rank", OnNumber},
   {"DType", [](OpCall &op) -> Result { return Constant(TypeIdToType(OpCall::DType(op[0]))); }},
 
   {"ScalarToTensor", [](OpCall &op) -> Result { return Converted(op, op[0]); }},
@@ -188,7 +188,7 @@ constexpr auto kMappings = std::to_array<Mapping>({
   {"tuple_setitem list_setitem", SetItem},
   {"TupleToList ListToTuple mutable", [](OpCall &op) -> Result { return op.Get(0); }},
   {"sequence_len array_len", Length},
-  {"SequenceAdd", Join},
+  {"SequenceAdd", JoinTuples},
   {"SequenceSlice", SliceSequence},
   {"tuple_equal list_equal", SequencesEqual},
   {"InSequence", Contains},
@@ -203,6 +203,6 @@ constexpr auto kMappings = std::to_array<Mapping>({
 
 }  // namespace
 
-std::span<const Mapping> NumberMappings() { return kMappings; }
+std::span<const Mapping> NumberMappings() { return kNumberMappings; }
 
 }  // namespace mindspore::mindir::reader

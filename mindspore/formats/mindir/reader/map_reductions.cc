@@ -111,7 +111,7 @@ AnfNodePtrList Sorted(OpCall &op, TypeId index) {
   return Top(op, op.Size(op[0], axis), axis, op.Flag({2, "descending"}), index);
 }
 
-constexpr auto kMappings = std::to_array<Mapping>({
+constexpr auto kReductionMappings = std::to_array<Mapping>({
   {"ReduceSum ReduceMean ReduceProd ReduceMax ReduceMin", Reduce},
   {"Max", Reduce, "ReduceMax"},
   {"Min", Reduce, "ReduceMin"},
@@ -147,6 +147,6 @@ constexpr auto kMappings = std::to_array<Mapping>({
 
 }  // namespace
 
-std::span<const Mapping> ReductionMappings() { return kMappings; }
+std::span<const Mapping> ReductionMappings() { return kReductionMappings; }
 
 }  // namespace mindspore::mindir::reader

@@ -39,10 +39,6 @@ Node SumByChannel(OpCall &op, const Node &x, int64_t channel) {
   return op.Op("ReduceSum", {x, OpCall::List(axes)}, {{"skip_mode", MakeValue(true)}});
 }
 
-bool IsChannelsLast(OpCall &op, int i) {
-  return op.Choice({i, "data_format format"}, {"NCHW", "NHWC", "NCDHW"}, "NCHW") == "NHWC";
-}
-
 Result BatchNormGrad(OpCall &op) {
   if (IsChannelsLast(op, 8)) throw Unsupported("in the format NHWC");
   const AttrMap attrs = Epsilon(op.Real({7, "epsilon"}, 1e-5));
@@ -125,7 +121,7 @@ Result Sgd(OpCall &op) {
 }
 
 /// Updates the moments in operands 1 and 2, and gives them.
-std::array<Formula, 2> Moments(OpCall &op, const Formula &gradient, int first_beta) {
+std::array<Formula, 2> BlendedMoments(OpCall &op, const Formula &gradient, int first_beta) {
   const auto blend = [&](int i, const Formula &value) {
     const Formula beta = Setting(op, first_beta + i - 1);
     const Formula moment = At(op, i) * beta + value * beta.Complement();
@@ -136,7 +132,7 @@ std::array<Formula, 2> Moments(OpCall &op, const Formula &gradient, int first_be
 }
 
 Result Adam(OpCall &op) {
-  const auto [mean, square] = Moments(op, At(op, 9), 6);
+  const auto [mean, square] = BlendedMoments(op, At(op, 9), 6);
   const Formula rate = Setting(op, 5) * Setting(op, 4).Complement().Map("Sqrt") / Setting(op, 3).Complement();
   const Formula direction =
     op.Flag("use_nesterov") ? mean * Setting(op, 6) + At(op, 9) * Setting(op, 6).Complement() : mean;
@@ -144,12 +140,12 @@ Result Adam(OpCall &op) {
 }
 
 Result AdamWeightDecay(OpCall &op) {
-  const auto [mean, square] = Moments(op, At(op, 8), 4);
+  const auto [mean, square] = BlendedMoments(op, At(op, 8), 4);
   const Formula direction = mean / (square.Map("Sqrt") + Setting(op, 6)) + At(op, 0) * Setting(op, 7);
   return AnfNodePtrList{Descend(op, direction * Setting(op, 3)), mean.node, square.node};
 }
 
-constexpr auto kMappings = std::to_array<Mapping>({
+constexpr auto kTrainingMappings = std::to_array<Mapping>({
   {"BiasAddGrad", [](OpCall &op) -> Result { return SumByChannel(op, op[0], IsChannelsLast(op, 1) ? -1 : 1); }},
   {"BatchNormGrad", BatchNormGrad},
   {"LayerNormGrad", LayerNormGrad},
@@ -172,6 +168,6 @@ constexpr auto kMappings = std::to_array<Mapping>({
 
 }  // namespace
 
-std::span<const Mapping> TrainingMappings() { return kMappings; }
+std::span<const Mapping> TrainingMappings() { return kTrainingMappings; }
 
 }  // namespace mindspore::mindir::reader

@@ -12,8 +12,6 @@
 namespace mindspore::mindir::reader {
 namespace {
 
-constexpr int64_t kToEnd = std::numeric_limits<int64_t>::max();
-
 /// The last `count` entries, for a setting that may also list the batch and the channels, or be one number for all.
 Integers Spatial(OpCall &op, Argument argument, size_t count, std::optional<int64_t> fallback = std::nullopt) {
   const Integers values = op.Ints(argument, fallback ? std::optional(Integers{*fallback}) : std::nullopt);
@@ -281,7 +279,7 @@ Result Blocks(OpCall &op) {
   return op.Op(op.target(), {op[0]}, {{"blocksize", MakeValue(op.Int("block_size"))}});
 }
 
-constexpr auto kMappings = std::to_array<Mapping>({
+constexpr auto kWindowMappings = std::to_array<Mapping>({
   {"Conv2D", Conv2D},
   {"Conv3D", Conv3D},
   {"Conv2DTranspose Conv2DBackpropInput", Conv2DTranspose},
@@ -335,6 +333,6 @@ constexpr auto kMappings = std::to_array<Mapping>({
 
 }  // namespace
 
-std::span<const Mapping> WindowMappings() { return kMappings; }
+std::span<const Mapping> WindowMappings() { return kWindowMappings; }
 
 }  // namespace mindspore::mindir::reader

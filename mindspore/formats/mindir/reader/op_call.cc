@@ -194,4 +194,11 @@ void OpCall::Write(size_t operand, const Node &value) {
   writes_[operand] = fits || DType(cast) == kTypeUnknown ? cast : Reshape(cast, Shape(old));
 }
 
+bool IsChannelsLast(OpCall &op, int i) {
+  constexpr int64_t kNumberOfNcdhw = 14;
+  const Argument format(i, "data_format format");
+  if (op.Has(format) && KnownIntegers(*op.Get(format)) == Integers{kNumberOfNcdhw}) return false;
+  return op.Choice(format, {"NCHW", "NHWC", "NCDHW"}, "NCHW") == "NHWC";
+}
+
 }  // namespace mindspore::mindir::reader

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <limits>
 #include <map>
 #include <span>
 
@@ -110,5 +111,10 @@ class OpCall : public Builder {
   std::map<size_t, Node> writes_;
   bool works_in_place_ = false;
 };
+
+constexpr int64_t kToEnd = std::numeric_limits<int64_t>::max();
+
+/// Reads the format of the data, which is argument `i`.
+bool IsChannelsLast(OpCall &op, int i);
 
 }  // namespace mindspore::mindir::reader

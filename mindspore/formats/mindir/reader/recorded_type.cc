@@ -10,14 +10,14 @@
 namespace mindspore::mindir::reader {
 namespace {
 
-using Kind = RecordedType::Kind;
+using TypeKind = RecordedType::Kind;
 
 /// Another input size leaves a stale shape on every value, and a few warnings say as much as all.
 constexpr size_t kMaxWarnings = 5;
 
 std::string RecordedText(const RecordedType &type) {
-  if (type.kind == Kind::kTuple) return "a tuple of " + Counted(type.items.size(), "item");
-  if (type.kind == Kind::kNoData) return "no data";
+  if (type.kind == TypeKind::kTuple) return "a tuple of " + Counted(type.items.size(), "item");
+  if (type.kind == TypeKind::kNoData) return "no data";
   const auto spell = [](int64_t size) { return size < 0 ? "?" : std::to_string(size); };
   return fmt::format("{}[{}]", DTypeName(type.dtype), type.dims ? JoinText(*type.dims, ", ", spell) : "...");
 }
@@ -29,13 +29,13 @@ std::string ActualText(const Term &term) {
 }
 
 bool Fits(const RecordedType &recorded, const Term &term) {
-  if (recorded.kind == Kind::kNoData) return !term.is_computed() && term.kind != Term::Kind::kTuple;
-  if (recorded.kind == Kind::kTuple) {
+  if (recorded.kind == TypeKind::kNoData) return !term.is_computed() && term.kind != Term::Kind::kTuple;
+  if (recorded.kind == TypeKind::kTuple) {
     return term.kind == Term::Kind::kNumbers ||
            (term.kind == Term::Kind::kTuple && term.items.size() == recorded.items.size());
   }
   // The width of a number is that of Python's or of a constant's encoding, as it comes.
-  if (recorded.kind == Kind::kNumber) return term.is_number();
+  if (recorded.kind == TypeKind::kNumber) return term.is_number();
   if (!term.is_computed()) return term.is_number() && recorded.dims == ShapeVector();
   const abstract::AbstractTensor &type = TypeOf(term.node);
   const auto fits = [](int64_t size, Dim dim) { return size < 0 || !dim.is_static() || dim.value() == size; };
@@ -45,7 +45,7 @@ bool Fits(const RecordedType &recorded, const Term &term) {
 
 /// How the two differ, or nothing.
 std::optional<std::string> Contradiction(const RecordedType &recorded, const Term &term, const std::string &part) {
-  if (recorded.kind == Kind::kAny || IsUnknown(term)) return std::nullopt;
+  if (recorded.kind == TypeKind::kAny || IsUnknown(term)) return std::nullopt;
   if (!Fits(recorded, term)) {
     return fmt::format("{} is recorded as {}, but is {}", part, RecordedText(recorded), ActualText(term));
   }

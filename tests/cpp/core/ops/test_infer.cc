@@ -23,7 +23,7 @@ AbstractBasePtr Ones(TypeId dtype, const ShapeVector &shape) {
   return TensorConstructUtils::CreateOnesTensor(dtype, shape)->ToAbstract();
 }
 
-AbstractBasePtr Ints(const ShapeVector &values) { return MakeValue(values)->ToAbstract(); }
+AbstractBasePtr IntsType(const ShapeVector &values) { return MakeValue(values)->ToAbstract(); }
 
 std::pair<TypeId, ShapeVector> TypeOf(const AbstractBasePtr &tensor) {
   const auto type = tensor->BuildType()->cast<TensorTypePtr>();
@@ -161,22 +161,23 @@ TEST_F(TestConcat, ChecksTheOtherAxes) {
 using TestReshape = OpTest<Reshape>;
 
 TEST_F(TestReshape, DerivesOneSize) {
-  EXPECT_EQ(TypeOf(op->Infer({Ones(kF32, {2, 3, 4, 5}), Ints({6, 2, 10})})), Typed(kF32, {6, 2, 10}));
-  EXPECT_EQ(TypeOf(op->Infer({Ones(kF16, {2, 3, 4, 5}), Ints({6, 2, -1})})), Typed(kF16, {6, 2, 10}));
+  EXPECT_EQ(TypeOf(op->Infer({Ones(kF32, {2, 3, 4, 5}), IntsType({6, 2, 10})})), Typed(kF32, {6, 2, 10}));
+  EXPECT_EQ(TypeOf(op->Infer({Ones(kF16, {2, 3, 4, 5}), IntsType({6, 2, -1})})), Typed(kF16, {6, 2, 10}));
 }
 
 TEST_F(TestReshape, CancelsSymbolicFactors) {
-  EXPECT_EQ(op->Infer({Spec("f32[n,seq,768]"), Ints({-1, 64})})->ToString(), "float32[12*n*seq, 64]");
+  EXPECT_EQ(op->Infer({Spec("f32[n,seq,768]"), IntsType({-1, 64})})->ToString(), "float32[12*n*seq, 64]");
   const auto size = [](Dim dim) { return std::make_shared<abstract::AbstractScalar>(dim); };
   EXPECT_EQ(op->Infer({Spec("f32[n*seq,768]"), TupleOf({size(Size("n")), size(-1), size(768)})})->ToString(),
             "float32[n, seq, 768]");
 }
 
 TEST_F(TestReshape, ChecksTheElementCount) {
-  EXPECT_FAILS(op->Infer({Spec("f32[2,3]"), Ints({4, 2})}), ValueError, "x has 6 elements, but the shape [4, 2] has 8");
-  EXPECT_FAILS(op->Infer({Spec("f32[2,3]"), Ints({4, -1})}), ValueError, "do not divide");
-  EXPECT_FAILS(op->Infer({Spec("f32[2,3]"), Ints({-1, -1})}), ValueError, "more than one -1");
-  EXPECT_FAILS(op->Infer({Spec("f32[0,3]"), Ints({0, -1})}), ValueError, "ambiguous");
+  EXPECT_FAILS(op->Infer({Spec("f32[2,3]"), IntsType({4, 2})}), ValueError,
+               "x has 6 elements, but the shape [4, 2] has 8");
+  EXPECT_FAILS(op->Infer({Spec("f32[2,3]"), IntsType({4, -1})}), ValueError, "do not divide");
+  EXPECT_FAILS(op->Infer({Spec("f32[2,3]"), IntsType({-1, -1})}), ValueError, "more than one -1");
+  EXPECT_FAILS(op->Infer({Spec("f32[0,3]"), IntsType({0, -1})}), ValueError, "ambiguous");
 }
 
 using TestSoftmax = OpTest<Softmax>;
@@ -198,9 +199,11 @@ using TestStridedSlice = OpTest<StridedSlice>;
 TEST_F(TestStridedSlice, SlicesEachAxis) {
   op->Init(0, 0, 0, 0, 0);
   const AbstractBasePtr x = Ones(kF32, {3, 3, 3});
-  EXPECT_EQ(TypeOf(op->Infer({x, Ints({1, 0, 0}), Ints({2, 1, 3}), Ints({1, 1, 1})})), Typed(kF32, {1, 1, 3}));
-  EXPECT_FAILS(op->Infer({x, Ints({0}), Ints({1}), Ints({0})}), ValueError, "a step is 0");
-  EXPECT_FAILS(op->Infer({x, Ints({0}), Ints({1, 1}), Ints({1})}), ValueError, "one entry for each of begin");
+  EXPECT_EQ(TypeOf(op->Infer({x, IntsType({1, 0, 0}), IntsType({2, 1, 3}), IntsType({1, 1, 1})})),
+            Typed(kF32, {1, 1, 3}));
+  EXPECT_FAILS(op->Infer({x, IntsType({0}), IntsType({1}), IntsType({0})}), ValueError, "a step is 0");
+  EXPECT_FAILS(op->Infer({x, IntsType({0}), IntsType({1, 1}), IntsType({1})}), ValueError,
+               "one entry for each of begin");
 }
 
 TEST_F(TestStridedSlice, MasksSpellPythonsIndexing) {
@@ -209,7 +212,8 @@ TEST_F(TestStridedSlice, MasksSpellPythonsIndexing) {
                            op->get_shrink_axis_mask()}),
               ElementsAre(1, 8, 2, 4, 16));
   const auto slice = [&](const char *x) {
-    return op->Infer({Spec(x), Ints({9, 0, 0, 1, 3}), Ints({2, 0, 0, 0, 4}), Ints({1, 1, 1, 1, 1})})->ToString();
+    return op->Infer({Spec(x), IntsType({9, 0, 0, 1, 3}), IntsType({2, 0, 0, 0, 4}), IntsType({1, 1, 1, 1, 1})})
+      ->ToString();
   };
   EXPECT_EQ(slice("f32[n,h,w,6,4]"), "float32[min(n, 2), h, w, 1, 5]");
   EXPECT_FAILS(slice("f32[n,6,3]"), ValueError, "the index 3 is out of range");
@@ -228,7 +232,8 @@ TEST_F(TestStridedSlice, TheFormulaIsPythonsLengthForEverySize) {
   for (const int64_t step : {1, 2, -1, -3}) {
     for (const int64_t begin : {-4, -1, 0, 2}) {
       for (const int64_t end : {-5, -1, 0, 3}) {
-        const AbstractBasePtr result = op->Infer({Spec("f32[n]"), Ints({begin}), Ints({end}), Ints({step})});
+        const AbstractBasePtr result =
+          op->Infer({Spec("f32[n]"), IntsType({begin}), IntsType({end}), IntsType({step})});
         for (int64_t n = 0; n < 9; ++n) {
           ASSERT_EQ(DimsOf(result)[0].Evaluate({{"n", n}}), PythonLength(n, begin, end, step))
             << "range(" << n << ")[" << begin << ":" << end << ":" << step << "]";
