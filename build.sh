@@ -14,6 +14,10 @@ Usage: ./build.sh [COMMAND]
   lint      run clang-format, clang-tidy, ruff and mypy
   format    reformat the code
   sanitize  run the C++ tests under AddressSanitizer and UndefinedBehaviorSanitizer
+  fuzz      fuzz each reader and parser for ten minutes under the same, or for the SECONDS that follow
+  races     check and run models on several threads under ThreadSanitizer
+  package   build a self-contained wheel and an sdist in dist/
+  installs  install that wheel and the last commit in new environments, and try them (about 10 GB)
   bench     build, and compare speed and memory with onnx and ONNX Runtime
   deploy    export LeNet, and run it from C++ with a build that has only its kernels
   oracles   install MindSpore and PyTorch in build/oracles/, and compare with them (about 10 GB and an hour)
@@ -93,7 +97,13 @@ lint() {
   configure build/lint -DPRIMIR_PYTHON=ON -DPRIMIR_TESTS=ON -DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON \
     -Dpybind11_DIR="$(.venv/bin/python -m pybind11 --cmakedir)"
   cmake --build build/lint --target primir_codegen >/dev/null
-  cpp_files | grep '\.cc$' | xargs -P "$(nproc)" -n 1 clang-tidy-19 -p build/lint --quiet 2>&1 |
+  # Most sources are read a folder at a time, as they are compiled.
+  local groups
+  mapfile -t groups < <(find build/lint -name 'unity_*.cxx')
+  {
+    printf '%s\n' "${groups[@]}"
+    cpp_files | grep '\.cc$' | grep -vxFf <(sed -n "s|^#include \"$PWD/\(.*\)\"|\1|p" "${groups[@]}")
+  } | xargs -P "$(nproc)" -n 1 clang-tidy-19 -p build/lint --quiet 2>&1 |
     { grep -v ' generated\.$' || true; }
 }
 
@@ -109,6 +119,37 @@ deploy() {
   "$folder/program/deploy" "$folder/lenet.mindir" batch=2
 }
 
+# The wheel carries the system libraries that it needs, and so their licences too.
+package() {
+  local staged=build/package library
+  need_packages patchelf
+  .venv/bin/pip install -q --disable-pip-version-check auditwheel build
+  rm -rf dist "$staged"
+  .venv/bin/python -m build --no-isolation --sdist >/dev/null
+  mkdir -p "$staged"
+  .venv/bin/python -m build --no-isolation --wheel --outdir "$staged" -Cbuild-dir=build -Cbuild.targets=primir_python >/dev/null
+  .venv/bin/auditwheel repair --wheel-dir "$staged/repaired" "$staged"/*.whl
+  .venv/bin/wheel unpack --dest "$staged/unpacked" "$staged"/repaired/*.whl
+  for library in "$staged"/unpacked/*/primir.libs/*; do
+    library=$(basename "$library" | sed -E 's/-[0-9a-f]{8}\.so/.so/')
+    library=$(dpkg-query --search "*/$library" | sed -n '1s/:.*//p')
+    cp "/usr/share/doc/$library/copyright" "$(echo "$staged"/unpacked/*/*.dist-info)/licenses/$library"
+  done
+  .venv/bin/wheel pack --dest-dir dist "$staged"/unpacked/*
+}
+
+# Findings are written to build/fuzz/, and the inputs that reach new code are kept there for the next run.
+fuzz() {
+  local names=(onnx mindir checkpoint types)
+  need_packages clang-19 libclang-rt-19-dev libomp-19-dev llvm-19
+  configure build/fuzz -DPRIMIR_FUZZ=ON -DCMAKE_CXX_COMPILER=clang++-19
+  cmake --build build/fuzz --parallel "$(nproc)" --target "${names[@]/#/fuzz_}"
+  .venv/bin/python -m tests.stress.seeds build/fuzz/inputs
+  printf '%s\n' "${names[@]}" | TMPDIR=$PWD/build/fuzz xargs -P "$(nproc)" -I @ \
+    build/fuzz/tests/stress/fuzz_@ build/fuzz/inputs/@ -artifact_prefix=build/fuzz/@- -max_total_time="$1" \
+    -max_len=16384 -timeout=20 -verbosity=0 -print_final_stats=1
+}
+
 case "${1:-build}" in
   build) build ;;
   demo)
@@ -118,7 +159,8 @@ case "${1:-build}" in
   test)
     build all
     ctest --test-dir build --output-on-failure
-    .venv/bin/pytest --numprocesses auto --dist worksteal
+    # Threads that spin would take the cores from the other workers.
+    OMP_WAIT_POLICY=passive .venv/bin/pytest --numprocesses auto --dist worksteal
     ;;
   page)
     build
@@ -139,6 +181,27 @@ case "${1:-build}" in
     cmake --build build/sanitize --parallel "$(nproc)"
     ctest --test-dir build/sanitize --output-on-failure
     ;;
+  fuzz)
+    build
+    fuzz "${2:-600}"
+    ;;
+  races)
+    build
+    configure build/races -DPRIMIR_RACES=ON
+    cmake --build build/races --parallel "$(nproc)" --target threads
+    .venv/bin/python -m tests.stress.seeds build/races/inputs
+    build/races/tests/stress/threads build/races/inputs/onnx
+    ;;
+  package)
+    build
+    package
+    ;;
+  installs)
+    build
+    package
+    need_oracles
+    .venv/bin/pytest tests/installed
+    ;;
   bench)
     build
     .venv/bin/python -m benchmarks.inference_speed
@@ -147,6 +210,7 @@ case "${1:-build}" in
     .venv/bin/python -m benchmarks.large_export
     .venv/bin/python -m benchmarks.run_speed
     .venv/bin/python -m benchmarks.load_speed
+    .venv/bin/python -m benchmarks.scaling
     ;;
   deploy)
     build

@@ -1,21 +1,30 @@
 find_package(Python 3.11 REQUIRED COMPONENTS Interpreter OPTIONAL_COMPONENTS Development.Module)
-find_package(absl REQUIRED)
-find_package(fmt 9 REQUIRED)
-find_package(glog REQUIRED)
-find_package(hwy REQUIRED)
+find_package(absl QUIET)
+find_package(fmt 9 QUIET)
+find_package(glog QUIET)
+find_package(hwy QUIET)
 find_package(OpenMP REQUIRED)
-find_package(Protobuf REQUIRED)
-find_package(ZLIB REQUIRED)
+find_package(Protobuf QUIET)
+find_package(ZLIB QUIET)
+# oneDNN's own package file would demand OpenCL's headers, which only its GPU engine needs. Debian's RE2 has none.
+find_path(DNNL_INCLUDE_DIR oneapi/dnnl/dnnl.hpp)
+find_library(DNNL_LIBRARY dnnl)
+find_library(RE2_LIBRARY re2)
 
-# oneDNN's own package file would demand OpenCL's headers, which only its GPU engine needs.
-find_path(DNNL_INCLUDE_DIR oneapi/dnnl/dnnl.hpp REQUIRED)
-find_library(DNNL_LIBRARY dnnl REQUIRED)
+set(results absl_FOUND fmt_FOUND glog_FOUND hwy_FOUND Protobuf_FOUND Protobuf_PROTOC_EXECUTABLE ZLIB_FOUND DNNL_INCLUDE_DIR RE2_LIBRARY)
+set(packages libabsl-dev libfmt-dev libgoogle-glog-dev libhwy-dev libprotobuf-dev protobuf-compiler zlib1g-dev libdnnl-dev libre2-dev)
+foreach(result package IN ZIP_LISTS results packages)
+  if(NOT ${result})
+    string(APPEND missing_packages " ${package}")
+  endif()
+endforeach()
+if(missing_packages)
+  message(FATAL_ERROR "primir needs system libraries that are missing. On Debian or Ubuntu, run\n  sudo apt-get install${missing_packages}")
+endif()
+
 add_library(primir_dnnl INTERFACE IMPORTED)
 target_include_directories(primir_dnnl INTERFACE ${DNNL_INCLUDE_DIR})
 target_link_libraries(primir_dnnl INTERFACE ${DNNL_LIBRARY})
-
-# Debian's RE2 has no package file.
-find_library(RE2_LIBRARY re2 REQUIRED)
 
 find_program(CCACHE ccache)
 if(CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
