@@ -8,7 +8,8 @@ set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -fno-semantic-interposition -fno-plt)
 if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
   # GCC 12 gives these falsely for inlined vectors and strings.
-  add_compile_options(-Wno-array-bounds -Wno-maybe-uninitialized -Wno-restrict -Wno-stringop-overflow)
+  add_compile_options(-Wno-array-bounds -Wno-maybe-uninitialized -Wno-restrict -Wno-stringop-overflow
+    -Wno-uninitialized -Wno-aggressive-loop-optimizations)
 endif()
 add_link_options(LINKER:-Bsymbolic-functions LINKER:--as-needed)
 if(PRIMIR_SANITIZE OR PRIMIR_FUZZ)
