@@ -14,7 +14,7 @@ from benchmarks.training_problems import Problem, Step, bert, in_torch, resnet, 
 from primir import nn
 
 WARM_UP, ROUNDS = 2, 7
-MAX_RATIO = 2
+MAX_RATIO = 1
 PAUSE = 0.2
 """Seconds for the other side's threads to stop spinning."""
 
