@@ -108,7 +108,8 @@ MaybeExtremes OfMod(Tracked &op) {
   if (!divisor || !x || !x->HasNoGaps() || (op.Flag("fmod") && !op.Proves(Ge(x->reach.low, 0)))) return std::nullopt;
   // From that of the least element the remainders rise, until they wrap around.
   const Dim first = Mod(x->reach.low, *divisor);
-  return Extremes{{first, Min(first + x->reach.high - x->reach.low, *divisor - 1)}, x->varying};
+  // The formula of a remainder does not show that it is never negative.
+  return Extremes{{Max(first, 0), Min(first + x->reach.high - x->reach.low, *divisor - 1)}, x->varying};
 }
 
 template <Dim (*kChoose)(Dim, Dim)>

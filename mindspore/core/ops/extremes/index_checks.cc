@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "ops/extremes/tracker.h"
+#include "symbolic/domain.h"
 
 namespace mindspore::ops {
 namespace {
@@ -40,12 +41,15 @@ void RequireUnlessEmpty(Tracked &op, Dim slack, Dim index, size_t axis, Lookup l
   {
     symbolic::Facts filled = op.facts().Branch();
     if (!std::ranges::all_of(sizes, [&](Dim size) { return filled.Assume(Ge(size, 1)); })) return;
-    needed = Ge(filled.Simplify(slack), 0);
+    const Dim simpler = filled.Simplify(slack);
+    needed = Ge(simpler, 0);
     index = filled.Simplify(index);
     const Truth truth = filled.Prove(needed);
     if (truth == Truth::kTrue) return;
     // Indices that fit only if there are none are a mistake, not a requirement that there are none.
     if (truth == Truth::kFalse) needed = {};
+    // The simpler formula may divide by a size that is 0 when there are none.
+    if (truth != Truth::kFalse && !IsDefined(simpler, op.facts(), {&slack, 1})) needed = Ge(slack, 0);
   }
   const Condition plain = needed;
   for (const Dim size : plain.alternatives.empty() ? DimSpan() : DimSpan(sizes)) {

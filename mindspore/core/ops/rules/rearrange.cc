@@ -133,6 +133,9 @@ void InferPad(Inference &op) {
     }
     const Dim padded = size + growth;
     op.Require(Ge(padded, 0), "the pads {} remove more than the size {} of axis {}", Listed{*pads}, size, axes[i]);
+    if (growth != 0 && op.op().StringAttr("mode") != "constant" && !padded.depends_on_data()) {
+      op.Require(Ge(size, 1) || Le(padded, 0), "axis {} is empty, so it has no elements to pad with", axes[i]);
+    }
     size = padded;
   }
   op.SetShape(std::move(dims));
