@@ -51,7 +51,7 @@ def growth_with_nodes() -> float:
     # What any process takes would hide some of the growth.
     seconds, megabytes = ((large - idle) / (small - idle) for idle, small, large in zip(*figures, strict=True))
     print(f"beyond the first row, time grows {seconds:.1f}-fold and memory {megabytes:.1f}-fold")
-    return max(seconds, megabytes)
+    return float(max(seconds, megabytes))
 
 
 def resident_megabytes() -> float:

@@ -48,7 +48,7 @@ SharedBytes MapFile(const fs::path &path) {
   const auto size = static_cast<size_t>(info.st_size);
   if (size == 0) return {};
   void *address = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, fileno(file.get()), 0);
-  if (address == MAP_FAILED) Fail("read", path, LastError());
+  if (address == MAP_FAILED) Fail("read", path, fmt::format("its {} bytes cannot be mapped: {}", size, LastError()));
   return {{static_cast<const char *>(address), size}, {address, [size](void *mapped) { munmap(mapped, size); }}, true};
 }
 

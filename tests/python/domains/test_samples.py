@@ -19,6 +19,8 @@ from tests.python.ops.oracles import RUNTIME_ERRORS, runtime_session
 
 USES = FUSED + ATTENTION + QUANTIZED + ML
 ON_MAPS = {"CastMap", "DictVectorizer", "ZipMap"}
+# ONNX Runtime lacks them, so ../runtime/test_tensor_ops.py compares them with ONNX's reference.
+OPTIMIZERS = {"Adagrad", "Adam", "Momentum"}
 
 
 def each(uses):
@@ -32,7 +34,7 @@ def runs(use):
 
 def test_each_operator_has_a_sample():
     sampled = {(node.domain, node.op_type) for use in USES for node in use.model.graph.node}
-    assert {name for domain, name in set(OPERATORS) - sampled} == ON_MAPS
+    assert {name for domain, name in set(OPERATORS) - sampled} == ON_MAPS | OPTIMIZERS
 
 
 def test_the_manual_says_which_operators_run():

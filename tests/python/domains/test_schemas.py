@@ -8,13 +8,18 @@ from codegen.dtypes import parse_dtypes
 from tests.python.domains.tables import FILES, OPERATORS, form_of
 
 ML = "ai.onnx.ml"
-ML_SCHEMAS = [schema for schema in onnx.defs.get_all_schemas_with_history() if schema.domain == ML]
+OF_ONNX = (ML, "ai.onnx.preview.training")
+ONNX_SCHEMAS = [
+    schema
+    for schema in onnx.defs.get_all_schemas_with_history()
+    if schema.domain in OF_ONNX and schema.name != "Gradient"
+]
 RUNTIME_SCHEMAS = [
     schema
     for schema in get_all_operator_schema()
-    if schema.domain != ML and schema.since_version == 1 and (schema.domain, schema.name) in OPERATORS
+    if schema.domain not in OF_ONNX and schema.since_version == 1 and (schema.domain, schema.name) in OPERATORS
 ]
-SCHEMAS = sorted(ML_SCHEMAS + RUNTIME_SCHEMAS, key=lambda schema: (schema.domain, schema.name, schema.since_version))
+SCHEMAS = sorted(ONNX_SCHEMAS + RUNTIME_SCHEMAS, key=lambda schema: (schema.domain, schema.name, schema.since_version))
 each_schema = pytest.mark.parametrize("schema", SCHEMAS, ids=lambda s: f"{s.domain}.{s.name}-{s.since_version}")
 
 ARITIES = {"Single": "", "Optional": "?", "Variadic": "*"}
@@ -42,7 +47,7 @@ def test_inputs_and_outputs(schema):
     variables = set()
     for port, formal in zip(op.operands + op.results, [*schema.inputs, *schema.outputs], strict=True):
         assert port.arity == ARITIES[formal.option.name] or (port is op.results[0] and form["outputs"][0] == 0)
-        name = formal.type_str if schema.domain == ML else formal.typeStr
+        name = formal.type_str if schema.domain in OF_ONNX else formal.typeStr
         types = allowed.get(name, [name])
         if port.spelling == "any":
             assert not any(text.startswith("tensor") for text in types)
@@ -75,7 +80,9 @@ def test_attributes(schema):
         assert stated.type.name.lower() == {"bool": "int", "dtype": "int"}.get(attr.type_name, attr.type_name)
         # ONNX Runtime's kernel demands the scales, though its schema does not.
         assert stated.required == (attr.default is None and not attr.optional) or name == "scales"
-        default = stated.default_value if schema.domain == ML else onnx.AttributeProto.FromString(stated._default_value)
+        default = (
+            stated.default_value if schema.domain in OF_ONNX else onnx.AttributeProto.FromString(stated._default_value)
+        )
         value = onnx.helper.get_attribute_value(default) if default.type else None
         ours = form.get("set", {}).get(attr.name, attr.default)
         if isinstance(value, bytes):

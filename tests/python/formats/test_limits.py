@@ -122,5 +122,6 @@ def test_past_a_limit(name, cli, save):
 def test_a_file_too_large_for_the_format(cli, save):
     path = save(make_model("float[n] x", "y = Neg(x)"))
     os.truncate(path, 3 * 2**30)
-    result = cli("check", path, preexec_fn=cap)
-    assert (result.returncode, "2 GiB" in result.stderr) == (2, True), result.stderr
+    for limits, says in ((None, "limit of 2 GiB"), (cap, "bytes cannot be mapped")):
+        result = cli("check", path, preexec_fn=limits)
+        assert (result.returncode, says in result.stderr) == (2, True), result.stderr

@@ -39,7 +39,6 @@ NOT_RUN = {
     "ImageDecoder": "primir links no image codecs",
     "ai.onnx.ml": "its operators are only checked",
     "ai.onnx.preview": "it has no rules",
-    "ai.onnx.preview.training": "it has no rules",
 }
 
 

@@ -15,13 +15,15 @@ from tests.python.runtime.test_samples import RUNNABLE
 
 INTEGERS = [f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)]
 # onnx.reference lacks these for integers, or gets them wrong.
-VIA_FLOATS = {"MaxPool", "ReduceLogSum", "ReduceLogSumExp", "Resize", "Scatter", "Upsample"}
+VIA_FLOATS = {"GridSample", "MaxPool", "ReduceLogSum", "ReduceLogSumExp", "Resize", "Scatter", "Upsample"}
+# With another dtype these samples are invalid: the widths differ, the body has no such op, or a scale rounds to 0.
+TIED_TO_THEIR_DTYPE = {"BitCast", "Unpack", "Scan", "QuantizeLinear"}
 
 
 def retyped(sample, dtype):
     """The model with the operands of the main type variable in `dtype`, and their names, if the schema allows that."""
     schema = onnx.defs.get_schema(sample.node.op_type, sample.opset)
-    if not schema.inputs:
+    if not schema.inputs or schema.name in TIED_TO_THEIR_DTYPE:
         return None
     variable = schema.inputs[sample.node.op_type == "Where"].type_str
     allowed = {each.type_param_str: each.allowed_type_strs for each in schema.type_constraints}
@@ -60,8 +62,10 @@ def assert_near_floats(sample, feed, result):
     low, high = (0, 1) if result.dtype == bool else (np.iinfo(result.dtype).min, np.iinfo(result.dtype).max)
     expected = in_floats(sample, feed)[0].astype(float)
     assert result.shape == expected.shape
+    # A weighted sum that should be whole can fall just short before it is truncated.
+    slack = 1e-5 * (sample.node.op_type == "GridSample")
     defined = (expected >= low) & (expected <= high)
-    assert (np.abs(result[defined] - expected[defined]) < 1).all()
+    assert (np.abs(result[defined] - expected[defined]) < 1 + slack).all()
 
 
 @pytest.mark.parametrize("sample", [s for s in RUNNABLE if any(retyped(s, t) for t in INTEGERS)], ids=lambda s: s.id)
@@ -79,6 +83,8 @@ def test_samples(sample):
             continue
         results = primir.compile(model).run(feed)
         op = sample.node.op_type
+        if op == "DequantizeLinear":  # The reference has only the later versions, which add to the earlier ones.
+            model.opset_import[0].version = max(sample.opset, 19)
         if op == "OneHot":
             assert_same(results, in_floats(sample, feed))
         elif op in VIA_FLOATS:
