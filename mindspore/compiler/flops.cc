@@ -161,7 +161,7 @@ constexpr Formula kFormulas[] = {
 };
 
 const Formula *FormulaOf(std::string_view op) {
-  static const auto by_name = [] {
+  static const auto kByName = [] {
     absl::flat_hash_map<std::string_view, const Formula *> table;
     for (const Formula &formula : kFormulas) {
       for (std::string_view rest = formula.ops; !rest.empty(); rest.remove_prefix(rest.find(' ') + 1)) {
@@ -170,8 +170,8 @@ const Formula *FormulaOf(std::string_view op) {
     }
     return table;
   }();
-  const auto found = by_name.find(op);
-  return found != by_name.end() ? found->second : nullptr;
+  const auto found = kByName.find(op);
+  return found != kByName.end() ? found->second : nullptr;
 }
 
 bool MayBeFloating(const AbstractBasePtr &type) {

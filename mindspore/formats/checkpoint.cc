@@ -166,7 +166,7 @@ CheckpointValue Checkpoint::value(size_t i) const {
   if (entry.dtype == kObjectTypeString) return fmt::format("{}", fmt::join(entry.pieces, ""));
   const auto read = [file = file_, pieces = entry.pieces](std::span<std::byte> data) {
     for (const std::string_view piece : pieces) {
-      CopyOut(file, piece, data);
+      file.CopyOut(piece, data);
       data = data.subspan(piece.size());
     }
   };

@@ -28,14 +28,6 @@ using File = std::unique_ptr<std::FILE, CloseFile>;
 
 }  // namespace
 
-void SharedBytes::Passed(std::string_view part) const {
-  constexpr size_t kStride = 8 << 20;
-  const size_t start = part.data() - view.data();
-  if (!is_mapped || start / kStride == (start + part.size()) / kStride) return;
-  // The pages stay in the system's cache, and come back when they are used again.
-  madvise(const_cast<char *>(view.data()), view.size(), MADV_DONTNEED);
-}
-
 SharedBytes MapFile(const fs::path &path) {
   std::error_code error;
   const fs::file_status status = fs::status(path, error);

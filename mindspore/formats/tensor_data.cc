@@ -1,7 +1,6 @@
 #include "formats/tensor_data.h"
 
 #include <algorithm>
-#include <cstring>
 
 #include "utils/text.h"
 
@@ -33,27 +32,17 @@ bool Escapes(const fs::path &location, const fs::path &model) {
 
 }  // namespace
 
-void CopyOut(const SharedBytes &file, std::string_view part, std::span<std::byte> data) {
-  constexpr size_t kStep = 8 << 20;
-  for (size_t done = 0; done < part.size(); done += kStep) {
-    const std::string_view step = part.substr(done, kStep);
-    std::memcpy(&data[done], step.data(), step.size());
-    file.Passed(step);
-  }
-}
-
 void ExternalData::CheckLocation(const Source &model) const {
   if (!model.path) FailToRead(*this, "cannot be found without the model's path");
   if (Escapes(location.lexically_normal(), *model.path)) FailToRead(*this, "is outside the model's folder");
 }
 
-void ExternalData::Read(const Source &model, std::span<std::byte> data) const {
+tensor::Tensor::Stored ExternalData::Open(const Source &model, size_t needed) const {
   CheckLocation(model);
   const SharedBytes file = MapFile(model.path.value_or("").parent_path() / location.lexically_normal());
-  if (length != data.size())
-    FailToRead(*this, fmt::format("is said to hold {} bytes of it, not {}", length, data.size()));
+  if (length != needed) FailToRead(*this, fmt::format("is said to hold {} bytes of it, not {}", length, needed));
   if (offset > file.view.size() || length > file.view.size() - offset) FailToRead(*this, "is too short");
-  CopyOut(file, file.view.substr(offset, length), data);
+  return {file, file.view.substr(offset, length), true};
 }
 
 }  // namespace mindspore::formats

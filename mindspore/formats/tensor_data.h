@@ -4,10 +4,10 @@
 #include <filesystem>
 #include <memory>
 #include <optional>
-#include <span>
 #include <string_view>
 
 #include "formats/file.h"
+#include "ir/tensor.h"
 
 namespace mindspore::formats {
 
@@ -19,9 +19,6 @@ struct Source {
 };
 using SourcePtr = std::shared_ptr<const Source>;
 
-/// Copies `part` of `file`, letting go of mapped pages on the way so that the data is never in the process twice.
-void CopyOut(const SharedBytes &file, std::string_view part, std::span<std::byte> data);
-
 /// Where a model says that the data of a tensor is.
 struct ExternalData {
   std::string_view tensor;
@@ -31,8 +28,8 @@ struct ExternalData {
 
   /// Throws FileError if the location leads out of the model's folder, by its spelling or through a symbolic link.
   void CheckLocation(const Source &model) const;
-  /// Throws FileError also if the file is missing or too short, or `length` is not that of `data`.
-  void Read(const Source &model, std::span<std::byte> data) const;
+  /// Throws FileError also if the file is missing or too short, or `length` is not `needed`.
+  tensor::Tensor::Stored Open(const Source &model, size_t needed) const;
 };
 
 }  // namespace mindspore::formats

@@ -67,7 +67,7 @@ Array Erase(const Call &call) {
 }
 
 Extents PartSizes(const Call &call, int64_t total) {
-  const Extents given = call.Has(1) ? call.Ints(1) : Extents{1};
+  Extents given = call.Has(1) ? call.Ints(1) : Extents{1};
   if (call.Has(1) && call.In(1).rank() != 0) {
     if (call.In(1).rank() != 1) throw ValueError(fmt::format("split must have rank 1, but is {}", call.In(1)));
     int64_t sum = 0;

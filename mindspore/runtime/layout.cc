@@ -45,7 +45,8 @@ std::optional<Extents> OrderOfReshaped(const Slot &operand, DimSpan dims) {
       merged *= operand.type->dims()[given[i]];
       Dim split = 1;
       for (size_t axis = next; axis < dims.size() && !end; ++axis) {
-        if ((split *= dims[axis]) == merged) end = axis + 1;
+        split *= dims[axis];
+        if (split == merged) end = axis + 1;
       }
     }
     for (; next < *end; ++next) starts[next] = start;

@@ -30,6 +30,7 @@ inline py::array StringsToNumPy(const kernels::Array &strings) {
   auto **place = static_cast<PyObject **>(array.mutable_data());
   for (const kernels::StringElement element : kernels::StringsIn(strings)) {
     const std::string_view text = kernels::TextOf(element);
+    // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): the size is passed
     PyObject *decoded = PyUnicode_DecodeUTF8(text.data(), std::ssize(text), kUndecodable);
     if (decoded == nullptr) throw py::error_already_set();
     Py_XDECREF(std::exchange(*place++, decoded));

@@ -34,7 +34,7 @@ class TypeRows {
   }
 
   py::object Container(const abstract::AbstractBase &type) const {
-    using namespace pybind11::literals;
+    using pybind11::literals::operator""_a;
     if (const auto *optional = type.as<abstract::AbstractOptional>()) {
       return py::dict("kind"_a = "optional", "element"_a = Row("", *optional->element()),
                       "present"_a = optional->present());

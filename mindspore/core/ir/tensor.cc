@@ -39,7 +39,15 @@ Tensor::Tensor(TypeId dtype, ShapeVector shape, Loader loader)
       bytes_(CheckedAdd(CheckedMul(elements_, static_cast<int64_t>(DTypeBits(dtype_))), 7) / 8),
       loader_(std::move(loader)) {}
 
-std::vector<std::byte> Tensor::Loaded() const {
+Tensor::Tensor(TypeId dtype, ShapeVector shape, Finder finder) : Tensor(dtype, std::move(shape)) {
+  finder_ = std::move(finder);
+}
+
+std::byte *Tensor::Load() const {
+  const std::lock_guard lock(loading_);
+  if (data_.size() == bytes_) return data_.data();
+  // A file that lacks the elements is refused before room is made for them.
+  const Stored stored = finder_.find ? finder_.find(bytes_) : Stored();
   std::vector<std::byte> data;
   try {
     data.resize(bytes_);
@@ -47,23 +55,17 @@ std::vector<std::byte> Tensor::Loaded() const {
     throw AllocationError(fmt::format("cannot allocate {} for {}", Counted(bytes_, "byte"), ToString()));
   }
   if (loader_) loader_(data);
-  return data;
-}
-
-std::byte *Tensor::Load() const {
-  const std::lock_guard lock(loading_);
-  if (data_.size() != bytes_) {
-    data_ = Loaded();
-    loader_ = nullptr;
-  }
+  stored.whole.CopyOut(stored.part, data);
+  data_ = std::move(data);
+  loader_ = nullptr;
+  finder_ = {};
   return data_.data();
 }
 
-void Tensor::Peek(const std::function<void(const void *)> &read) const {
-  std::unique_lock lock(loading_);
-  const std::vector<std::byte> passing = reloadable_ && data_.size() != bytes_ ? Loaded() : std::vector<std::byte>();
-  lock.unlock();
-  read(passing.empty() ? Load() : passing.data());
+Tensor::Stored Tensor::Open() const {
+  if (const std::lock_guard lock(loading_); finder_.find) return finder_.find(bytes_);
+  const std::string_view loaded(reinterpret_cast<const char *>(Load()), bytes_);
+  return {{loaded}, loaded};
 }
 
 std::string Tensor::ToString() const { return fmt::format("Tensor({}{})", DTypeName(dtype_), ListText(shape_)); }

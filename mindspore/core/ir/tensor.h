@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "ir/dtype/type.h"
+#include "utils/shared_bytes.h"
 
 namespace mindspore {
 
@@ -27,8 +28,21 @@ class Tensor final : public Value {
   /// Writes the elements into zeroed memory. May throw.
   using Loader = std::function<void(std::span<std::byte>)>;
 
+  /// The elements as a part of some bytes, with any alignment.
+  struct Stored {
+    SharedBytes whole;
+    std::string_view part;
+    /// Whether they are in a file of weights, apart from the model's own.
+    bool is_external = false;
+  };
+  /// Finds the same elements each time, which must be as many bytes as it is told. May throw.
+  struct Finder {
+    std::function<Stored(size_t bytes)> find;
+  };
+
   /// Without a loader the elements are zero. Types of fewer than 8 bits are packed, and strings have no storage.
   Tensor(TypeId dtype, ShapeVector shape, Loader loader = nullptr);
+  Tensor(TypeId dtype, ShapeVector shape, Finder finder);
 
   TypeId data_type() const { return dtype_; }
   TypePtr Dtype() const { return TypeIdToType(dtype_); }
@@ -47,25 +61,22 @@ class Tensor final : public Value {
   }
   const void *data_c() const { return Load(); }
 
-  /// Says that the loader gives the same elements each time, as one that reads a file does.
-  void set_reloadable() { reloadable_ = true; }
-  /// Lets `read` look at the elements. Those of a reloadable tensor that is not in memory are not kept afterwards.
-  void Peek(const std::function<void(const void *)> &read) const;
+  /// The elements where they are now, so that those in a file need not be loaded. Valid while the tensor lives.
+  Stored Open() const;
 
   std::string ToString() const override;
 
  private:
-  std::vector<std::byte> Loaded() const;
   std::byte *Load() const;
 
   TypeId dtype_;
-  bool reloadable_ = false;
   ShapeVector shape_;
   int64_t elements_;
   size_t bytes_;
   std::atomic<uint64_t> version_ = 0;
   mutable std::mutex loading_;
   mutable Loader loader_;
+  mutable Finder finder_;
   mutable std::vector<std::byte> data_;
 };
 using TensorPtr = std::shared_ptr<Tensor>;

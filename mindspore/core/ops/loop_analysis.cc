@@ -208,7 +208,7 @@ class Analysis {
     }
   }
 
-  std::optional<LoopOutcome> Generalized(const Trip *first, std::optional<LoopInvariant> guess = std::nullopt) {
+  std::optional<LoopOutcome> Generalized(const Trip *first, const std::optional<LoopInvariant> &guess = std::nullopt) {
     std::optional<Proof> proof = Prove(guess.value_or(LoopInvariant(op_, counter_, 0, loop_.state)), loop_.state, 0);
     if (!proof) return std::nullopt;
     const bool peels = first != nullptr && proof->invariant.is_vague() && !IsStarved();

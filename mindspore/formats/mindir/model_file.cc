@@ -121,27 +121,26 @@ tensor::TensorPtr ModelFile::ReadTensor(const proto::Tensor &tensor) const {
   const auto &place = tensor.has_external_data() ? tensor.external_data() : tensor.data_in_file();
   const auto offset = static_cast<size_t>(place.offset());
   auto length = static_cast<size_t>(place.length());
-  tensor::Tensor::Loader loader;
+  using Stored = tensor::Tensor::Stored;
+  tensor::Tensor::Finder finder;
   if (tensor.has_external_data()) {
     formats::ExternalData{name, place.location()}.CheckLocation(*source_);
-    loader = [name, location = place.location(), offset, length, source = source_](std::span<std::byte> data) {
-      formats::ExternalData{name, location, offset, length}.Read(*source, data);
+    finder.find = [name, location = place.location(), offset, length, source = source_](size_t size) {
+      return formats::ExternalData{name, location, offset, length}.Open(*source, size);
     };
   } else if (tensor.has_data_in_file()) {
     const std::string_view file = source_->bytes.view;
     if (offset > file.size() || length > file.size() - offset) refuse("is damaged");
-    loader = [part = file.substr(offset, length), source = source_](std::span<std::byte> data) {
-      formats::CopyOut(source->bytes, part, data);
-    };
+    finder.find = [stored = Stored{source_->bytes, file.substr(offset, length)}](size_t) { return stored; };
   } else {
     length = tensor.raw_data().size();
-    loader = [bytes = tensor.raw_data()](std::span<std::byte> data) { formats::CopyOut({bytes}, bytes, data); };
+    const auto bytes = std::make_shared<std::string>(tensor.raw_data());
+    finder.find = [stored = Stored{{*bytes, bytes}, *bytes}](size_t) { return stored; };
   }
 
   tensor::TensorPtr result;
   try {
-    result = std::make_shared<tensor::Tensor>(dtype, ShapeVector(tensor.dims().begin(), tensor.dims().end()), loader);
-    result->set_reloadable();
+    result = std::make_shared<tensor::Tensor>(dtype, ShapeVector(tensor.dims().begin(), tensor.dims().end()), finder);
   } catch (const ValueError &error) {
     Refuse(fmt::format("the tensor '{}' is damaged: {}", Escaped(name), error.what()));
   }

@@ -229,7 +229,6 @@ class RecordReader {
       };
     }
     auto tensor = std::make_shared<tensor::Tensor>(dtype, shape, std::move(loader));
-    tensor->set_reloadable();
     if (tensor->Size() != length) {
       throw ValueError(fmt::format("a tensor of {}{} takes {}, but has {}", DTypeName(dtype), ListText(shape),
                                    Counted(tensor->Size(), "byte"), length));

@@ -14,6 +14,7 @@ namespace mindspore::onnx {
 namespace {
 
 using Bytes = std::span<std::byte>;
+using Stored = tensor::Tensor::Stored;
 
 size_t ParseCount(const proto::Entry &entry) {
   const std::string_view text = entry.value();
@@ -25,14 +26,14 @@ size_t ParseCount(const proto::Entry &entry) {
   return count;
 }
 
-void LoadExternal(const proto::Tensor &tensor, const Source &source, Bytes data) {
-  formats::ExternalData external{.tensor = tensor.name(), .length = data.size()};
+Stored OpenExternal(const proto::Tensor &tensor, const Source &source, size_t size) {
+  formats::ExternalData external{.tensor = tensor.name(), .length = size};
   for (const proto::Entry &entry : tensor.external_data()) {
     if (entry.key() == "location") external.location = entry.value();
     if (entry.key() == "offset") external.offset = ParseCount(entry);
     if (entry.key() == "length") external.length = ParseCount(entry);
   }
-  external.Read(source, data);
+  return external.Open(source, size);
 }
 
 /// Each entry of a typed field holds `width` bytes of data in its low end.
@@ -52,14 +53,7 @@ void LoadSixBits(const proto::Tensor &tensor, Bytes data) {
   kernels::PackBits(elements, 6, data.data());
 }
 
-void LoadParsed(std::string_view bytes, const Source &source, Bytes data) {
-  const auto tensor = Parsed<proto::Tensor>(bytes);
-  if (tensor.data_location() == 1) return LoadExternal(tensor, source, data);
-  // Weights that were stripped from a file do not keep it from being checked.
-  if (tensor.float_data().empty() && tensor.double_data().empty() && tensor.int64_data().empty() &&
-      tensor.uint64_data().empty() && tensor.int32_data().empty()) {
-    throw FileError(fmt::format("the tensor '{}' has no data", Escaped(tensor.name())));
-  }
+void LoadFields(const proto::Tensor &tensor, Bytes data) {
   const TypeId dtype = FromOnnxDType(tensor.data_type());
   const size_t width = (DTypeBits(dtype) + 7) / 8;
   switch (dtype) {
@@ -80,6 +74,21 @@ void LoadParsed(std::string_view bytes, const Source &source, Bytes data) {
     default:
       return LoadTyped("int32_data", tensor.int32_data(), width, data);
   }
+}
+
+Stored OpenParsed(std::string_view bytes, const Source &source, size_t size) {
+  const auto tensor = Parsed<proto::Tensor>(bytes);
+  if (tensor.data_location() == 1) return OpenExternal(tensor, source, size);
+  // Weights that were stripped from a file do not keep it from being checked.
+  if (tensor.float_data().empty() && tensor.double_data().empty() && tensor.int64_data().empty() &&
+      tensor.uint64_data().empty() && tensor.int32_data().empty()) {
+    throw FileError(fmt::format("the tensor '{}' has no data", Escaped(tensor.name())));
+  }
+  // An entry takes a byte or more of the file, and gives 8 at most.
+  if (size / 8 > bytes.size()) throw ValueError("its dtype and shape need more values than it has");
+  const auto decoded = std::make_shared<std::string>(size, '\0');
+  LoadFields(tensor, std::as_writable_bytes(std::span(*decoded)));
+  return {{*decoded, decoded}, *decoded};
 }
 
 /// Positions are either flat or one row of coordinates for each value.
@@ -138,10 +147,10 @@ NamedTensor ReadTensor(std::string_view bytes, const SourcePtr &source) {
     });
     return result;
   }
-  result.tensor = std::make_shared<tensor::Tensor>(dtype, std::move(shape), [bytes, raw, source](Bytes data) {
-    raw.empty() ? LoadParsed(bytes, *source, data) : formats::CopyOut(source->bytes, raw, data);
-  });
-  result.tensor->set_reloadable();
+  const auto find = [bytes, raw, source](size_t size) {
+    return raw.empty() ? OpenParsed(bytes, *source, size) : Stored{source->bytes, raw};
+  };
+  result.tensor = std::make_shared<tensor::Tensor>(dtype, std::move(shape), tensor::Tensor::Finder{find});
   if (!raw.empty() && raw.size() != result.tensor->Size()) {
     throw ValueError(fmt::format("{}{} takes {}, but it has {}", DTypeName(dtype), ListText(result.tensor->shape()),
                                  Counted(result.tensor->Size(), "byte"), raw.size()));

@@ -1,5 +1,7 @@
 #include "kernels/random.h"
 
+#include <fmt/format.h>
+
 #include <bit>
 #include <cmath>
 #include <mutex>

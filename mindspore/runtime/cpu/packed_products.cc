@@ -2,6 +2,7 @@
 
 #include "kernels/window_geometry.h"
 #include "runtime/cpu/staging.h"
+#include "runtime/cpu/winograd.h"
 
 namespace mindspore::runtime {
 namespace {
@@ -45,16 +46,21 @@ struct Target {
   }
 };
 
+/// Cuts `rows` into blocks of about `most`, as many for each thread.
+int64_t EvenBlocks(int64_t rows, int64_t most) {
+  int64_t blocks = CeilDiv(rows, most);
+  if (blocks > 1) blocks = std::min(CeilDiv(blocks, ThreadLimit()) * ThreadLimit(), 2 * blocks);
+  return CeilDiv(rows, blocks);
+}
+
 /// How many rows are multiplied by one panel before the next is taken.
 int64_t BlockRows(int64_t rows, int64_t depth, int64_t columns, bool gathers) {
   // Weights that come from further away need more rows to hide that. Gathered rows must themselves stay near.
   const int64_t most = depth * columns <= kCachedElements ? 48
                        : gathers                          ? std::clamp<int64_t>(kCachedElements / depth, 54, 216)
                                                           : 264;
-  int64_t blocks = CeilDiv(rows, most);
-  if (blocks > 1) blocks = std::min(CeilDiv(blocks, ThreadLimit()) * ThreadLimit(), 2 * blocks);
   const int64_t tile = BestPanelFunctions().tile_rows;
-  return CeilDiv(CeilDiv(rows, blocks), tile) * tile;
+  return CeilDiv(EvenBlocks(rows, most), tile) * tile;
 }
 
 /// The rows of the left matrix are those of `input`, or if there are `windows` are gathered from it.
@@ -92,6 +98,50 @@ void MultiplyAll(const Call &call, const float *input, int64_t rows, const Windo
       }
     }
   });
+}
+
+/// The same for a convolution by Winograd's method, whose rows are the patches of its tiles.
+void MultiplyPatches(const Call &call, const float *images, const Windows &windows, const Target &target) {
+  const PanelFunctions &functions = BestPanelFunctions();
+  const WinogradFunctions &winograd = BestWinogradFunctions();
+  const int64_t width = functions.panel_width;
+  const int64_t columns = target.columns();
+  const int64_t channels = windows.channels;
+  const int64_t panels = CeilDiv(columns, width);
+  const int64_t tiles = call.Out().shape()[0] * TilesAlong(windows, 1) * TilesAlong(windows, 2);
+  // The gap keeps the points from competing for the same lines of the cache.
+  const int64_t apart = channels + kernels::kAlignment / int64_t{sizeof(float)};
+  const int64_t patch = kWinogradPoints * apart;
+  const int64_t sums_down = kWinogradPoints * width;
+  const int64_t block = EvenBlocks(tiles, 30);
+  ThreadRooms rooms(call, block * (patch + sums_down));
+
+  kernels::ParallelFor(call.splitter(), CeilDiv(tiles, block) * panels, block * patch, [&](int64_t begin, int64_t end) {
+    float *sums = rooms.Take();
+    float *points = sums + block * sums_down;
+    for (int64_t task = begin; task < end; ++task) {
+      const int64_t first = task / panels * block;
+      const int64_t count = std::min(block, tiles - first);
+      const int64_t column = task % panels * width;
+      const int64_t used = std::min(width, columns - column);
+      const int64_t padded = CeilDiv(used, functions.vector_width) * functions.vector_width;
+      for (int64_t i = 0; i < count && (task == begin || column == 0); ++i) {
+        winograd.patch(windows, images, first + i, points + i * patch, apart);
+      }
+      const float *panel = target.product->weights->Panel(column);
+      for (int64_t point = 0; point < kWinogradPoints; ++point, panel += channels * padded) {
+        functions.multiply(
+          {points + point * apart, patch, count, channels, panel, padded, sums + point * width, sums_down});
+      }
+      for (int64_t i = 0; i < count; ++i) {
+        winograd.results(windows, sums + i * sums_down, width, first + i, used, columns, target.result + column,
+                         target.finish.From(column, column));
+      }
+    }
+  });
+  if (!target.product->activation) return;
+  kernels::ParallelFor(call.splitter(), call.Out().size() / columns, columns,
+                       [&](int64_t begin, int64_t end) { target.Activate(begin * columns, end - begin, columns); });
 }
 
 class ProductRunner final : public kernels::Kernel {
@@ -145,6 +195,8 @@ class ConvolutionRunner final : public kernels::Kernel {
     WriteInOrder(c, channels_last_, [&](const Array &result) {
       const Target target(c, product_, 0, result, channels_last_);
       if (product_.weights->form() == PackedWeights::Form::kDepthwise) return Filter(images, result, target);
+      if (product_.weights->form() == PackedWeights::Form::kWinograd)
+        return MultiplyPatches(c, images, windows_, target);
       const Windows ones;
       const bool is_pointwise =
         windows_.kernel == ones.kernel && windows_.strides == ones.strides && windows_.counts == windows_.image;

@@ -6,6 +6,7 @@
 
 #include "runtime/cpu/panels.h"
 #include "runtime/cpu/small_products.h"
+#include "runtime/cpu/winograd.h"
 #include "utils/text.h"
 
 namespace mindspore::runtime {
@@ -19,19 +20,27 @@ PackedWeights::PackedWeights(tensor::TensorPtr weight, Form form)
     : weight_(std::move(weight)),
       form_(form),
       columns_(weight_->shape()[form == Form::kMatrix ? 1 : 0]),
-      depth_(weight_->ElementsNum() / columns_),
+      depth_(form == Form::kWinograd ? kWinogradPoints * weight_->shape()[1] : weight_->ElementsNum() / columns_),
       panel_width_(form == Form::kDepthwise ? columns_ : BestPanelFunctions().panel_width) {}
 
 void PackedWeights::Update(kernels::Splitter splitter) {
   const uint64_t version = weight_->version();
   if (version_ == version) return;
-  weight_->Peek([&](const void *data) {
-    const auto *elements = static_cast<const float *>(data);
-    if (panels_ == nullptr) Allocate();
-    kernels::ParallelFor(splitter, (columns_ + panel_width_ - 1) / panel_width_, panel_width_ * depth_,
-                         [&](int64_t begin, int64_t end) {
-                           for (int64_t panel = begin; panel < end; ++panel) PackPanel(elements, panel * panel_width_);
-                         });
+  const tensor::Tensor::Stored stored = weight_->Open();
+  if (panels_ == nullptr) Allocate();
+  // A piece at a time, so that a weight in a file is never in memory but packed.
+  constexpr int64_t kRowsPerPiece = 16;
+  const int64_t rows = weight_->shape()[0];
+  const int64_t length = weight_->ElementsNum() / rows;
+  const int64_t step = form_ == Form::kMatrix ? kRowsPerPiece : panel_width_;
+  kernels::ParallelFor(splitter, (rows + step - 1) / step, step * length, [&](int64_t begin, int64_t end) {
+    std::vector<float> piece(std::min(step, rows) * length);
+    for (int64_t first = begin * step; first < std::min(end * step, rows); first += step) {
+      const int64_t count = std::min(step, rows - first);
+      stored.whole.CopyOut(stored.part.substr(first * length * sizeof(float), count * length * sizeof(float)),
+                           std::as_writable_bytes(std::span(piece)));
+      form_ == Form::kMatrix ? PackRows(piece.data(), first, count) : PackPanel(piece.data(), first);
+    }
   });
   version_ = version;
 }
@@ -48,18 +57,35 @@ void PackedWeights::Allocate() {
   panels_ = {static_cast<float *>(block), std::free};
 }
 
+int64_t PackedWeights::WidthOf(int64_t column) const {
+  return RoundedUp(std::min(panel_width_, columns_ - column), BestPanelFunctions().vector_width);
+}
+
+void PackedWeights::PackRows(const float *elements, int64_t first, int64_t count) const {
+  for (int64_t column = 0; column < columns_; column += panel_width_) {
+    const int64_t used = std::min(panel_width_, columns_ - column);
+    const int64_t width = WidthOf(column);
+    float *rows = panels_.get() + column * depth_ + first * width;
+    if (used != width) std::fill_n(rows, width * count, 0);
+    CopyMatrix(count, used, {elements + column, columns_, 1}, 1, rows, width);
+  }
+}
+
 void PackedWeights::PackPanel(const float *elements, int64_t column) const {
   const int64_t used = std::min(panel_width_, columns_ - column);
-  const int64_t width = RoundedUp(used, BestPanelFunctions().vector_width);
+  const int64_t width = WidthOf(column);
   float *panel = panels_.get() + column * depth_;
   if (used != width) std::fill_n(panel, width * depth_, 0);
-  if (form_ == Form::kMatrix) return CopyMatrix(depth_, used, {elements + column, columns_, 1}, 1, panel, width);
   const int64_t channels = weight_->shape()[1];
-  const int64_t taps = depth_ / channels;
+  const int64_t length = weight_->ElementsNum() / columns_;
+  const int64_t taps = length / channels;
+  const int64_t apart = channels * width;
   for (int64_t tap = 0; tap < taps; ++tap) {
-    CopyMatrix(channels, used, {elements + column * depth_ + tap, taps, depth_}, 1, panel + tap * channels * width,
-               width);
+    CopyMatrix(channels, used, {elements + tap, taps, length}, 1, panel + tap * apart, width);
   }
+  if (form_ != Form::kWinograd) return;
+  for (int64_t i = 0; i < apart; i += BestPanelFunctions().vector_width)
+    BestWinogradFunctions().filters(panel + i, apart);
 }
 
 }  // namespace mindspore::runtime

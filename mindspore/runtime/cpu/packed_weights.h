@@ -16,6 +16,8 @@ class PackedWeights {
     kFilters,
     /// `[channels, 1, *kernel]`, as one panel with a row for each tap.
     kDepthwise,
+    /// `[out, in, 3, 3]`, with a row for each point of Winograd's transform and input channel.
+    kWinograd,
   };
 
   PackedWeights(tensor::TensorPtr weight, Form form);
@@ -32,7 +34,11 @@ class PackedWeights {
 
  private:
   void Allocate();
+  /// From a few whole rows of a `kMatrix`.
+  void PackRows(const float *elements, int64_t first, int64_t count) const;
+  /// From the elements of the panel's own columns, which the other forms keep together.
   void PackPanel(const float *elements, int64_t column) const;
+  int64_t WidthOf(int64_t column) const;
 
   tensor::TensorPtr weight_;
   Form form_;

@@ -168,9 +168,10 @@ struct Line {
 };
 
 HWY_INLINE void CopyFloats(const float *from, int64_t count, float *to) {
-  int64_t i = 0;
-  for (; i + Width() <= count; i += Width()) hn::StoreU(hn::LoadU(kD, from + i), kD, to + i);
-  if (i < count) StoreSome(LoadSome(from + i, 1, count - i), to + i, 1, count - i);
+  if (count < Width()) return StoreSome(LoadSome(from, 1, count), to, 1, count);
+  for (int64_t i = 0; i + Width() < count; i += Width()) hn::StoreU(hn::LoadU(kD, from + i), kD, to + i);
+  // An overlap, since masked stores are slow on some processors.
+  hn::StoreU(hn::LoadU(kD, from + count - Width()), kD, to + count - Width());
 }
 
 void Gather(const Windows &given, const float *images, int64_t first, int64_t count, float *rows) {

@@ -15,7 +15,9 @@ constexpr auto kPasses = std::to_array<Pass>({{"activations", RecogniseActivatio
                                               {"norms", RecogniseNorms},
                                               {"rotary", RecogniseRotary},
                                               {"attention", FuseAttention},
+                                              {"winograd", FuseWinograd},
                                               {"products", FuseProducts},
+                                              {"tables", LeaveTablesInFiles},
                                               {"projections", MergeProjections},
                                               {"chains", FuseChains}});
 

@@ -2,6 +2,7 @@
 
 #include <numeric>
 
+#include "compiler/effects.h"
 #include "compiler/findings.h"
 #include "compiler/flops.h"
 #include "runtime/cpu/families.h"
@@ -23,6 +24,11 @@ GraphView::GraphView(FuncGraph &graph) : graph_(graph), nodes_(graph.order_list(
     for (const AnfNodePtr &operand : std::span(node->inputs()).subspan(1)) users_[operand.get()].push_back(node);
   }
   users_[graph.output().get()].push_back(graph.get_return());
+}
+
+bool GraphView::MayAssign() const {
+  return std::ranges::any_of(
+    nodes_, [](const CNodePtr &node) { return !node->IsApply(prim::kPrimRequire) && compiler::ChangesState(*node); });
 }
 
 CNodePtr GraphView::Free(const AnfNodePtr &node) const {
@@ -78,6 +84,13 @@ bool SameDims(const AnfNode &a, const AnfNode &b) { return std::ranges::equal(Di
 
 bool IsFloat(const AnfNode &node) {
   return TensorTypeOf(node) != nullptr && TensorTypeOf(node)->dtype() == kNumberTypeFloat32;
+}
+
+tensor::TensorPtr WeightOf(const AnfNodePtr &node) {
+  if (!compiler::IsStored(*node) || !IsFloat(*node)) return nullptr;
+  const ValuePtr value = node->is_value_node() ? GetValueNode(node) : node->as<Parameter>()->default_param();
+  auto tensor = value->cast<tensor::TensorPtr>();
+  return tensor != nullptr && tensor->ElementsNum() != 0 ? tensor : nullptr;
 }
 
 std::optional<float> NumberOf(const AnfNode &node) {

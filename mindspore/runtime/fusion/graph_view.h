@@ -28,6 +28,8 @@ class GraphView {
     return positions_.contains(&node) ? positions_.at(&node) : nodes_.size();
   }
   bool changed() const { return !taken_.empty(); }
+  /// Whether a node or a sub-graph may update a weight. Nothing would order that and a kernel that keeps the weight.
+  bool MayAssign() const;
 
   /// The application that `node` is, if the pass may still replace it: its sizes are formulas, and it runs with a
   /// kernel of ours.
@@ -59,6 +61,8 @@ DimSpan DimsOf(const AnfNode &node);
 bool SameDims(const AnfNode &a, const AnfNode &b);
 bool IsFloat(const AnfNode &node);
 
+/// The tensor of a float32 weight or constant that is not empty, or null.
+tensor::TensorPtr WeightOf(const AnfNodePtr &node);
 /// The value of a float32 constant with one element.
 std::optional<float> NumberOf(const AnfNode &node);
 /// The elements of a list of integers, if they are all numbers.

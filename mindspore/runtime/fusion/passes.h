@@ -14,7 +14,11 @@ void RecogniseRotary(GraphView &graph);
 void FuseAttention(GraphView &graph);
 /// A convolution or a product with a weight gets that packed, and takes in the bias, scale, residual and activation.
 void FuseProducts(GraphView &graph);
-/// Such products of one input share a step.
+/// The same for convolutions with 3 by 3 taps, by Winograd's method.
+void FuseWinograd(GraphView &graph);
+/// Of a large table in a file of weights, only the rows that are looked up are read.
+void LeaveTablesInFiles(GraphView &graph);
+/// Packed products of one input share a step.
 void MergeProjections(GraphView &graph);
 /// Element-wise ops whose results nothing else needs make one pass over memory.
 void FuseChains(GraphView &graph);

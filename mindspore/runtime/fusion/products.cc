@@ -1,4 +1,3 @@
-#include "compiler/effects.h"
 #include "runtime/cpu/packed_products.h"
 #include "runtime/fusion/chains.h"
 #include "runtime/fusion/passes.h"
@@ -16,13 +15,6 @@ class ProjectionOp final : public FusedOp {
 
   Product product;
 };
-
-tensor::TensorPtr WeightOf(const AnfNodePtr &node) {
-  if (!compiler::IsStored(*node) || !IsFloat(*node)) return nullptr;
-  const ValuePtr value = node->is_value_node() ? GetValueNode(node) : node->as<Parameter>()->default_param();
-  auto tensor = value->cast<tensor::TensorPtr>();
-  return tensor != nullptr && tensor->ElementsNum() != 0 ? tensor : nullptr;
-}
 
 /// Takes in the nodes after a product, for as long as its kernel can apply them in their order.
 class EpilogueFinder {
@@ -106,18 +98,19 @@ class ProductFuser {
     Replace(node, finder, std::make_shared<ProjectionOp>("MatMul", product), *weight);
   }
 
-  void Convolution(const CNodePtr &node) {
+  void Convolution(const CNodePtr &node, bool by_winograd = false) {
     const tensor::TensorPtr weight = WeightOf(node->input(2));
     if (weight == nullptr || weight->shape().size() > kMaxImageRank) return;
     const auto op = kernels::Bind(*node->primitive());
     const auto groups = op->Attr<int64_t>("group");
     const bool is_depthwise = groups > 1 && groups == weight->shape()[0] && weight->shape()[1] == 1;
     if (groups != 1 && !is_depthwise) return;
-    Product product{Packed(weight, is_depthwise ? PackedWeights::Form::kDepthwise : PackedWeights::Form::kFilters)};
+    using enum PackedWeights::Form;
+    Product product{Packed(weight, is_depthwise ? kDepthwise : by_winograd ? kWinograd : kFilters)};
     EpilogueFinder finder(graph_, node, weight->shape().size() - 1, false);
     if (node->size() > 3) finder.operands[Product::kBias] = node->input(3);
     finder.Run(product);
-    const char *name = is_depthwise ? "DepthwiseConv" : "Conv";
+    const char *name = is_depthwise ? "DepthwiseConv" : by_winograd ? "WinogradConv" : "Conv";
     Replace(node, finder, std::make_shared<FusedOp>(name, ConvolutionKernel(product, op)), *weight);
   }
 
@@ -140,6 +133,25 @@ class ProductFuser {
   GraphView &graph_;
   absl::flat_hash_map<std::pair<const tensor::Tensor *, PackedWeights::Form>, std::shared_ptr<PackedWeights>> packed_;
 };
+
+bool SuitsWinograd(const CNode &convolution) {
+  // With fewer channels the transforms take more than they save. The packed weights are four times as large, so with
+  // more they take too much memory, and on a small image too long to read.
+  constexpr int64_t kMinChannels = 32;
+  constexpr int64_t kMaxFilters = 1 << 16;
+  constexpr int64_t kMinPixels = 64;
+  const tensor::TensorPtr weight = WeightOf(convolution.input(2));
+  if (weight == nullptr || weight->shape().size() != 4) return false;
+  const ShapeVector &shape = weight->shape();
+  const auto op = kernels::Bind(*convolution.primitive());
+  const auto all_one = [&](std::string_view name) {
+    return !op->HasAttr(name) || std::ranges::all_of(op->IntsAttr(name), [](int64_t each) { return each == 1; });
+  };
+  const Dim pixels = symbolic::Product(DimsOf(convolution).subspan(2));
+  return shape[2] == 3 && shape[3] == 3 && std::min(shape[0], shape[1]) >= kMinChannels &&
+         shape[0] * shape[1] <= kMaxFilters && op->Attr<int64_t>("group") == 1 && all_one("strides") &&
+         all_one("dilations") && pixels.range().hi >= kMinPixels;
+}
 
 /// A product whose other operands are all there from the start, and which can so run as early as any of its kind.
 const ProjectionOp *AsProjection(const CNode &node, const AnfNode &input) {
@@ -177,12 +189,16 @@ void Merge(GraphView &graph, const CNodes &nodes) {
 
 }  // namespace
 
+void FuseWinograd(GraphView &graph) {
+  if (graph.MayAssign()) return;
+  ProductFuser fuser(graph);
+  for (const CNodePtr &node : graph.nodes()) {
+    if (graph.Free(node, "onnx.Conv") != nullptr && SuitsWinograd(*node)) fuser.Convolution(node, true);
+  }
+}
+
 void FuseProducts(GraphView &graph) {
-  // A packed weight is no operand, so nothing would order its use and an update. Sub-graphs may update weights too.
-  const auto may_assign = [](const CNodePtr &node) {
-    return !node->IsApply(prim::kPrimRequire) && compiler::ChangesState(*node);
-  };
-  if (std::ranges::any_of(graph.nodes(), may_assign)) return;
+  if (graph.MayAssign()) return;
   ProductFuser fuser(graph);
   for (const CNodePtr &node : graph.nodes()) {
     if (graph.Free(node, "onnx.MatMul") != nullptr) fuser.Dense(node);

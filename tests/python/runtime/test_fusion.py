@@ -4,6 +4,7 @@ import itertools
 from collections import Counter
 
 import numpy as np
+import onnx
 import pytest
 from onnx import numpy_helper
 
@@ -207,7 +208,7 @@ WINDOWS = [
 
 @pytest.mark.parametrize(("kernel", "attributes"), WINDOWS)
 @pytest.mark.parametrize(
-    ("channels", "filters", "groups"), [(3, 20, 1), (40, 70, 1), (5, 5, 5), (115, 115, 115), (6, 12, 6)]
+    ("channels", "filters", "groups"), [(3, 20, 1), (30, 70, 1), (5, 5, 5), (115, 115, 115), (6, 12, 6)]
 )
 def test_convolutions(kernel, attributes, channels, filters, groups):
     space = ",".join(["3", "9", "m"][-1 - kernel.count(",") :])
@@ -218,6 +219,39 @@ def test_convolutions(kernel, attributes, channels, filters, groups):
     assert (on["DepthwiseConv"], on["Conv"], off["Conv"]) == ((2, 0, 2) if groups == filters else (0, 2, 2))
     # Other groups are left to oneDNN.
     assert (on.total() < off.total()) == (groups in (1, filters))
+
+
+@pytest.mark.parametrize(("channels", "filters"), [(32, 32), (37, 70), (64, 130)])
+@pytest.mark.parametrize(
+    ("attributes", "fused"),
+    [
+        ("pads=[1,1,1,1]", 2),
+        ("pads=[0,2,0,7]", 2),
+        ('auto_pad="SAME_UPPER"', 2),
+        ("pads=[1,1,1,1], strides=[1,2]", 0),
+        ("pads=[2,2,2,2], dilations=[2,1]", 0),
+    ],
+)
+def test_winograd(channels, filters, attributes, fused):
+    body = f"""h = Mul(x, 0.1); c = Conv<{attributes}>(h, w, b); o = BatchNormalization(c, b, b, b, variance)
+        a = HardSwish(o); d = Conv<{attributes}>(h, w); s = Add(d, a); y = Clip(s, 0.0, 2.0)"""
+    weights = f"w:{filters},{channels},3,3 b:{filters} variance:{filters}"
+    on, off = steps_of(weighted(f"float[n,{channels},13,m] x", body, weights), "winograd")
+    assert (on["WinogradConv"], on["Conv"], off["Conv"]) == (fused, 2 - fused, 2)
+
+
+@pytest.mark.parametrize(("external", "lookups"), [(True, 2), (False, 0)])
+def test_tables(external, lookups, tmp_path):
+    model = weighted("int64[n] i, int32[n] j", "y = Gather(t, i); z = Gather<axis=1>(t, j)", "t:2000,600", ["y", "z"])
+    table = numpy_helper.to_array(model.graph.initializer[0])
+    onnx.save(model, tmp_path / "model.onnx", save_as_external_data=external, location="weights")
+    feed = {"i": np.array([1999, 0, -2, 0]), "j": np.array([599, -600, 3, 3], np.int32)}
+    for skip in ([], ["tables"]):
+        executable = primir.compile(tmp_path / "model.onnx", skip=skip)
+        assert_same(executable.run(feed), [table[feed["i"]], table[:, feed["j"]]])
+        assert [step.op for step in executable.profile(feed).steps].count("Lookup") == (0 if skip else lookups)
+        with pytest.raises(primir.ShapeError, match=r"'y'.*index 2000 is out of range"):
+            executable.run(feed | {"i": feed["i"] + 1})
 
 
 @pytest.mark.parametrize(
