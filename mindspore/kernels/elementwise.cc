@@ -20,14 +20,6 @@ RowParameters ParametersOf(const Call &call) {
   return parameters;
 }
 
-/// A flag for each axis of the input.
-absl::InlinedVector<bool, 8> ReducedAxes(const Call &call) {
-  const Extents axes = call.Has(1) ? call.Ints(1) : Extents();
-  absl::InlinedVector<bool, 8> reduced(call.In(0).rank(), axes.empty() && !call.Flag("skip_mode"));
-  for (const int64_t axis : axes) reduced[AxisIndex(axis, reduced.size())] = true;
-  return reduced;
-}
-
 class RowKernel final : public Kernel {
  public:
   RowKernel(Call call, RowFunction row)
@@ -60,6 +52,13 @@ KernelDef ElementwiseKernel(std::string op, TypeSet dtypes, RowChooser choose, s
 std::optional<RowOp> RowOpOf(const Kernel &kernel) {
   const auto *on_rows = dynamic_cast<const RowKernel *>(&kernel);
   return on_rows != nullptr ? std::optional(on_rows->op()) : std::nullopt;
+}
+
+absl::InlinedVector<bool, 8> ReducedAxes(const Call &call) {
+  const Extents axes = call.Has(1) ? call.Ints(1) : Extents();
+  absl::InlinedVector<bool, 8> reduced(call.In(0).rank(), axes.empty() && !call.Flag("skip_mode"));
+  for (const int64_t axis : axes) reduced[AxisIndex(axis, reduced.size())] = true;
+  return reduced;
 }
 
 int64_t Accumulate(const Call &call, const Array &output, LoopNest::RowBody combine) {

@@ -31,4 +31,7 @@ std::optional<RowOp> RowOpOf(const Kernel &kernel);
 /// and array 1 the output, with a step of 0 along a reduced axis. Gives how many elements went into each result.
 int64_t Accumulate(const Call &call, const Array &output, LoopNest::RowBody combine);
 
+/// For each axis of the first operand of a reduction, whether it is reduced.
+absl::InlinedVector<bool, 8> ReducedAxes(const Call &call);
+
 }  // namespace mindspore::kernels

@@ -75,29 +75,36 @@ void MultiplyAll(const Call &call, const float *input, int64_t rows, const Windo
   ThreadRooms rooms(call, windows != nullptr ? block * depth : 0);
 
   const int64_t cost = std::max<int64_t>(std::min(block, rows) / 8, 1) * depth * width / 2;
-  kernels::ParallelFor(call.splitter(), CeilDiv(rows, block) * panels, cost, [&](int64_t begin, int64_t end) {
-    float *room = rooms.Take();
-    for (int64_t number = begin / panels; number * panels < end; ++number) {
-      const int64_t first = number * block;
-      const int64_t count = std::min(block, rows - first);
-      if (windows != nullptr) functions.gather(*windows, input, first, count, room);
-      const float *a = windows != nullptr ? room : input + first * depth;
-      int64_t task = number * panels;
-      for (const Target &target : targets) {
-        const int64_t columns = target.columns();
-        const int64_t from = std::max<int64_t>(begin - task, 0) * width;
-        const int64_t to = std::min((end - task) * width, columns);
-        for (int64_t column = from; column < to; column += width) {
-          const int64_t offset = first * columns + column;
-          functions.multiply({a, depth, count, depth, target.product->weights->Panel(column),
-                              std::min(width, columns - column), target.result + offset, columns,
-                              target.finish.From(offset, column)});
-        }
-        if (from < to) target.Activate(first * columns + from, count, to - from);
-        task += CeilDiv(columns, width);
-      }
-    }
-  });
+  // A task is a whole block if there are enough of them, and otherwise one panel for a block.
+  const int64_t blocks = CeilDiv(rows, block);
+  const int64_t taken = blocks >= 4 * ThreadLimit() ? panels : 1;
+  TaskRuns runs(blocks * panels / taken, std::min(ThreadLimit(), blocks * panels));
+  kernels::ParallelFor(call.splitter(), runs.threads(), cost * blocks * panels / runs.threads(),
+                       [&](int64_t thread, int64_t) {
+                         float *room = rooms.Take();
+                         int64_t gathered = -1;
+                         runs.Work(thread, [&](int64_t task) {
+                           const int64_t first = task * taken / panels * block;
+                           const int64_t count = std::min(block, rows - first);
+                           if (windows != nullptr && std::exchange(gathered, first) != first)
+                             functions.gather(*windows, input, first, count, room);
+                           const float *a = windows != nullptr ? room : input + first * depth;
+                           int64_t panel = task * taken % panels;
+                           for (const Target &target : targets) {
+                             const int64_t columns = target.columns();
+                             const int64_t from = std::max<int64_t>(panel, 0) * width;
+                             const int64_t to = std::min((panel + taken) * width, columns);
+                             for (int64_t column = from; column < to; column += width) {
+                               const int64_t offset = first * columns + column;
+                               functions.multiply({a, depth, count, depth, target.product->weights->Panel(column),
+                                                   std::min(width, columns - column), target.result + offset, columns,
+                                                   target.finish.From(offset, column)});
+                             }
+                             if (from < to) target.Activate(first * columns + from, count, to - from);
+                             panel -= CeilDiv(columns, width);
+                           }
+                         });
+                       });
 }
 
 /// The same for a convolution by Winograd's method, whose rows are the patches of its tiles.

@@ -62,6 +62,34 @@ class ThreadRooms {
   std::atomic<int64_t> taken_ = 0;
 };
 
+/// Gives each thread an equal run of tasks, and then what the others have left, as cores differ in speed when the
+/// machine is shared.
+class TaskRuns {
+ public:
+  TaskRuns(int64_t tasks, int64_t threads) : runs_(threads) {
+    for (int64_t i = 0; i < threads; ++i) runs_[i] = {tasks * i / threads, tasks * (i + 1) / threads};
+  }
+
+  int64_t threads() const { return std::ssize(runs_); }
+
+  template <typename Body>
+  void Work(int64_t thread, Body body) {
+    for (int64_t i = 0; i < threads(); ++i) {
+      Run &run = runs_[(thread + i) % threads()];
+      for (int64_t task = 0; (task = std::atomic_ref(run.next).fetch_add(1, std::memory_order_relaxed)) < run.end;)
+        body(task);
+    }
+  }
+
+ private:
+  struct alignas(kernels::kAlignment) Run {
+    int64_t next;
+    int64_t end;
+  };
+
+  absl::InlinedVector<Run, 8> runs_;
+};
+
 /// Lets `write` fill an array of this order, and sees that the call's output ends up with its elements.
 template <typename Write>
 void WriteInOrder(const kernels::Call &call, kernels::IntSpan order, Write write) {

@@ -1,5 +1,6 @@
 #include "kernels/composite.h"
 #include "runtime/cpu/families.h"
+#include "runtime/cpu/small_products.h"
 #include "runtime/cpu/staging.h"
 #include "runtime/cpu/vector_rows.h"
 
@@ -27,14 +28,36 @@ KernelDef OnlyIf(KernelDef kernel, bool (*applies)(const Call &)) {
   return kernel;
 }
 
+/// Whether the call keeps only the batch and the channels of images that have the channels last.
+bool PoolsImages(const Call &call) {
+  const auto reduced = kernels::ReducedAxes(call);
+  return reduced.size() > 2 && !reduced[0] && !reduced[1] && std::ranges::count(reduced, false) == 2 &&
+         HasOrder(call.In(0), ChannelsLast(reduced.size()));
+}
+
+/// As a product with a row of ones, which keeps the sums in registers.
+void AddUpPixels(const Call &call, int64_t pixels, float *totals) {
+  const float one = 1;
+  const int64_t channels = call.In(0).shape()[1];
+  kernels::ParallelFor(call.splitter(), call.In(0).shape()[0], pixels * channels, [&](int64_t begin, int64_t end) {
+    for (int64_t image = begin; image < end; ++image) {
+      Multiply(1, channels, pixels, {&one, 0, 0}, {call.In(0).data<float>() + image * pixels * channels, channels, 1},
+               totals + image * channels);
+    }
+  });
+}
+
 template <bool kMean>
 void ReduceSum(const Call &call) {
   // Where rows are added to each other the sums are kept in float32, which is too coarse for very many.
   constexpr int64_t kMaxRowsAdded = 1 << 16;
-  if (call.In(0).size() / call.Out().size() > kMaxRowsAdded) return PortableKernel(call)->execute();
+  const int64_t added = call.In(0).size() / call.Out().size();
+  if (added > kMaxRowsAdded) return PortableKernel(call)->execute();
   WriteInOrder(call, {}, [&](const Array &totals) {
     std::fill_n(totals.data<float>(), totals.size(), 0);
-    const auto count = static_cast<float>(Accumulate(call, totals, BestVectorRows().add_up));
+    PoolsImages(call) ? AddUpPixels(call, added, totals.data<float>())
+                      : void(Accumulate(call, totals, BestVectorRows().add_up));
+    const auto count = static_cast<float>(added);
     if (kMean) std::for_each_n(totals.data<float>(), totals.size(), [count](float &total) { total /= count; });
   });
 }
