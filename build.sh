@@ -144,9 +144,9 @@ fuzz() {
   need_packages clang-19 libclang-rt-19-dev libomp-19-dev llvm-19
   configure build/fuzz -DPRIMIR_FUZZ=ON -DCMAKE_CXX_COMPILER=clang++-19
   cmake --build build/fuzz --parallel "$(nproc)" --target "${names[@]/#/fuzz_}"
-  .venv/bin/python -m tests.stress.seeds build/fuzz/inputs
+  .venv/bin/python -W ignore -m tests.stress.seeds build/fuzz/inputs
   printf '%s\n' "${names[@]}" | TMPDIR=$PWD/build/fuzz xargs -P "$(nproc)" -I @ \
-    build/fuzz/tests/stress/fuzz_@ build/fuzz/inputs/@ -artifact_prefix=build/fuzz/@- -max_total_time="$1" \
+    env build/fuzz/tests/stress/fuzz_@ build/fuzz/inputs/@ -artifact_prefix=build/fuzz/@- -max_total_time="$1" \
     -max_len=16384 -timeout=20 -verbosity=0 -print_final_stats=1
 }
 
@@ -189,7 +189,7 @@ case "${1:-build}" in
     build
     configure build/races -DPRIMIR_RACES=ON
     cmake --build build/races --parallel "$(nproc)" --target threads
-    .venv/bin/python -m tests.stress.seeds build/races/inputs
+    .venv/bin/python -W ignore -m tests.stress.seeds build/races/inputs
     build/races/tests/stress/threads build/races/inputs/onnx
     ;;
   package)
