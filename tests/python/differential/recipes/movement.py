@@ -139,6 +139,8 @@ def pad(g):
     amounts = (0, 0, 1, 2, -1, g.size(1)) if mode == "constant" else (0, 0, 1)
     pads = [g.pick(*amounts) for _ in range(2 * len(axes))]
     for axis, before, after in zip(axes, pads, pads[len(axes) :], strict=False):
+        if mode != "constant" and before + after:
+            g.require(dims[axis] >= 1)
         dims[axis] += before + after
         g.require(dims[axis] >= 0)
     g.node("Pad", [x], dims, pads=pads, axes=listed, mode=mode)
