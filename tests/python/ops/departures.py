@@ -25,14 +25,16 @@ class Violation:
 
 
 UNCHECKED_IF_EMPTY = {
-    "Attention": "that its batch sizes are equal",
     "Concat": "that an empty operand fits the others",
+    "DeformConv": "that the window fits the image",
+    "MelWeightMatrix": "for a negative size",
     "Reshape": "that the sizes beside a -1 are not 0",
     "Tile": "for a negative multiple",
 }
 """The condition that an operator overlooks if one of its tensors is empty."""
 
 UNCHECKED = {
+    "Attention": "that the queries, keys and values agree in every size that they share",
     "CenterCropPad": "for a negative size",
     "GatherND": "that the batch sizes of its operands are equal",
 }
