@@ -22,7 +22,11 @@ constexpr std::array kRoles = {DNNL_ARG_SRC,          DNNL_ARG_WEIGHTS,  DNNL_AR
                                DNNL_ARG_DIFF_WEIGHTS, DNNL_ARG_DIFF_DST, DNNL_ARG_DIFF_SCALE, DNNL_ARG_DIFF_SHIFT};
 
 const dnnl::engine &Engine() {
-  static const dnnl::engine kEngine(dnnl::engine::kind::cpu, 0);
+  static const dnnl::engine kEngine = [] {
+    // oneDNN makes its cache on first use. Here ThreadSanitizer can see that this comes before any other use.
+    dnnl::get_primitive_cache_capacity();
+    return dnnl::engine(dnnl::engine::kind::cpu, 0);
+  }();
   return kEngine;
 }
 
