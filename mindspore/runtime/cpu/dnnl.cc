@@ -1,5 +1,6 @@
 #include "runtime/cpu/dnnl.h"
 
+#include <mutex>
 #include <oneapi/dnnl/dnnl.hpp>
 
 #include "utils/text.h"
@@ -22,12 +23,21 @@ constexpr std::array kRoles = {DNNL_ARG_SRC,          DNNL_ARG_WEIGHTS,  DNNL_AR
                                DNNL_ARG_DIFF_WEIGHTS, DNNL_ARG_DIFF_DST, DNNL_ARG_DIFF_SCALE, DNNL_ARG_DIFF_SHIFT};
 
 const dnnl::engine &Engine() {
-  static const dnnl::engine kEngine = [] {
-    // oneDNN makes its cache on first use. Here ThreadSanitizer can see that this comes before any other use.
-    dnnl::get_primitive_cache_capacity();
-    return dnnl::engine(dnnl::engine::kind::cpu, 0);
-  }();
+  static const dnnl::engine kEngine(dnnl::engine::kind::cpu, 0);
   return kEngine;
+}
+
+/// Held while a primitive or its description is made. oneDNN shares them through a cache, in which ThreadSanitizer
+/// finds races.
+std::unique_lock<std::mutex> LockCache() {
+  static std::mutex cache;
+  return std::unique_lock(cache);
+}
+
+template <typename Primitive, typename... Args>
+Primitive Create(const Args &...args) {
+  const auto lock = LockCache();
+  return Primitive(args...);
 }
 
 memory::dims Dims(IntSpan values) { return {values.begin(), values.end()}; }
@@ -85,6 +95,7 @@ dnnl::primitive_attr Attributes() {
 
 template <typename Primitive, typename... Args>
 typename Primitive::primitive_desc Describe(const Args &...args) {
+  const auto lock = LockCache();
 #if DNNL_VERSION_MAJOR >= 3
   return {Engine(), args..., Attributes()};
 #else
@@ -94,6 +105,7 @@ typename Primitive::primitive_desc Describe(const Args &...args) {
 
 template <typename Primitive, typename Forward, typename... Args>
 typename Primitive::primitive_desc DescribeBackward(const Forward &forward, const Args &...args) {
+  const auto lock = LockCache();
 #if DNNL_VERSION_MAJOR >= 3
   return {Engine(), args..., forward, Attributes()};
 #else
@@ -161,7 +173,7 @@ struct DnnlOp::State {
 
   template <typename Primitive>
   void Adopt(const typename Primitive::primitive_desc &description, const memory::desc &weights = {}) {
-    primitive = Primitive(description);
+    primitive = Create<Primitive>(description);
     arguments.clear();
     const auto add = [&](int argument) {
       const memory::desc layout = description.query_md(dnnl::query::exec_arg_md, argument);
@@ -209,7 +221,7 @@ struct DnnlOp::State {
   void *Pack(const Array &weights, void *into) const {
     memory from(given_layout, Engine(), weights.bytes());
     memory to(packed_layout, Engine(), into);
-    dnnl::reorder(from, to).execute(stream, from, to);
+    Create<dnnl::reorder>(from, to).execute(stream, from, to);
     return into;
   }
 };
@@ -330,7 +342,7 @@ void DnnlOp::Run(std::span<const Argument> arguments, kernels::Environment &envi
   if (to_unpack == nullptr) return;
   memory &packed = state.arguments.at(DNNL_ARG_DIFF_WEIGHTS);
   memory plain(state.given_layout, Engine(), to_unpack->bytes());
-  dnnl::reorder(packed, plain).execute(state.stream, packed, plain);
+  Create<dnnl::reorder>(packed, plain).execute(state.stream, packed, plain);
 } catch (const dnnl::error &error) {
   throw AllocationError(fmt::format("oneDNN failed: {}", error.what()));
 }
