@@ -123,7 +123,8 @@ deploy() {
 package() {
   local staged=build/package library
   need_packages patchelf
-  .venv/bin/pip install -q --disable-pip-version-check auditwheel build
+  # Later versions of auditwheel refuse Debian 12's patchelf.
+  .venv/bin/pip install -q --disable-pip-version-check 'auditwheel==6.4.*' build wheel
   rm -rf dist "$staged"
   .venv/bin/python -m build --no-isolation --sdist >/dev/null
   mkdir -p "$staged"
