@@ -63,6 +63,28 @@ int64_t BlockRows(int64_t rows, int64_t depth, int64_t columns, bool gathers) {
   return CeilDiv(EvenBlocks(rows, most), tile) * tile;
 }
 
+/// Multiplies `count` rows at `a`, which give the results from row `first` on, by `taken` panels from number `panel`
+/// on. The panels are counted through all targets.
+void MultiplyBlock(const float *a, int64_t first, int64_t count, int64_t panel, int64_t taken,
+                   std::span<const Target> targets) {
+  const PanelFunctions &functions = BestPanelFunctions();
+  const int64_t width = functions.panel_width;
+  const int64_t depth = targets[0].product->weights->depth();
+  for (const Target &target : targets) {
+    const int64_t columns = target.columns();
+    const int64_t from = std::max<int64_t>(panel, 0) * width;
+    const int64_t to = std::min((panel + taken) * width, columns);
+    for (int64_t column = from; column < to; column += width) {
+      const int64_t offset = first * columns + column;
+      functions.multiply({a, depth, count, depth, target.product->weights->Panel(column),
+                          std::min(width, columns - column), target.result + offset, columns,
+                          target.finish.From(offset, column)});
+    }
+    if (from < to) target.Activate(first * columns + from, count, to - from);
+    panel -= CeilDiv(columns, width);
+  }
+}
+
 /// The rows of the left matrix are those of `input`, or if there are `windows` are gathered from it.
 void MultiplyAll(const Call &call, const float *input, int64_t rows, const Windows *windows,
                  std::span<const Target> targets) {
@@ -79,32 +101,19 @@ void MultiplyAll(const Call &call, const float *input, int64_t rows, const Windo
   const int64_t blocks = CeilDiv(rows, block);
   const int64_t taken = blocks >= 4 * ThreadLimit() ? panels : 1;
   TaskRuns runs(blocks * panels / taken, std::min(ThreadLimit(), blocks * panels));
-  kernels::ParallelFor(call.splitter(), runs.threads(), cost * blocks * panels / runs.threads(),
-                       [&](int64_t thread, int64_t) {
-                         float *room = rooms.Take();
-                         int64_t gathered = -1;
-                         runs.Work(thread, [&](int64_t task) {
-                           const int64_t first = task * taken / panels * block;
-                           const int64_t count = std::min(block, rows - first);
-                           if (windows != nullptr && std::exchange(gathered, first) != first)
-                             functions.gather(*windows, input, first, count, room);
-                           const float *a = windows != nullptr ? room : input + first * depth;
-                           int64_t panel = task * taken % panels;
-                           for (const Target &target : targets) {
-                             const int64_t columns = target.columns();
-                             const int64_t from = std::max<int64_t>(panel, 0) * width;
-                             const int64_t to = std::min((panel + taken) * width, columns);
-                             for (int64_t column = from; column < to; column += width) {
-                               const int64_t offset = first * columns + column;
-                               functions.multiply({a, depth, count, depth, target.product->weights->Panel(column),
-                                                   std::min(width, columns - column), target.result + offset, columns,
-                                                   target.finish.From(offset, column)});
-                             }
-                             if (from < to) target.Activate(first * columns + from, count, to - from);
-                             panel -= CeilDiv(columns, width);
-                           }
-                         });
-                       });
+  const int64_t share = cost * blocks * panels / runs.threads();
+  kernels::ParallelFor(call.splitter(), runs.threads(), share, [&](int64_t thread, int64_t) {
+    float *room = rooms.Take();
+    int64_t gathered = -1;
+    runs.Work(thread, [&](int64_t task) {
+      const int64_t first = task * taken / panels * block;
+      const int64_t count = std::min(block, rows - first);
+      if (windows != nullptr && std::exchange(gathered, first) != first)
+        functions.gather(*windows, input, first, count, room);
+      const float *a = windows != nullptr ? room : input + first * depth;
+      MultiplyBlock(a, first, count, task * taken % panels, taken, targets);
+    });
+  });
 }
 
 /// The same for a convolution by Winograd's method, whose rows are the patches of its tiles.

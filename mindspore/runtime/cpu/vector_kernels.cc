@@ -54,9 +54,12 @@ void ReduceSum(const Call &call) {
   const int64_t added = call.In(0).size() / call.Out().size();
   if (added > kMaxRowsAdded) return PortableKernel(call)->execute();
   WriteInOrder(call, {}, [&](const Array &totals) {
-    std::fill_n(totals.data<float>(), totals.size(), 0);
-    PoolsImages(call) ? AddUpPixels(call, added, totals.data<float>())
-                      : void(Accumulate(call, totals, BestVectorRows().add_up));
+    if (PoolsImages(call)) {
+      AddUpPixels(call, added, totals.data<float>());
+    } else {
+      std::fill_n(totals.data<float>(), totals.size(), 0);
+      Accumulate(call, totals, BestVectorRows().add_up);
+    }
     const auto count = static_cast<float>(added);
     if (kMean) std::for_each_n(totals.data<float>(), totals.size(), [count](float &total) { total /= count; });
   });
