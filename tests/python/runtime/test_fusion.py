@@ -190,7 +190,7 @@ def test_products(depth, columns, body, steps):
     model = weighted(inputs, body, f"w:{depth},{columns} u:{columns},{depth} b:{columns}")
     on, _ = steps_of(model, "products", [*BINDINGS, {"n": 9, "m": 41}])
     # A single column hides which axis a reshape keeps, so only the results count there.
-    assert steps is None or columns == 1 or on.total() == steps
+    assert steps is None or (columns == 1 and "Reshape" in body) or on.total() == steps
 
 
 WINDOWS = [
