@@ -1,3 +1,5 @@
+#include <cmath>
+
 #include "runtime/cpu/fused_kernels.h"
 #include "runtime/fusion/chains.h"
 #include "runtime/fusion/passes.h"
@@ -40,7 +42,10 @@ AttentionOperand Unwrap(const GraphView &graph, AnfNodePtr &value, CNodes &membe
       inner = op == "Mul" && NumberOf(*node->input(1)) ? 2 : 1;
       const std::optional<float> number = NumberOf(*node->input(3 - inner));
       if (!number || !SameDims(*node, *node->input(inner))) break;
-      operand.scale *= op == "Mul" ? *number : 1 / *number;
+      // The kernel applies the scale elsewhere, where it must not overflow, vanish or meet a zero that it would not.
+      const float scale = operand.scale * (op == "Mul" ? *number : 1 / *number);
+      if (std::isnan(scale) || std::abs(scale) < 0x1p-10F || std::abs(scale) > 1) break;
+      operand.scale = scale;
     } else if (SwapsLastAxes(*node)) {
       operand.transposed = !operand.transposed;
     } else if (const std::optional<int64_t> repeat = op == "onnx.Expand" ? RepeatOf(*node) : std::nullopt) {

@@ -13,7 +13,11 @@ using Rest = absl::FunctionRef<bool()>;
 
 constexpr size_t kMaxProductNodes = 8;
 
-bool IsClose(double value, double wanted) { return std::abs(value - wanted) <= 1e-6 * std::abs(wanted); }
+/// Up to the rounding of a few constants to float32.
+bool IsClose(double value, double wanted) { return std::abs(value - wanted) <= 0x1p-22 * std::abs(wanted); }
+
+/// Whether it matters little where in a product this factor stands. Others may overflow or underflow on the way.
+bool MayBeRegrouped(float factor) { return std::abs(factor) >= 0x1p-10F && std::abs(factor) <= 0x1p10F; }
 
 struct Factors {
   double coefficient = 1;
@@ -32,7 +36,7 @@ class Matcher {
       case Kind::kCapture:
         return Binds(match.captures.at(pattern.capture), node, rest);
       case Kind::kNumber:
-        return IsClose(NumberOf(*node).value_or(NAN), pattern.number) && rest();
+        return NumberOf(*node) == pattern.number && rest();
       case Kind::kApply:
         return MatchesApplication(pattern, node, rest);
       case Kind::kProduct:
@@ -81,7 +85,7 @@ class Matcher {
 
   /// A value with several uses is a factor as it is.
   void Flatten(const AnfNodePtr &value, bool divides, Factors &factors) const {
-    if (const std::optional<float> number = NumberOf(*value)) {
+    if (const std::optional<float> number = NumberOf(*value); number && MayBeRegrouped(*number)) {
       factors.coefficient *= divides ? 1 / static_cast<double>(*number) : *number;
       return;
     }

@@ -25,7 +25,7 @@ struct Pattern {
 
 /// Any value, and the same one wherever this number occurs.
 inline Pattern Capture(size_t number) { return {.kind = Pattern::Kind::kCapture, .capture = number}; }
-/// A constant, up to the rounding of float32.
+/// Exactly this constant.
 inline Pattern Number(double value) { return {.kind = Pattern::Kind::kNumber, .number = value}; }
 /// A node whose first operands are these.
 inline Pattern Apply(std::string_view op, std::vector<Pattern> operands, Pattern::Guard guard = nullptr) {
