@@ -3,6 +3,7 @@
 #include <mutex>
 #include <oneapi/dnnl/dnnl.hpp>
 
+#include "runtime/cpu/pools.h"
 #include "utils/text.h"
 
 namespace mindspore::runtime {
@@ -18,9 +19,8 @@ constexpr auto kInference = dnnl::prop_kind::forward_inference;
 constexpr auto kTraining = dnnl::prop_kind::forward_training;
 
 /// In the order of `DnnlOp::Role`.
-constexpr std::array kRoles = {DNNL_ARG_SRC,          DNNL_ARG_WEIGHTS,  DNNL_ARG_DST,        DNNL_ARG_SCALE,
-                               DNNL_ARG_SHIFT,        DNNL_ARG_MEAN,     DNNL_ARG_VARIANCE,   DNNL_ARG_DIFF_SRC,
-                               DNNL_ARG_DIFF_WEIGHTS, DNNL_ARG_DIFF_DST, DNNL_ARG_DIFF_SCALE, DNNL_ARG_DIFF_SHIFT};
+constexpr std::array kRoles = {DNNL_ARG_SRC,      DNNL_ARG_WEIGHTS,      DNNL_ARG_DST,
+                               DNNL_ARG_DIFF_SRC, DNNL_ARG_DIFF_WEIGHTS, DNNL_ARG_DIFF_DST};
 
 const dnnl::engine &Engine() {
   static const dnnl::engine kEngine(dnnl::engine::kind::cpu, 0);
@@ -121,12 +121,6 @@ using PoolingPrimitive = dnnl::pooling_v2_forward;
 using PoolingBackward = dnnl::pooling_v2_backward;
 #endif
 
-dnnl::algorithm AlgorithmOf(DnnlOp::Pooling kind) {
-  return kind == DnnlOp::Pooling::kMax       ? dnnl::algorithm::pooling_max
-         : kind == DnnlOp::Pooling::kAverage ? dnnl::algorithm::pooling_avg_exclude_padding
-                                             : dnnl::algorithm::pooling_avg_include_padding;
-}
-
 /// oneDNN takes 64-bit sizes, but cuts them to 32 bits unchecked, and visits even the taps that lie on padding.
 bool IsModerate(const kernels::WindowGeometry &geometry) {
   constexpr int64_t kMaxReach = 1 << 14;
@@ -160,9 +154,6 @@ struct DnnlOp::State {
   /// The data and the version that `packed` was made of.
   std::pair<const void *, uint64_t> packed_from;
 
-  /// For the gradient of max pooling: the forward primitive, which notes where the maxima are.
-  std::unique_ptr<State> forward;
-
   template <typename Primitive, typename... Args>
   bool Set(const memory::desc &weights, const Args &...args) try {
     Adopt<Primitive>(Describe<Primitive>(args...), weights);
@@ -180,7 +171,7 @@ struct DnnlOp::State {
       if (layout.get_size() != 0) arguments.emplace(argument, memory(layout, Engine(), DNNL_MEMORY_NONE));
     };
     std::ranges::for_each(kRoles, add);
-    std::ranges::for_each(std::array{DNNL_ARG_BIAS, DNNL_ARG_WORKSPACE, DNNL_ARG_SCRATCHPAD}, add);
+    std::ranges::for_each(std::array{DNNL_ARG_BIAS, DNNL_ARG_SCRATCHPAD}, add);
     scratch_bytes = description.scratchpad_desc().get_size();
     const bool writes_weights = std::same_as<Primitive, dnnl::convolution_backward_weights>;
     const memory::desc wanted =
@@ -192,11 +183,9 @@ struct DnnlOp::State {
 
   void Point(int argument, void *data) const { arguments.at(argument).set_data_handle(data); }
 
-  void *PointAtScratch(int argument, kernels::Environment &environment) const {
+  void PointAtScratch(int argument, kernels::Environment &environment) const {
     const auto bytes = static_cast<int64_t>(arguments.at(argument).get_desc().get_size());
-    void *data = environment.Scratch<std::byte>(bytes).data();
-    Point(argument, data);
-    return data;
+    Point(argument, environment.Scratch<std::byte>(bytes).data());
   }
 
   void Execute(kernels::Environment &environment) const {
@@ -242,13 +231,6 @@ bool DnnlOp::SetConvolution(const kernels::Call &call, const kernels::WindowGeom
                     : set.operator()<dnnl::convolution_forward>(dnnl::algorithm::convolution_direct);
 }
 
-bool DnnlOp::SetPooling(const kernels::Call &call, const kernels::WindowGeometry &geometry, Pooling kind) {
-  if (!IsModerate(geometry)) return false;
-  return state_->Set<PoolingPrimitive>({}, kInference, AlgorithmOf(kind), Image(call.In(0)), Image(call.Out()),
-                                       Dims(geometry.strides), Dims(geometry.kernel), Gaps(geometry),
-                                       Dims(geometry.pads_before), Overhangs(geometry, true));
-}
-
 bool DnnlOp::SetMatMul(int64_t rows, const Array &weights) {
   if (!HasPositiveStrides(weights)) return false;
   const memory::desc given(Dims(weights.shape()), kFloat, Dims(weights.strides()));
@@ -275,39 +257,20 @@ bool DnnlOp::SetConvolutionGradient(const kernels::Call &call, const kernels::Wi
   return false;
 }
 
-bool DnnlOp::SetPoolingGradient(const kernels::Call &call, const kernels::WindowGeometry &geometry, Pooling kind) try {
-  if (!IsModerate(geometry)) return false;
+bool DnnlOp::SetAveragePoolingGradient(const kernels::Call &call, const kernels::WindowGeometry &geometry) try {
+  if (!IsModerate(geometry) || !AllWindowsMeetImage(geometry)) return false;
+  const bool with_padding = call.Flag("count_include_pad");
+  for (size_t axis = 0; axis < geometry.rank(); ++axis) {
+    // oneDNN would count what ceil mode adds as padding.
+    if (with_padding && geometry.Overhang(axis) > geometry.pads_after[axis]) return false;
+  }
   const auto set = [&](const auto &...args) {
-    const auto forward = Describe<PoolingPrimitive>(kTraining, args...);
-    state_->Adopt<PoolingBackward>(DescribeBackward<PoolingBackward>(forward, args...));
-    if (kind != Pooling::kMax) return;
-    state_->forward = std::make_unique<State>();
-    state_->forward->Adopt<PoolingPrimitive>(forward);
+    state_->Adopt<PoolingBackward>(
+      DescribeBackward<PoolingBackward>(Describe<PoolingPrimitive>(kTraining, args...), args...));
   };
-  set(AlgorithmOf(kind), Image(call.In(0)), Image(call.In(1)), Dims(geometry.strides), Dims(geometry.kernel),
-      Gaps(geometry), Dims(geometry.pads_before), Overhangs(geometry, true));
-  return true;
-} catch (const dnnl::error &) {
-  return false;
-}
-
-bool DnnlOp::SetBatchNorm(const kernels::Call &call, bool backward) try {
-  if (call.In(0).size() > std::numeric_limits<int32_t>::max()) return false;
-  const auto set = [&](const auto &...images) {
-    using Forward = dnnl::batch_normalization_forward;
-    using Backward = dnnl::batch_normalization_backward;
-    const auto epsilon = call.Attr<float>("epsilon");
-    const auto flags = dnnl::normalization_flags::use_scale | dnnl::normalization_flags::use_shift;
-    const auto forward = Describe<Forward>(kTraining, images..., epsilon, flags);
-    if (!backward) return state_->Adopt<Forward>(forward);
-    state_->Adopt<Backward>(
-      DescribeBackward<Backward>(forward, dnnl::prop_kind::backward, Image(call.In(0)), images..., epsilon, flags));
-  };
-#if DNNL_VERSION_MAJOR >= 3
-  set(Image(call.In(0)), Image(call.In(0)));
-#else
-  set(Image(call.In(0)));
-#endif
+  set(with_padding ? dnnl::algorithm::pooling_avg_include_padding : dnnl::algorithm::pooling_avg_exclude_padding,
+      Image(call.In(0)), Image(call.In(1)), Dims(geometry.strides), Dims(geometry.kernel), Gaps(geometry),
+      Dims(geometry.pads_before), Overhangs(geometry, true));
   return true;
 } catch (const dnnl::error &) {
   return false;
@@ -326,12 +289,7 @@ void DnnlOp::Run(std::span<const Argument> arguments, kernels::Environment &envi
   const Array *to_unpack = nullptr;
   for (const auto &[role, array] : arguments) {
     const int argument = kRoles.at(static_cast<size_t>(role));
-    if (role == Role::kSource && state.forward != nullptr) {
-      state.forward->Point(argument, array->bytes());
-      state.forward->PointAtScratch(DNNL_ARG_DST, environment);
-      state.Point(DNNL_ARG_WORKSPACE, state.forward->PointAtScratch(DNNL_ARG_WORKSPACE, environment));
-      state.forward->Execute(environment);
-    } else if (role == Role::kWeightsGradient && state.packed_layout != state.given_layout) {
+    if (role == Role::kWeightsGradient && state.packed_layout != state.given_layout) {
       state.PointAtScratch(argument, environment);
       to_unpack = array;
     } else {

@@ -3,7 +3,6 @@
 // All use of oneDNN. It compiles against versions 2.6 and 3.x.
 
 #include <memory>
-#include <optional>
 
 #include "kernels/environment.h"
 #include "kernels/window_geometry.h"
@@ -16,22 +15,14 @@ namespace mindspore::runtime {
 /// Images are channels-last, and the left matrix and the product are row-major. Weights may have any strides.
 class DnnlOp {
  public:
-  enum class Pooling : uint8_t { kMax, kAverage, kAverageWithPadding };
-
   /// What an array is to a primitive that is used in training.
   enum class Role : uint8_t {
     kSource,
     kWeights,
     kDestination,
-    kScale,
-    kShift,
-    kMean,
-    kVariance,
     kSourceGradient,
     kWeightsGradient,
     kDestinationGradient,
-    kScaleGradient,
-    kShiftGradient,
   };
   using Argument = std::pair<Role, const kernels::Array *>;
 
@@ -39,13 +30,10 @@ class DnnlOp {
   ~DnnlOp();
 
   bool SetConvolution(const kernels::Call &call, const kernels::WindowGeometry &geometry, bool transposed);
-  bool SetPooling(const kernels::Call &call, const kernels::WindowGeometry &geometry, Pooling kind);
   bool SetMatMul(int64_t rows, const kernels::Array &weights);
   /// For `ConvInputGrad`, or else `ConvWeightGrad` with a row-major result.
   bool SetConvolutionGradient(const kernels::Call &call, const kernels::WindowGeometry &geometry, bool of_weights);
-  bool SetPoolingGradient(const kernels::Call &call, const kernels::WindowGeometry &geometry, Pooling kind);
-  /// In training, over an image of the shape of operand 0.
-  bool SetBatchNorm(const kernels::Call &call, bool backward);
+  bool SetAveragePoolingGradient(const kernels::Call &call, const kernels::WindowGeometry &geometry);
 
   /// Weights that are a view of a tensor are packed once for each of its versions, and others on each run.
   void Run(const kernels::Array &source, const kernels::Array *weights, const kernels::Array *bias,
@@ -57,10 +45,6 @@ class DnnlOp {
 
   std::unique_ptr<State> state_;
 };
-
-/// Nothing for windows that oneDNN treats in another way.
-std::optional<DnnlOp::Pooling> PoolingKind(const kernels::Call &call, const kernels::WindowGeometry &geometry,
-                                           bool maximum);
 
 /// `product = a @ b` for matrices whose rows or columns are contiguous, with no packed copy kept. False for others.
 bool MultiplyLarge(const kernels::Array &a, const kernels::Array &b, const kernels::Array &product);

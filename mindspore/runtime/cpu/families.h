@@ -11,6 +11,8 @@ std::vector<kernels::KernelDef> VectorKernels();
 std::vector<kernels::KernelDef> MatMulKernels();
 std::vector<kernels::KernelDef> WindowKernels();
 std::vector<kernels::KernelDef> TrainingKernels();
+/// Among the `TrainingKernels`.
+std::vector<kernels::KernelDef> BatchNormKernels();
 
 kernels::KernelDef FullMatchKernelDef();
 

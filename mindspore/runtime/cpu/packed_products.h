@@ -10,10 +10,10 @@
 
 namespace mindspore::runtime {
 
-/// `activation(clamp((input @ weights + bias)*scale + shift + residual))`
+/// `activation(clamp((input @ weights + bias - mean)*scale + shift + residual))`
 struct Product {
   /// Its operands, which follow the input. Each may be None.
-  enum : uint8_t { kBias, kScale, kShift, kResidual, kOperands };
+  enum : uint8_t { kBias, kMean, kScale, kShift, kResidual, kOperands };
 
   std::shared_ptr<PackedWeights> weights;
   float least = Finish().least;
@@ -24,7 +24,8 @@ struct Product {
 /// Several products of one input, with a result for each.
 kernels::KernelDef ProductKernel(std::vector<Product> products);
 
-/// `convolution` has the attributes.
-kernels::KernelDef ConvolutionKernel(Product product, std::shared_ptr<const ops::BoundOp> convolution);
+/// `convolution` has the attributes. `points` is null, or the same weights for Winograd's method.
+kernels::KernelDef ConvolutionKernel(Product product, std::shared_ptr<PackedWeights> points,
+                                     std::shared_ptr<const ops::BoundOp> convolution);
 
 }  // namespace mindspore::runtime

@@ -2,6 +2,7 @@
 
 #include <sys/mman.h>
 
+#include <cmath>
 #include <cstdlib>
 
 #include "runtime/cpu/panels.h"
@@ -13,6 +14,27 @@ namespace mindspore::runtime {
 namespace {
 
 int64_t RoundedUp(int64_t count, int64_t unit) { return (count + unit - 1) / unit * unit; }
+
+/// A sparse filter goes the direct way, where its zeros hide the pixels under them. So do whole numbers, whose sums
+/// stay exact there up to 2**24, as integer convolutions need.
+bool IsFilterForWinograd(std::span<const float> filter) {
+  constexpr float kNegligible = 0x1p-10F;
+  std::array<float, 9> sizes{};
+  size_t negligible = 0;
+  for (size_t i = 0; i < filter.size(); i += sizes.size()) {
+    float most = 0;
+    for (size_t tap = 0; tap < sizes.size(); ++tap) {
+      sizes[tap] += std::abs(filter[i + tap]);
+      most = std::max(most, std::abs(filter[i + tap]));
+    }
+    for (const float tap : filter.subspan(i, sizes.size())) negligible += std::abs(tap) < kNegligible * most ? 1 : 0;
+  }
+  if (!std::ranges::all_of(sizes, [](float size) { return std::isfinite(size); })) return false;
+  const auto [smallest, largest] = std::ranges::minmax(sizes);
+  const auto is_whole = [](float tap) { return tap == std::trunc(tap); };
+  return largest == 0 ||
+         (AreOfASize(smallest, largest) && negligible <= filter.size() / 8 && !std::ranges::all_of(filter, is_whole));
+}
 
 }  // namespace
 
@@ -28,6 +50,7 @@ void PackedWeights::Update(kernels::Splitter splitter) {
   if (version_ == version) return;
   const tensor::Tensor::Stored stored = weight_->Open();
   if (panels_ == nullptr) Allocate();
+  is_ordinary_ = true;
   // A piece at a time, so that a weight in a file is never in memory but packed.
   constexpr int64_t kRowsPerPiece = 16;
   const int64_t rows = weight_->shape()[0];
@@ -40,6 +63,7 @@ void PackedWeights::Update(kernels::Splitter splitter) {
       stored.whole.CopyOut(stored.part.substr(first * length * sizeof(float), count * length * sizeof(float)),
                            std::as_writable_bytes(std::span(piece)));
       form_ == Form::kMatrix ? PackRows(piece.data(), first, count) : PackPanel(piece.data(), first);
+      if (!AreOrdinary(piece.data(), count)) is_ordinary_ = false;
     }
   });
   version_ = version;
@@ -59,6 +83,16 @@ void PackedWeights::Allocate() {
 
 int64_t PackedWeights::WidthOf(int64_t column) const {
   return RoundedUp(std::min(panel_width_, columns_ - column), BestPanelFunctions().vector_width);
+}
+
+bool PackedWeights::AreOrdinary(const float *filters, int64_t count) const {
+  const int64_t length = weight_->ElementsNum() / columns_;
+  float largest = 0;
+  if (form_ == Form::kFilters) BestWinogradFunctions().magnitudes(filters, 1, count * length, &largest);
+  for (int64_t i = 0; form_ == Form::kWinograd && i < count; ++i) {
+    if (!IsFilterForWinograd({filters + i * length, static_cast<size_t>(length)})) return false;
+  }
+  return std::isfinite(largest);
 }
 
 void PackedWeights::PackRows(const float *elements, int64_t first, int64_t count) const {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <memory>
 
 #include "kernels/environment.h"
@@ -29,6 +30,10 @@ class PackedWeights {
   Form form() const { return form_; }
   int64_t depth() const { return depth_; }
   int64_t columns() const { return columns_; }
+  /// Whether a `kFilters` is finite, or each filter of a `kWinograd` gives what the direct method does.
+  bool is_ordinary() const { return is_ordinary_; }
+  /// The length of the rows of the panel whose first column is this.
+  int64_t WidthOf(int64_t column) const;
   /// The panel whose first column is this.
   const float *Panel(int64_t column) const { return panels_.get() + column * depth_; }
 
@@ -38,7 +43,7 @@ class PackedWeights {
   void PackRows(const float *elements, int64_t first, int64_t count) const;
   /// From the elements of the panel's own columns, which the other forms keep together.
   void PackPanel(const float *elements, int64_t column) const;
-  int64_t WidthOf(int64_t column) const;
+  bool AreOrdinary(const float *filters, int64_t count) const;
 
   tensor::TensorPtr weight_;
   Form form_;
@@ -46,6 +51,7 @@ class PackedWeights {
   int64_t depth_;
   int64_t panel_width_;
   std::shared_ptr<float> panels_;
+  std::atomic<bool> is_ordinary_ = true;
   std::optional<uint64_t> version_;
 };
 

@@ -17,9 +17,11 @@ namespace {
 /// So many rows of a panel stay in the second-level cache beside the next as many.
 constexpr int64_t kBlockDepth = 768;
 
-/// Applies all of `finish` but the bias to a tile, and stores it. `last` lanes of each row's last vector are used.
+/// Finishes a tile and stores it. `last` lanes of each row's last vector are used. If it `adds`, `result` holds the
+/// sums of earlier terms. Those and the bias come last, since small terms would be lost beside them.
 template <int kRows, int kVectors>
-HWY_INLINE void Store(V (&sums)[kRows][kVectors], const Finish *finish, float *result, int64_t down, int64_t last) {
+HWY_INLINE void Store(V (&sums)[kRows][kVectors], bool adds, const Finish *finish, float *result, int64_t down,
+                      int64_t last) {
   const auto each = [&](auto change) PRIMIR_INLINE_LAMBDA {
 #pragma GCC unroll 24
     for (int i = 0; i < kRows * kVectors; ++i) {
@@ -27,6 +29,18 @@ HWY_INLINE void Store(V (&sums)[kRows][kVectors], const Finish *finish, float *r
       change(sums[i / kVectors][j], i / kVectors * down, j * Width(), j + 1 < kVectors ? Width() : last);
     }
   };
+  if (adds) {
+    each([result](V &sum, int64_t row, int64_t column, int64_t count)
+           PRIMIR_INLINE_LAMBDA { sum = hn::Add(sum, LoadSome(result + row + column, 1, count)); });
+  }
+  if (finish != nullptr && finish->bias != nullptr) {
+    each([bias = finish->bias](V &sum, int64_t, int64_t column, int64_t count)
+           PRIMIR_INLINE_LAMBDA { sum = hn::Add(sum, LoadSome(bias + column, 1, count)); });
+  }
+  if (finish != nullptr && finish->mean != nullptr) {
+    each([mean = finish->mean](V &sum, int64_t, int64_t column, int64_t count)
+           PRIMIR_INLINE_LAMBDA { sum = hn::Sub(sum, LoadSome(mean + column, 1, count)); });
+  }
   if (finish != nullptr && finish->scale != nullptr) {
     each([scale = finish->scale](V &sum, int64_t, int64_t column, int64_t count)
            PRIMIR_INLINE_LAMBDA { sum = hn::Mul(sum, LoadSome(scale + column, 1, count)); });
@@ -51,17 +65,10 @@ HWY_INLINE void Store(V (&sums)[kRows][kVectors], const Finish *finish, float *r
          PRIMIR_INLINE_LAMBDA { StoreSome(sum, result + row + column, 1, count); });
 }
 
-/// `down` is 0 for a bias, and `from` null for zeros.
 template <int kRows, int kVectors>
-HWY_INLINE void Start(V (&sums)[kRows][kVectors], const float *from, int64_t down, int64_t last) {
+HWY_INLINE void Clear(V (&sums)[kRows][kVectors]) {
 #pragma GCC unroll 24
   for (int i = 0; i < kRows * kVectors; ++i) sums[i / kVectors][i % kVectors] = All(0);
-  if (from == nullptr) return;
-#pragma GCC unroll 24
-  for (int i = 0; i < kRows * kVectors; ++i) {
-    const int j = i % kVectors;
-    sums[i / kVectors][j] = LoadSome(from + i / kVectors * down + j * Width(), 1, j + 1 < kVectors ? Width() : last);
-  }
 }
 
 /// One tile of a product, over one block of the depth.
@@ -79,7 +86,7 @@ void Tile(const TileWork &work) {
   const PanelProduct &p = work.product;
   const int64_t last = p.columns - (kVectors - 1) * Width();
   V sums[kRows][kVectors];
-  Start(sums, work.is_first ? p.finish.bias : p.result, work.is_first ? 0 : p.result_down, last);
+  Clear(sums);
   const float *a = p.a;
   const float *panel = p.panel;
   const int64_t down = p.a_down;
@@ -97,7 +104,7 @@ void Tile(const TileWork &work) {
       for (int j = 0; j < kVectors; ++j) sums[i][j] = hn::MulAdd(factor, row[j], sums[i][j]);
     }
   }
-  Store(sums, work.is_last ? &p.finish : nullptr, p.result, p.result_down, last);
+  Store(sums, !work.is_first, work.is_last ? &p.finish : nullptr, p.result, p.result_down, last);
 }
 
 template <size_t... kIndex>
@@ -203,7 +210,7 @@ HWY_INLINE void FilterTile(const Windows &w, const Line &line, const Reach &reac
   const int64_t apart = w.strides[2] * w.channels;
   const Finish finish = whole.From(channel, channel);
   V sums[kWindows][kVectors];
-  Start(sums, finish.bias, 0, last);
+  Clear(sums);
   for (int64_t z = line.planes.first; z < line.planes.end; ++z) {
     for (int64_t y = line.rows.first; y < line.rows.end; ++y) {
       const float *row = line.RowOf(w, z, y) + channel;
@@ -222,7 +229,7 @@ HWY_INLINE void FilterTile(const Windows &w, const Line &line, const Reach &reac
       }
     }
   }
-  Store(sums, &finish, result + channel, w.channels, last);
+  Store(sums, false, &finish, result + channel, w.channels, last);
 }
 
 template <int kWindows>

@@ -2,18 +2,18 @@
 
 // The inner loops of products with packed weights, for the widest vectors that this processor has.
 
-#include <array>
 #include <cstdint>
 #include <limits>
 
-#include "utils/namespace.h"
+#include "runtime/cpu/windows.h"
 
 namespace mindspore::runtime {
 
-/// What becomes of a sum while it is in a register: `clamp((sum + bias)*scale + shift + residual)`.
+/// What becomes of a sum while it is in a register: `clamp((sum + bias - mean)*scale + shift + residual)`.
 struct Finish {
   /// One number for each column, or null.
   const float *bias = nullptr;
+  const float *mean = nullptr;
   const float *scale = nullptr;
   const float *shift = nullptr;
   /// Null, or laid out as the result is.
@@ -24,7 +24,13 @@ struct Finish {
   /// For the part of the result that begins `offset` elements on, in this column.
   Finish From(int64_t offset, int64_t column) const {
     const auto moved = [](const float *data, int64_t by) { return data != nullptr ? data + by : nullptr; };
-    return {moved(bias, column), moved(scale, column), moved(shift, column), moved(residual, offset), least, most};
+    return {moved(bias, column),
+            moved(mean, column),
+            moved(scale, column),
+            moved(shift, column),
+            moved(residual, offset),
+            least,
+            most};
   }
 };
 
@@ -39,19 +45,6 @@ struct PanelProduct {
   float *result;
   int64_t result_down;
   Finish finish;
-};
-
-/// Windows on an image of up to three axes, with the channels last. Missing axes come first, and have size 1.
-struct Windows {
-  using Axes = std::array<int64_t, 3>;
-
-  Axes image{1, 1, 1};
-  Axes counts{1, 1, 1};
-  Axes kernel{1, 1, 1};
-  Axes strides{1, 1, 1};
-  Axes dilations{1, 1, 1};
-  Axes pads{0, 0, 0};
-  int64_t channels = 0;
 };
 
 struct PanelFunctions {

@@ -14,9 +14,9 @@ HWY_BEFORE_NAMESPACE();
 namespace mindspore::runtime::HWY_NAMESPACE {
 namespace {
 
-/// `last` is how many lanes of the last vector are inside the product.
+/// `last` is how many lanes of the last vector are inside the product. If it `adds`, `c` holds earlier terms.
 template <int kRows, int kVectors>
-void Tile(int64_t k, Matrix a, Matrix b, float *c, int64_t n, int64_t last) {
+void Tile(int64_t k, Matrix a, Matrix b, float *c, int64_t n, int64_t last, bool adds) {
   V sums[kRows][kVectors];
 #pragma GCC unroll 24
   for (int i = 0; i < kRows * kVectors; ++i) sums[i / kVectors][i % kVectors] = All(0);
@@ -34,7 +34,9 @@ void Tile(int64_t k, Matrix a, Matrix b, float *c, int64_t n, int64_t last) {
 #pragma GCC unroll 24
   for (int i = 0; i < kRows * kVectors; ++i) {
     const int j = i % kVectors;
-    StoreSome(sums[i / kVectors][j], c + i / kVectors * n + j * Width(), 1, j + 1 < kVectors ? Width() : last);
+    float *to = c + i / kVectors * n + j * Width();
+    const int64_t count = j + 1 < kVectors ? Width() : last;
+    StoreSome(adds ? hn::Add(sums[i / kVectors][j], LoadSome(to, 1, count)) : sums[i / kVectors][j], to, 1, count);
   }
 }
 
@@ -45,21 +47,22 @@ void Strip(int64_t m, int64_t columns, int64_t k, Matrix a, Matrix b, float *c, 
   if constexpr (kVectors > 1) {
     if (last <= 0) return Strip<kVectors - 1>(m, columns, k, a, b, c, n);
   }
+  // A long sum is taken in runs, or its terms would be lost beside the total.
+  const int64_t run = std::max<int64_t>(512, k / 2048);
   for (int64_t rows = 0; m > 0; m -= rows, a.data += rows * a.down, c += rows * n) {
     rows = m >= kTileRows ? kTileRows : std::min<int64_t>(m, 2);
-    (rows == kTileRows ? Tile<kTileRows, kVectors>
-     : rows == 2       ? Tile<2, kVectors>
-                       : Tile<1, kVectors>)(k, a, b, c, n, last);
+    const auto tile = rows == kTileRows ? Tile<kTileRows, kVectors> : rows == 2 ? Tile<2, kVectors> : Tile<1, kVectors>;
+    for (int64_t done = 0; done == 0 || done < k; done += run) {
+      tile(std::min(run, k - done), {a.data + done * a.across, a.down, a.across},
+           {b.data + done * b.down, b.down, b.across}, c, n, last, done != 0);
+    }
   }
 }
 
 float Dot(const float *x, const float *y, int64_t length) {
-  V sum = All(0);
-  for (int64_t i = 0; i < length; i += Width()) {
-    const int64_t count = std::min(Width(), length - i);
-    sum = hn::MulAdd(LoadSome(x + i, 1, count), LoadSome(y + i, 1, count), sum);
-  }
-  return Total(sum);
+  return static_cast<float>(SumOfTerms(length, [=](int64_t i, int64_t count) PRIMIR_INLINE_LAMBDA {
+    return hn::Mul(LoadSome(x + i, 1, count), LoadSome(y + i, 1, count));
+  }));
 }
 
 }  // namespace

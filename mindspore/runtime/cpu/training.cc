@@ -41,7 +41,7 @@ class TrainingKernel final : public kernels::Kernel {
   void Run() const override {
     if (portable_ != nullptr) return portable_->execute();
     const Call &c = call();
-    constexpr size_t kMaxArrays = 8;
+    constexpr size_t kMaxArrays = 3;
     std::array<Array, kMaxArrays> arrays;
     absl::InlinedVector<DnnlOp::Argument, kMaxArrays> arguments;
     const auto pass = [&](DnnlOp::Role role, Array array) {
@@ -73,16 +73,8 @@ bool SetUpConvolutionGradient(DnnlOp &dnnl, const Call &call) {
   return dnnl.SetConvolutionGradient(call, WindowGeometry(call, call.In(0), call.In(2), &call.In(1)), kOfWeights);
 }
 
-template <bool kMax>
-bool SetUpPoolingGradient(DnnlOp &dnnl, const Call &call) {
-  const WindowGeometry geometry(call, call.In(0), call.In(1), nullptr);
-  const std::optional<DnnlOp::Pooling> kind = PoolingKind(call, geometry, kMax);
-  return kind && dnnl.SetPoolingGradient(call, geometry, *kind);
-}
-
-template <bool kBackward>
-bool SetUpBatchNorm(DnnlOp &dnnl, const Call &call) {
-  return dnnl.SetBatchNorm(call, kBackward);
+bool SetUpAveragePoolingGradient(DnnlOp &dnnl, const Call &call) {
+  return dnnl.SetAveragePoolingGradient(call, WindowGeometry(call, call.In(0), call.In(1), nullptr));
 }
 
 }  // namespace
@@ -97,16 +89,9 @@ std::vector<kernels::KernelDef> TrainingKernels() {
      SetUpConvolutionGradient<true>,
      {kSource, std::nullopt, kDestinationGradient},
      {kWeightsGradient}},
-    {"MaxPoolInputGrad", SetUpPoolingGradient<true>, {kSource, kDestinationGradient}, {kSourceGradient}},
-    {"AveragePoolInputGrad", SetUpPoolingGradient<false>, {std::nullopt, kDestinationGradient}, {kSourceGradient}},
-    {"TrainingBatchNorm", SetUpBatchNorm<false>, {kSource, kScale, kShift}, {kDestination, kMean, kVariance}},
-    {"TrainingBatchNormGrad",
-     SetUpBatchNorm<true>,
-     {kSource, kScale, kMean, kVariance, kDestinationGradient},
-     {kSourceGradient, kScaleGradient, kShiftGradient}},
+    {"AveragePoolInputGrad", SetUpAveragePoolingGradient, {std::nullopt, kDestinationGradient}, {kSourceGradient}},
   };
-  std::vector<kernels::KernelDef> kernels;
-  kernels.reserve(recipes.size());
+  std::vector<kernels::KernelDef> kernels = BatchNormKernels();
   for (const Recipe &recipe : recipes) {
     kernels.push_back(
       {.op = recipe.op,

@@ -1,7 +1,7 @@
 #include "kernels/composite.h"
 #include "runtime/cpu/families.h"
-#include "runtime/cpu/small_products.h"
 #include "runtime/cpu/staging.h"
+#include "runtime/cpu/vector_columns.h"
 #include "runtime/cpu/vector_rows.h"
 
 namespace mindspore::runtime {
@@ -35,33 +35,32 @@ bool PoolsImages(const Call &call) {
          HasOrder(call.In(0), ChannelsLast(reduced.size()));
 }
 
-/// As a product with a row of ones, which keeps the sums in registers.
-void AddUpPixels(const Call &call, int64_t pixels, float *totals) {
-  const float one = 1;
+void AddUpPixels(const Call &call, int64_t pixels, double *totals) {
   const int64_t channels = call.In(0).shape()[1];
   kernels::ParallelFor(call.splitter(), call.In(0).shape()[0], pixels * channels, [&](int64_t begin, int64_t end) {
     for (int64_t image = begin; image < end; ++image) {
-      Multiply(1, channels, pixels, {&one, 0, 0}, {call.In(0).data<float>() + image * pixels * channels, channels, 1},
-               totals + image * channels);
+      BestVectorColumns().add_up(call.In(0).data<float>() + image * pixels * channels, pixels, channels,
+                                 totals + image * channels);
     }
   });
 }
 
 template <bool kMean>
 void ReduceSum(const Call &call) {
-  // Where rows are added to each other the sums are kept in float32, which is too coarse for very many.
-  constexpr int64_t kMaxRowsAdded = 1 << 16;
+  if (call.In(0).size() == 0) return PortableKernel(call)->execute();
   const int64_t added = call.In(0).size() / call.Out().size();
-  if (added > kMaxRowsAdded) return PortableKernel(call)->execute();
-  WriteInOrder(call, {}, [&](const Array &totals) {
-    if (PoolsImages(call)) {
-      AddUpPixels(call, added, totals.data<float>());
-    } else {
-      std::fill_n(totals.data<float>(), totals.size(), 0);
-      Accumulate(call, totals, BestVectorRows().add_up);
-    }
-    const auto count = static_cast<float>(added);
-    if (kMean) std::for_each_n(totals.data<float>(), totals.size(), [count](float &total) { total /= count; });
+  const Array totals = call.environment->Scratch(kNumberTypeFloat64, call.Out().shape());
+  const std::span sums(totals.data<double>(), totals.size());
+  std::ranges::fill(sums, 0);
+  if (PoolsImages(call)) {
+    AddUpPixels(call, added, sums.data());
+  } else {
+    Accumulate(call, totals, BestVectorRows().add_up);
+  }
+  WriteInOrder(call, {}, [&](const Array &result) {
+    std::ranges::transform(sums, result.data<float>(), [count = static_cast<double>(added)](double sum) {
+      return static_cast<float>(kMean ? sum / count : sum);
+    });
   });
 }
 
@@ -140,25 +139,34 @@ void SoftmaxInputGrad(const Call &call) {
 void LayerNormalizationGrad(const Call &call) {
   // The rows are added up in a fixed number of parts, so that the sums do not depend on the threads.
   constexpr int64_t kMaxParts = 32;
+  constexpr int64_t kRowsInFloat32 = 32;
   const int64_t length = call.In(1).size();
   const int64_t rows = call.In(0).size() / length;
   const int64_t parts = std::min(rows, kMaxParts);
   const auto epsilon = call.Attr<float>("epsilon");
-  const std::span<float> sums = call.Scratch<float>(parts * 2 * length);
-  std::ranges::fill(sums, 0);
+  const std::span<float> recent = call.Scratch<float>(parts * 2 * length);
+  const std::span<double> sums = call.Scratch<double>(parts * 2 * length);
   kernels::ParallelFor(call.splitter(), parts, 4 * length * rows / kMaxParts, [&](int64_t begin, int64_t end) {
     for (int64_t part = begin; part < end; ++part) {
-      for (int64_t at = part * rows / parts * length; at < (part + 1) * rows / parts * length; at += length) {
-        BestVectorRows().layer_norm_gradient(call.In(0).data<float>() + at, call.In(1).data<float>(),
-                                             call.In(2).data<float>() + at, call.Out().data<float>() + at,
-                                             &sums[part * 2 * length], length, epsilon);
+      float *few = &recent[part * 2 * length];
+      double *all = &sums[part * 2 * length];
+      std::fill_n(all, 2 * length, 0);
+      const int64_t last = (part + 1) * rows / parts;
+      for (int64_t first = part * rows / parts; first < last; first += kRowsInFloat32) {
+        std::fill_n(few, 2 * length, 0);
+        for (int64_t at = first * length; at < std::min(first + kRowsInFloat32, last) * length; at += length) {
+          BestVectorRows().layer_norm_gradient(call.In(0).data<float>() + at, call.In(1).data<float>(),
+                                               call.In(2).data<float>() + at, call.Out().data<float>() + at, few,
+                                               length, epsilon);
+        }
+        BestVectorColumns().add_up(few, 1, 2 * length, all);
       }
     }
   });
   for (int64_t i = 0; i < 2 * length; ++i) {
-    float total = 0;
+    double total = 0;
     for (int64_t part = 0; part < parts; ++part) total += sums[part * 2 * length + i];
-    call.Out(1 + i / length).data<float>()[i % length] = total;
+    call.Out(1 + i / length).data<float>()[i % length] = static_cast<float>(total);
   }
 }
 

@@ -9,6 +9,8 @@
 
 #include <hwy/highway.h>
 
+#include <algorithm>
+
 #include "utils/namespace.h"
 
 #define PRIMIR_INLINE_LAMBDA __attribute__((always_inline))
@@ -50,6 +52,53 @@ HWY_INLINE void StoreSome(V v, float *to, int64_t step, int64_t count) {
   HWY_ALIGN float lanes[hn::MaxLanes(kD)];
   hn::Store(v, kD, lanes);
   for (int64_t i = 0; i < count; ++i) to[i * step] = lanes[i];
+}
+
+/// Adds up the vectors `term(i, count)`, whose other lanes are 0: short blocks in float32, and those in float64, so
+/// that the error does not grow with the length.
+template <typename Term>
+HWY_INLINE double SumOfTerms(int64_t length, Term term) {
+  const int64_t block = 32 * Width();
+  double total = 0;
+  for (int64_t start = 0; start < length; start += block) {
+    const int64_t end = std::min(start + block, length);
+    V sum = All(0);
+    for (int64_t i = start; i < end; i += Width()) sum = hn::Add(sum, term(i, std::min(Width(), end - i)));
+    total += Total(sum);
+  }
+  return total;
+}
+
+// Vectors of float64, in which a sum of float32 neither overflows nor drifts. The mean of equal numbers is exact.
+using Doubles = hn::ScalableTag<double>;
+using Wide = hn::Vec<Doubles>;
+constexpr Doubles kWide;
+constexpr hn::Rebind<float, Doubles> kNarrow;
+
+HWY_INLINE int64_t WideWidth() { return static_cast<int64_t>(hn::Lanes(kWide)); }
+HWY_INLINE double WideTotal(Wide v) { return hn::GetLane(hn::SumOfLanes(kWide, v)); }
+
+/// Up to a vector of float32 as float64. The other lanes are `filler`.
+HWY_INLINE Wide LoadWide(const float *from, int64_t count, float filler = 0) {
+  if (count == WideWidth()) return hn::PromoteTo(kWide, hn::LoadU(kNarrow, from));
+  HWY_ALIGN float lanes[hn::MaxLanes(kD)];
+  hn::Store(LoadSome(from, 1, count, filler), kD, lanes);
+  return hn::PromoteTo(kWide, hn::Load(kNarrow, lanes));
+}
+
+HWY_INLINE void StoreNarrowed(Wide v, float *to, int64_t count) {
+  if (count == WideWidth()) return hn::StoreU(hn::DemoteTo(kNarrow, v), kNarrow, to);
+  HWY_ALIGN float lanes[hn::MaxLanes(kD)];
+  hn::Store(hn::DemoteTo(kNarrow, v), kNarrow, lanes);
+  for (int64_t i = 0; i < count; ++i) to[i] = lanes[i];
+}
+
+/// Adds the first `count` lanes to as many totals.
+HWY_INLINE void AddTo(double *totals, Wide v, int64_t count) {
+  if (count == WideWidth()) return hn::StoreU(hn::Add(hn::LoadU(kWide, totals), v), kWide, totals);
+  HWY_ALIGN double lanes[hn::MaxLanes(kWide)];
+  hn::Store(v, kWide, lanes);
+  for (int64_t i = 0; i < count; ++i) totals[i] += lanes[i];
 }
 
 }  // namespace mindspore::runtime::HWY_NAMESPACE

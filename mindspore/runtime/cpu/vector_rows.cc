@@ -23,10 +23,10 @@ HWY_INLINE V KeepingNan(V x, V result) { return hn::IfThenElse(hn::Eq(x, x), res
 /// Highway's Exp is defined up to 104, by when it has overflowed.
 HWY_INLINE V Exponential(V x) { return KeepingNan(x, hn::Exp(kD, hn::Min(x, All(100)))); }
 
-/// Flushes what would be subnormal, which is very slow to compute with, to zero. For `x <= 0`.
+/// For `x <= 0`. What vanishes is not computed, since it would pass through subnormal numbers, which are slow.
 HWY_INLINE V Decay(V x) {
-  const V floor = All(-87);
-  return KeepingNan(x, hn::IfThenZeroElse(hn::Lt(x, floor), hn::Exp(kD, hn::Max(x, floor))));
+  const auto vanishes = hn::Lt(x, All(-104));
+  return KeepingNan(x, hn::IfThenZeroElse(vanishes, hn::Exp(kD, hn::IfThenZeroElse(vanishes, x))));
 }
 
 template <typename... Rest>
@@ -72,8 +72,14 @@ HWY_INLINE V SigmoidOf(V x, RowParameters /*unused*/) {
   return hn::Div(hn::IfThenElse(hn::Lt(x, All(0)), decay, All(1)), hn::Add(All(1), decay));
 }
 
+/// `1 + erf` would cancel for a negative `x`, so this computes the normal distribution's tail itself. The polynomial is
+/// a least-squares fit for as far as float32 holds that tail, with a relative error below 2e-7.
 HWY_INLINE V GeluOf(V x, RowParameters /*unused*/) {
-  return hn::Mul(hn::Mul(x, All(0.5F)), hn::Add(All(1), ErrorFunction(hn::Mul(x, All(0.707106781F)))));
+  const V t = hn::Div(All(1), hn::MulAdd(hn::Abs(x), All(0.25F), All(1)));
+  const V fit = Polynomial(t, 0.099794969F, 0.0985549614F, 0.103506126F, 0.0337540284F, 0.200068295F, -0.203672469F,
+                           0.294549286F, -0.152170762F, 0.0256155301F);
+  const V tail = hn::Mul(hn::Mul(t, fit), Decay(hn::Mul(hn::Mul(x, All(-0.5F)), x)));
+  return hn::Mul(x, hn::IfThenElse(hn::Lt(x, All(0)), tail, hn::Sub(All(1), tail)));
 }
 
 HWY_INLINE V SwishOf(V x, RowParameters p) { return hn::Mul(x, SigmoidOf(hn::Mul(x, All(p[0])), p)); }
@@ -139,26 +145,31 @@ void PowerRow(const Row &row, const RowParameters &parameters) {
   for (int64_t i = 0; i < row.length; ++i) row.at<float>(0, i) = std::pow(row.at<float>(1, i), row.at<float>(2, i));
 }
 
-/// Sums blocks in float32 and the blocks in float64, so that the error does not grow with the length.
-HWY_INLINE double SumOf(const float *x, int64_t step, int64_t length) {
-  constexpr int64_t kBlock = 2048;
-  double total = 0;
-  for (int64_t start = 0; start < length; start += kBlock) {
-    const int64_t end = std::min(start + kBlock, length);
-    V sum = All(0);
-    for (int64_t i = start; i < end; i += Width())
-      sum = hn::Add(sum, LoadSome(x + i * step, step, std::min(Width(), end - i)));
-    total += Total(sum);
+HWY_INLINE double SumOf(const float *x, int64_t length) {
+  Wide even = hn::Zero(kWide), odd = even;
+  int64_t i = 0;
+  for (; i + 2 * WideWidth() <= length; i += 2 * WideWidth()) {
+    even = hn::Add(even, LoadWide(x + i, WideWidth()));
+    odd = hn::Add(odd, LoadWide(x + i + WideWidth(), WideWidth()));
   }
+  double total = i == 0 ? 0 : WideTotal(hn::Add(even, odd));
+  for (; i < length; ++i) total += x[i];
   return total;
 }
 
 void AddUp(const Row &row) {
-  if (row.step[1] == 0) {
-    *row.data<float>(1) += static_cast<float>(SumOf(row.data<float>(0), row.step[0], row.length));
-  } else {
-    ZipRow<Plus>({{row.start[1], row.start[1], row.start[0]}, {row.step[1], row.step[1], row.step[0]}, row.length}, {});
+  const float *x = row.data<float>(0);
+  auto *totals = row.data<double>(1);
+  const int64_t length = row.length;
+  int64_t i = 0;
+  if (row.step[0] == 1 && row.step[1] == 0) {
+    *totals += SumOf(x, length);
+    return;
   }
+  if (row.step[0] == 1 && row.step[1] == 1) {
+    for (; i + WideWidth() <= length; i += WideWidth()) AddTo(totals + i, LoadWide(x + i, WideWidth()), WideWidth());
+  }
+  for (; i < length; ++i) row.at<double>(1, i) += row.at<float>(0, i);
 }
 
 void Softmax(const float *x, float *y, int64_t length, bool logarithm) {
@@ -168,18 +179,16 @@ void Softmax(const float *x, float *y, int64_t length, bool logarithm) {
     most = hn::Max(most, LoadSome(x + i, 1, std::min(Width(), length - i), kNothing));
   most = hn::MaxOfLanes(kD, most);
   // Each maximum adds exactly 1 to the sum. Counting those apart saves the digits of probabilities close to 1.
-  V sum = All(0);
   int64_t maxima = 0;
-  for (int64_t i = 0; i < length; i += Width()) {
-    const int64_t count = std::min(Width(), length - i);
+  const double others = SumOfTerms(length, [&](int64_t i, int64_t count) PRIMIR_INLINE_LAMBDA {
     const V shifted = hn::Sub(LoadSome(x + i, 1, count, kNothing), most);
     const V power = Decay(shifted);
     const auto is_maximum = hn::Eq(shifted, All(0));
-    sum = hn::Add(sum, hn::IfThenZeroElse(is_maximum, power));
     maxima += static_cast<int64_t>(hn::CountTrue(kD, is_maximum));
     StoreSome(logarithm ? shifted : power, y + i, 1, count);
-  }
-  const float beyond_one = Total(sum) + static_cast<float>(maxima - 1);
+    return hn::IfThenZeroElse(is_maximum, power);
+  });
+  const auto beyond_one = static_cast<float>(others + static_cast<double>(maxima - 1));
   const V scale = All(logarithm ? 1 : 1 / (1 + beyond_one));
   const V offset = All(logarithm ? -std::log1p(beyond_one) : 0);
   for (int64_t i = 0; i < length; i += Width()) {
@@ -188,25 +197,50 @@ void Softmax(const float *x, float *y, int64_t length, bool logarithm) {
   }
 }
 
-/// The mean, or unless it `centres` zero, and one over the deviation from that.
-HWY_INLINE std::pair<float, float> StatisticsOf(const float *x, int64_t length, float epsilon, bool centres = true) {
-  const float mean = centres ? static_cast<float>(SumOf(x, 1, length) / static_cast<double>(length)) : 0;
-  V squares = All(0);
-  for (int64_t i = 0; i < length; i += Width()) {
-    const V centered = hn::Sub(LoadSome(x + i, 1, std::min(Width(), length - i), mean), All(mean));
-    squares = hn::MulAdd(centered, centered, squares);
+struct Statistics {
+  float mean;
+  /// What rounding the mean to float32 has left over.
+  float rest;
+  /// One over the deviation.
+  float inverse;
+};
+
+/// Unless it `centres`, the mean counts as zero.
+HWY_INLINE Statistics StatisticsOf(const float *x, int64_t length, float epsilon, bool centres = true) {
+  // Distances from one of the elements are small enough for the variance to take a single pass.
+  const float origin = centres ? x[0] : 0;
+  Wide sums[2] = {hn::Zero(kWide), hn::Zero(kWide)};
+  Wide squares[2] = {hn::Zero(kWide), hn::Zero(kWide)};
+  const auto take = [&](int chain, int64_t i, int64_t count) PRIMIR_INLINE_LAMBDA {
+    const Wide distance = hn::Sub(LoadWide(x + i, count, origin), hn::Set(kWide, origin));
+    sums[chain] = hn::Add(sums[chain], distance);
+    squares[chain] = hn::MulAdd(distance, distance, squares[chain]);
+  };
+  int64_t i = 0;
+  for (; i + 2 * WideWidth() <= length; i += 2 * WideWidth()) {
+    take(0, i, WideWidth());
+    take(1, i + WideWidth(), WideWidth());
   }
-  return {mean, 1 / std::sqrt(Total(squares) / static_cast<float>(length) + epsilon)};
+  for (; i < length; i += WideWidth()) take(0, i, std::min(WideWidth(), length - i));
+  const auto count = static_cast<double>(length);
+  const double offset = centres ? WideTotal(hn::Add(sums[0], sums[1])) / count : 0;
+  const double variance = WideTotal(hn::Add(squares[0], squares[1])) / count - offset * offset;
+  const auto mean = static_cast<float>(origin + offset);
+  return {mean, static_cast<float>(origin + offset - mean), static_cast<float>(1 / std::sqrt(variance + epsilon))};
+}
+
+HWY_INLINE V Standard(const float *x, int64_t count, const Statistics &of) {
+  return hn::Mul(hn::Sub(hn::Sub(LoadSome(x, 1, count, of.mean), All(of.mean)), All(of.rest)), All(of.inverse));
 }
 
 template <bool kCentres>
 void Normalise(const float *x, const float *scale, const float *bias, float *y, int64_t length, float epsilon) {
-  const auto [mean, inverse] = StatisticsOf(x, length, epsilon, kCentres);
+  const Statistics statistics = StatisticsOf(x, length, epsilon, kCentres);
   for (int64_t i = 0; i < length; i += Width()) {
     const int64_t count = std::min(Width(), length - i);
-    const V standard = hn::Mul(hn::Sub(LoadSome(x + i, 1, count), All(mean)), All(inverse));
-    StoreSome(hn::MulAdd(standard, scale != nullptr ? LoadSome(scale + i, 1, count) : All(1),
-                         bias != nullptr ? LoadSome(bias + i, 1, count) : All(0)),
+    // Only -0 leaves every number as it is.
+    StoreSome(hn::MulAdd(Standard(x + i, count, statistics), scale != nullptr ? LoadSome(scale + i, 1, count) : All(1),
+                         bias != nullptr ? LoadSome(bias + i, 1, count) : All(-0.0F)),
               y + i, 1, count);
   }
 }
@@ -224,12 +258,9 @@ void Rotate(const float *x, const float *cosines, const float *sines, float *y, 
 }
 
 void SoftmaxGradient(const float *y, const float *dy, float *dx, int64_t length, bool logarithm) {
-  V sum = All(0);
-  for (int64_t i = 0; i < length; i += Width()) {
-    const int64_t count = std::min(Width(), length - i);
-    sum = hn::MulAdd(LoadSome(dy + i, 1, count), logarithm ? All(1) : LoadSome(y + i, 1, count), sum);
-  }
-  const V total = All(Total(sum));
+  const V total = All(static_cast<float>(SumOfTerms(length, [&](int64_t i, int64_t count) PRIMIR_INLINE_LAMBDA {
+    return hn::Mul(LoadSome(dy + i, 1, count), logarithm ? All(1) : LoadSome(y + i, 1, count));
+  })));
   for (int64_t i = 0; i < length; i += Width()) {
     const int64_t count = std::min(Width(), length - i);
     const V result = LoadSome(y + i, 1, count);
@@ -241,26 +272,23 @@ void SoftmaxGradient(const float *y, const float *dy, float *dx, int64_t length,
 
 void LayerNormGradient(const float *x, const float *scale, const float *dy, float *dx, float *sums, int64_t length,
                        float epsilon) {
-  const auto [mean, inverse] = StatisticsOf(x, length, epsilon);
-  V sum = All(0);
-  V along = All(0);
+  const Statistics statistics = StatisticsOf(x, length, epsilon);
+  const auto scaled = [&](int64_t i, int64_t count) PRIMIR_INLINE_LAMBDA {
+    return hn::Mul(LoadSome(dy + i, 1, count), LoadSome(scale + i, 1, count));
+  };
+  const auto scaled_along = [&](int64_t i, int64_t count) PRIMIR_INLINE_LAMBDA {
+    return hn::Mul(scaled(i, count), Standard(x + i, count, statistics));
+  };
+  const V level = All(static_cast<float>(SumOfTerms(length, scaled) / static_cast<double>(length)));
+  const V along = All(static_cast<float>(SumOfTerms(length, scaled_along) / static_cast<double>(length)));
   for (int64_t i = 0; i < length; i += Width()) {
     const int64_t count = std::min(Width(), length - i);
-    const V standard = hn::Mul(hn::Sub(LoadSome(x + i, 1, count, mean), All(mean)), All(inverse));
+    const V standard = Standard(x + i, count, statistics);
     const V given = LoadSome(dy + i, 1, count);
-    const V scaled = hn::Mul(given, LoadSome(scale + i, 1, count));
-    sum = hn::Add(sum, scaled);
-    along = hn::MulAdd(scaled, standard, along);
+    const V across = hn::NegMulAdd(standard, along, hn::Sub(scaled(i, count), level));
     StoreSome(hn::MulAdd(given, standard, LoadSome(sums + i, 1, count)), sums + i, 1, count);
     StoreSome(hn::Add(given, LoadSome(sums + length + i, 1, count)), sums + length + i, 1, count);
-  }
-  sum = All(Total(sum) / static_cast<float>(length));
-  along = All(Total(along) / static_cast<float>(length));
-  for (int64_t i = 0; i < length; i += Width()) {
-    const int64_t count = std::min(Width(), length - i);
-    const V standard = hn::Mul(hn::Sub(LoadSome(x + i, 1, count), All(mean)), All(inverse));
-    const V scaled = hn::Mul(LoadSome(dy + i, 1, count), LoadSome(scale + i, 1, count));
-    StoreSome(hn::Mul(hn::NegMulAdd(standard, along, hn::Sub(scaled, sum)), All(inverse)), dx + i, 1, count);
+    StoreSome(hn::Mul(across, All(statistics.inverse)), dx + i, 1, count);
   }
 }
 

@@ -15,7 +15,7 @@ struct VectorRows {
   kernels::RowFunction exact_gelu;
   kernels::RowFunction tanh_gelu;
   kernels::RowFunction power;
-  /// For `kernels::Accumulate`.
+  /// For `kernels::Accumulate`, with totals of float64.
   void (*add_up)(const kernels::Row &);
   void (*softmax)(const float *x, float *y, int64_t length, bool logarithm);
   /// `scale` and `bias` may be null.

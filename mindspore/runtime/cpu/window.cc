@@ -1,5 +1,6 @@
 #include "runtime/cpu/dnnl.h"
 #include "runtime/cpu/families.h"
+#include "runtime/cpu/pools.h"
 #include "runtime/cpu/staging.h"
 
 namespace mindspore::runtime {
@@ -47,27 +48,7 @@ bool SetUpConvolution(DnnlOp &dnnl, const Call &call) {
   return dnnl.SetConvolution(call, WindowGeometry(call, kTransposed), kTransposed);
 }
 
-template <bool kMax>
-bool SetUpPooling(DnnlOp &dnnl, const Call &call) {
-  const WindowGeometry geometry(call, false);
-  const std::optional<DnnlOp::Pooling> kind = PoolingKind(call, geometry, kMax);
-  return kind && call.outputs.size() == 1 && dnnl.SetPooling(call, geometry, *kind);
-}
-
 }  // namespace
-
-std::optional<DnnlOp::Pooling> PoolingKind(const Call &call, const WindowGeometry &geometry, bool maximum) {
-  const bool with_padding = call.Flag("count_include_pad");
-  for (size_t axis = 0; axis < geometry.rank(); ++axis) {
-    // oneDNN would count what ceil mode adds as padding, and has its own idea of windows that miss the image.
-    const bool overshoots = with_padding && geometry.Overhang(axis) > geometry.pads_after[axis];
-    const bool may_miss = geometry.dilations[axis] != 1 ||
-                          std::max(geometry.pads_before[axis], geometry.Overhang(axis)) >= geometry.kernel[axis];
-    if (overshoots || may_miss) return std::nullopt;
-  }
-  using Pooling = DnnlOp::Pooling;
-  return maximum ? Pooling::kMax : with_padding ? Pooling::kAverageWithPadding : Pooling::kAverage;
-}
 
 std::vector<kernels::KernelDef> WindowKernels() {
   const auto kernel = [](std::string op, SetUp set_up) {
@@ -76,8 +57,10 @@ std::vector<kernels::KernelDef> WindowKernels() {
       .make = [set_up](Call call) { return std::make_unique<WindowKernel>(std::move(call), set_up); },
       .layout = kernels::Layout::kChannelsLast};
   };
-  return {kernel("onnx.Conv", SetUpConvolution<false>), kernel("onnx.ConvTranspose", SetUpConvolution<true>),
-          kernel("onnx.MaxPool", SetUpPooling<true>), kernel("onnx.AveragePool", SetUpPooling<false>)};
+  std::vector<kernels::KernelDef> kernels = PoolKernels();
+  kernels.push_back(kernel("onnx.Conv", SetUpConvolution<false>));
+  kernels.push_back(kernel("onnx.ConvTranspose", SetUpConvolution<true>));
+  return kernels;
 }
 
 }  // namespace mindspore::runtime

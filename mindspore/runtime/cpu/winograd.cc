@@ -13,54 +13,45 @@ HWY_BEFORE_NAMESPACE();
 namespace mindspore::runtime::HWY_NAMESPACE {
 namespace {
 
-// The polynomials are evaluated at 0, 1, -1, 2, -2 and infinity. Each transform works along one axis, and takes the
-// functions that give its operands and take its results.
+// The polynomials are evaluated at 0, 1, -1 and infinity. Each transform works along one axis, and takes the functions
+// that give its operands and take its results. The first result does not use point 3, which alone has the last pixel,
+// nor the second point 0, which alone has the first.
 
 template <typename Get, typename Put>
 HWY_INLINE void TapsToPoints(Get get, Put put) {
   const V a = get(0), b = get(1), c = get(2);
-  const V ends = hn::Add(a, c);
-  const V weighted = hn::MulAdd(c, All(4), a);
-  put(0, hn::Mul(a, All(0.25F)));
-  put(1, hn::Div(hn::Add(ends, b), All(-6)));
-  put(2, hn::Div(hn::Sub(ends, b), All(-6)));
-  put(3, hn::Div(hn::MulAdd(b, All(2), weighted), All(24)));
-  put(4, hn::Div(hn::NegMulAdd(b, All(2), weighted), All(24)));
-  put(5, c);
+  put(0, a);
+  put(1, hn::Add(hn::Add(a, c), b));
+  put(2, hn::Sub(hn::Add(a, c), b));
+  put(3, c);
 }
 
 template <typename Get, typename Put>
 HWY_INLINE void PixelsToPoints(Get get, Put put) {
-  const V a = get(0), b = get(1), c = get(2), d = get(3), e = get(4), f = get(5);
-  const V even_at_one = hn::NegMulAdd(c, All(4), e), odd_at_one = hn::NegMulAdd(b, All(4), d);
-  const V even_at_two = hn::Sub(e, c), odd_at_two = hn::Sub(d, b);
-  put(0, hn::MulAdd(hn::Sub(a, c), All(4), even_at_two));
-  put(1, hn::Add(even_at_one, odd_at_one));
-  put(2, hn::Sub(even_at_one, odd_at_one));
-  put(3, hn::MulAdd(odd_at_two, All(2), even_at_two));
-  put(4, hn::NegMulAdd(odd_at_two, All(2), even_at_two));
-  put(5, hn::NegMulAdd(odd_at_two, All(4), hn::Sub(f, d)));
+  const V a = get(0), b = get(1), c = get(2), d = get(3);
+  put(0, hn::Sub(a, c));
+  put(1, hn::Add(b, c));
+  put(2, hn::Sub(c, b));
+  put(3, hn::Sub(d, b));
 }
 
 template <typename Get, typename Put>
 HWY_INLINE void PointsToResults(Get get, Put put) {
-  const V b = get(1), c = get(2), d = get(3), e = get(4);
-  const V even_at_one = hn::Add(b, c), odd_at_one = hn::Sub(b, c);
-  const V even_at_two = hn::Add(d, e), odd_at_two = hn::Sub(d, e);
-  put(0, hn::Add(hn::Add(get(0), even_at_one), even_at_two));
-  put(1, hn::MulAdd(odd_at_two, All(2), odd_at_one));
-  put(2, hn::MulAdd(even_at_two, All(4), even_at_one));
-  put(3, hn::Add(hn::MulAdd(odd_at_two, All(8), odd_at_one), get(5)));
+  const V b = get(1), c = get(2);
+  put(0, hn::MulAdd(hn::Add(b, c), All(0.5F), get(0)));
+  put(1, hn::MulAdd(hn::Sub(b, c), All(0.5F), get(3)));
 }
 
 /// `along` for both axes of a square, from `kFrom` to `kTo` elements a side.
 template <int kFrom, int kTo, typename Along, typename Get, typename Put>
 HWY_INLINE void Transform(Along along, Get get, Put put) {
   V half[kFrom][kTo];
+#pragma GCC unroll 4
   for (int y = 0; y < kFrom; ++y) {
     along([&](int x) PRIMIR_INLINE_LAMBDA { return get(y, x); },
           [&](int x, V value) PRIMIR_INLINE_LAMBDA { half[y][x] = value; });
   }
+#pragma GCC unroll 4
   for (int x = 0; x < kTo; ++x) {
     along([&](int y) PRIMIR_INLINE_LAMBDA { return half[y][x]; },
           [&](int y, V value) PRIMIR_INLINE_LAMBDA { put(y, x, value); });
@@ -80,31 +71,31 @@ struct Corner {
 };
 
 void FilterPoints(float *taps, int64_t apart) {
-  Transform<3, 6>([](auto get, auto put) PRIMIR_INLINE_LAMBDA { TapsToPoints(get, put); },
+  Transform<3, 4>([](auto get, auto put) PRIMIR_INLINE_LAMBDA { TapsToPoints(get, put); },
                   [=](int y, int x) PRIMIR_INLINE_LAMBDA { return hn::LoadU(kD, taps + (3 * y + x) * apart); },
                   [=](int y, int x, V value)
-                    PRIMIR_INLINE_LAMBDA { hn::StoreU(value, kD, taps + (6 * y + x) * apart); });
+                    PRIMIR_INLINE_LAMBDA { hn::StoreU(value, kD, taps + (4 * y + x) * apart); });
 }
 
 void PatchPoints(const Windows &w, const float *images, int64_t tile, float *points, int64_t apart) {
   const Corner corner(w, tile);
   const int64_t channels = w.channels;
-  const float *pixels[6][6];
+  const float *pixels[4][4];
   for (int i = 0; i < kWinogradPoints; ++i) {
-    const int64_t y = corner.y + i / 6 - w.pads[1];
-    const int64_t x = corner.x + i % 6 - w.pads[2];
+    const int64_t y = corner.y + i / 4 - w.pads[1];
+    const int64_t x = corner.x + i % 4 - w.pads[2];
     const bool is_inside = y >= 0 && y < w.image[1] && x >= 0 && x < w.image[2];
-    pixels[i / 6][i % 6] = is_inside ? images + ((corner.image * w.image[1] + y) * w.image[2] + x) * channels : nullptr;
+    pixels[i / 4][i % 4] = is_inside ? images + ((corner.image * w.image[1] + y) * w.image[2] + x) * channels : nullptr;
   }
   for (int64_t next = 0; next < channels; next += Width()) {
     // The last vector overlaps the one before it.
     const int64_t channel = std::min(next, channels - Width());
-    Transform<6, 6>([](auto get, auto put) PRIMIR_INLINE_LAMBDA { PixelsToPoints(get, put); },
+    Transform<4, 4>([](auto get, auto put) PRIMIR_INLINE_LAMBDA { PixelsToPoints(get, put); },
                     [&](int y, int x) PRIMIR_INLINE_LAMBDA {
                       return pixels[y][x] != nullptr ? hn::LoadU(kD, pixels[y][x] + channel) : All(0);
                     },
                     [=](int y, int x, V value)
-                      PRIMIR_INLINE_LAMBDA { hn::StoreU(value, kD, points + (6 * y + x) * apart + channel); });
+                      PRIMIR_INLINE_LAMBDA { hn::StoreU(value, kD, points + (4 * y + x) * apart + channel); });
   }
 }
 
@@ -122,24 +113,49 @@ void TileResults(const Windows &w, const float *points, int64_t apart, int64_t t
     const auto given = [&](const float *vector, float absent) PRIMIR_INLINE_LAMBDA {
       return vector != nullptr ? LoadSome(vector + column, 1, count) : All(absent);
     };
-    const V scale = given(finish.scale, 1);
-    const V shift = hn::MulAdd(given(finish.bias, 0), scale, given(finish.shift, 0));
-    Transform<6, 4>([](auto get, auto put) PRIMIR_INLINE_LAMBDA { PointsToResults(get, put); },
+    // Adding -0 and subtracting 0 leave every number as it is.
+    const V bias = given(finish.bias, -0.0F), mean = given(finish.mean, 0);
+    const V scale = given(finish.scale, 1), shift = given(finish.shift, -0.0F);
+    Transform<4, 2>([](auto get, auto put) PRIMIR_INLINE_LAMBDA { PointsToResults(get, put); },
                     [=](int y, int x)
-                      PRIMIR_INLINE_LAMBDA { return hn::LoadU(kD, points + (6 * y + x) * apart + column); },
+                      PRIMIR_INLINE_LAMBDA { return hn::LoadU(kD, points + (4 * y + x) * apart + column); },
                     [&](int y, int x, V sum) PRIMIR_INLINE_LAMBDA {
                       if (y >= height || x >= width) return;
                       const int64_t offset = start + y * down + x * channels + column;
-                      sum = hn::MulAdd(sum, scale, shift);
+                      sum = hn::MulAdd(hn::Sub(hn::Add(sum, bias), mean), scale, shift);
                       if (residual != nullptr) sum = hn::Add(sum, LoadSome(residual + offset, 1, count));
                       StoreSome(AtMost(AtLeast(sum, least), most), result + offset, 1, count);
                     });
   }
 }
 
+void Magnitudes(const float *x, int64_t rows, int64_t length, float *largest) {
+  // As integers the magnitudes keep their order, and NaN comes after infinity.
+  const hn::RebindToSigned<Floats> integers;
+  const auto infinity = hn::BitCast(integers, All(std::numeric_limits<float>::infinity()));
+  for (int64_t row = 0; row < rows; ++row, x += length) {
+    auto most = hn::Zero(integers);
+    for (int64_t i = 0; i < length; i += Width())
+      most = hn::Max(most, hn::BitCast(integers, hn::Abs(LoadSome(x + i, 1, std::min(Width(), length - i)))));
+    largest[row] = hn::GetLane(hn::MaxOfLanes(kD, hn::BitCast(kD, hn::Min(most, infinity))));
+  }
+}
+
+std::pair<float, float> Extremes(const float *first, const float *end) {
+  V least = All(*first), most = least;
+  for (int64_t i = 0; i < end - first; i += Width()) {
+    const V some = LoadSome(first + i, 1, std::min(Width(), end - first - i), *first);
+    least = hn::Min(least, some);
+    most = hn::Max(most, some);
+  }
+  return {hn::GetLane(hn::MinOfLanes(kD, least)), hn::GetLane(hn::MaxOfLanes(kD, most))};
+}
+
 }  // namespace
 
-void FillWinogradFunctions(WinogradFunctions *functions) { *functions = {FilterPoints, PatchPoints, TileResults}; }
+void FillWinogradFunctions(WinogradFunctions *functions) {
+  *functions = {FilterPoints, PatchPoints, TileResults, Magnitudes, Extremes};
+}
 
 }  // namespace mindspore::runtime::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

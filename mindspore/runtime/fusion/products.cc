@@ -30,6 +30,7 @@ class EpilogueFinder {
   void Run(Product &product) {
     const auto is_vector = [this](const AnfNode &other) { return LiesAlong(other, *members.back(), from_end_); };
     if (IsValueNode<None>(operands[Product::kBias])) Take("Add", is_vector, Product::kBias);
+    Take("Sub", is_vector, Product::kMean);
     Take("Mul", is_vector, Product::kScale);
     Take("Add", is_vector, Product::kShift);
     Take("Add", [this](const AnfNode &other) { return SameDims(other, *members.back()); }, Product::kResidual);
@@ -66,6 +67,7 @@ class EpilogueFinder {
   void Take(std::string_view op, Predicate fits, size_t operand) {
     const CNodePtr user = Next();
     if (user == nullptr || OpName(*user) != op || !fits(*OtherOperand(*user, *members.back()))) return;
+    if (op == "Sub" && user->input(1) != members.back()) return;
     operands[operand] = OtherOperand(*user, *members.back());
     members.push_back(user);
   }
@@ -74,7 +76,8 @@ class EpilogueFinder {
     const CNodePtr user = Next();
     if (user == nullptr || OpName(*user) != op || !SameDims(*user, *members.back())) return;
     const std::optional<float> number = NumberOf(*OtherOperand(*user, *members.back()));
-    if (!number || std::isnan(*number)) return;
+    // Of 0 and -0 the first operand wins, which for the kernel is the sum.
+    if (!number || std::isnan(*number) || (*number == 0 && user->input(1) != members.back())) return;
     bound = *number;
     members.push_back(user);
   }
@@ -106,12 +109,13 @@ class ProductFuser {
     const bool is_depthwise = groups > 1 && groups == weight->shape()[0] && weight->shape()[1] == 1;
     if (groups != 1 && !is_depthwise) return;
     using enum PackedWeights::Form;
-    Product product{Packed(weight, is_depthwise ? kDepthwise : by_winograd ? kWinograd : kFilters)};
+    Product product{Packed(weight, is_depthwise ? kDepthwise : kFilters)};
+    const std::shared_ptr<PackedWeights> points = by_winograd ? Packed(weight, kWinograd) : nullptr;
     EpilogueFinder finder(graph_, node, weight->shape().size() - 1, false);
     if (node->size() > 3) finder.operands[Product::kBias] = node->input(3);
     finder.Run(product);
     const char *name = is_depthwise ? "DepthwiseConv" : by_winograd ? "WinogradConv" : "Conv";
-    Replace(node, finder, std::make_shared<FusedOp>(name, ConvolutionKernel(product, op)), *weight);
+    Replace(node, finder, std::make_shared<FusedOp>(name, ConvolutionKernel(product, points, op)), *weight);
   }
 
  private:
@@ -135,11 +139,11 @@ class ProductFuser {
 };
 
 bool SuitsWinograd(const CNode &convolution) {
-  // With fewer channels the transforms take more than they save. The packed weights are four times as large, so with
-  // more they take too much memory, and on a small image too long to read.
-  constexpr int64_t kMinChannels = 32;
-  constexpr int64_t kMaxFilters = 1 << 16;
-  constexpr int64_t kMinPixels = 64;
+  // With fewer channels the transforms take more than they save. The points are held beside the weights and are 16/9 as
+  // large, so many of them pay for their memory only on an image that is sure to use each often.
+  constexpr int64_t kMinChannels = 16;
+  constexpr int64_t kMinPixels = 16;
+  constexpr int64_t kManyPixels = 144;
   const tensor::TensorPtr weight = WeightOf(convolution.input(2));
   if (weight == nullptr || weight->shape().size() != 4) return false;
   const ShapeVector &shape = weight->shape();
@@ -148,8 +152,9 @@ bool SuitsWinograd(const CNode &convolution) {
     return !op->HasAttr(name) || std::ranges::all_of(op->IntsAttr(name), [](int64_t each) { return each == 1; });
   };
   const Dim pixels = symbolic::Product(DimsOf(convolution).subspan(2));
+  const int64_t most_filters = pixels.range().lo >= kManyPixels ? 1 << 18 : 1 << 16;
   return shape[2] == 3 && shape[3] == 3 && std::min(shape[0], shape[1]) >= kMinChannels &&
-         shape[0] * shape[1] <= kMaxFilters && op->Attr<int64_t>("group") == 1 && all_one("strides") &&
+         shape[0] * shape[1] <= most_filters && op->Attr<int64_t>("group") == 1 && all_one("strides") &&
          all_one("dilations") && pixels.range().hi >= kMinPixels;
 }
 

@@ -32,8 +32,22 @@ Moments MomentsOf(Expansion &op, Ref x, Ref axes) {
   return {mean, centered, MeanSquare(op, centered, axes)};
 }
 
+/// The dtype of the statistics: that of operand 0, or the op's `stash_type` if that is a wider float.
+TypeId StashType(const Expansion &op) {
+  const TypeId stated = op.op().HasAttr("stash_type") ? op.Attr<TypeId>("stash_type") : op.DType(0);
+  return kFloatTypes.contains(stated) && DTypeBits(stated) > DTypeBits(op.DType(0)) ? stated : op.DType(0);
+}
+
+Ref Stashed(Expansion &op, Ref x) { return StashType(op) == op.DType(0) ? x : op.Cast(x, StashType(op)); }
+Ref Unstashed(Expansion &op, Ref x) { return StashType(op) == op.DType(0) ? x : op.Cast(x, op.DType(0)); }
+
+Ref InverseOfStashed(Expansion &op, Ref variance) {
+  const Ref epsilon = op.Number(op.Attr<float>("epsilon"), StashType(op));
+  return op.Op("Reciprocal", {op.Op("Sqrt", {op.Op("Add", {variance, epsilon})})});
+}
+
 Ref Standardized(Expansion &op, const Moments &moments) {
-  return op.Op("Mul", {moments.centered, InverseDeviation(op, moments.variance)});
+  return Unstashed(op, op.Op("Mul", {moments.centered, InverseOfStashed(op, moments.variance)}));
 }
 
 /// Operand `i`, which starts at the channel axis, in the dtype of `x` and shaped to broadcast against `rank` axes.
@@ -45,11 +59,11 @@ Ref Affine(Expansion &op, Ref x, int64_t rank) {
   return op.Op("Add", {op.Op("Mul", {x, ChannelOperand(op, 1, rank)}), ChannelOperand(op, 2, rank)});
 }
 
-/// Batch normalisation outside training, as one product and one sum over `x`.
+/// Batch normalisation outside training. A large mean would cancel if it were merged into the bias.
 Ref ByGivenStatistics(Expansion &op, int64_t rank) {
   const Ref scale = op.Op("Mul", {ChannelOperand(op, 1, rank), InverseDeviation(op, ChannelOperand(op, 4, rank))});
-  const Ref shift = op.Op("Sub", {ChannelOperand(op, 2, rank), op.Op("Mul", {ChannelOperand(op, 3, rank), scale})});
-  return op.Op("Add", {op.Op("Mul", {op[0], scale}), shift});
+  const Ref centered = op.Op("Sub", {op[0], ChannelOperand(op, 3, rank)});
+  return op.Op("Add", {op.Op("Mul", {centered, scale}), ChannelOperand(op, 2, rank)});
 }
 
 }  // namespace
@@ -141,16 +155,16 @@ std::vector<Ref> ExpandGroupNormalization(Expansion &op) {
   const Ref groups = op.Ints({op.Attr<int64_t>("num_groups")});
   const Ref per_group = op.Op("onnx.Div", {op.Sizes(op[0], 1, 2), groups});
   const Ref grouped = op.Reshape(op[0], {op.Sizes(op[0], 0, 1), groups, per_group, op.Sizes(op[0], 2, rank)});
-  const Ref standard = Standardized(op, MomentsOf(op, grouped, op.Axes(2, rank + 1)));
+  const Ref standard = Standardized(op, MomentsOf(op, Stashed(op, grouped), op.Axes(2, rank + 1)));
   const Ref shape = op.Sizes(op[0], 0, rank);
   if (op.Flag("per_group")) return {op.Reshape(Affine(op, standard, rank + 1), {shape})};
   return {Affine(op, op.Reshape(standard, {shape}), rank)};
 }
 
 std::vector<Ref> ExpandLayerNormalization(Expansion &op) {
-  const Moments moments = MomentsOf(op, op[0], op.Axes(AxisAttr(op), op.Rank(0)));
-  const Ref inverse = InverseDeviation(op, moments.variance);
-  const Ref scaled = op.Op("Mul", {op.Op("Mul", {moments.centered, inverse}), op[1]});
+  const Moments moments = MomentsOf(op, Stashed(op, op[0]), op.Axes(AxisAttr(op), op.Rank(0)));
+  const Ref inverse = InverseOfStashed(op, moments.variance);
+  const Ref scaled = op.Op("Mul", {Unstashed(op, op.Op("Mul", {moments.centered, inverse})), op[1]});
   std::vector<Ref> results = {op.Has(2) ? op.Op("Add", {scaled, op[2]}) : scaled};
   if (op.op().result_count() == 1) return results;
   for (const Ref statistic : {moments.mean, inverse})
@@ -159,8 +173,9 @@ std::vector<Ref> ExpandLayerNormalization(Expansion &op) {
 }
 
 std::vector<Ref> ExpandRMSNormalization(Expansion &op) {
-  const Ref inverse = InverseDeviation(op, MeanSquare(op, op[0], op.Axes(AxisAttr(op), op.Rank(0))));
-  return {op.Op("Mul", {op.Cast(op.Op("Mul", {op[0], inverse}), op.DType(1)), op[1]})};
+  const Ref x = Stashed(op, op[0]);
+  const Ref inverse = InverseOfStashed(op, MeanSquare(op, x, op.Axes(AxisAttr(op), op.Rank(0))));
+  return {op.Op("Mul", {op.Cast(op.Op("Mul", {x, inverse}), op.DType(1)), op[1]})};
 }
 
 }  // namespace mindspore::ops
