@@ -1,6 +1,7 @@
 """Each pass on graphs that it should rewrite and on ones that only look so, on and off, against ONNX Runtime."""
 
 import itertools
+import math
 from collections import Counter
 
 import numpy as np
@@ -73,6 +74,8 @@ HALVED = "h = Mul(x, 0.5); y = Mul(h, s)"
         (f"{ERF}; h = Mul(x, 0.5); y = Div(h, s)".replace("e, 1.0", "e, 2.0"), None),
         (f"{ERF}; h = Mul(x, [[[0.5]]]); y = Mul(h, s)", None),
         (f"{CUBIC.replace('0.044715', '0.04')}; {HALVED}", None),
+        (f"{ERF.replace('e, 1.0', 'e, 1.0000005')}; {HALVED}", None),
+        ("s = Sigmoid(x); t = Mul(x, 1e-30); p = Mul(s, t); y = Mul(p, 1e30)", None),
         ("s = Sigmoid(z); y = Mul(s, x)", None),
         ("s = Sigmoid(x); p = Mul(s, x); y = Add(p, s)", None),
         ("s = HardSigmoid(x); y = Mul(x, s)", None),
@@ -170,6 +173,52 @@ def test_attention(body, others):
     assert others is None or on.total() == 1 + others
 
 
+@pytest.mark.parametrize(
+    ("factors", "sizes"),
+    [
+        ("1e25 1e25 1.0", (1e-25, 1e-25, 1)),
+        ("1e-25 1e-25 1.0", (1e25, 1e25, 1)),
+        ("1.0 1e10 1.0", (1e30, 1e-40, 1)),
+        ("0.0 1.0 1e30", (1e30, 1e30, 1e-30)),
+    ],
+)
+def test_attention_scales_its_operands_as_written(factors, sizes):
+    body = "a = Mul(q, {}); b = Mul(k, {}); c = Mul(v, {}); z = MatMul(a, b); p = Softmax(z); y = MatMul(p, c)"
+    model = make_model("float[2,9,9] q, float[2,9,9] k, float[2,9,9] v", body.format(*factors.split()))
+    feed = {
+        name: np.float32(x.astype(float) * size)
+        for (name, x), size in zip(feed_for(model, {}).items(), sizes, strict=True)
+    }
+    q, k, v = (x.astype(float) * float(factor) for x, factor in zip(feed.values(), factors.split(), strict=True))
+    powers = np.exp(q @ k)
+    executable = primir.compile(model)
+    assert "Attention" in [step.op for step in executable.profile(feed).steps]
+    assert_same(executable.run(feed), [np.float32(powers / powers.sum(2, keepdims=True) @ v)])
+
+
+@pytest.mark.parametrize(
+    ("body", "op", "definition"),
+    [
+        (f"{ERF}; {HALVED}", "onnx.Gelu", lambda x: x * math.erfc(-x / 2**0.5) / 2),
+        (f"{CUBIC}; {HALVED}", "onnx.Gelu", lambda x: x / (1 + np.exp(-((8 / np.pi) ** 0.5) * (x + 0.044715 * x**3)))),
+        ("s = Sigmoid(x); y = Mul(s, x)", "onnx.Swish", lambda x: x / (1 + np.exp(-x))),
+    ],
+)
+def test_tails_of_activations(body, op, definition):
+    feed = {"x": np.float32([*np.linspace(-100, 20, 2001), 1e-30, -1e-30, 3e38, -3e38])}
+    executable = primir.compile(make_model("float[n] x", body))
+    assert op in [step.op for step in executable.profile(feed).steps]
+    with np.errstate(over="ignore"):
+        expected = [definition(x) for x in feed["x"].astype(float)]
+    np.testing.assert_allclose(executable.run(feed)[0], expected, rtol=3e-5, atol=2e-43)
+
+
+def test_softmax_keeps_subnormal_probabilities():
+    x = np.float32([0, -87.2, -95, -102, -200, -np.inf])
+    [y] = primir.compile(make_model("float[n] x", "y = Softmax(x)")).run({"x": x})
+    np.testing.assert_allclose(y, np.exp(x.astype(float)), rtol=1e-6, atol=2e-45)
+
+
 @pytest.mark.parametrize(("depth", "columns"), [(1, 1), (5, 17), (70, 64), (33, 150), (1600, 35)])
 @pytest.mark.parametrize(
     ("body", "steps"),
@@ -182,6 +231,7 @@ def test_attention(body, others):
         ("p = MatMul(x, w); a = Relu(p); y = Add(a, r)", 2),
         ("p = MatMul(x, w); a = Add(p, b); y = Mul(a, p)", 2),
         ("p = MatMul(x, w); y = Sub(b, p)", 2),
+        ("p = MatMul(x, w); a = Add(p, b); d = Sub(a, b); y = Mul(d, b)", 1),
         ("p = MatMul(x, w); c = ReduceSum(r, [2]); y = Add(p, c)", None),
     ],
 )
@@ -208,7 +258,7 @@ WINDOWS = [
 
 @pytest.mark.parametrize(("kernel", "attributes"), WINDOWS)
 @pytest.mark.parametrize(
-    ("channels", "filters", "groups"), [(3, 20, 1), (30, 70, 1), (5, 5, 5), (115, 115, 115), (6, 12, 6)]
+    ("channels", "filters", "groups"), [(3, 20, 1), (15, 70, 1), (5, 5, 5), (115, 115, 115), (6, 12, 6)]
 )
 def test_convolutions(kernel, attributes, channels, filters, groups):
     space = ",".join(["3", "9", "m"][-1 - kernel.count(",") :])
