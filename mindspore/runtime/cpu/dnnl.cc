@@ -4,6 +4,7 @@
 #include <oneapi/dnnl/dnnl.hpp>
 
 #include "runtime/cpu/pools.h"
+#include "runtime/cpu/threads.h"
 #include "utils/text.h"
 
 namespace mindspore::runtime {
@@ -19,8 +20,8 @@ constexpr auto kInference = dnnl::prop_kind::forward_inference;
 constexpr auto kTraining = dnnl::prop_kind::forward_training;
 
 /// In the order of `DnnlOp::Role`.
-constexpr std::array kRoles = {DNNL_ARG_SRC,      DNNL_ARG_WEIGHTS,      DNNL_ARG_DST,
-                               DNNL_ARG_DIFF_SRC, DNNL_ARG_DIFF_WEIGHTS, DNNL_ARG_DIFF_DST};
+constexpr std::array kRoles = {DNNL_ARG_SRC,          DNNL_ARG_WEIGHTS,  DNNL_ARG_DST, DNNL_ARG_DIFF_SRC,
+                               DNNL_ARG_DIFF_WEIGHTS, DNNL_ARG_DIFF_DST, DNNL_ARG_BIAS};
 
 const dnnl::engine &Engine() {
   static const dnnl::engine kEngine(dnnl::engine::kind::cpu, 0);
@@ -154,12 +155,29 @@ struct DnnlOp::State {
   /// The data and the version that `packed` was made of.
   std::pair<const void *, uint64_t> packed_from;
 
-  template <typename Primitive, typename... Args>
-  bool Set(const memory::desc &weights, const Args &...args) try {
-    Adopt<Primitive>(Describe<Primitive>(args...), weights);
+  /// A primitive has its work split already, and so is made again for another number of threads.
+  std::function<void()> make;
+  int64_t threads = 0;
+
+  bool Set(std::function<void()> recipe) try {
+    make = std::move(recipe);
+    threads = 0;
+    const ThreadCount granted(0);
+    FitThreads();
     return true;
   } catch (const dnnl::error &) {
     return false;
+  }
+
+  template <typename Primitive, typename... Args>
+  bool Set(const memory::desc &weights, const Args &...args) {
+    return Set([=, this] { Adopt<Primitive>(Describe<Primitive>(args...), weights); });
+  }
+
+  void FitThreads() {
+    if (threads == ThreadLimit()) return;
+    make();
+    threads = ThreadLimit();
   }
 
   template <typename Primitive>
@@ -171,7 +189,7 @@ struct DnnlOp::State {
       if (layout.get_size() != 0) arguments.emplace(argument, memory(layout, Engine(), DNNL_MEMORY_NONE));
     };
     std::ranges::for_each(kRoles, add);
-    std::ranges::for_each(std::array{DNNL_ARG_BIAS, DNNL_ARG_SCRATCHPAD}, add);
+    add(DNNL_ARG_SCRATCHPAD);
     scratch_bytes = description.scratchpad_desc().get_size();
     const bool writes_weights = std::same_as<Primitive, dnnl::convolution_backward_weights>;
     const memory::desc wanted =
@@ -239,25 +257,24 @@ bool DnnlOp::SetMatMul(int64_t rows, const Array &weights) {
 }
 
 bool DnnlOp::SetConvolutionGradient(const kernels::Call &call, const kernels::WindowGeometry &geometry,
-                                    bool of_weights) try {
+                                    bool of_weights) {
   const Array bank = of_weights ? Array(kNumberTypeFloat32, call.In(1).shape()) : call.In(1);
   if (!IsModerate(geometry) || !HasPositiveStrides(bank)) return false;
   const memory::desc weights = FilterBank(bank, call.Attr<int64_t>("group"), false);
   const auto set = [&](const auto &...args) {
-    const auto forward = Describe<dnnl::convolution_forward>(kTraining, args...);
-    using OfWeights = dnnl::convolution_backward_weights;
-    using OfData = dnnl::convolution_backward_data;
-    of_weights ? state_->Adopt<OfWeights>(DescribeBackward<OfWeights>(forward, args...), weights)
-               : state_->Adopt<OfData>(DescribeBackward<OfData>(forward, args...), weights);
+    return state_->Set([=, state = state_.get()] {
+      const auto forward = Describe<dnnl::convolution_forward>(kTraining, args...);
+      using OfWeights = dnnl::convolution_backward_weights;
+      using OfData = dnnl::convolution_backward_data;
+      of_weights ? state->Adopt<OfWeights>(DescribeBackward<OfWeights>(forward, args...), weights)
+                 : state->Adopt<OfData>(DescribeBackward<OfData>(forward, args...), weights);
+    });
   };
-  set(dnnl::algorithm::convolution_direct, Image(call.In(0)), AnyLayout(weights), Image(call.In(2)),
-      Dims(geometry.strides), Gaps(geometry), Dims(geometry.pads_before), Overhangs(geometry, true));
-  return true;
-} catch (const dnnl::error &) {
-  return false;
+  return set(dnnl::algorithm::convolution_direct, Image(call.In(0)), AnyLayout(weights), Image(call.In(2)),
+             Dims(geometry.strides), Gaps(geometry), Dims(geometry.pads_before), Overhangs(geometry, true));
 }
 
-bool DnnlOp::SetAveragePoolingGradient(const kernels::Call &call, const kernels::WindowGeometry &geometry) try {
+bool DnnlOp::SetAveragePoolingGradient(const kernels::Call &call, const kernels::WindowGeometry &geometry) {
   if (!IsModerate(geometry) || !AllWindowsMeetImage(geometry)) return false;
   const bool with_padding = call.Flag("count_include_pad");
   for (size_t axis = 0; axis < geometry.rank(); ++axis) {
@@ -265,27 +282,28 @@ bool DnnlOp::SetAveragePoolingGradient(const kernels::Call &call, const kernels:
     if (with_padding && geometry.Overhang(axis) > geometry.pads_after[axis]) return false;
   }
   const auto set = [&](const auto &...args) {
-    state_->Adopt<PoolingBackward>(
-      DescribeBackward<PoolingBackward>(Describe<PoolingPrimitive>(kTraining, args...), args...));
+    return state_->Set([=, state = state_.get()] {
+      state->Adopt<PoolingBackward>(
+        DescribeBackward<PoolingBackward>(Describe<PoolingPrimitive>(kTraining, args...), args...));
+    });
   };
-  set(with_padding ? dnnl::algorithm::pooling_avg_include_padding : dnnl::algorithm::pooling_avg_exclude_padding,
-      Image(call.In(0)), Image(call.In(1)), Dims(geometry.strides), Dims(geometry.kernel), Gaps(geometry),
-      Dims(geometry.pads_before), Overhangs(geometry, true));
-  return true;
-} catch (const dnnl::error &) {
-  return false;
+  return set(with_padding ? dnnl::algorithm::pooling_avg_include_padding : dnnl::algorithm::pooling_avg_exclude_padding,
+             Image(call.In(0)), Image(call.In(1)), Dims(geometry.strides), Dims(geometry.kernel), Gaps(geometry),
+             Dims(geometry.pads_before), Overhangs(geometry, true));
 }
 
 void DnnlOp::Run(const Array &source, const Array *weights, const Array *bias, const Array &destination,
                  kernels::Environment &environment) const {
-  if (bias != nullptr) state_->Point(DNNL_ARG_BIAS, bias->bytes());
-  const std::array<Argument, 3> arguments = {
-    {{Role::kSource, &source}, {Role::kDestination, &destination}, {Role::kWeights, weights}}};
-  Run(std::span(arguments).first(weights != nullptr ? 3 : 2), environment);
+  absl::InlinedVector<Argument, 4> arguments = {{Role::kSource, &source}, {Role::kDestination, &destination}};
+  if (weights != nullptr) arguments.emplace_back(Role::kWeights, weights);
+  if (bias != nullptr) arguments.emplace_back(Role::kBias, bias);
+  Run(arguments, environment);
 }
 
 void DnnlOp::Run(std::span<const Argument> arguments, kernels::Environment &environment) const try {
+  const ThreadCount granted(0);
   State &state = *state_;
+  state.FitThreads();
   const Array *to_unpack = nullptr;
   for (const auto &[role, array] : arguments) {
     const int argument = kRoles.at(static_cast<size_t>(role));
@@ -316,6 +334,7 @@ bool MultiplyLarge(const Array &a, const Array &b, const Array &product) {
     return MultiplyLarge(b.Transposed(kSwap), a.Transposed(kSwap), product.Transposed(kSwap));
   }
   const auto lead = [&](const Array &m) { return m.strides()[has_rows(m) ? 0 : 1]; };
+  const ThreadCount granted(0);
   return dnnl_sgemm(has_rows(a) ? 'N' : 'T', has_rows(b) ? 'N' : 'T', product.shape()[0], product.shape()[1],
                     a.shape()[1], 1, a.data<float>(), lead(a), b.data<float>(), lead(b), 0, product.data<float>(),
                     lead(product)) == dnnl_success;

@@ -15,7 +15,7 @@ namespace mindspore::runtime {
 /// Images are channels-last, and the left matrix and the product are row-major. Weights may have any strides.
 class DnnlOp {
  public:
-  /// What an array is to a primitive that is used in training.
+  /// What an array is to a primitive.
   enum class Role : uint8_t {
     kSource,
     kWeights,
@@ -23,6 +23,7 @@ class DnnlOp {
     kSourceGradient,
     kWeightsGradient,
     kDestinationGradient,
+    kBias,
   };
   using Argument = std::pair<Role, const kernels::Array *>;
 

@@ -8,6 +8,7 @@ namespace mindspore::runtime {
 
 constexpr int kMaxThreads = 1024;
 
+/// If a part throws, so does this, once all parts have ended.
 void SplitAmongThreads(int64_t count, kernels::RangeBody body);
 
 /// Among how many threads at most that splits.
@@ -16,7 +17,9 @@ int64_t ThreadLimit();
 /// Threads do not survive `fork`, and a child would wait for them for ever. From this call on, they are ended first.
 void EndThreadsBeforeFork();
 
-/// Sets the calling thread's number of OpenMP threads while it lives. 0 leaves it as it is.
+/// Sets the calling thread's number of OpenMP threads while it lives. 0 stands for the present number.
+///
+/// oneDNN splits its work for the number that is asked for, so this asks for no more than OpenMP is sure to grant.
 class ThreadCount {
  public:
   explicit ThreadCount(int threads);
@@ -26,6 +29,7 @@ class ThreadCount {
 
  private:
   int before_;
+  bool was_dynamic_;
 };
 
 }  // namespace mindspore::runtime
