@@ -6,6 +6,7 @@
 #include "runtime/containers.h"
 #include "runtime/program.h"
 #include "utils/text.h"
+#include "utils/work.h"
 
 namespace mindspore::runtime {
 namespace {
@@ -130,6 +131,7 @@ class LoopRun {
   Arrays Trip() {
     if (step_.branches[0] == nullptr) throw ValueError("its body cannot run for these sizes");
     ++trips_;
+    SafePoint(true);
     return step_.branches[0]->Run(arguments_, sizes_);
   }
 

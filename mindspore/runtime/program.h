@@ -41,6 +41,7 @@ class Program {
   kernels::Array arena_;
   size_t arena_bytes_ = 0;
   std::vector<size_t> buffer_sizes_;
+  bool assigns_;
   symbolic::Bindings sizes_;
   /// False before the first run and after a failed one, when no shape can be trusted.
   bool planned_ = false;

@@ -82,6 +82,7 @@ struct Step {
     int64_t weight_bytes = 0;
   } work;
 
+  bool Applies(std::string_view op) const { return kernel != nullptr && kernel->call().op().def().name == op; }
   bool is_view() const { return kernel == nullptr && container_op == nullptr && branches.empty(); }
 };
 

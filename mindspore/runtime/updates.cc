@@ -12,10 +12,6 @@ namespace {
 
 using Home = Slot::Home;
 
-bool Applies(const Step &step, std::string_view op) {
-  return step.kernel != nullptr && step.kernel->call().op().def().name == op;
-}
-
 /// The tensor whose storage the slot is or looks at, if it is a weight or a constant.
 const tensor::Tensor *TensorOf(Slot &slot) {
   return slot.Root().home == Home::kConstant ? slot.Root().array.source() : nullptr;
@@ -31,7 +27,7 @@ class InPlaceUpdates {
       const Step &step = steps_[position];
       for (Slot *input : step.inputs) last_use_[&input->Root()] = position;
       for (Slot *output : step.outputs) producer_[output] = position;
-      if (Applies(step, "Assign")) writes_[TensorOf(*step.inputs[0])].push_back(position);
+      if (step.Applies("Assign")) writes_[TensorOf(*step.inputs[0])].push_back(position);
       // A sub-graph may read and write weights that are not among its arguments.
       if (!step.branches.empty()) after_control_flow_ = position + 1;
     }
@@ -39,16 +35,16 @@ class InPlaceUpdates {
 
   void Run() {
     for (size_t position = after_control_flow_; position < steps_.size(); ++position) {
-      if (Applies(steps_[position], "Load")) ReadDirectly(position);
+      if (steps_[position].Applies("Load")) ReadDirectly(position);
     }
     for (size_t position = 0; position < steps_.size(); ++position) {
       const Step &step = steps_[position];
-      for (size_t i = Applies(step, "Assign") ? 1 : 0; i < step.inputs.size(); ++i) {
+      for (size_t i = step.Applies("Assign") ? 1 : 0; i < step.inputs.size(); ++i) {
         last_read_[TensorOf(*step.inputs[i])] = position;
       }
     }
     for (size_t position = after_control_flow_; position < steps_.size(); ++position) {
-      if (Applies(steps_[position], "Assign")) WriteDirectly(steps_[position]);
+      if (steps_[position].Applies("Assign")) WriteDirectly(steps_[position]);
     }
   }
 
@@ -105,7 +101,7 @@ class InPlaceUpdates {
 }  // namespace
 
 void UpdateInPlace(Schedule &schedule) {
-  const auto assigns = [](const Step &step) { return Applies(step, "Assign"); };
+  const auto assigns = [](const Step &step) { return step.Applies("Assign"); };
   if (std::ranges::none_of(schedule.steps, assigns)) return;
   InPlaceUpdates(schedule).Run();
   // An Assign whose result nothing reads has only to write the weight.

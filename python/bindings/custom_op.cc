@@ -1,5 +1,6 @@
 #include "custom_op.h"
 
+#include "interpreter.h"
 #include "kernels/copy.h"
 #include "kernels/registry.h"
 #include "ops/inference.h"
@@ -26,23 +27,26 @@ void InferCustom(ops::Inference &op) {
 class PythonKernel final : public kernels::Kernel {
  public:
   explicit PythonKernel(kernels::Call call) : Kernel(std::move(call)) {
-    const py::gil_scoped_acquire locked;
-    const py::object function =
-      py::module_::import("primir.ops.custom").attr("_kernel_for")(this->call().Attr<int64_t>("kernel"));
-    function_ = {new py::object(function), [](const py::object *held) {
-                   const py::gil_scoped_acquire relocked;
-                   delete held;
-                 }};
+    WithPython([this] {
+      const py::object function =
+        py::module_::import("primir.ops.custom").attr("_kernel_for")(this->call().Attr<int64_t>("kernel"));
+      function_ = {new py::object(function), [](const py::object *held) { WithPython([held] { delete held; }); }};
+    });
   }
 
  private:
   /// The function gets copies, since it may keep them, and checks its own results against the shapes.
   void Run() const override {
-    const py::gil_scoped_acquire locked;
-    py::list operands;
-    for (const kernels::Array *input : call().inputs) operands.append(ToNumPy(kernels::Duplicate(*input)));
-    const py::list results = (*function_)(operands);
-    for (size_t i = 0; i < results.size(); ++i) kernels::Copy(ViewOf(results[i].cast<py::array>()), call().Out(i));
+    WithPython([this] {
+      py::list operands;
+      for (const kernels::Array *input : call().inputs) operands.append(ToNumPy(kernels::Duplicate(*input)));
+      const py::list results = OrHang([&] {
+        PyObject *given = PyObject_CallOneArg(function_->ptr(), operands.ptr());
+        if (given == nullptr) throw py::error_already_set();
+        return py::reinterpret_steal<py::object>(given);
+      });
+      for (size_t i = 0; i < results.size(); ++i) kernels::Copy(ViewOf(results[i].cast<py::array>()), call().Out(i));
+    });
   }
 
   std::shared_ptr<const py::object> function_;

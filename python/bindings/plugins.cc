@@ -4,6 +4,7 @@
 
 #include "formats/onnx/operator_tables.h"
 #include "formulas.h"
+#include "interpreter.h"
 #include "ops/inference.h"
 #include "ops/registry.h"
 
@@ -94,10 +95,12 @@ struct RuleNode {
 };
 
 void InferInPython(Inference &op) {
-  const py::gil_scoped_acquire locked;
-  const py::object fault = py::module_::import("primir.onnx.rules").attr("_infer")(op.op().def().name, RuleNode{&op});
-  if (fault.is_none()) return;
-  const auto [about_dtype, message] = fault.cast<std::pair<bool, std::string>>();
+  const auto fault = WithPython([&] {
+    const py::object infer = py::module_::import("primir.onnx.rules").attr("_infer");
+    return infer(op.op().def().name, RuleNode{&op}).cast<std::optional<std::pair<bool, std::string>>>();
+  });
+  if (!fault) return;
+  const auto &[about_dtype, message] = *fault;
   if (about_dtype) throw TypeError(message);
   throw ValueError(message);
 }
