@@ -17,6 +17,7 @@
 #include "ops/infer.h"
 #include "ops/registry.h"
 #include "ops/subgraphs.h"
+#include "utils/work.h"
 
 namespace mindspore::compiler {
 namespace {
@@ -43,8 +44,10 @@ std::vector<Dim> SymbolsIn(std::span<const AbstractBasePtr> values) {
 
 class Checker final : public ops::SubgraphInferrer {
  public:
-  explicit Checker(symbolic::ContextPtr context)
-      : scope_{.facts = &facts_, .context = std::move(context), .graphs = this} {}
+  explicit Checker(symbolic::ContextPtr context, ops::Assumptions::Trust trust = ops::Assumptions::Trust::kAll)
+      : scope_{.facts = &facts_, .context = std::move(context), .graphs = this, .assumptions = &assumptions_} {
+    assumptions_.trust = trust;
+  }
 
   Report Run(const FuncGraphPtr &graph) && {
     for (const AnfNodePtr &input : graph->get_inputs()) DeclareInput(*input);
@@ -57,6 +60,10 @@ class Checker final : public ops::SubgraphInferrer {
     ListOutputs(Simplified(result));
     ListRequirements();
     for (const symbolic::Requirement &recorded : facts_.recorded()) report_.recorded.push_back(Located(recorded));
+    for (const auto &[value, dtype, origin] : assumptions_.entries()) {
+      const CNode &node = *visited_[origin - 1].node;
+      report_.assumptions.push_back({value, dtype, OpName(node), node.Where()});
+    }
     for (const auto &[name, unknown] : unknown_ops_) {
       report_.diagnostics[unknown.diagnostic].message +=
         unknown.nodes.size() == 1 ? "its results are unknown"
@@ -351,7 +358,7 @@ class Checker final : public ops::SubgraphInferrer {
   }
 
   void SetOrigin(size_t origin) {
-    origin_ = origin;
+    origin_ = assumptions_.origin = origin;
     if (sets_origins_) scope_.facts->set_origin(origin);
   }
 
@@ -366,6 +373,7 @@ class Checker final : public ops::SubgraphInferrer {
   }
 
   symbolic::Facts facts_;
+  ops::Assumptions assumptions_;
   ops::IndexTracker indices_;
   ops::Scope scope_;
   Report report_;
@@ -384,8 +392,13 @@ class Checker final : public ops::SubgraphInferrer {
 }  // namespace
 
 Report CheckGraph(const FuncGraphPtr &graph, symbolic::ContextPtr context) {
+  return CheckGraphTrusting(ops::Assumptions::Trust::kAll, graph, std::move(context));
+}
+
+Report CheckGraphTrusting(ops::Assumptions::Trust trust, const FuncGraphPtr &graph, symbolic::ContextPtr context) {
   MS_EXCEPTION_IF_NULL(graph);
-  return Checker(std::move(context)).Run(graph);
+  const AtWork working;
+  return Checker(std::move(context), trust).Run(graph);
 }
 
 std::vector<Diagnostic> CheckNode(CNode &node, symbolic::Facts &facts, symbolic::ContextPtr context) {

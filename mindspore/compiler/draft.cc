@@ -244,12 +244,17 @@ bool Draft::IsConstant(const AnfNodePtr &node) const {
 std::optional<Array> Draft::ConstantValue(const AnfNodePtr &node) const {
   if (!IsConstant(node)) return std::nullopt;
   if (node->is_value_node()) return kernels::Operand(GetValueNode(node)).array;
-  if (const abstract::AbstractTensor *type = WithKnownElements(*node)) return KnownElements(*type);
+  // Computing a value keeps the sign of a zero.
+  const auto told_by_type = [this](const AnfNode &value) {
+    const abstract::AbstractTensor *type = WithKnownElements(value);
+    return type != nullptr && (HasFormulaContents(*type) || !shared_->constants.contains(&value)) ? type : nullptr;
+  };
+  if (const abstract::AbstractTensor *type = told_by_type(*node)) return KnownElements(*type);
 
   absl::flat_hash_map<const AnfNode *, std::vector<Array>> values;
   for (const AnfNodePtr &step : TopoSort(node)) {
     if (step->is_value_node() || !IsConstant(step)) continue;
-    if (const abstract::AbstractTensor *type = WithKnownElements(*step)) {
+    if (const abstract::AbstractTensor *type = told_by_type(*step)) {
       values[step.get()] = {KnownElements(*type)};
       continue;
     }

@@ -12,7 +12,7 @@ bool IsOpen(const AbstractBasePtr &value) {
   if (const auto *items = value->as<abstract::AbstractSequence>())
     return std::ranges::any_of(items->elements(), IsOpen);
   const auto *type = value->as<abstract::AbstractTensor>();
-  return type != nullptr && (!type->is_exact() || (type->contents() != nullptr && !HasFormulaContents(*type)));
+  return type != nullptr && (!type->is_exact() || (type->contents() != nullptr && !FollowsFromSizes(*type)));
 }
 
 }  // namespace

@@ -4,9 +4,17 @@
 
 namespace mindspore::compiler {
 
-bool HasFormulaContents(const abstract::AbstractTensor &type) {
+bool FollowsFromSizes(const abstract::AbstractTensor &type) {
   return type.contents() != nullptr &&
          std::ranges::none_of(*type.contents(), &Dim::depends_on_data, &abstract::Element::numerator);
+}
+
+bool HasFormulaContents(const abstract::AbstractTensor &type) {
+  const auto tells_all = [](const abstract::Element &element) {
+    return element.is_exact() && !element.numerator.range().Contains(0);
+  };
+  return FollowsFromSizes(type) &&
+         (!kFloatTypes.contains(type.dtype()) || std::ranges::all_of(*type.contents(), tells_all));
 }
 
 kernels::Array ArrayFor(const abstract::AbstractTensor &type) {

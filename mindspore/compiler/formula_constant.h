@@ -20,6 +20,9 @@ class FormulaConstant final : public Value {
 };
 
 /// Whether the elements of `type` are known, and none depends on data.
+bool FollowsFromSizes(const abstract::AbstractTensor &type);
+
+/// The same, and they tell every bit. A fraction has no sign of zero, and does not say how it was rounded.
 bool HasFormulaContents(const abstract::AbstractTensor &type);
 
 /// An array without storage for a type of static shape.

@@ -1,6 +1,7 @@
 #include "compiler/lower.h"
 
 #include "compiler/check.h"
+#include "compiler/check_node.h"
 #include "compiler/effects.h"
 #include "compiler/findings.h"
 #include "compiler/passes/passes.h"
@@ -22,9 +23,14 @@ constexpr auto kPasses = std::to_array<Pass>({{"no-ops", DropNoOps},
                                               {"common-subexpressions", EliminateCommonSubexpressions},
                                               {"dead-code", EliminateDeadCode}});
 
-void Check(LoweredGraph &lowered) {
-  const Report report = CheckGraph(lowered.graph, lowered.context);
+void Check(LoweredGraph &lowered, bool assumes) {
+  using Trust = ops::Assumptions::Trust;
+  const Report report = CheckGraphTrusting(assumes ? Trust::kInputSizes : Trust::kNone, lowered.graph, lowered.context);
   report.ThrowIfFaulty();
+  absl::flat_hash_set<std::pair<Dim, TypeId>> known;
+  for (const Assumption &earlier : lowered.assumptions) known.emplace(earlier.value, earlier.dtype);
+  std::ranges::copy_if(report.assumptions, std::back_inserter(lowered.assumptions),
+                       [&](const Assumption &made) { return !known.contains({made.value, made.dtype}); });
   lowered.context = report.context;
   for (const std::vector<Requirement> *list : {&report.requirements, &report.recorded}) {
     std::ranges::copy_if(*list, std::back_inserter(lowered.conditions),
@@ -102,16 +108,18 @@ std::vector<std::string_view> LoweringPassNames() {
 }
 
 LoweredGraph Lower(const FuncGraphPtr &graph, std::string_view device, bool optimize,
-                   std::span<const std::string> skipped) {
+                   std::span<const std::string> skipped, bool assumes) {
   MS_EXCEPTION_IF_NULL(graph);
   LoweredGraph lowered{InlineCalls(graph)};
+  // That happens during a run, when another thread may be computing in the graph's own context.
+  if (!assumes) lowered.context = symbolic::Context::Create();
   ValuePtrList assigned;
   FindAssignedValues(*lowered.graph, {}, assigned);
   PinWeights(*lowered.graph, assigned);
   ForgetInputValues(*lowered.graph);
-  Check(lowered);
+  Check(lowered, assumes);
   lowered.graph = ExpandComposites(InlineDecidedBranches(lowered.graph), device);
-  Check(lowered);
+  Check(lowered, assumes);
   if (!optimize) return lowered;
   for (const auto &[name, run] : kPasses) {
     if (std::ranges::find(skipped, name) == skipped.end()) lowered.graph = run(lowered.graph);

@@ -15,13 +15,17 @@ struct LoweredGraph {
   FuncGraphPtr graph;
   /// What the input sizes must satisfy, the solved forms first. It includes what removed nodes demanded.
   std::vector<Requirement> conditions;
+  /// The graph is wrong for sizes that break one of these.
+  std::vector<Assumption> assumptions;
   symbolic::ContextPtr context;
 };
 
 /// Checks a copy of `graph`, expands the composite ops that `device` has no kernel for, and if asked folds and cleans
 /// up. Throws ValueError or TypeError if the graph is faulty.
+///
+/// Unless it `assumes`, arithmetic on sizes that might round or wrap around is left to the kernels.
 LoweredGraph Lower(const FuncGraphPtr &graph, std::string_view device, bool optimize,
-                   std::span<const std::string> skipped = {});
+                   std::span<const std::string> skipped = {}, bool assumes = true);
 
 /// Those that `Lower` can skip, in the order in which they run.
 std::vector<std::string_view> LoweringPassNames();

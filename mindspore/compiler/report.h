@@ -29,6 +29,14 @@ struct Requirement {
   std::string where;
 };
 
+/// A formula of the input sizes that is taken to pass through `dtype` without rounding or wrapping around.
+struct Assumption {
+  Dim value;
+  TypeId dtype;
+  std::string op;
+  std::string where;
+};
+
 struct NamedType {
   std::string name;
   AbstractBasePtr type;
@@ -52,6 +60,8 @@ struct Report {
   std::vector<Requirement> requirements;
   /// Every condition that the ops outside branches demanded, unsolved.
   std::vector<Requirement> recorded;
+  /// What the formulas rest on, beyond the requirements. The model may well run for sizes that break these.
+  std::vector<Assumption> assumptions;
   std::vector<Diagnostic> diagnostics;
   Coverage coverage;
   /// Owns the formulas of the conditions.

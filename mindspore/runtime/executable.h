@@ -25,6 +25,9 @@ struct CompileOptions {
   std::shared_ptr<kernels::MemoryManager> memory;
   /// Some of `PassNames`. Skipping a pass changes the results by rounding at most.
   std::vector<std::string> skipped_passes;
+  /// A program has chosen the graph's nodes by their formulas. Sizes that break an assumption are then refused, where
+  /// otherwise the graph is compiled once more without it.
+  bool was_traced = false;
 };
 
 /// The optimisations that can be skipped, in the order in which they run.

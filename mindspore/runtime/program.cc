@@ -10,6 +10,7 @@
 #include "runtime/loops.h"
 #include "runtime/signature.h"
 #include "utils/text.h"
+#include "utils/work.h"
 
 namespace mindspore::runtime {
 
@@ -42,7 +43,8 @@ Program::Program(const FuncGraph &graph, const ScheduleOptions &options, std::ve
       conditions_(std::move(conditions)),
       schedule_(MakeSchedule(graph, options)),
       planner_(schedule_.lifetimes),
-      buffer_sizes_(schedule_.lifetimes.size()) {}
+      buffer_sizes_(schedule_.lifetimes.size()),
+      assigns_(std::ranges::any_of(schedule_.steps, [](const Step &step) { return step.Applies("Assign"); })) {}
 
 std::vector<Array> Program::Run(std::span<const Array> arguments, const symbolic::Bindings &sizes,
                                 std::vector<StepProfile> *profile) {
@@ -73,6 +75,8 @@ std::vector<Array> Program::Run(std::span<const Array> arguments, const symbolic
   }
   planned_ = false;
   for (Step &step : schedule_.steps) {
+    // An update of the weights is made whole or not at all. The loops that come before it can still be left.
+    SafePoint(!assigns_);
     const double start = elapsed();
     try {
       Execute(step);
@@ -191,7 +195,8 @@ void Program::VerifyShape(const Slot &slot) {
 }
 
 void Program::VerifyContents(const Slot &slot) {
-  if (!compiler::HasFormulaContents(*slot.type)) return;
+  if (!compiler::FollowsFromSizes(*slot.type)) return;
+  if (!std::ranges::all_of(*slot.type->contents(), &abstract::Element::is_exact)) return;
   const Array inferred = Array::Empty(slot.array.dtype(), slot.array.shape());
   compiler::Materialize(*slot.type->contents(), [this](Dim dim) { return ValueOf(dim); }, inferred);
   const std::vector<double> real = slot.array.ToVector<double>();

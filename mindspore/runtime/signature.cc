@@ -2,6 +2,7 @@
 
 #include <absl/container/flat_hash_set.h>
 
+#include "compiler/assumptions.h"
 #include "compiler/check.h"
 #include "kernels/copy.h"
 #include "runtime/container_inputs.h"
@@ -36,11 +37,19 @@ int64_t SlopeIn(Dim dim, Dim symbol) {
   return std::ranges::find(rest, symbol) == rest.end() ? *at_one - *at_zero : 0;
 }
 
+void CheckAssumptions(std::span<const compiler::Assumption> assumptions, const symbolic::Bindings &sizes) {
+  const compiler::Assumption *broken = compiler::FindBroken(assumptions, sizes);
+  if (broken == nullptr) return;
+  throw BrokenAssumption(fmt::format("{} assumes that {} holds {} exactly, but {}",
+                                     compiler::NodeTitle(broken->op, broken->where), DTypeName(broken->dtype),
+                                     broken->value, ValuesText({&broken->value, 1}, sizes)));
+}
+
 bool IsOptional(const compiler::NamedType &input) { return input.type->isa<abstract::AbstractOptional>(); }
 
 }  // namespace
 
-Signature::Signature(const compiler::LoweredGraph &lowered) {
+Signature::Signature(const compiler::LoweredGraph &lowered) : assumptions_(lowered.assumptions) {
   absl::flat_hash_set<std::string> names;
   for (const AnfNodePtr &input : lowered.graph->get_inputs()) {
     const auto *type = input->abstract()->as<abstract::AbstractTensor>();
@@ -143,7 +152,10 @@ const symbolic::Bindings &Signature::Bind(std::span<const Array> arguments) {
     }
   }
   BindContainers(arguments, sizes);
-  if (sizes != accepted_) CheckConditions(conditions_, sizes);
+  if (sizes != accepted_) {
+    CheckAssumptions(assumptions_, sizes);
+    CheckConditions(conditions_, sizes);
+  }
   return accepted_.emplace(std::move(sizes));
 }
 

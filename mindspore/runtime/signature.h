@@ -14,6 +14,12 @@ namespace mindspore::runtime {
 /// Throws ValueError for the first that `sizes` break.
 void CheckConditions(std::span<const compiler::Requirement> conditions, const symbolic::Bindings &sizes);
 
+/// Sizes for which a graph's formulas do not hold, though the graph itself may run.
+class BrokenAssumption : public ValueError {
+ public:
+  using ValueError::ValueError;
+};
+
 /// What a graph accepts: its inputs' names and types, and the conditions on their sizes.
 class Signature {
  public:
@@ -24,7 +30,8 @@ class Signature {
 
   /// The arrays in the graph's order, contiguous. Throws for a wrong name, dtype or rank.
   std::vector<kernels::Array> Arrange(const std::map<std::string, kernels::Array> &given) const;
-  /// The symbols' values. Throws ValueError if the sizes contradict the types or break a condition.
+  /// The symbols' values. Throws ValueError if the sizes contradict the types or break a condition, and
+  /// BrokenAssumption.
   const symbolic::Bindings &Bind(std::span<const kernels::Array> arguments);
 
  private:
@@ -48,6 +55,7 @@ class Signature {
 
   std::vector<compiler::NamedType> inputs_;
   std::vector<compiler::Requirement> conditions_;
+  std::vector<compiler::Assumption> assumptions_;
   std::vector<Source> sources_;
   /// The positions of the inputs that are containers.
   std::vector<size_t> containers_;

@@ -4,6 +4,7 @@
 
 #include <pybind11/stl.h>
 
+#include "compiler/assumptions.h"
 #include "compiler/report.h"
 #include "compiler/requirement_notes.h"
 #include "errors.h"
@@ -61,6 +62,7 @@ py::class_<Model> BindCheckedModel(py::module_ &module, const char *name) {
     .def("inputs", [](const Model &model) { return ValueRows(model, model.report().inputs); })
     .def("outputs", [](const Model &model) { return ValueRows(model, model.report().outputs); })
     .def("requirements", [](const Model &model) { return RequirementRows(model.report().requirements); })
+    .def("assumptions", [](const Model &model) { return RequirementRows(compiler::SolvedAssumptions(model.report())); })
     .def("diagnostics", [](const Model &model) { return DiagnosticRows(model.report().diagnostics); })
     .def("advice_on_sizes",
          [](const Model &model, const symbolic::Bindings &sizes) {

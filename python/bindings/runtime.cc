@@ -3,6 +3,7 @@
 #include "compiler/gradient.h"
 #include "formats/mindir/model.h"
 #include "formats/onnx/model.h"
+#include "interpreter.h"
 #include "kernels/eager.h"
 #include "reports.h"
 #include "run_values.h"
@@ -27,7 +28,10 @@ class Runner {
  public:
   template <typename Model>
   Runner(const Model &model, int threads, bool debug, const Names &skipped = {})
-      : executable_(model.graph(), {.threads = threads, .debug = debug, .skipped_passes = skipped}) {}
+      : executable_(model.graph(), {.threads = threads,
+                                    .debug = debug,
+                                    .skipped_passes = skipped,
+                                    .was_traced = std::same_as<Model, TracedModel>}) {}
 
   py::list Run(const Inputs &given) { return Run(given, nullptr); }
 
@@ -49,7 +53,7 @@ class Runner {
     }
     std::vector<Array> results;
     {
-      const py::gil_scoped_release unlocked;
+      const Unlocked unlocked;
       results = executable_.Run(inputs, profile);
     }
     return ToNumPy(std::move(results));
@@ -90,7 +94,7 @@ py::list Evaluate(std::string_view op, const py::list &given, const py::dict &at
   });
   std::vector<Array> results;
   {
-    const py::gil_scoped_release unlocked;
+    const Unlocked unlocked;
     runtime::RegisterCpuKernels();
     results =
       kernels::Evaluate(*primitive, operands,
@@ -114,7 +118,7 @@ PYBIND11_MODULE(_runtime, module) {
     .def(py::init<const mindspore::TracedModel &, int, bool, mindspore::Names>())
     .def("run", py::overload_cast<const mindspore::Inputs &>(&Runner::Run))
     .def("profile", &Runner::Profile)
-    .def("memory_use", &Runner::MemoryUse, py::call_guard<py::gil_scoped_release>());
+    .def("memory_use", &Runner::MemoryUse, py::call_guard<mindspore::Unlocked>());
   module.def("evaluate", mindspore::Evaluate);
   module.def("runner_of_gradients", mindspore::RunnerOfGradients);
   module.def("pass_names", mindspore::runtime::PassNames);

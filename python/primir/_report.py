@@ -6,6 +6,7 @@ from typing import Any, Literal
 LABEL_WIDTH = 10
 MAX_COLUMN_WIDTH = 40
 MAX_ITEMS_SHOWN = 8
+MAX_ASSUMPTIONS_SHOWN = 3
 
 
 def printable(text: str) -> str:
@@ -133,6 +134,8 @@ class Report:
     requires: tuple[Requirement, ...]
     diagnostics: tuple[Diagnostic, ...]
     coverage: Coverage
+    assumes: tuple[Requirement, ...] = ()
+    """What the formulas rest on: that sizes neither round nor wrap around in the dtypes that they pass through."""
 
     @property
     def errors(self) -> tuple[Diagnostic, ...]:
@@ -163,6 +166,7 @@ class Report:
             "inputs": [{"name": value.name, **described(value)} for value in self.inputs],
             "outputs": [{"name": value.name, **described(value)} for value in self.outputs],
             "requires": [{"condition": needed.condition, "where": needed.where} for needed in self.requires],
+            "assumes": [{"condition": assumed.condition, "where": assumed.where} for assumed in self.assumes],
             "diagnostics": [{"severity": d.severity, "message": d.message, "where": d.where} for d in self.diagnostics],
         }
 
@@ -179,4 +183,10 @@ class Report:
         ]
         width = max((len(name) for _, name, _ in rows if len(name) <= MAX_COLUMN_WIDTH), default=0)
         table = [f"{label:{LABEL_WIDTH}}{name:{width}}  {printable(detail)}" for label, name, detail in rows]
+        if self.assumes:
+            shown = [assumed.condition for assumed in self.assumes if len(assumed.condition) <= MAX_COLUMN_WIDTH]
+            shown = shown[:MAX_ASSUMPTIONS_SHOWN]
+            hidden = len(self.assumes) - len(shown)
+            rest = [f"{hidden} more" if shown else counted(hidden, "limit") + " on large sizes"] if hidden else []
+            table.append(f"{'assumes':{LABEL_WIDTH}}{', '.join(shown + rest)}")
         return "\n".join([*table, *map(str, self.diagnostics), self.summary])

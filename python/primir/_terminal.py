@@ -5,7 +5,15 @@ import re
 import sys
 from typing import TextIO
 
-_STYLES = {"error": "1;31", "failed:": "1;31", "warning": "1;33", "requires": "36", "ok:": "1;32", "model": "1"}
+_STYLES = {
+    "error": "1;31",
+    "failed:": "1;31",
+    "warning": "1;33",
+    "requires": "36",
+    "assumes": "36",
+    "ok:": "1;32",
+    "model": "1",
+}
 # A name cannot start a line, since its line breaks are spelt out.
 _LABEL = re.compile(f"^({'|'.join(_STYLES)})(?= )", re.MULTILINE)
 

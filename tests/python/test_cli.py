@@ -45,6 +45,7 @@ def test_json(cli, model):
         "inputs": [{"name": "x", "dtype": "float32", "shape": ["batch", "k"]}],
         "outputs": [{"name": "y", "dtype": "float32", "shape": ["batch", 3]}],
         "requires": [{"condition": "k == 2", "where": "dense"}],
+        "assumes": [],
         "diagnostics": [],
     }
 

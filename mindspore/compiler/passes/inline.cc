@@ -2,6 +2,7 @@
 #include "compiler/formula_constant.h"
 #include "compiler/passes/passes.h"
 #include "compiler/passes/rewriter.h"
+#include "compiler/value_name.h"
 
 namespace mindspore::compiler {
 namespace {
@@ -31,7 +32,13 @@ FuncGraphPtr InlineCalls(const FuncGraphPtr &graph) {
   return Rewriter::Run(graph, [](Rewriter &rewriter, const CNode &node, AnfNodePtrList &inputs) {
     const auto callee = node.primitive() == nullptr ? GetValueNode<FuncGraphPtr>(inputs[0]) : nullptr;
     // What an earlier check found need not hold for this use of the graph.
-    return callee != nullptr ? rewriter.Inline(*callee, std::span(inputs).subspan(1)) : rewriter.Add(node, inputs);
+    AnfNodePtr result =
+      callee != nullptr ? rewriter.Inline(*callee, std::span(inputs).subspan(1)) : rewriter.Add(node, inputs);
+    if (const auto name = node.attrs().find(kValueName); name != node.attrs().end() && result->is_cnode()) {
+      auto &made = static_cast<CNode &>(*result);
+      if (!made.attrs().contains(kValueName)) made.AddAttr(kValueName, name->second);
+    }
+    return result;
   });
 }
 

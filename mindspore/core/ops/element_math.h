@@ -12,7 +12,8 @@ namespace mindspore::ops {
 /// Whether a tensor of `dtype` holds `element` without wrapping around or rounding.
 ///
 /// A formula is taken to fit an int32 or an int64 if it does for small sizes. It fits a float if its numerator stays
-/// within the float's mantissa for all sizes up to `kMaxSizeInFloats`.
+/// within the float's mantissa for all sizes up to `kMaxSizeInFloats`. Where a value or a size rests
+/// on that, ask `Inference::Holds`, which records the assumption.
 bool Represents(TypeId dtype, const abstract::Element &element, const symbolic::Facts &facts);
 
 constexpr int64_t kMaxSizeInFloats = 65536;

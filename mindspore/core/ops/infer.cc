@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "ops/assumptions.h"
 #include "ops/element_math.h"
 #include "ops/signature.h"
 
@@ -31,6 +32,13 @@ void Inference::RunRule() {
   }
 }
 
+bool Inference::Holds(TypeId dtype, const Element &element) {
+  if (!Represents(dtype, element, facts())) return false;
+  // For a narrower dtype, that was a proof.
+  return DTypeBits(dtype) < 32 || dtype == kNumberTypeUInt32 || scope_.assumptions == nullptr ||
+         scope_.assumptions->Admit(element.numerator, dtype, facts());
+}
+
 void Inference::RunFold() {
   const auto opaque = [](const OperandView &operand) { return operand.tensor && !operand.tensor->contents(); };
   if (op_.def().fold == nullptr || !results_[0].has_rank || std::ranges::any_of(operands_, opaque)) return;
@@ -40,7 +48,7 @@ void Inference::RunFold() {
     contents_ = op_.def().fold(*this);
     if (!contents_) return;
     for (Element &element : *contents_) element.numerator = Simplify(element.numerator);
-    const auto fits = [this](const Element &element) { return Represents(ResultDType(), element, facts()); };
+    const auto fits = [this](const Element &element) { return Holds(ResultDType(), element); };
     if (!std::ranges::all_of(*contents_, fits)) contents_.reset();
   } catch (const OverflowError &) {
     contents_.reset();  // Tensor arithmetic may wrap around, so this is no fault.

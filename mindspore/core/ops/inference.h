@@ -52,6 +52,8 @@ class SizeConflict : public ValueError {
   symbolic::ContextPtr context_;
 };
 
+class Assumptions;
+
 /// The surroundings of an op.
 struct Scope {
   symbolic::Facts *facts = nullptr;
@@ -59,6 +61,8 @@ struct Scope {
   symbolic::ContextPtr context;
   /// Null for an op on its own.
   GraphInferrer *graphs = nullptr;
+  /// Null unless a whole graph is being checked.
+  Assumptions *assumptions = nullptr;
 };
 
 /// One application of an op, as its rule sees it. Operand counts, dtypes and attributes are checked by then.
@@ -117,6 +121,8 @@ class Inference {
   GraphInferrer &graphs() const;
   bool Proves(const Condition &condition) const { return scope_.facts->Proves(condition); }
   Dim Simplify(Dim dim) const { return dim.is_static() ? dim : scope_.facts->Simplify(dim); }
+  /// Whether a tensor of `dtype` can be taken to hold `element` exactly. What that rests on is recorded.
+  bool Holds(TypeId dtype, const Element &element);
   /// A size that the input sizes do not determine.
   Dim Fresh(symbolic::Interval range = symbolic::Context::kAnySize);
   Dim FreshUpTo(Dim limit);

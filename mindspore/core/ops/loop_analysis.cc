@@ -305,6 +305,18 @@ class Analysis {
 
 }  // namespace
 
-std::optional<LoopOutcome> AnalyzeLoop(Inference &op, const CountedLoop &loop) { return Analysis(op, loop).Run(); }
+std::optional<LoopOutcome> AnalyzeLoop(Inference &op, const CountedLoop &loop) {
+  std::optional<LoopOutcome> outcome = Analysis(op, loop).Run();
+  // A counter's last value comes from induction, which knows nothing of its dtype.
+  for (AbstractBasePtr &value : outcome ? outcome->state : std::span<AbstractBasePtr>()) {
+    const auto *tensor = value->as<AbstractTensor>();
+    if (tensor == nullptr || tensor->contents() == nullptr) continue;
+    const auto fits = [&](const Element &element) { return op.Holds(tensor->dtype(), element); };
+    if (!std::ranges::all_of(*tensor->contents(), fits)) {
+      value = std::make_shared<AbstractTensor>(tensor->dtype(), *tensor->shape());
+    }
+  }
+  return outcome;
+}
 
 }  // namespace mindspore::ops

@@ -23,7 +23,7 @@ bool KnownFloats(const Inference &op, const Element &a, const Element &b) {
 /// Nothing for a float formula that its dtype would round.
 MaybeElement Exact(Inference &op, Dim numerator, int64_t denominator) {
   const Element element = Fraction(numerator, denominator);
-  return !IsFloat(op) || Represents(op.DType(0), element, op.facts()) ? MaybeElement(element) : std::nullopt;
+  return !IsFloat(op) || op.Holds(op.DType(0), element) ? MaybeElement(element) : std::nullopt;
 }
 
 template <typename Function>

@@ -29,7 +29,7 @@ Dim FormulaRangeLength(Inference &op, const Element &start, const Element &limit
   try {
     const Aligned ends = Align(start, limit);
     const Aligned ratio = Align({ends.b - ends.a, ends.denominator}, delta);
-    if (kFloatTypes.contains(op.DType(0)) && !Represents(op.DType(0), {ratio.a}, op.facts())) return op.Fresh();
+    if (kFloatTypes.contains(op.DType(0)) && !op.Holds(op.DType(0), {ratio.a})) return op.Fresh();
     return Max(CeilDiv(ratio.a, ratio.b), 0);
   } catch (const OverflowError &) {
     return op.Fresh();  // The common denominator or the distance is too large, which the length need not be.

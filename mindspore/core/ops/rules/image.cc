@@ -29,8 +29,9 @@ Dim Scaled(Inference &op, Dim size, const Element &scale) {
                           length * scale.ToDouble());
   }
   const Element product = Fraction(size * scale.numerator, scale.denominator);
-  return Represents(kNumberTypeFloat32, product, op.facts()) ? FloorDiv(product.numerator, product.denominator)
-                                                             : op.Fresh();
+  return op.Holds(kNumberTypeFloat32, {size}) && op.Holds(kNumberTypeFloat32, product)
+           ? FloorDiv(product.numerator, product.denominator)
+           : op.Fresh();
 }
 
 void ResizeByScales(Inference &op, const IntVector &axes, DimVector &dims) {
