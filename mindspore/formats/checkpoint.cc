@@ -19,6 +19,7 @@ namespace {
 constexpr int kValueField = 1;
 constexpr int kNameField = 1;
 constexpr int kTensorField = 2;
+constexpr int kHashTableField = 3;
 constexpr int kDimsField = 1;
 constexpr int kDTypeField = 2;
 constexpr int kContentField = 3;
@@ -64,8 +65,7 @@ std::string_view WithoutChecksum(const SharedBytes &file, bool verify) {
   const std::string_view body = file.view.substr(0, end);
   uLong crc = 0;
   for (size_t start = 0; verify && start < end; start += kSummedAtOnce) {
-    crc = Crc(crc, body.substr(start, kSummedAtOnce));
-    file.Passed(body.substr(start, kSummedAtOnce));
+    crc = Crc(crc, file.CopyOf(body.substr(start, kSummedAtOnce)));
   }
   if (verify && Trailer(crc) != file.view.substr(end)) throw Malformed("its checksum is wrong, so it is damaged");
   return body;
@@ -112,7 +112,9 @@ Checkpoint::Checkpoint(const std::filesystem::path &path, bool verify) : file_(M
       rest.remove_prefix(field.raw().size());
     }
     std::ranges::for_each(entries_, Complete);
+    file_.CheckUnchanged();
   } catch (const Malformed &error) {
+    file_.CheckUnchanged();
     const bool is_model = path.extension() == ".mindir" || path.extension() == ".onnx";
     const std::string_view reason = IsEncrypted(file_.view) ? "it is encrypted; save it without enc_key"
                                     : is_model              ? "it is a model, not a checkpoint"
@@ -128,6 +130,7 @@ void Checkpoint::AddEntry(std::string_view message) {
   for (FieldReader reader(message); const Field *field = reader.Next();) {
     if (field->number() == kNameField) entry.name = field->bytes();
     if (field->number() == kTensorField) tensor = field->bytes();
+    if (field->number() == kHashTableField) entry.unreadable = "a hash table";
   }
   std::string_view dtype;
   for (FieldReader reader(tensor); const Field *field = reader.Next();) {
@@ -136,17 +139,17 @@ void Checkpoint::AddEntry(std::string_view message) {
     if (field->number() == kContentField) entry.pieces = {field->bytes()};
   }
   const auto *known = std::ranges::find(kDTypeNames, dtype, &decltype(kDTypeNames)::value_type::second);
-  if (known == kDTypeNames.end() || entry.pieces.empty()) {
-    throw Malformed(fmt::format("'{}' is {}, which cannot be read", Escaped(entry.name),
-                                entry.pieces.empty() ? "no plain tensor" : "of the type " + Escaped(dtype)));
+  if (entry.unreadable.empty() && entry.pieces.empty()) {
+    throw Malformed(fmt::format("'{}' is no plain tensor, which cannot be read", Escaped(entry.name)));
   }
-  entry.dtype = known->first;
+  if (known != kDTypeNames.end()) entry.dtype = known->first;
+  if (known == kDTypeNames.end() && entry.unreadable.empty()) entry.unreadable = "of the type " + Escaped(dtype);
   if (entries_.empty() || entries_.back().name != entry.name) return entries_.push_back(std::move(entry));
-  entries_.back().pieces.push_back(entry.pieces[0]);
+  std::ranges::copy(entry.pieces, std::back_inserter(entries_.back().pieces));
 }
 
 void Checkpoint::Complete(Entry &entry) {
-  if (entry.dtype == kObjectTypeString) return;
+  if (entry.dtype == kObjectTypeString || !entry.unreadable.empty()) return;
   const auto item_size = static_cast<int64_t>(DTypeBits(entry.dtype) / 8);
   int64_t stored = 0;
   for (const std::string_view piece : entry.pieces) stored += std::ssize(piece);
@@ -163,7 +166,12 @@ void Checkpoint::Complete(Entry &entry) {
 
 CheckpointValue Checkpoint::value(size_t i) const {
   const Entry &entry = entries_.at(i);
-  if (entry.dtype == kObjectTypeString) return fmt::format("{}", fmt::join(entry.pieces, ""));
+  if (!entry.unreadable.empty()) {
+    throw FileError(fmt::format("'{}' is {}, which cannot be read", Escaped(entry.name), entry.unreadable));
+  }
+  if (entry.dtype == kObjectTypeString) {
+    return JoinText(entry.pieces, "", [this](std::string_view piece) { return file_.CopyOf(piece); });
+  }
   const auto read = [file = file_, pieces = entry.pieces](std::span<std::byte> data) {
     for (const std::string_view piece : pieces) {
       file.CopyOut(piece, data);
@@ -189,7 +197,9 @@ void Checkpoint::Save(const std::filesystem::path &path,
   uint64_t written = 0;
   for (const auto &[name, value] : values) {
     if (const auto *text = std::get_if<std::string>(&value)) {
-      write(ValueHead(name, kObjectTypeString, {0}, text->size()) + *text);
+      // MindSpore holds a text as NumPy does, in at least one character.
+      const std::string content = text->empty() ? std::string(4, '\0') : *text;
+      write(ValueHead(name, kObjectTypeString, {0}, content.size()) + content);
       continue;
     }
     const tensor::Tensor &tensor = *std::get<tensor::TensorPtr>(value);

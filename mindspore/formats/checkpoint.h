@@ -22,7 +22,8 @@ class Checkpoint {
 
   size_t size() const { return entries_.size(); }
   const std::string &name(size_t i) const { return entries_.at(i).name; }
-  /// Each call gives a new tensor, which reads its data when it is first used.
+  /// Each call gives a new tensor, which reads its data when it is first used, and throws FileError if the file has
+  /// changed by then. This throws FileError for a kind of value that primir lacks.
   CheckpointValue value(size_t i) const;
 
   /// The file appears whole or not at all. Throws FileError, and TypeError for a dtype that the format lacks.
@@ -37,6 +38,8 @@ class Checkpoint {
     ShapeVector shape;
     /// A large tensor is stored in several pieces.
     std::vector<std::string_view> pieces;
+    /// What it is, if primir lacks that.
+    std::string unreadable;
   };
 
   void AddEntry(std::string_view message);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <filesystem>
 #include <memory>
 #include <span>
@@ -12,8 +13,20 @@ namespace mindspore::formats {
 
 using mindspore::SharedBytes;
 
-/// Maps a file into memory, so that only the parts that are looked at are read. Throws FileError.
-SharedBytes MapFile(const std::filesystem::path &path);
+/// Tells one file, in one state, from any other.
+struct FileStamp {
+  uint64_t device = 0;
+  uint64_t inode = 0;
+  int64_t size = 0;
+  /// In nanoseconds.
+  int64_t written = 0;
+
+  friend bool operator==(const FileStamp &, const FileStamp &) = default;
+};
+
+/// Maps a file into memory, so that only the parts that are looked at are read. A small one is read at once. Throws
+/// FileError.
+SharedBytes MapFile(const std::filesystem::path &path, FileStamp *stamp = nullptr);
 
 /// Writes `pieces` one after another. The file is replaced only once all are on disk. Throws FileError.
 void WriteAtomically(const std::filesystem::path &path, std::span<const std::string_view> pieces);

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/stat.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -36,7 +37,33 @@ void SyncFolder(const fs::path &folder) {
 
 }  // namespace
 
-OutputFile::OutputFile(fs::path path) : path_(std::move(path)) {
+void CopyAccess(const fs::path &from, int descriptor) {
+  struct stat old{};
+  if (from.empty() || stat(from.c_str(), &old) != 0) return;
+  const bool same_group =
+    fchown(descriptor, old.st_uid, old.st_gid) == 0 || fchown(descriptor, static_cast<uid_t>(-1), old.st_gid) == 0;
+  // Another group must not gain what was granted to this one.
+  fchmod(descriptor, old.st_mode & (same_group ? 0777 : 0707));
+  constexpr const char *kAccessList = "system.posix_acl_access";
+  constexpr size_t kLongestList = 64 << 10;
+  std::string list(kLongestList, '\0');
+  const ssize_t size = same_group ? getxattr(from.c_str(), kAccessList, list.data(), list.size()) : 0;
+  size > 0 ? fsetxattr(descriptor, kAccessList, list.data(), size, 0) : fremovexattr(descriptor, kAccessList);
+}
+
+fs::path FollowLinks(const fs::path &path) {
+  constexpr int kMaxLinks = 40;
+  fs::path target = path;
+  std::error_code error;
+  for (int links = 0; fs::is_symlink(target, error); ++links) {
+    if (links == kMaxLinks)
+      throw FileError(fmt::format("cannot write '{}': its links form a circle", Escaped(path.string())));
+    target = target.parent_path() / fs::read_symlink(target, error);
+  }
+  return target;
+}
+
+OutputFile::OutputFile(fs::path path, const fs::path &like) : path_(std::move(path)) {
   if (path_.empty()) throw FileError("cannot write '': a file needs a name");
   std::error_code ignored;
   const fs::file_status existing = fs::status(path_, ignored);
@@ -46,7 +73,7 @@ OutputFile::OutputFile(fs::path path) : path_(std::move(path)) {
     if (stream_ == nullptr) Fail();
     return;
   }
-  target_ = fs::exists(existing) ? fs::canonical(path_) : path_;
+  target_ = FollowLinks(path_);
   draft_ = FolderOf(target_) / fmt::format(".primir-{:08x}.tmp", std::random_device()());
   stream_ = OpenUnnamed(FolderOf(target_));
   if (stream_ == nullptr) {
@@ -54,7 +81,7 @@ OutputFile::OutputFile(fs::path path) : path_(std::move(path)) {
     if (stream_ == nullptr) Fail();
     draft_exists_ = true;
   }
-  if (fs::exists(existing)) fchmod(fileno(stream_), static_cast<mode_t>(existing.permissions()));
+  CopyAccess(fs::exists(existing) ? target_ : like, fileno(stream_));
 }
 
 OutputFile::~OutputFile() {

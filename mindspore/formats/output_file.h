@@ -8,10 +8,17 @@
 
 namespace mindspore::formats {
 
+/// The file that writing to `path` reaches, whether or not it exists. Throws FileError for a circle of links.
+std::filesystem::path FollowLinks(const std::filesystem::path &path);
+
+/// Gives an open file the owner, the group and the permissions of `from`, as far as this process may.
+void CopyAccess(const std::filesystem::path &from, int descriptor);
+
 /// A file that appears whole or not at all. Every method throws FileError.
 class OutputFile {
  public:
-  explicit OutputFile(std::filesystem::path path);
+  /// It is open to whom the file that it replaces was, or else to whom `like` is, if either exists.
+  explicit OutputFile(std::filesystem::path path, const std::filesystem::path &like = {});
   OutputFile(const OutputFile &) = delete;
   OutputFile &operator=(const OutputFile &) = delete;
   ~OutputFile();

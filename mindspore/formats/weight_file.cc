@@ -5,11 +5,11 @@
 
 #include <algorithm>
 #include <array>
-#include <cstring>
 #include <utility>
 
 #include "formats/file.h"
 #include "formats/output_file.h"
+#include "formats/weight_names.h"
 #include "utils/text.h"
 
 namespace mindspore::formats {
@@ -22,8 +22,6 @@ constexpr uint64_t kCacheLine = 64;
 constexpr uint64_t kPage = 4096;
 constexpr uint64_t kLargeTensor = 1 << 20;
 constexpr size_t kChunk = 4 << 20;
-constexpr std::string_view kExtension = ".weights";
-constexpr size_t kDigestLength = 16;
 
 /// Hands all bytes to `write` in chunks, and tells `progress` of those that belong to tensors.
 void Stream(const Encoded &content, const decltype(SaveOptions::progress) &progress,
@@ -39,61 +37,19 @@ void Stream(const Encoded &content, const decltype(SaveOptions::progress) &progr
       write(*bytes);
       continue;
     }
-    const tensor::Tensor &tensor = *std::get<tensor::TensorPtr>(piece);
-    const std::string_view data(static_cast<const char *>(tensor.data_c()), tensor.Size());
-    for (size_t start = 0; start < data.size(); start += kChunk) {
-      const std::string_view chunk = data.substr(start, kChunk);
+    const auto &tensor = std::get<tensor::TensorPtr>(piece);
+    // A graph keeps its weights, whose file may be about to go. Any other tensor only passes through.
+    if (tensor.use_count() > 1) std::as_const(*tensor).data_c();
+    const tensor::Tensor::Stored stored = tensor->Open();
+    for (size_t start = 0; start < stored.part.size(); start += kChunk) {
+      const std::string_view part = stored.part.substr(start, kChunk);
+      const std::string copy = stored.whole.file != nullptr ? stored.whole.CopyOf(part) : "";
+      const std::string_view chunk = stored.whole.file != nullptr ? copy : part;
       write(chunk);
       written += chunk.size();
       if (progress) progress(written, total);
     }
   }
-}
-
-/// Leaves room for the digest within the length that a file's name may have.
-std::string PrefixFor(const fs::path &model) {
-  constexpr size_t kLongest = 200;
-  const std::string name = model.filename().string();
-  return (name.size() <= kLongest ? name : fmt::format("{:016x}", std::hash<std::string>()(name))) + ".";
-}
-
-/// Every format spells out the name of its weights' file, so this needs to know none of them.
-bool Mentions(const fs::path &model, std::string_view name) {
-  const SharedBytes bytes = MapFile(model);
-  for (size_t start = 0; start < bytes.view.size(); start += kChunk) {
-    const std::string_view part = bytes.view.substr(start, kChunk + name.size());
-    if (memmem(part.data(), part.size(), name.data(), name.size()) != nullptr) return true;
-    bytes.Passed(part);
-  }
-  return false;
-}
-
-/// The weights that an earlier export wrote for `model`, unless they are `kept` or a copy of the model uses them too.
-std::vector<fs::path> WeightsOnlyOf(const fs::path &model, std::string_view kept) try {
-  if (!fs::is_regular_file(model)) return {};
-  // A model without its weights is small, and so is an edited copy. Larger neighbours would take long to search.
-  const uintmax_t largest_copy = std::max<uintmax_t>(64 << 20, 4 * fs::file_size(model));
-  const std::string prefix = PrefixFor(model);
-  std::vector<fs::path> weights;
-  std::vector<fs::path> neighbours;
-  for (const fs::directory_entry &entry : fs::directory_iterator(fs::absolute(model).parent_path())) {
-    const std::string name = entry.path().filename().string();
-    if (!entry.is_regular_file() || name == model.filename()) continue;
-    if (!name.ends_with(kExtension)) {
-      const bool is_model = entry.path().extension() == model.extension() || name.starts_with(model.stem().string());
-      if (is_model && entry.file_size() <= largest_copy) neighbours.push_back(entry.path());
-    } else if (name != kept && name.starts_with(prefix) &&
-               name.size() == prefix.size() + kDigestLength + kExtension.size()) {
-      weights.push_back(entry.path());
-    }
-  }
-  std::erase_if(weights, [&](const fs::path &file) {
-    const auto uses = [&](const fs::path &user) { return Mentions(user, file.filename().string()); };
-    return !uses(model) || std::ranges::any_of(neighbours, uses);
-  });
-  return weights;
-} catch (const std::runtime_error &) {
-  return {};  // What cannot be shown to be unused stays.
 }
 
 }  // namespace
@@ -138,7 +94,7 @@ WeightFile::WeightFile(fs::path model, SaveOptions options, std::string_view hea
 
 WeightFile::~WeightFile() {
   std::error_code ignored;
-  if (!orphan_.empty()) fs::remove(orphan_, ignored);
+  for (const fs::path &orphan : orphans_) fs::remove(orphan, ignored);
 }
 
 uint64_t WeightFile::Add(const tensor::TensorPtr &tensor) {
@@ -157,18 +113,27 @@ std::string WeightFile::Write() {
     throw FileError(
       fmt::format("cannot write weights beside '{}': it is not a regular file", Escaped(model_.string())));
   }
-  const fs::path folder = model_.parent_path();
-  OutputFile file(folder / (PrefixFor(model_) + std::string(kExtension.substr(1))));
+  const fs::path target = FollowLinks(model_);
+  const fs::path folder = target.parent_path();
+  const std::vector<fs::path> earlier = WeightsOf(target);
+  OutputFile file(folder / WeightsName(target, 0), earlier.empty() ? target : earlier[0]);
   uint64_t digest = 0;
   Stream(content_, options_.progress, [&](std::string_view chunk) {
     constexpr uint64_t kOddMultiplier = 0x9e3779b97f4a7c15;
     digest = (digest ^ (digest >> 29)) * kOddMultiplier + std::hash<std::string_view>()(chunk);
     file.Write(chunk);
   });
-  name_ = fmt::format("{}{:016x}{}", PrefixFor(model_), digest, kExtension);
+  name_ = WeightsName(target, digest);
   const bool is_new = !fs::exists(folder / name_, ignored);
   file.CommitAs(name_);
-  if (is_new) orphan_ = folder / name_;
+  if (is_new) orphans_.push_back(folder / name_);
+  // Other runtimes look for the weights beside the name that they are given.
+  if (const fs::path link = model_.parent_path() / name_; !fs::exists(link, ignored)) {
+    std::error_code error;
+    fs::create_symlink(fs::relative(folder / name_, fs::absolute(link).parent_path(), error), link, error);
+    if (error) throw FileError(fmt::format("cannot write '{}': {}", Escaped(link.string()), error.message()));
+    orphans_.push_back(link);
+  }
   return name_;
 }
 
@@ -182,7 +147,7 @@ void WeightFile::Commit(const Encoded &model) {
   Stream(model, name_.empty() ? options_.progress : nullptr, [&](std::string_view chunk) { file.Write(chunk); });
   const std::vector<fs::path> replaced = WeightsOnlyOf(model_, name_);
   file.Commit();
-  orphan_.clear();
+  orphans_.clear();
   std::error_code ignored;
   for (const fs::path &weights : replaced) fs::remove(weights, ignored);
 }

@@ -45,7 +45,9 @@ class Encoded {
 /// Saves a model and the file of weights beside it, such that a failure at any point leaves an earlier model whole.
 ///
 /// `Add` the external tensors if there are any, `Write` them, and `Commit` the model. The weights' file is named after
-/// the model and its own content, so it never replaces other weights. Every method may throw FileError.
+/// the model and its own content, so it never replaces other weights. It lies beside the real model if that is reached
+/// through a link, and is open to whom the weights or the model that it replaces were. Every method may throw
+/// FileError.
 class WeightFile {
  public:
   /// The file starts with `header`.
@@ -68,8 +70,8 @@ class WeightFile {
   Encoded content_;
   absl::flat_hash_map<const tensor::Tensor *, uint64_t> offsets_;
   std::string name_;
-  /// Set while the file is new and no model uses it.
-  std::filesystem::path orphan_;
+  /// The new file and a new link to it, while no model uses them.
+  std::vector<std::filesystem::path> orphans_;
 };
 
 }  // namespace mindspore::formats

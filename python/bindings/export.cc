@@ -12,8 +12,6 @@
 namespace mindspore {
 namespace {
 
-using Progress = decltype(formats::SaveOptions::progress);
-
 /// The interpreter stays locked while saving, since the graph may be shared with other Python threads.
 Progress Interruptible(const Progress &progress) {
   return [&progress](uint64_t written, uint64_t total) {
@@ -40,6 +38,11 @@ void BindSaving(py::module_ &module) {
 }
 
 }  // namespace
+
+void SaveOnnxModel(const onnx::Model &model, const std::filesystem::path &path, std::optional<int64_t> opset,
+                   bool external, const Progress &progress) {
+  model.Save(path, {external, Interruptible(progress)}, opset);
+}
 
 void BindExport(py::module_ &module) {
   BindSaving<onnx::Model>(module);

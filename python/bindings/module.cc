@@ -1,5 +1,6 @@
 // The extension module. It hands plain data to the Python package, which holds the public classes.
 
+#include <pybind11/functional.h>
 #include <pybind11/pybind11.h>
 #include <pybind11/stl.h>
 #include <pybind11/stl/filesystem.h>
@@ -11,7 +12,9 @@
 #include "flow.h"
 #include "formats/mindir/model.h"
 #include "formats/onnx/model.h"
+#include "formats/output_file.h"
 #include "formulas.h"
+#include "interpreter.h"
 #include "kernels/random.h"
 #include "plugins.h"
 #include "reports.h"
@@ -31,7 +34,7 @@ onnx::LoadOptions Options(const InputSpecs &inputs, const symbolic::Bindings &di
 
 void BindOnnxModel(py::module_ &module) {
   using onnx::Model;
-  const auto without_gil = py::call_guard<py::gil_scoped_release>();
+  const auto without_gil = py::call_guard<Unlocked>();
   BindCheckedModel<Model>(module, "OnnxModel")
     .def_static(
       "load",
@@ -43,14 +46,14 @@ void BindOnnxModel(py::module_ &module) {
       "parse",
       [](const py::bytes &data, const InputSpecs &inputs, const symbolic::Bindings &dims) {
         const std::string_view bytes = data;
-        const py::gil_scoped_release unlocked;
+        const Unlocked unlocked;
         return Model::Parse({bytes, nullptr}, Options(inputs, dims));
       },
       py::keep_alive<0, 1>())
-    .def_property_readonly("has_external_data", &Model::has_external_data)
     .def("dump", [](const Model &model) { return Text(model.Dump()); })
     .def("annotated", [](const Model &model) { return py::bytes(model.Annotated()); })
-    .def("save_annotated", &Model::SaveAnnotated, without_gil);
+    .def("save_annotated", &Model::SaveAnnotated, without_gil)
+    .def("save", SaveOnnxModel);
 }
 
 void BindMindirModel(py::module_ &module) {
@@ -61,7 +64,7 @@ void BindMindirModel(py::module_ &module) {
       [](const std::filesystem::path &path, const InputSpecs &inputs, const symbolic::Bindings &dims) {
         return Model::Load(path, Options(inputs, dims));
       },
-      py::call_guard<py::gil_scoped_release>())
+      py::call_guard<Unlocked>())
     .def("dump", [](const Model &model) { return Text(model.Dump()); });
 }
 
@@ -70,6 +73,8 @@ void BindMindirModel(py::module_ &module) {
 
 PYBIND11_MODULE(_native, module) {
   pybind11::register_local_exception_translator(mindspore::TranslateError);
+  // Daemon threads may still be in a kernel when the static objects are destroyed.
+  Py_AtExit(mindspore::StopWorkForExit);
   mindspore::BindOnnxModel(module);
   mindspore::BindMindirModel(module);
   mindspore::BindFormulas(module);
@@ -81,6 +86,7 @@ PYBIND11_MODULE(_native, module) {
   mindspore::BindCheckpoint(module);
   mindspore::RegisterCustomOp();
   module.def("seed_random_ops", mindspore::kernels::SeedRandomOps);
+  module.def("copy_access", mindspore::formats::CopyAccess);
   module.def("write_atomically", [](const std::filesystem::path &path, std::string_view bytes) {
     mindspore::formats::WriteAtomically(path, {&bytes, 1});
   });

@@ -5,6 +5,7 @@
 #include "compiler/needed_ops.h"
 #include "compiler/size_sources.h"
 #include "flow.h"
+#include "formats/tensor_data.h"
 #include "formulas.h"
 #include "ir/dump.h"
 #include "kernels/copy.h"
@@ -257,6 +258,7 @@ void BindDraft(py::module_ &module) {
 void BindTracing(py::module_ &module) {
   BindCheckedModel<TracedModel>(module, "TracedModel")
     .def("weights", Weights)
+    .def("read_tensors", [](const TracedModel &model) { formats::ReadAllTensors(*model.graph()); })
     .def("needed_ops", [](const TracedModel &model) { return compiler::NeededOps(model.graph()); })
     .def("dump", [](const TracedModel &model) { return Text(DumpIR(model.graph())); });
   BindNode(module);

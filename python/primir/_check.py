@@ -60,20 +60,26 @@ def names_python_model(model: object) -> bool:
     )
 
 
-def load(model: Model, specs: Sequence[object] = (), dims: Mapping[str, int] | None = None) -> Loaded:
-    loaded = _load(model, specs, dims)
+def load(
+    model: Model, specs: Sequence[object] = (), dims: Mapping[str, int] | None = None, *, for_inference: bool = False
+) -> Loaded:
+    """With `for_inference`, cells are traced as they run outside training."""
+    loaded = _load(model, specs, dims, for_inference)
     if loaded.checked.ok or not dims:
         return loaded
     is_python = callable(model) or names_python_model(model)
-    advice = advice_on_sizes(lambda kept: _load(model, specs, kept), _sizes(dims), may_need_numbers=is_python)
+    advice = advice_on_sizes(
+        lambda kept: _load(model, specs, kept, for_inference), _sizes(dims), may_need_numbers=is_python
+    )
     return replace(loaded, advice=advice)
 
 
-def _load(model: Model, specs: Sequence[object], dims: Mapping[str, int] | None) -> Loaded:
+def _load(model: Model, specs: Sequence[object], dims: Mapping[str, int] | None, for_inference: bool) -> Loaded:
     if callable(model) or names_python_model(model):
         from primir._traced_model import FailedModel, load_python_model
 
-        traced = load_python_model(model, [encodable(x) if isinstance(x, str) else x for x in specs], _sizes(dims))
+        specs = [encodable(x) if isinstance(x, str) else x for x in specs]
+        traced = load_python_model(model, specs, _sizes(dims), for_inference)
         return Loaded(traced) if isinstance(traced, FailedModel) else Loaded(traced.model, traced)
     if isinstance(model, str | os.PathLike) and os.fsdecode(model).lower().endswith(".mindir"):
         return Loaded(MindirModel.load(model, _input_types(specs), _sizes(dims)))
@@ -115,6 +121,7 @@ def report_of(model: "OnnxModel | MindirModel | TracedModel | FailedModel", advi
         requires=tuple(Requirement(*row) for row in model.requirements()),
         diagnostics=tuple(diagnostics),
         coverage=Coverage(*model.coverage()),
+        assumes=tuple(Requirement(*row) for row in model.assumptions()),
     )
     if "IPython" in sys.modules:  # Elsewhere nothing would display the graph.
         from primir._show.flow import flow_of

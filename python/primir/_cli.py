@@ -49,11 +49,8 @@ def run_infer(arguments: argparse.Namespace, model: Loaded, report: Report) -> N
     if not isinstance(model.checked, OnnxModel):
         raise UsageError("infer annotates ONNX files: for another model, use show")
     notes = list(report.diagnostics)
-    if report.ok:
-        model.checked.save_annotated(arguments.output)
-        folders = {os.path.realpath(os.path.dirname(path)) for path in (arguments.model, arguments.output)}
-        if model.checked.has_external_data and len(folders) > 1:
-            notes.append(Diagnostic("warning", "the model's external data files must be copied beside the output", ""))
+    if report.ok and not model.checked.save_annotated(arguments.output):
+        notes.append(Diagnostic("warning", "the model's external data files must be copied beside the output", ""))
     print_findings(*notes, report.summary, file=sys.stderr)
 
 
@@ -114,7 +111,7 @@ def load_weights(model: Loaded, path: str) -> None:
         parameters = [parameter for parameter, _ in model.program.trace.weights.values()]
     else:
         parameters = parameters_of(model.checked.as_graph())  # type: ignore[union-attr]
-    missing, _ = load_into(parameters, load_checkpoint(path), strict=False)
+    missing, _ = load_into(parameters, load_checkpoint(path), strict=False, empties=True)
     if missing:
         raise CheckpointError("\n".join([f"{path!r} has no values for {counted(len(missing), 'parameter')}", *missing]))
 
@@ -209,7 +206,8 @@ def load_model(name: str, arguments: argparse.Namespace) -> tuple[Loaded, Report
     if names_python_model(name):
         primir.compat.install()
     with contextlib.redirect_stdout(sys.stderr):  # What a Python model prints is no part of the report.
-        model = load(name, arguments.input, dict(arguments.dim))
+        for_inference = getattr(arguments, "run", None) is run_export and _export.is_onnx(arguments.output)
+        model = load(name, arguments.input, dict(arguments.dim), for_inference=for_inference)
     return model, report_of(model.checked, model.advice)
 
 
@@ -260,10 +258,20 @@ def run_on_model(arguments: argparse.Namespace) -> int:
     return FINE if report.ok else MODEL_AT_FAULT
 
 
+def fill_closed_streams() -> None:
+    """A closed standard stream would otherwise be the next file that is opened, and get what is printed."""
+    while (descriptor := os.open(os.devnull, os.O_RDWR)) <= 2:
+        pass
+    for name in ("stdout", "stderr"):
+        if getattr(sys, name) is None:
+            setattr(sys, name, open(descriptor, "w", closefd=False))  # noqa: SIM115
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     # Like other filters, end quietly when interrupted or when the reader of the output goes away.
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)
     signal.signal(signal.SIGINT, signal.SIG_DFL)
+    fill_closed_streams()
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     parser = make_parser()
     arguments = parser.parse_args(argv)

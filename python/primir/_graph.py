@@ -5,22 +5,14 @@ from collections.abc import Mapping
 
 from primir import _check
 from primir._errors import UsageError, refuse_encryption
-from primir._native import Storage, TracedModel
+from primir._native import TracedModel
 from primir._report import Report
-from primir.common.dtype import pytype_to_dtype
 from primir.common.parameter import Parameter
-from primir.common.tensor import Tensor
-
-
-def _sharing(name: str, storage: Storage) -> Parameter:
-    parameter = Parameter(Tensor(dtype=pytype_to_dtype(storage.dtype), shape=storage.shape), name)
-    parameter._storage, parameter._fill = storage, None
-    return parameter
 
 
 def parameters_of(model: TracedModel) -> list[Parameter]:
     """They share the model's weights, which are read when they are needed."""
-    return [_sharing(name, storage) for name, storage in model.weights()]
+    return [Parameter._sharing(name, storage) for name, storage in model.weights()]
 
 
 class Graph:
@@ -39,10 +31,12 @@ def load(
     dec_key: bytes | None = None,
     dec_mode: str = "AES-GCM",
 ) -> Graph:
-    """Reads and checks a `.mindir` or an ONNX file. `specs` and `dims` are as for `primir.check`."""
+    """Reads and checks a `.mindir` or an ONNX file, with its weights. `specs` and `dims` are as for `primir.check`."""
     refuse_encryption(dec_key)
     if not isinstance(file_name, str | os.PathLike) or _check.names_python_model(file_name):
         raise UsageError(f"load takes the path of a .mindir or an ONNX file, not {file_name!r}")
     loaded = _check.load(file_name, specs, dims)
     _check.raise_if_faulty(loaded.checked, loaded.advice)
-    return Graph(loaded.checked.as_graph(), _check.report_of(loaded.checked))  # type: ignore[union-attr]
+    model = loaded.checked.as_graph()  # type: ignore[union-attr]
+    model.read_tensors()
+    return Graph(model, _check.report_of(loaded.checked))

@@ -1,7 +1,7 @@
 """Checks a cell or a function for the inputs that a caller describes."""
 
 import inspect
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, Literal
 
 from primir import _model_files
@@ -11,6 +11,7 @@ from primir._tracing import faults, trees
 from primir._tracing.frames import definition_prefix
 from primir._tracing.program import Input, Program, Tracer, entry_point, title_of
 from primir.common.tensor import Tensor
+from primir.nn.cell import Cell
 
 ValueRow = tuple[str, str | None, tuple[int | str, ...] | None]
 
@@ -27,7 +28,8 @@ class FailedModel:
 
     def __init__(self, error: BaseException, tracer: Tracer | None = None) -> None:
         self.error, self._tracer = error, tracer
-        self.fault = faults.describe(error, tracer.trace if tracer else None)
+        self.trace = tracer.trace if tracer else None
+        self.fault = faults.describe(error, self.trace)
         faults.hide_our_frames(error)
 
     def inputs(self) -> list[ValueRow]:
@@ -38,6 +40,9 @@ class FailedModel:
 
     def requirements(self) -> list[tuple[str, str, str]]:
         return self._tracer.trace.root.draft.requirements() if self._tracer else []
+
+    def assumptions(self) -> list[tuple[str, str, str]]:
+        return []
 
     def diagnostics(self) -> list[tuple[Literal["error", "warning"], str, str, bool]]:
         return [("error", self.fault.message, self.fault.where, isinstance(self.error, TypeError))]
@@ -91,7 +96,9 @@ def _arguments(
     return typed
 
 
-def load_python_model(model: Any, specs: Sequence[object], dims: Mapping[str, int]) -> Program | FailedModel:
+def load_python_model(
+    model: Any, specs: Sequence[object], dims: Mapping[str, int], for_inference: bool
+) -> Program | FailedModel:
     """`model` is a cell, a function, or a text like `net.py:Net(depth=50)`."""
     if isinstance(model, str):
         build = _model_files.builder_of(model)
@@ -99,7 +106,34 @@ def load_python_model(model: Any, specs: Sequence[object], dims: Mapping[str, in
             model = build()
         except Exception as error:
             return FailedModel(error)
-    return _trace_model(model, specs, dims)
+    return (_trace_for_inference if for_inference else _trace_model)(model, specs, dims)
+
+
+def _trace_for_inference(
+    function: Callable[..., Any], specs: Sequence[object], dims: Mapping[str, int]
+) -> Program | FailedModel:
+    """Each cell gets its mode back afterwards."""
+    modes: dict[Cell, bool] = {}
+
+    def leave_training(candidates: Iterable[object]) -> bool:
+        cells = [cell for x in candidates if isinstance(x, Cell) for _, cell in x.cells_and_names()]
+        training = [cell for cell in cells if cell.training and cell not in modes]
+        modes.update({cell: cell.training for cell in cells if cell not in modes})
+        for cell in training:
+            if cell.training:
+                cell.set_train(False)
+        return bool(training)
+
+    try:
+        leave_training([function, getattr(function, "__self__", None)])
+        traced = _trace_model(function, specs, dims)
+        # Only a run shows which cells a function calls.
+        if leave_training(cell for cell, _ in (traced.trace.paths.cells.values() if traced.trace else ())):
+            traced = _trace_model(function, specs, dims)
+        return traced
+    finally:
+        for cell, mode in modes.items():
+            cell.training = mode
 
 
 def _trace_model(

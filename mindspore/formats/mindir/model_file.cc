@@ -98,8 +98,10 @@ ModelFile::ModelFile(const std::filesystem::path &path)
   try {
     model_ = Decode(source_->bytes);
   } catch (const Malformed &error) {
+    source_->bytes.CheckUnchanged();
     Refuse(DescribeRelative(source_->bytes.view).value_or(error.what()));
   }
+  source_->bytes.CheckUnchanged();
   if (model_.mind_ir_version() > kNewestDialect) {
     Refuse(fmt::format("it is in version {} of the format, and the newest that this primir reads is {}",
                        model_.mind_ir_version(), kNewestDialect));
@@ -124,7 +126,7 @@ tensor::TensorPtr ModelFile::ReadTensor(const proto::Tensor &tensor) const {
   using Stored = tensor::Tensor::Stored;
   tensor::Tensor::Finder finder;
   if (tensor.has_external_data()) {
-    formats::ExternalData{name, place.location()}.CheckLocation(*source_);
+    formats::ExternalData{name, place.location()}.Locate(*source_);
     finder.find = [name, location = place.location(), offset, length, source = source_](size_t size) {
       return formats::ExternalData{name, location, offset, length}.Open(*source, size);
     };

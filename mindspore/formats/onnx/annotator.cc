@@ -3,7 +3,6 @@
 #include <absl/container/flat_hash_set.h>
 
 #include "formats/onnx/container_types.h"
-#include "formats/onnx/dtypes.h"
 
 namespace mindspore::onnx {
 namespace {
@@ -21,20 +20,27 @@ bool CanState(const Type *type) {
 
 class Annotator {
  public:
-  explicit Annotator(const ImportedModel &model) : model_(model) {
+  Annotator(const ImportedModel &model, Labels kept) : model_(model), restater_(model, kept) {
     if (model.ir_version >= kFirstIrWithTypedFunctions) CollectCalls(model.main);
   }
 
-  Rope Model(std::string_view bytes) {
+  Rope Model(std::string_view bytes, const std::optional<Metadata> &requirements) {
     Rope rope;
     for (FieldReader reader(bytes); const Field *field = reader.Next();) {
       if (field->number() == proto::Model::kGraphFieldNumber) {
         rope.AddMessage(field->number(), Graph(model_.main));
       } else if (field->number() == proto::Model::kFunctionsFieldNumber && calls_.contains(field->bytes().data())) {
         rope.AddMessage(field->number(), Function(calls_.at(field->bytes().data())));
-      } else {
+      } else if (!requirements || field->number() != proto::Model::kMetadataPropsFieldNumber ||
+                 !StatesRequirements(field->bytes())) {
         rope.Borrow(field->raw());
       }
+    }
+    for (const auto &[key, value] : requirements.value_or(Metadata())) {
+      proto::Entry entry;
+      entry.set_key(key);
+      entry.set_value(value);
+      rope.AddMessage(proto::Model::kMetadataPropsFieldNumber, entry);
     }
     return rope;
   }
@@ -63,7 +69,7 @@ class Annotator {
     const auto state = [&](const proto::ValueInfo &info) {
       const AbstractTensor *type = common_type(info.name());
       if (type == nullptr || !stated.insert(info.name()).second) return false;
-      rope.AddMessage(proto::Function::kValueInfoFieldNumber, Restated(info, *type));
+      rope.AddMessage(proto::Function::kValueInfoFieldNumber, restater_.Restated(info, *type));
       return true;
     };
     for (FieldReader reader(calls[0]->bytes); const Field *field = reader.Next();) {
@@ -86,7 +92,8 @@ class Annotator {
       const abstract::AbstractContainer *container = type == nullptr ? ContainerOf(graph, info.name()) : nullptr;
       if (!CanState(type) && !CanState(container)) return rope.Borrow(field.raw());
       stated[graph.by_name.at(info.name())] = true;
-      rope.AddMessage(field.number(), type != nullptr ? Restated(info, *type) : Restated(info, *container));
+      rope.AddMessage(field.number(),
+                      type != nullptr ? restater_.Restated(info, *type) : restater_.Restated(info, *container));
     };
     auto input = model_.input_types->inputs().begin();
     auto output = graph.outputs.begin();
@@ -134,27 +141,6 @@ class Annotator {
     return rope;
   }
 
-  /// `info` with another type, and its documentation and denotations as they were.
-  proto::ValueInfo Restated(proto::ValueInfo info, const AbstractTensor &type) {
-    if (!info.type().has_tensor_type()) info.clear_type();
-    proto::TensorType &stated = *info.mutable_type()->mutable_tensor_type();
-    stated.set_elem_type(ToOnnxDType(type.dtype()));
-    if (!type.has_rank()) return info;
-    proto::Shape &shape = *stated.mutable_shape();
-    if (shape.dim_size() != std::ssize(type.dims())) shape.clear_dim();
-    for (int axis = 0; const Dim size : type.dims()) {
-      proto::Dimension &dim = axis < shape.dim_size() ? *shape.mutable_dim(axis) : *shape.add_dim();
-      size.is_static() ? dim.set_dim_value(size.value()) : dim.set_dim_param(Spelling(size));
-      ++axis;
-    }
-    return info;
-  }
-
-  proto::ValueInfo Restated(proto::ValueInfo info, const abstract::AbstractContainer &type) {
-    StateType(*info.mutable_type(), type, [this](Dim size) { return Spelling(size); });
-    return info;
-  }
-
   /// A model has thousands of values but few types, so each type is encoded once.
   std::string NewValueInfos(const ImportedGraph &graph, const std::vector<bool> &stated) {
     constexpr size_t kTypicalTypeSize = 48;
@@ -168,7 +154,7 @@ class Annotator {
       const auto *type = value.node->abstract()->as<AbstractTensor>();
       const auto *container = type == nullptr ? value.node->abstract()->as<abstract::AbstractContainer>() : nullptr;
       if (!CanState(type) && !CanState(container)) continue;
-      const std::string uncached = container != nullptr ? Restated({}, *container).SerializeAsString() : "";
+      const std::string uncached = container != nullptr ? restater_.Restated({}, *container).SerializeAsString() : "";
       const std::string &encoded = type != nullptr ? EncodedType(*type) : uncached;
       AppendHeader(out, proto::Graph::kValueInfoFieldNumber, FieldSize(value.name.size()) + encoded.size());
       AppendHeader(out, proto::ValueInfo::kNameFieldNumber, value.name.size());
@@ -181,14 +167,8 @@ class Annotator {
   /// A ValueInfo with nothing but this type.
   const std::string &EncodedType(const AbstractTensor &type) {
     std::string &encoded = encoded_types_[TypeKey{&type}];
-    if (encoded.empty()) encoded = Restated({}, type).SerializeAsString();
+    if (encoded.empty()) encoded = restater_.Restated({}, type).SerializeAsString();
     return encoded;
-  }
-
-  const std::string &Spelling(Dim size) {
-    std::string &text = spellings_[size];
-    if (text.empty()) text = model_.input_types->Spell(size);
-    return text;
   }
 
   /// Compares types by what is written of them.
@@ -207,16 +187,17 @@ class Annotator {
   };
 
   const ImportedModel &model_;
+  Restater restater_;
   /// By where the bytes of their function start.
   absl::flat_hash_map<const char *, std::vector<const ImportedGraph *>> calls_;
   absl::flat_hash_map<TypeKey, std::string> encoded_types_;
-  absl::flat_hash_map<Dim, std::string> spellings_;
 };
 
 }  // namespace
 
-Rope Annotate(std::string_view original, const ImportedModel &model) {
-  Rope annotated = Annotator(model).Model(original);
+Rope Annotate(std::string_view original, const ImportedModel &model, Labels kept,
+              const std::optional<Metadata> &requirements) {
+  Rope annotated = Annotator(model, kept).Model(original, requirements);
   if (annotated.size() > kMaxMessageSize) {
     throw FileError("with its types the model is above the format's limit of 2 GiB; save its weights as external data");
   }

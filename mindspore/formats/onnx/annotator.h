@@ -1,10 +1,13 @@
 #pragma once
 
-#include "formats/onnx/importer.h"
+#include "formats/onnx/restater.h"
+#include "formats/onnx/stated_requirements.h"
 
 namespace mindspore::onnx {
 
-/// The encoded model `original` with the inferred type on every value. All other bytes stay as they are.
-Rope Annotate(std::string_view original, const ImportedModel &model);
+/// The encoded model `original` with the inferred type on every value. Any `requirements` replace those
+/// that it states. All other bytes stay as they are.
+Rope Annotate(std::string_view original, const ImportedModel &model, Labels kept,
+              const std::optional<Metadata> &requirements);
 
 }  // namespace mindspore::onnx

@@ -10,9 +10,6 @@ namespace {
 
 using compiler::Diagnostic;
 
-/// From this version of the format on, an initializer that is also an input is only a default.
-constexpr int64_t kFirstIrWithDefaults = 4;
-
 /// Weights follow the inputs, so adding them earlier would move them all for each new input.
 void AttachWeights(const ImportedGraph &imported) {
   AnfNodePtrList parameters = imported.graph->parameters();

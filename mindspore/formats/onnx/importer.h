@@ -17,6 +17,9 @@
 
 namespace mindspore::onnx {
 
+/// From this version of the format on, an initializer that is also an input is only a default.
+constexpr int64_t kFirstIrWithDefaults = 4;
+
 /// A graph of the file, and the node that stands for each of its names.
 struct ImportedGraph {
   struct Value {

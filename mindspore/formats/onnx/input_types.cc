@@ -75,6 +75,7 @@ InputTypes::InputTypes(const std::vector<proto::ValueInfo> &declared,
     const bool is_sequence = WithoutOptional(input.type()).has_sequence_type();
     for (const proto::Dimension &dim : InnerTensor(input.type()).shape().dim()) {
       context_->Reserve(dim.dim_param());
+      labels_.insert(dim.dim_param());
       if (!is_sequence && symbolic::IsSymbolName(dim.dim_param())) plain_names_.insert(dim.dim_param());
     }
   }

@@ -37,6 +37,8 @@ class InputTypes {
 
   /// The size that a `dim_param` stands for, if it is a name or a formula of the input sizes.
   std::optional<Dim> Lookup(std::string_view text) const;
+  /// Whether the file gives this name to a size of an input, which the caller may have renamed.
+  bool WasOnInput(std::string_view name) const { return labels_.contains(std::string(name)); }
   /// The `dim_param` for a size: its formula, or the file's name for it if that is no identifier.
   std::string Spell(Dim dim) const;
 
@@ -58,6 +60,7 @@ class InputTypes {
   symbolic::Bindings bindings_;
   /// The names that stand alone as the size of an input.
   absl::flat_hash_set<std::string> plain_names_;
+  absl::flat_hash_set<std::string> labels_;
   absl::flat_hash_map<std::string, Dim> sizes_;
   /// The sizes that are not written as their formula.
   mutable absl::flat_hash_map<Dim, std::string> odd_names_;

@@ -5,7 +5,10 @@
 #include "formats/foreign_file.h"
 #include "formats/onnx/annotator.h"
 #include "formats/onnx/claims.h"
+#include "formats/onnx/convert.h"
 #include "formats/onnx/source_lines.h"
+#include "formats/onnx/weight_mover.h"
+#include "formats/output_file.h"
 #include "ir/dump.h"
 #include "utils/text.h"
 
@@ -16,6 +19,7 @@ ImportedModel ImportOrExplain(const SourcePtr &source, const LoadOptions &option
   try {
     return Import(source, options, {});
   } catch (const Malformed &error) {
+    source->bytes.CheckUnchanged();
     const std::string_view reason = formats::DescribeForeignFile(source->bytes.view).value_or(error.what());
     throw FileError(fmt::format("cannot read {} as an ONNX model: {}", label, reason));
   }
@@ -73,6 +77,31 @@ void AddSourceLines(const formats::SharedBytes &file, compiler::Report &report) 
   }
 }
 
+enum class Reach : uint8_t { kThere, kElsewhere, kAbsent };
+
+/// Whether a copy of the model at `path` would find the external weights that `source` does.
+Reach ReachOfWeights(const Source &source, const std::filesystem::path &path) {
+  namespace fs = std::filesystem;
+  const auto locate = [](const fs::path &location, const Source &model) {
+    try {
+      return formats::ExternalData{.location = location}.Locate(model);
+    } catch (const FileError &) {
+      return fs::path();
+    }
+  };
+  std::error_code error;
+  const bool is_file = fs::is_regular_file(path, error) || !fs::exists(path, error);
+  const Source copy{.path = fs::absolute(formats::FollowLinks(path), error)};
+  Reach reach = Reach::kThere;
+  for (const fs::path &location : ExternalFilesOf(source.bytes.view)) {
+    const fs::path weights = locate(location, source);
+    if (fs::equivalent(weights, locate(location, copy), error)) continue;
+    if (!is_file || !fs::exists(weights, error)) return Reach::kAbsent;
+    reach = Reach::kElsewhere;
+  }
+  return reach;
+}
+
 void CollectNames(const ImportedGraph &graph, absl::flat_hash_map<const AnfNode *, std::string_view> &names) {
   for (const ImportedGraph::Value &value : graph.values) names.try_emplace(value.node.get(), value.name);
   for (const auto &[start, subgraph] : graph.subgraphs) CollectNames(*subgraph, names);
@@ -100,6 +129,43 @@ struct Model::State {
       report = Check(imported);
     }
     if (!report.ok()) AddSourceLines(source->bytes, report);
+    source->bytes.CheckUnchanged();
+  }
+
+  /// Names and nodes are views of these bytes.
+  const formats::SharedBytes &Bytes() const {
+    source->bytes.CheckUnchanged();
+    return source->bytes;
+  }
+
+  Rope Annotation() const {
+    // Stated requirements name the sizes as the inputs do.
+    const bool renames = std::ranges::any_of(imported.input_types->inputs(), &InputTypes::Input::differs_from_file) &&
+                         std::ranges::any_of(ReadModel(Bytes().view).metadata, StatesRequirements);
+    return Annotate(Bytes().view, imported, Labels::kOfUnknownSizes,
+                    renames ? std::optional(MetadataFor(report, *imported.input_types)) : std::nullopt);
+  }
+
+  std::string Joined(const Rope &rope) const {
+    constexpr size_t kLongPiece = 1 << 16;
+    std::string bytes;
+    bytes.reserve(rope.size());
+    for (const std::string_view piece : rope.pieces()) {
+      if (piece.size() < kLongPiece || source->bytes.file == nullptr) {
+        bytes += piece;
+        continue;
+      }
+      bytes.resize(bytes.size() + piece.size());
+      source->bytes.CopyOut(piece, std::as_writable_bytes(std::span(bytes).last(piece.size())));
+    }
+    source->bytes.CheckUnchanged();
+    return bytes;
+  }
+
+  /// Another encoding of the model, with the same external files.
+  SourcePtr SourceOf(const Rope &rope) const {
+    const auto bytes = std::make_shared<std::string>(Joined(rope));
+    return std::make_shared<Source>(Source{{*bytes, bytes}, source->path, source->seen});
   }
 
   SourcePtr source;
@@ -130,35 +196,57 @@ bool Model::has_external_data() const { return state_->imported.has_external_dat
 std::string Model::Spell(Dim size) const { return state_->imported.input_types->Spell(size); }
 
 AnfNodePtr Model::Find(std::string_view name) const {
+  state_->source->bytes.CheckUnchanged();
   const ImportedGraph &main = state_->imported.main;
   const auto found = main.by_name.find(name);
   return found != main.by_name.end() ? main.values[found->second].node : nullptr;
 }
 
-std::map<std::string, std::string, std::less<>> Model::SourceLines() const {
-  return ReadSourceLines(state_->source->bytes);
-}
+std::map<std::string, std::string, std::less<>> Model::SourceLines() const { return ReadSourceLines(state_->Bytes()); }
 
 std::map<std::string, std::string, std::less<>> Model::ModuleScopes() const {
-  return ReadModuleScopes(state_->source->bytes);
+  return ReadModuleScopes(state_->Bytes());
 }
 
 std::string Model::Dump() const {
+  state_->source->bytes.CheckUnchanged();
   absl::flat_hash_map<const AnfNode *, std::string_view> names;
   CollectNames(state_->imported.main, names);
   return DumpIR(graph(), [&](const AnfNode &node) { return std::string(names[&node]); });
 }
 
-std::string Model::Annotated() const {
-  const Rope rope = Annotate(state_->source->bytes.view, state_->imported);
-  std::string bytes;
-  bytes.reserve(rope.size());
-  for (const std::string_view piece : rope.pieces()) bytes += piece;
-  return bytes;
+std::string Model::Annotated() const { return state_->Joined(state_->Annotation()); }
+
+bool Model::SaveAnnotated(const std::filesystem::path &path) const {
+  const Rope rope = state_->Annotation();
+  const Reach reach = has_external_data() ? ReachOfWeights(*state_->source, path) : Reach::kThere;
+  if (reach == Reach::kElsewhere) {
+    SaveWithOwnWeights(state_->SourceOf(rope), {}, path, {.external_weights = true});
+    return true;
+  }
+  formats::OutputFile file(path);
+  for (const std::string_view piece : rope.pieces()) file.Write(piece);
+  state_->source->bytes.CheckUnchanged();
+  file.Commit();
+  return reach != Reach::kAbsent;
 }
 
-void Model::SaveAnnotated(const std::filesystem::path &path) const {
-  formats::WriteAtomically(path, Annotate(state_->source->bytes.view, state_->imported).pieces());
+void Model::Save(const std::filesystem::path &path, const formats::SaveOptions &options,
+                 std::optional<int64_t> opset) const {
+  report().ThrowIfFaulty();
+  const ImportedModel &imported = state_->imported;
+  const std::string_view bytes = state_->Bytes().view;
+  if (opset && opset != ReadModel(bytes).opsets[""]) {
+    Original original(bytes, imported);
+    return SaveConverted(graph(), report(), path, options, *opset, &original);
+  }
+  NewWeights changed;
+  for (const ParameterPtr &weight : imported.main.weights) {
+    const auto values = weight->default_param()->cast<tensor::TensorPtr>();
+    if (values->version() != 0) changed.emplace(weight->name(), values);
+  }
+  const Rope rope = Annotate(bytes, imported, Labels::kAll, MetadataFor(report(), *imported.input_types));
+  SaveWithOwnWeights(state_->SourceOf(rope), changed, path, options);
 }
 
 }  // namespace mindspore::onnx

@@ -4,11 +4,13 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 
 #include "compiler/report.h"
 #include "formats/file.h"
 #include "formats/onnx/load_options.h"
+#include "formats/save_options.h"
 #include "ir/func_graph.h"
 
 namespace mindspore::onnx {
@@ -16,7 +18,8 @@ namespace mindspore::onnx {
 /// A checked ONNX model. Its weights are not read, and need not be there.
 ///
 /// Loading throws FileError for what is not a model and UsageError for options that do not fit it. A faulty model
-/// loads, and its report says what is wrong.
+/// loads, and its report says what is wrong. Whatever needs the file again throws FileError if it has been written to
+/// since.
 class Model {
  public:
   static Model Load(const std::filesystem::path &path, const LoadOptions &options = {});
@@ -44,8 +47,14 @@ class Model {
 
   /// The encoded model with the type of every value stated, and all else unchanged.
   std::string Annotated() const;
-  /// Writes the same to a file, atomically.
-  void SaveAnnotated(const std::filesystem::path &path) const;
+  /// Writes the same to a file, atomically. External weights that cannot be reached from there are copied beside it.
+  /// False if that was needed, but they are absent.
+  bool SaveAnnotated(const std::filesystem::path &path) const;
+
+  /// Writes the model with its types, its requirements and weights of its own. Its nodes stay as they are unless
+  /// `opset` is another than the file's, and its metadata, names and inputs stay in any case. Throws as `onnx::Save`.
+  void Save(const std::filesystem::path &path, const formats::SaveOptions &options = {},
+            std::optional<int64_t> opset = std::nullopt) const;
 
  private:
   struct State;

@@ -210,12 +210,35 @@ std::string SymbolsText(const std::vector<compiler::NamedType> &inputs) {
 
 }  // namespace
 
-std::vector<std::pair<std::string, std::string>> MetadataFor(const compiler::Report &report) {
-  std::vector<std::pair<std::string, std::string>> entries;
+Metadata MetadataFor(const compiler::Report &report) {
+  Metadata entries;
   entries.emplace_back(kRequirementsKey, RequirementsText(report.requirements));
   entries.emplace_back(kSymbolsKey, SymbolsText(report.inputs));
   std::erase_if(entries, [](const auto &entry) { return entry.second.empty(); });
   return entries;
+}
+
+Metadata MetadataFor(compiler::Report report, const InputTypes &sizes) {
+  absl::flat_hash_set<Dim> readable;
+  for (const compiler::NamedType &input : report.inputs) {
+    const auto *tensor = input.type->as<abstract::AbstractTensor>();
+    for (const Dim size : tensor != nullptr ? tensor->dims() : DimSpan()) {
+      if (sizes.Spell(size) != size.ToString()) continue;
+      for (const Dim symbol : size.Symbols()) readable.insert(symbol);
+    }
+  }
+  const auto is_readable = [&](const symbolic::Relation &relation) {
+    return std::ranges::all_of(relation.difference.Symbols(), [&](Dim symbol) { return readable.contains(symbol); });
+  };
+  std::erase_if(report.requirements, [&](const compiler::Requirement &needed) {
+    return !std::ranges::all_of(needed.condition.alternatives, is_readable);
+  });
+  return MetadataFor(report);
+}
+
+bool StatesRequirements(std::string_view entry) {
+  const std::string key = Parsed<proto::Entry>(entry).key();
+  return key == kRequirementsKey || key == kSymbolsKey;
 }
 
 std::vector<std::string> StatedSymbols(const ModelView &file) {

@@ -16,8 +16,16 @@ constexpr std::string_view kRequirementsKey = "primir.requires";
 /// would take such a formula for a name.
 constexpr std::string_view kSymbolsKey = "primir.symbols";
 
+using Metadata = std::vector<std::pair<std::string, std::string>>;
+
 /// The entries of the metadata for a model with this report.
-std::vector<std::pair<std::string, std::string>> MetadataFor(const compiler::Report &report);
+Metadata MetadataFor(const compiler::Report &report);
+/// The same for a file that names its sizes itself. What it demands of a size whose name cannot stand in a formula is
+/// left to its graph.
+Metadata MetadataFor(compiler::Report report, const InputTypes &sizes);
+
+/// Whether an encoded entry has one of these keys.
+bool StatesRequirements(std::string_view entry);
 
 std::vector<std::string> StatedSymbols(const ModelView &file);
 

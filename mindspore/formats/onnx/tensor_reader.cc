@@ -77,7 +77,7 @@ void LoadFields(const proto::Tensor &tensor, Bytes data) {
 }
 
 Stored OpenParsed(std::string_view bytes, const Source &source, size_t size) {
-  const auto tensor = Parsed<proto::Tensor>(bytes);
+  const auto tensor = Parsed<proto::Tensor>(source.bytes.CopyOf(bytes));
   if (tensor.data_location() == 1) return OpenExternal(tensor, source, size);
   // Weights that were stripped from a file do not keep it from being checked.
   if (tensor.float_data().empty() && tensor.double_data().empty() && tensor.int64_data().empty() &&
@@ -92,14 +92,16 @@ Stored OpenParsed(std::string_view bytes, const Source &source, size_t size) {
 }
 
 /// Positions are either flat or one row of coordinates for each value.
-void Densify(const tensor::Tensor &values, const tensor::Tensor &positions, const ShapeVector &shape, Bytes data) {
+void Densify(const tensor::Tensor &values, const tensor::TensorPtr &positions, const ShapeVector &shape, Bytes data) {
   const size_t width = DTypeBits(values.data_type()) / 8;
-  const ShapeVector extents = positions.shape().size() == 1 ? ShapeVector{SizeOf(shape)} : shape;
-  if (width == 0 || positions.data_type() != kNumberTypeInt64 ||
-      positions.ElementsNum() != values.ElementsNum() * std::ssize(extents)) {
+  const ShapeVector extents = positions->shape().size() == 1 ? ShapeVector{SizeOf(shape)} : shape;
+  if (width == 0 || !kSignedTypes.contains(positions->data_type()) ||
+      positions->ElementsNum() != values.ElementsNum() * std::ssize(extents)) {
     throw ValueError("its indices do not match its values");
   }
-  const auto *index = static_cast<const int64_t *>(positions.data_c());
+  // ONNX Runtime saves them in the narrowest type that holds them.
+  const std::vector<int64_t> indices = kernels::Array::FromTensor(positions).ToVector<int64_t>();
+  auto index = indices.begin();
   for (int64_t i = 0; i < values.ElementsNum(); ++i) {
     int64_t offset = 0;
     for (const int64_t extent : extents) {
@@ -142,7 +144,7 @@ NamedTensor ReadTensor(std::string_view bytes, const SourcePtr &source) {
   if (dtype == kObjectTypeString && raw.empty()) {
     // The source keeps the bytes alive.
     result.tensor = kernels::StringTensor(std::move(shape), [bytes, source] {
-      const auto parsed = Parsed<proto::Tensor>(bytes);
+      const auto parsed = Parsed<proto::Tensor>(source->bytes.CopyOf(bytes));
       return std::vector(parsed.string_data().begin(), parsed.string_data().end());
     });
     return result;
@@ -171,7 +173,7 @@ NamedTensor ReadSparseTensor(std::string_view bytes, const SourcePtr &source) {
     if (field->number() == proto::SparseTensor::kDimsFieldNumber) field->AppendTo(shape);
   }
   result.tensor = std::make_shared<tensor::Tensor>(
-    values->data_type(), shape, [values, positions, shape](Bytes data) { Densify(*values, *positions, shape, data); });
+    values->data_type(), shape, [values, positions, shape](Bytes data) { Densify(*values, positions, shape, data); });
   return result;
 }
 

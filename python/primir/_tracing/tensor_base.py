@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from primir._arrays import readable
 from primir._errors import AllocationError, DTypeError, ShapeError, TraceError, UsageError
+from primir._locks import ProcessLock
 from primir._native import Formula, Node
 from primir._tracing.size import Dim, Real, Size, Symbolic, require, size_of, test_of
 from primir._tracing.trace import Scope, Trace, current
@@ -21,6 +22,8 @@ if TYPE_CHECKING:
 
 Fill = Callable[[NDArray[Any]], None]
 _NARROWED: dict[object, Type] = {np.dtype("float64"): dtypes.float32, np.dtype("complex128"): dtypes.complex64}
+first_use = ProcessLock()
+"""Held while the elements of any tensor are made. One lock serves all, since initializers share NumPy's generator."""
 
 
 def _holds_traced(data: object) -> bool:
@@ -67,8 +70,8 @@ class TensorBase:
         elif current.trace is not None and _holds_traced(input_data):
             node = self._node_of_data(current.trace, input_data, dtype and pytype_to_dtype(dtype))
             self._set_node(current.trace.scope, node)
-        elif isinstance(input_data, TensorBase) and input_data._fill and dtype in (None, input_data._dtype):
-            self._dtype, self._shape, self._fill = input_data._dtype, input_data._shape, input_data._fill
+        elif isinstance(input_data, TensorBase) and (fill := input_data._fill) and dtype in (None, input_data._dtype):
+            self._dtype, self._shape, self._fill = input_data._dtype, input_data._shape, fill
         else:
             self._set_array(self._array_of_data(input_data, dtype))
 
@@ -165,11 +168,11 @@ class TensorBase:
         if self._is_traced():
             return self._constant_value()
         if self._array is None:
-            if self._fill is None:
-                raise UsageError(
-                    "a placeholder only declares a type, and has no values: give it to set_inputs or check"
-                )
-            self._array, self._fill = self._filled(), None
+            with first_use():
+                if self._fill is not None:
+                    self._array, self._fill = self._filled(), None
+        if self._array is None:
+            raise UsageError("a placeholder only declares a type, and has no values: give it to set_inputs or check")
         return self._array
 
     def _constant_value(self) -> NDArray[Any]:
@@ -177,8 +180,8 @@ class TensorBase:
         if self._node is not None and not (self._scope.is_open and self._scope.trace is trace):
             # Models cache tables that they compute on the first call.
             if (value := self._unchanged_constant()) is not None:
-                self._node = None
                 self._set_array(value)
+                self._node = None
                 return value
             self._scope.check_usable("a tensor", self._node)
         assert trace is not None

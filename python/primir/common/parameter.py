@@ -11,6 +11,7 @@ from primir._native import Node, Storage
 from primir._tracing.apply import apply
 from primir._tracing.frames import calling_site
 from primir._tracing.size import require
+from primir._tracing.tensor_base import first_use
 from primir._tracing.trace import Trace, current
 from primir.common import dtype as dtypes
 from primir.common.initializer import Initializer, initializer
@@ -47,10 +48,17 @@ class Parameter(Tensor):
         if current.trace is not None:
             current.trace.built[id(self)] = self
 
+    @staticmethod
+    def _sharing(name: str, storage: Storage) -> "Parameter":
+        parameter = Parameter(Tensor(dtype=dtypes.pytype_to_dtype(storage.dtype), shape=storage.shape), name)
+        parameter._storage, parameter._fill = storage, None
+        return parameter
+
     def _replace(self, data: Tensor) -> None:
         if data._is_placeholder():
             raise UsageError("a Parameter needs values or an initializer, not a placeholder")
-        deferred = data._fill is not None and not data._is_traced() and data.dtype is self._dtype
+        fill = data._fill
+        deferred = fill is not None and not data._is_traced() and data.dtype is self._dtype
         values = None if deferred else data._values()
         shape = data.shape if values is None else values.shape
         if shape != self._shape:
@@ -58,13 +66,14 @@ class Parameter(Tensor):
         if values is not None:
             self._store(values)
             return
-        self._fill = data._fill
+        self._fill = fill
         if self._array is not None:
             self._store(self._filled())  # A compiled graph may be reading the storage.
 
     def _shared(self) -> Storage:
         if self._storage is None:
-            self._storage = Storage(self._dtype.name, self.shape)
+            with first_use():
+                self._storage = self._storage or Storage(self._dtype.name, self.shape)
         return self._storage
 
     def _store(self, array: NDArray[Any]) -> None:
@@ -75,7 +84,9 @@ class Parameter(Tensor):
 
     def _stored(self) -> NDArray[Any]:
         if self._fill is not None:
-            self._store(self._filled())
+            with first_use():
+                if self._fill is not None:
+                    self._store(self._filled())
         if self._array is None:  # The storage is that of a model from a file.
             self._array = self._shared().read()
         return self._array

@@ -1,4 +1,4 @@
-from typing import TypeVar
+from typing import Any, TypeVar, cast
 
 from primir._check import ModelProto, load_onnx, raise_if_faulty
 from primir._errors import UsageError
@@ -6,8 +6,10 @@ from primir._errors import UsageError
 Proto = TypeVar("Proto", bound=ModelProto)
 
 
-def infer_shapes(model: Proto, check_type: bool = True, strict_mode: bool = True, data_prop: bool = True) -> Proto:
-    """A copy of an `onnx.ModelProto` with the dtype and the shape of every value, and all else unchanged.
+def infer_shapes(
+    model: Proto | bytes, check_type: bool = True, strict_mode: bool = True, data_prop: bool = True
+) -> Proto:
+    """A copy of an `onnx.ModelProto` or its bytes with the dtype and the shape of every value, and all else unchanged.
 
     This replaces `onnx.shape_inference.infer_shapes`, and takes its options.
 
@@ -20,13 +22,18 @@ def infer_shapes(model: Proto, check_type: bool = True, strict_mode: bool = True
     Raises:
         ShapeError, DTypeError: The model is at fault.
     """
-    if not hasattr(model, "ParseFromString"):
-        raise UsageError(f"infer_shapes takes an onnx.ModelProto, not {type(model).__name__}")
+    if isinstance(model, bytes):
+        from onnx import ModelProto as OnnxProto  # The result is one, so the caller has the package.
+
+        annotated: Any = OnnxProto()
+    elif hasattr(model, "ParseFromString"):
+        annotated = type(model)()
+    else:
+        raise UsageError(f"infer_shapes takes an onnx.ModelProto or its bytes, not {type(model).__name__}")
     checked = load_onnx(model)
     if strict_mode:
         raise_if_faulty(checked)
     encoded = checked.annotated()
     del checked  # The parser then finds its memory already mapped and in the cache.
-    annotated = type(model)()
     annotated.ParseFromString(encoded)
-    return annotated
+    return cast(Proto, annotated)

@@ -179,3 +179,35 @@ def test_an_onnx_file_of_the_first_version_keeps_its_requirements():
     assert executable.run({"x": np.array([1, 0, 1, 1], "float32")})[0].tolist() == [[1, 2], [4, 6]]
     with pytest.raises(primir.ShapeError, match="requires n <= 4"):
         executable.run({"x": np.zeros(10, "float32")})
+
+
+class Training(nn.Cell):
+    def __init__(self):
+        super().__init__()
+        self.layers = nn.SequentialCell(
+            nn.Dense(4, 4, "ones", "zeros"), nn.BatchNorm1d(4, eps=1e-12), nn.Dropout(p=0.5)
+        )
+        self.frozen = nn.ReLU()
+        self.set_train()
+        self.frozen.set_train(False)
+
+    def construct(self, x):
+        return self.frozen(self.layers(x))
+
+
+@pytest.mark.parametrize("wrap", [lambda net: net, lambda net: net.construct, lambda net: lambda x: net(x)])
+def test_onnx_gets_a_cell_in_training_mode_as_it_runs_for_inference(wrap, tmp_path):
+    net = Training()
+    modes = [cell.training for _, cell in net.cells_and_names()]
+    primir.export(wrap(net), "f32[n,4]", file_name=tmp_path / "net.onnx")
+    assert (
+        onnxruntime.InferenceSession(tmp_path / "net.onnx").run(None, {"x": np.ones((9, 4), "f")})[0].tolist()
+        == [[4] * 4] * 9
+    )
+    assert [cell.training for _, cell in net.cells_and_names()] == modes
+
+
+def test_so_does_the_command(cli, tmp_path):
+    (tmp_path / "net.py").write_text("from primir import nn\nnet = nn.Dropout(p=0.5).set_train()")
+    cli("export", "net.py:net", "--input", "f32[n]", "-o", "net.onnx")
+    assert primir.compile(tmp_path / "net.onnx").run({"x": np.ones(99, "f")})[0].tolist() == [1] * 99

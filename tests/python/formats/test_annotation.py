@@ -10,6 +10,7 @@ import primir
 from benchmarks import corpus
 from primir.onnx import infer_shapes
 from tests.python.formats.models import diagnostics, inferred_types, parse, run, stated_types
+from tests.python.ops.models import make_model
 
 # Field 1000 as a varint, 1001 as bytes, 1002 and 1003 as fixed words, and 1004 as a group that holds a varint.
 UNKNOWN_FIELDS = bytes.fromhex("c03e07" "ca3e026869" "d53e01020304" "d93e0102030405060708" "e33e0801e43e")  # fmt: skip
@@ -116,3 +117,30 @@ def test_without_strict_mode_the_sound_part_is_annotated():
 def test_only_a_model_proto_is_taken():
     with pytest.raises(primir.UsageError, match="ModelProto"):
         infer_shapes("model.onnx")
+
+
+def test_bytes_are_taken_as_onnx_takes_them():
+    data = make_model("float[2] a", "y = Neg(a)").SerializeToString()
+    assert primir.onnx.infer_shapes(data).graph.output == onnx.shape_inference.infer_shapes(data).graph.output
+
+
+def test_a_size_without_a_formula_keeps_its_name_unless_that_says_too_much():
+    model = make_model(
+        "float[n] x, float[n] z", "a = NonZero(x); b = Neg(a); c = NonZero(z); d = NonZero(x)", outputs=[]
+    )
+    for name, label in (("b", "count"), ("c", "count"), ("d", "n")):
+        model.graph.output.append(onnx.helper.make_tensor_value_info(name, onnx.TensorProto.INT64, [1, label]))
+    annotated = primir.onnx.infer_shapes(model)
+    values = [*annotated.graph.output, *annotated.graph.value_info]
+    labels = {value.name: value.type.tensor_type.shape.dim[1].dim_param for value in values}
+    assert labels == {"a": "count", "b": "count", "c": "unk1", "d": "unk2"}
+    assert primir.onnx.infer_shapes(annotated) == annotated
+
+
+def test_a_sparse_weight_keeps_its_type_and_may_have_narrow_indices():
+    model = make_model("float[6] x", "y = Add(x, w)")
+    values, places = (onnx.numpy_helper.from_array(*x) for x in ((np.float32([1, 2]), "w"), (np.int8([1, 4]),)))
+    model.graph.sparse_initializer.append(onnx.helper.make_sparse_tensor(values, places, [6]))
+    model.graph.value_info.append(onnx.helper.make_sparse_tensor_value_info("w", onnx.TensorProto.FLOAT, [6]))
+    assert primir.onnx.infer_shapes(model).graph.value_info == model.graph.value_info
+    assert primir.compile(model).run({"x": np.ones(6, "f")})[0].tolist() == [1, 2, 1, 1, 3, 1]

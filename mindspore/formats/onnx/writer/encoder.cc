@@ -7,6 +7,8 @@
 #include <array>
 
 #include "formats/onnx/dtypes.h"
+#include "formats/onnx/original.h"
+#include "formats/onnx/weight_mover.h"
 #include "formats/onnx/wire.h"
 #include "formats/weight_file.h"
 #include "utils/text.h"
@@ -15,9 +17,6 @@ namespace mindspore::onnx::writer {
 namespace {
 
 using formats::Encoded;
-
-/// Smaller tensors stay in the model, where other tools' shape inference can read them.
-constexpr size_t kSmallestExternal = 1024;
 
 /// The oldest version of the format that has an opset, since a runtime refuses any newer than itself.
 int64_t IrVersionFor(int64_t opset) {
@@ -98,6 +97,7 @@ class Encoder {
     for (const Refs *values : {&model_.main.inputs, &model_.main.outputs}) {
       for (const Ref value : *values) NameOf(value, "value");
     }
+    if (model_.original != nullptr) KeepNamesAndDefaults();
     for (size_t id = kAbsent.id + 1; id < used_.size(); ++id) {
       if (!used_[id] || model_.values[id].constant == nullptr) continue;
       initializers_.push_back({model_.values[id].constant->cast<tensor::TensorPtr>(), NameOf({id}, "weight")});
@@ -105,6 +105,7 @@ class Encoder {
     proto::Graph graph;
     EncodeGraph(model_.main, graph);
     graph_ = graph.SerializeAsString();
+    if (model_.original != nullptr) graph_ += model_.original->graph_fields();
   }
 
   void Write(const std::filesystem::path &path, const formats::SaveOptions &options) {
@@ -114,7 +115,7 @@ class Encoder {
       if (whole.size() <= formats::kMaxModelSize) return weights.Commit(whole);
     }
     for (Initializer &initializer : initializers_) {
-      if (initializer.data->Size() >= kSmallestExternal) initializer.offset = weights.Add(initializer.data);
+      if (!StaysInModel(*initializer.data)) initializer.offset = weights.Add(initializer.data);
     }
     weights.Commit(EncodeModel(weights.Write()));
   }
@@ -126,6 +127,15 @@ class Encoder {
     /// Set if the data is in the file of weights.
     std::optional<uint64_t> offset;
   };
+
+  void KeepNamesAndDefaults() {
+    for (const ParameterPtr &input : model_.original->defaults()) {
+      initializers_.push_back({input->default_param()->cast<tensor::TensorPtr>(), input->name()});
+    }
+    for (size_t id = kAbsent.id + 1; id < used_.size(); ++id) {
+      if (used_[id] && model_.values[id].constant == nullptr && !model_.values[id].wish.empty()) NameOf({id}, "");
+    }
+  }
 
   void Prune(Graph &graph) {
     for (const Ref output : graph.outputs) used_[output.id] = true;
@@ -151,6 +161,7 @@ class Encoder {
   void Describe(Ref value, proto::ValueInfo &info) {
     const abstract::AbstractTensor &type = *model_.values[value.id].tensor();
     info.set_name(NameOf(value, "state"));
+    if (model_.original != nullptr) return void(info = model_.original->Declaration(info.name(), type));
     proto::TensorType &stated = *info.mutable_type()->mutable_tensor_type();
     stated.set_elem_type(ToOnnxDType(type.dtype()));
     if (!type.has_rank()) return;
@@ -176,6 +187,7 @@ class Encoder {
   void EncodeNode(const Node &node, proto::Node &out) {
     out.set_name(node_names_.Take(WishOf(node)));
     out.set_op_type(std::string(node.op_type));
+    if (model_.original != nullptr) out.MergeFrom(Parsed<proto::Node>(model_.original->NodeFields(out.name())));
     if (node.source != nullptr && node.source->debug_info() != nullptr) out.set_doc_string(node.source->Where());
     for (const Ref input : node.inputs) out.add_input(names_[input.id]);
     for (const Ref output : node.outputs)
@@ -203,16 +215,12 @@ class Encoder {
     for (const Ref output : graph.outputs) Describe(output, *out.add_output());
   }
 
-  static Encoded EncodeInitializer(const Initializer &initializer, const std::string &weight_file) {
+  Encoded EncodeInitializer(const Initializer &initializer, const std::string &weight_file) const {
     proto::Tensor header = TensorHeader(*initializer.data);
     header.set_name(initializer.name);
-    if (initializer.offset) {
-      AddEntry(*header.mutable_external_data(), "location", weight_file);
-      AddEntry(*header.mutable_external_data(), "offset", std::to_string(*initializer.offset));
-      AddEntry(*header.mutable_external_data(), "length", std::to_string(initializer.data->Size()));
-      header.set_data_location(1);
-    }
     Encoded tensor(header.SerializeAsString());
+    if (model_.original != nullptr) tensor.Append(model_.original->TensorFields(initializer.name));
+    if (initializer.offset) tensor.Append(ExternalPlace(weight_file, *initializer.offset, initializer.data->Size()));
     if (!initializer.offset) tensor.AddField(proto::Tensor::kRawDataFieldNumber, initializer.data);
     return tensor;
   }
@@ -224,7 +232,7 @@ class Encoder {
     }
     proto::Model head;
     head.set_ir_version(IrVersionFor(model_.opset));
-    head.set_producer_name("primir");
+    if (model_.original == nullptr) head.set_producer_name("primir");
     proto::Model tail;
     for (const auto &[key, value] : model_.metadata) AddEntry(*head.mutable_metadata_props(), key, value);
     // With the opset last, a file that is cut short anywhere is seen to be.
@@ -233,6 +241,7 @@ class Encoder {
     opset.set_version(model_.opset);
 
     Encoded model(head.SerializeAsString());
+    if (model_.original != nullptr) model.Append(model_.original->model_fields());
     model.AddField(proto::Model::kGraphFieldNumber, std::move(graph));
     model.Append(tail.SerializeAsString());
     return model;

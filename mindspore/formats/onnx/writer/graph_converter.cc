@@ -6,6 +6,7 @@
 
 #include "compiler/check.h"
 #include "compiler/findings.h"
+#include "compiler/value_name.h"
 #include "formats/onnx/writer/emitter.h"
 #include "utils/text.h"
 
@@ -142,7 +143,9 @@ class GraphConverter {
       const auto *weight = node->as<Parameter>();
       const ValuePtr value = weight != nullptr ? weight->default_param() : GetValueNode(node);
       const auto tensor = weight != nullptr ? value->cast<tensor::TensorPtr>() : nullptr;
-      return values[node.get()] = tensor != nullptr ? out_.Weight(tensor, weight->name()) : out_.Constant(value);
+      const Ref stored = tensor != nullptr ? out_.Weight(tensor, weight->name()) : out_.Constant(value);
+      if (weight == nullptr && model_.original != nullptr) NameConstant(stored, node->fullname_with_scope());
+      return values[node.get()] = stored;
     };
     for (const CNodePtr &node : graph.order_list()) {
       if (node == graph.get_return()) continue;
@@ -152,8 +155,17 @@ class GraphConverter {
         return Converted(*node, operands);
       });
       values[node.get()] = result;
+      if (const auto name = node->attrs().find(compiler::kValueName); name != node->attrs().end()) {
+        const std::string wish = GetValue<std::string>(name->second);
+        out_[result].wish.empty() ? void(out_[result].wish = wish) : NameConstant(result, wish);
+      }
     }
     return value_of(graph.output());
+  }
+
+  /// Equal constants are stored once, under the first name that the file has for them.
+  void NameConstant(Ref value, const std::string &name) {
+    if (out_[value].constant != nullptr && out_[value].wish == "constant" && !name.empty()) out_[value].wish = name;
   }
 
   Ref Converted(const CNode &node, const Refs &operands) {
@@ -261,8 +273,8 @@ class GraphConverter {
 }  // namespace
 
 Model Convert(const FuncGraph &graph, const compiler::Report &checked, const std::vector<compiler::NamedType> &outputs,
-              int64_t opset) {
-  Model model{.opset = opset};
+              int64_t opset, Original *original) {
+  Model model{.opset = opset, .original = original};
   GraphConverter(model, checked).Main(graph, outputs);
   return model;
 }

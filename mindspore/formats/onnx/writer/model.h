@@ -12,6 +12,10 @@
 #include "ir/anf.h"
 #include "ops/op_def.h"
 
+namespace mindspore::onnx {
+class Original;
+}  // namespace mindspore::onnx
+
 namespace mindspore::onnx::writer {
 
 using ops::Ref;
@@ -64,6 +68,8 @@ struct Model {
   std::deque<Item> values;
   Graph main;
   std::vector<std::pair<std::string, std::string>> metadata;
+  /// Set if the model comes from an ONNX file.
+  Original *original = nullptr;
 };
 
 }  // namespace mindspore::onnx::writer
