@@ -1,12 +1,13 @@
 """Saves a model's parameters, and loads them into one."""
 
 import os
+import warnings
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import primir
-from primir._errors import CheckpointError, DTypeError, UsageError, refuse_encryption
+from primir._errors import CheckpointError, DTypeError, UnsupportedError, UsageError, refuse_encryption
 from primir.common.parameter import Parameter
 from primir.common.tensor import Tensor
 
@@ -49,6 +50,10 @@ def save_checkpoint(
     choice_func: Callable[[str], bool] | None = None,
     crc_check: bool = False,
     format: str = "ckpt",
+    *,
+    remove_redundancy: bool | None = None,
+    incremental: bool = False,
+    global_step_num: int | None = None,
 ) -> None:
     """Writes parameters under their names. The file is whole when this returns, or an earlier one is untouched.
 
@@ -56,7 +61,8 @@ def save_checkpoint(
         ckpt_file_name: The suffix `.ckpt` or `.safetensors` decides the format. Without one, that of `format` is added.
         append_dict: Numbers, tensors and texts to store beside the parameters.
         choice_func: Says by its name whether a parameter is saved.
-        crc_check: Ends a `.ckpt` file with a checksum.
+        crc_check: Stores a checksum.
+        remove_redundancy, incremental, global_step_num: MindSpore's settings, which change nothing on one device.
     """
     from primir import _checkpoint_files
 
@@ -71,10 +77,7 @@ def save_checkpoint(
     if not named:
         raise UsageError("there is nothing to save")
     values = {name: value if isinstance(value, Tensor | str) else Tensor(value) for name, value in named}
-    if format == "ckpt":
-        _checkpoint_files.write_ckpt(path, values, crc_check)
-    else:
-        _checkpoint_files.write_safetensors(path, values)
+    (_checkpoint_files.write_ckpt if format == "ckpt" else _checkpoint_files.write_safetensors)(path, values, crc_check)
 
 
 def load_checkpoint(
@@ -90,28 +93,34 @@ def load_checkpoint(
     remove_redundancy: bool = False,
     format: str = "ckpt",
 ) -> dict[str, Any]:
-    """The parameters and texts of a `.ckpt` or `.safetensors` file, by name. Values are read when they are needed.
+    """The parameters and texts of a `.ckpt` or `.safetensors` file, by name. The file is not needed afterwards.
 
     Args:
         net: A cell to load them into, by `load_param_into_net`.
         filter_prefix, specify_prefix, choice_func: Leave out names that start so, keep only such, or choose by name.
         crc_check: Verifies the checksum, if the file has one.
+
+    Raises:
+        UsageError: The filters leave nothing.
     """
     from primir import _checkpoint_files
 
     def starts(name: str, prefixes: str | Sequence[str]) -> bool:
         return name.startswith(prefixes if isinstance(prefixes, str) else tuple(prefixes))
 
+    def is_chosen(name: str) -> bool:
+        by_prefix = not starts(name, filter_prefix or ()) and starts(name, specify_prefix or "")
+        return by_prefix and (choice_func is None or choice_func(name))
+
     path = os.fspath(ckpt_file_name)
-    values = _checkpoint_files.read(path, _format_of(path, format, dec_key) == "safetensors", crc_check)
-    chosen = {
-        name: value
-        for name, value in values.items()
-        if not starts(name, filter_prefix or ()) and starts(name, specify_prefix or "")
-        if choice_func is None or choice_func(name)
-    }
+    is_ckpt = _format_of(path, format, dec_key) == "ckpt"
+    read = _checkpoint_files.read_ckpt if is_ckpt else _checkpoint_files.read_safetensors
+    chosen = dict(read(path, is_chosen, crc_check))
+    if not chosen:
+        filtered = filter_prefix or specify_prefix or choice_func
+        raise UsageError(f"{path!r} holds no value{' that passes the filters' if filtered else ''}")
     if net is not None:
-        load_param_into_net(net, chosen, strict_load)
+        _load_and_report(net, chosen, strict_load, remove_redundancy)
     return chosen
 
 
@@ -129,9 +138,12 @@ def _sources(names: list[str], values: Mapping[str, object], strict: bool) -> di
 
 
 def load_into(
-    parameters: Iterable[Parameter], values: Mapping[str, object], strict: bool
+    parameters: Iterable[Parameter], values: Mapping[str, object], strict: bool, *, empties: bool = False
 ) -> tuple[list[str], list[str]]:
-    """Changes none of the parameters unless all that are found fit."""
+    """Changes none of the parameters unless all that are found fit.
+
+    With `empties` it lets go of each value once that is copied, so that a file's values are not held twice.
+    """
     parameters = list(parameters)
     sources = _sources([parameter.name for parameter in parameters], values, strict)
     pairs: list[tuple[Parameter, Any]] = [(x, values[sources[x.name]]) for x in parameters if x.name in sources]
@@ -141,7 +153,10 @@ def load_into(
             return False
         # Old converters store a vector as [1, n, 1, 1] or the like, and a scalar as [1].
         padded = parameter.ndim <= 1 < value.ndim + (parameter.ndim == 0) and max(value.shape) == value.size
-        same_shape = value.shape == parameter.shape or (padded and value.size == parameter.size)
+        starts_alike = value.shape[: parameter.ndim] == parameter.shape
+        same_shape = value.size == parameter.size and (
+            padded or (starts_alike and set(value.shape[parameter.ndim :]) <= {1})
+        )
         return same_shape and (
             value.dtype is parameter.dtype or (not strict and value.dtype.kind == parameter.dtype.kind)
         )
@@ -153,11 +168,30 @@ def load_into(
     misfits = [misfit(*pair) for pair in pairs if not fits(*pair)]
     if misfits:
         raise CheckpointError("\n".join(["the checkpoint does not fit the model", *misfits]))
-    for parameter, value in pairs:
-        # A copy that is dropped again, so that a file's values are not held twice.
-        parameter._store(Tensor(value)._values().reshape(parameter.shape))
     used = set(sources.values())
-    return [x.name for x in parameters if x.name not in sources], [name for name in values if name not in used]
+    unused = [name for name in values if name not in used]
+    if empties and isinstance(values, dict):
+        values.clear()
+    while pairs:
+        parameter, value = pairs.pop()
+        parameter._store(value._values().reshape(parameter.shape))
+    return [x.name for x in parameters if x.name not in sources], unused
+
+
+def _load_and_report(
+    net: "Cell", values: Mapping[str, object], strict: bool, remove_redundancy: bool
+) -> tuple[list[str], list[str]]:
+    if not isinstance(net, primir.nn.Cell) or not isinstance(values, Mapping):
+        raise DTypeError("load_param_into_net takes a Cell, and a dict such as load_checkpoint gives")
+    if remove_redundancy:
+        raise UnsupportedError("remove_redundancy fetches parameters from other devices, and primir runs on one")
+    net._check_names()
+    missing, unused = load_into(net.get_parameters(), values, strict)
+    if missing:
+        warnings.warn(
+            f"the checkpoint has no value for these parameters of the net: {', '.join(missing)}", stacklevel=3
+        )
+    return missing, unused
 
 
 def load_param_into_net(
@@ -169,12 +203,9 @@ def load_param_into_net(
         strict_load: If false, floats and integers of another width are converted, and a name may have a prefix.
 
     Returns:
-        The names in `net` that got no value, and those in `parameter_dict` that were not used.
+        The names in `net` that got no value, which a warning lists too, and the unused ones in `parameter_dict`.
 
     Raises:
         CheckpointError: Lists each value whose shape or dtype does not fit. No parameter has changed then.
     """
-    if not isinstance(net, primir.nn.Cell) or not isinstance(parameter_dict, Mapping):
-        raise DTypeError("load_param_into_net takes a Cell, and a dict such as load_checkpoint gives")
-    net._check_names()
-    return load_into(net.get_parameters(), parameter_dict, strict_load)
+    return _load_and_report(net, parameter_dict, strict_load, remove_redundancy)

@@ -18,6 +18,8 @@ def save(ms, folder):
     ms.save_checkpoint(values, str(folder / "plain.ckpt"))
     ms.save_checkpoint(values, str(folder / "with_extras.ckpt"), append_dict=EXTRAS, crc_check=True)
     ms.save_checkpoint(values, str(folder / "plain.safetensors"), format="safetensors")
+    counted = {"append_dict": {"epoch": 3}, "crc_check": True, "format": "safetensors"}
+    ms.save_checkpoint(values, str(folder / "with_checksum.safetensors"), **counted)
     return values
 
 

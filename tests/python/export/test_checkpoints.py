@@ -81,6 +81,7 @@ def test_a_mismatch_lists_every_name_with_both_shapes_and_changes_nothing():
     assert values_of(net) == before
 
 
+@pytest.mark.filterwarnings("ignore:the checkpoint has no value")
 def test_a_wrappers_prefix_and_another_width_need_leniency():
     net, values = nn.Dense(1, 1), {"network.weight": Tensor([[2.0]], primir.float16), "step": Tensor(1)}
     assert primir.load_param_into_net(net, values, strict_load=True) == (["weight", "bias"], ["network.weight", "step"])
@@ -102,7 +103,7 @@ def test_a_compiled_graph_sees_what_is_loaded():
     net = nn.Dense(1, 1, "ones", "zeros")
     compiled = primir.jit(net)
     assert compiled(Tensor([[1.0]])).item() == 1
-    primir.load_param_into_net(net, {"weight": Tensor([[5.0]])})
+    primir.load_param_into_net(net, {"weight": Tensor([[5.0]]), "bias": Tensor([0.0])})
     assert compiled(Tensor([[1.0]])).item() == 5
 
 
@@ -158,3 +159,67 @@ def test_a_failed_save_leaves_the_earlier_file(tmp_path, suffix):
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
         signal.signal(signal.SIGXFSZ, handler)
     assert (path.read_bytes(), list(tmp_path.iterdir())) == (before, [path])
+
+
+def test_the_checksum_of_safetensors_is_mindspores(tmp_path):
+    theirs = FOLDER / "with_checksum.safetensors"
+    save(primir, tmp_path)
+    notes = [safetensors.safe_open(path, "numpy").metadata() for path in (theirs, tmp_path / theirs.name)]
+    assert notes[0]["crc_num"] == notes[1]["crc_num"]
+    assert primir.load_checkpoint(theirs, crc_check=True).keys() == {*ARRAYS, "epoch"}
+    damaged = bytearray(theirs.read_bytes())
+    damaged[-1] ^= 1
+    (tmp_path / "bad.safetensors").write_bytes(damaged)
+    with pytest.raises(primir.FileError, match="its checksum is wrong"):
+        primir.load_checkpoint(tmp_path / "bad.safetensors", crc_check=True, choice_func=lambda name: name == "epoch")
+
+
+@each_suffix
+def test_texts_come_back(tmp_path, suffix):
+    texts = {"labels": "cat,dög", "empty": "", "format": "v2"}
+    primir.save_checkpoint(nn.Dense(2, 2), tmp_path / "net", append_dict=texts, crc_check=True, format=suffix)
+    loaded = primir.load_checkpoint(tmp_path / f"net.{suffix}", crc_check=True)
+    assert {name: value for name, value in loaded.items() if isinstance(value, str)} == texts
+
+
+def test_an_empty_text_takes_one_character_as_in_mindspore(tmp_path):
+    primir.save_checkpoint(nn.Dense(1, 1), tmp_path / "net.ckpt", append_dict={"e": ""}, remove_redundancy=False)
+    assert (tmp_path / "net.ckpt").read_bytes().endswith(b"\x12\x03str\x1a\x04\0\0\0\0")
+
+
+@pytest.mark.parametrize("name", ["plain.ckpt", "plain.safetensors"])
+@pytest.mark.parametrize(
+    "options", [{"specify_prefix": "backbone"}, {"filter_prefix": list("bfiu")}, {"choice_func": lambda name: False}]
+)
+def test_filters_that_leave_nothing_are_an_error(name, options):
+    with pytest.raises(ValueError, match="no value that passes the filters"):
+        primir.load_checkpoint(FOLDER / name, nn.Dense(1, 1), **options)
+
+
+def test_parameters_without_a_value_are_reported(tmp_path):
+    primir.save_checkpoint({"weight": ops.ones((2, 2))}, tmp_path / "half.ckpt")
+    with pytest.warns(UserWarning, match="no value for these parameters of the net: bias$") as caught:
+        primir.load_checkpoint(tmp_path / "half.ckpt", nn.Dense(2, 2), strict_load=True)
+        primir.load_param_into_net(nn.Dense(2, 2), {"weight": ops.ones((2, 2))})
+    assert [warning.filename for warning in caught] == [__file__] * 2
+
+
+def test_trailing_axes_of_one_are_dropped():
+    net, weight = nn.Dense(4, 3, has_bias=False), np.arange(12, dtype="f").reshape(3, 4)
+    primir.load_param_into_net(net, {"weight": Tensor(weight[..., None, None])})
+    assert net.weight.tolist() == weight.tolist()
+    with pytest.raises(primir.CheckpointError):
+        primir.load_param_into_net(net, {"weight": Tensor(weight.reshape(4, 3, 1))})
+
+
+@each_suffix
+def test_a_dtype_that_primir_lacks_hides_no_other_value(tmp_path, suffix):
+    path, arrays = tmp_path / f"net.{suffix}", {"w": np.ones(2, "f"), "q": np.int8([[33, 67]])}
+    if suffix == "ckpt":
+        primir.save_checkpoint({name: Tensor(array) for name, array in arrays.items()}, path)
+        path.write_bytes(path.read_bytes().replace(b"Int8", b"Int4"))
+    else:
+        safetensors.numpy.save_file(arrays, path, {"format": "ms", "q": "Int4"})
+    assert list(primir.load_checkpoint(path, choice_func=lambda name: name == "w")) == ["w"]
+    with pytest.raises(primir.FileError, match="'q' is of the type Int4"):
+        primir.load_checkpoint(path)
