@@ -10,6 +10,7 @@ import numpy as np
 
 from primir._check import raise_if_faulty
 from primir._errors import Error, ModelError, UsageError
+from primir._locks import ProcessLock
 from primir._tracing import faults, trees
 from primir._tracing.calls import prepared
 from primir._tracing.program import Input, Output, Program, Tracer, entry_point
@@ -109,6 +110,7 @@ class CompiledCalls:
         self.function, self.dynamic = function, dynamic
         self.signature = inspect.signature(entry_point(function))
         self.graphs: deque[_Graph] = deque(maxlen=_MAX_GRAPHS)
+        self._compiling = ProcessLock()
 
     def call(self, args: Sequence[Any], kwargs: Mapping[str, Any], declared: Declared) -> Any:
         graph, tensors = self.graph_for(args, kwargs, declared)
@@ -155,9 +157,15 @@ class CompiledCalls:
 
     def _graph(self, args: Sequence[Any], kwargs: Mapping[str, Any]) -> _Graph:
         key = trees.structure((args, kwargs)), [_key_of(leaf) for leaf in trees.leaves((args, kwargs))]
-        for graph in tuple(self.graphs):
-            if graph.key == key and graph.is_current():
-                return graph
+        if graph := self._found(key):
+            return graph
+        with self._compiling():
+            return self._found(key) or self._compiled(key, args, kwargs)
+
+    def _found(self, key: object) -> _Graph | None:
+        return next((graph for graph in tuple(self.graphs) if graph.key == key and graph.is_current()), None)
+
+    def _compiled(self, key: object, args: Sequence[Any], kwargs: Mapping[str, Any]) -> _Graph:
         # What tracing itself changes, such as a log, must not make the graphs push each other out.
         unchanged = [entry for graph in self.graphs for entry in graph.state if not entry.has_changed()]
         roots = (self.function, *trees.leaves((args, kwargs)))

@@ -19,10 +19,13 @@ from collections.abc import Iterator
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
+from primir._locks import ProcessLock
 from primir._tracing.transform import BLOCK_PREFIX, RUNTIME, can_transform, transform
 
 _IMPORTED_AT = time.time()
 _NAME = "_primir_function"
+_rewriting = ProcessLock()
+"""Neither the filters of warnings nor Python's parser may be used by two threads at once."""
 
 
 def _codes_in(code: CodeType) -> Iterator[CodeType]:
@@ -124,7 +127,8 @@ def rewritten(function: FunctionType) -> FunctionType:
     code = function.__code__
     if code.co_consts and isinstance(code.co_consts[-1], ModuleType):
         return function
-    new_code = _rewritten_code(code, code.co_filename)
+    with _rewriting():
+        new_code = _rewritten_code(code, code.co_filename)
     if new_code is None:
         return function
     cells = dict(zip(code.co_freevars, function.__closure__ or (), strict=True))

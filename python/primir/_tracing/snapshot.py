@@ -46,7 +46,8 @@ def _is_users_class(kind: type) -> bool:
 
 
 def _attributes(value: Any) -> Parts | None:
-    kind, own = type(value), getattr(value, "__dict__", {})
+    # Another thread may add to a dict while it is walked, but not while it is copied.
+    kind, own = type(value), dict(getattr(value, "__dict__", {}))
     if "_cells" in own and "_params" in own:
         # The version of one of our layers stands for all its settings.
         names = [x for x in own if x not in _CELL_MACHINERY] if _is_users_class(kind) else ["training", "_version"]
@@ -77,7 +78,7 @@ def _parts(value: Any) -> Parts | None:
         # An iterator shows its position in one of these ways, or by the iterators that it draws on.
         return [("", operator.length_hint(value)), ("", repr(value)), *(("", x) for x in gc.get_referents(value))]
     if issubclass(kind, type):
-        return [x for x in vars(value).items() if not x[0].startswith("__")] if _is_users_class(value) else None
+        return [x for x in vars(value).copy().items() if not x[0].startswith("__")] if _is_users_class(value) else None
     return None if issubclass(kind, ModuleType) else _attributes(value)
 
 
@@ -116,9 +117,9 @@ class Entry:
         self.refresh()
 
     def has_changed(self) -> bool:
-        now = _parts(self.value) or []
-        return len(now) != len(self.parts) or not all(
-            (a is b or _equal(a, b)) and (i is j or i == j) for (i, a), (j, b) in zip(now, self.parts, strict=True)
+        now, before = _parts(self.value) or [], self.parts
+        return len(now) != len(before) or not all(
+            (a is b or _equal(a, b)) and (i is j or i == j) for (i, a), (j, b) in zip(now, before, strict=True)
         )
 
     def refresh(self) -> None:

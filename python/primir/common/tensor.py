@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import builtins
+import weakref
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, Self
 
@@ -11,6 +12,7 @@ from numpy.typing import NDArray
 import primir
 from primir._errors import TraceError
 from primir._tracing.size import Size
+from primir._tracing.trace import current
 from primir.common import dtype as dtypes
 from primir.common._tensor_arrays import ArrayMethods
 from primir.common._tensor_math import MathMethods
@@ -32,12 +34,20 @@ class Tensor(Operators, ArrayMethods, MathMethods, UpdateMethods):
     """
 
     _part_of: tuple[Tensor, Index] | None = None
+    _between: tuple[weakref.ref[Tensor], ...] = ()
+    """The parts of the whole that this one was taken through. Holding them would keep every earlier slice."""
 
     def __getitem__(self, index: object) -> Tensor:
         parsed = primir.ops._indexing.parse(self, index)
         part = primir.ops._indexing.read(self, parsed)
-        if parsed.is_basic:
+        if not parsed.is_basic:
+            return part
+        if self._part_of is None or current.trace is not None:
             part._part_of = self, parsed
+        elif part.size != 0:
+            whole, place = self._part_of
+            part._part_of = whole, primir.ops._indexing.within(whole.shape, place, parsed)
+            part._between = (*(other for other in self._between if other() is not None), weakref.ref(self))
         return part
 
     def __setitem__(self, index: object, value: object) -> None:
@@ -48,6 +58,9 @@ class Tensor(Operators, ArrayMethods, MathMethods, UpdateMethods):
         if self._part_of is not None:
             whole, place = self._part_of
             whole._assign(place, changed)
+        for reference in self._between:
+            if (other := reference()) is not None:
+                other._become(other._present())
         self._become(changed)
 
     def _present(self) -> Tensor:
@@ -68,11 +81,11 @@ class Tensor(Operators, ArrayMethods, MathMethods, UpdateMethods):
 
     def __deepcopy__(self, memo: object) -> Self:
         copy = super().__deepcopy__(memo)
-        copy._part_of = None
+        copy._part_of, copy._between = None, ()
         return copy
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**self.__dict__, "_part_of": None}
+        return {**self.__dict__, "_part_of": None, "_between": ()}
 
     @classmethod
     def from_numpy(cls, array: NDArray[Any]) -> Tensor:

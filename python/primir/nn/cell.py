@@ -121,9 +121,7 @@ class Cell:
     def _compiled_calls(self, function: Callable[..., Any], dynamic: bool = False) -> CompiledCalls:
         """The graphs of this cell, or of one of its methods, which go when the cell does."""
         kept: dict[object, CompiledCalls] = self.__dict__.setdefault("_compiled", {})
-        if function not in kept:
-            kept[function] = CompiledCalls(function, dynamic)
-        return kept[function]
+        return kept.get(function) or kept.setdefault(function, CompiledCalls(function, dynamic))
 
     def set_inputs(self, *inputs: object, **kwargs: object) -> None:
         """Declares the inputs by placeholders or by types like `"f32[batch,3,H,W]"`, in order or by name.
