@@ -75,6 +75,8 @@ def write(path: str, arrays: Mapping[str, NDArray[Any]]) -> None:
         for name, array in arrays.items():
             if "\0" in name or len(name.encode()) > MAX_NAME_BYTES:
                 raise FileError(f"cannot write {path!r}: an archive cannot hold the name {name[:80]!r}")
+            if array.dtype.kind == "O" and any(text.endswith("\0") for text in array.flat):
+                raise FileError(f"cannot write {path!r}: an archive would drop the NUL that ends a string of {name!r}")
             with archive.open(name + SUFFIX, "w", force_zip64=True) as member:
                 np.lib.format.write_array(member, storable(array))
     write_atomically(path, data.getvalue())

@@ -67,19 +67,23 @@ def takes_sequence(node: Any, name: str) -> bool:
 
 def run_node(
     node: Any,
-    inputs: Sequence[Any],
+    inputs: Sequence[Any] | Mapping[str, Any],
     device: str = "CPU",
     outputs_info: object = None,
     *,
     opset_version: int | None = None,
     **_: object,
 ) -> tuple[Any, ...]:
-    """Run one `onnx.NodeProto` on an array for each of its named inputs, by default at the newest opset."""
+    """Run one `onnx.NodeProto` on an array for each input, in order or by name. By default the opset is the newest."""
     from onnx import defs, helper  # Whoever has a node has the onnx package.
 
     from primir._arrays import readable
 
     names = [name for name in node.input if name]
+    if isinstance(inputs, Mapping):
+        if inputs.keys() != set(names):
+            raise UsageError(f"the node takes the inputs {names}, but gets {list(inputs)}")
+        inputs = [inputs[name] for name in names]
     if len(inputs) != len(names):
         raise UsageError(f"the node takes the inputs {names}, but gets {len(inputs)}")
     feed: dict[str, Any] = {}

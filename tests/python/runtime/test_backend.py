@@ -97,3 +97,10 @@ def test_only_the_cpu_and_known_operators_are_supported():
     assert not backend.is_compatible(model, "CUDA")
     assert not backend.is_compatible(make_model("float[n] x", "y = test.Mystery(x)"))
     assert all(hasattr(backend, name) for name in vars(onnx.backend.base.Backend) if not name.startswith("_"))
+
+
+def test_run_node_reads_a_dict_by_its_names():
+    node = helper.make_node("Sub", ["a", "b"], ["y"])
+    assert backend.run_node(node, {"b": np.float32([1]), "a": np.float32([5])})[0].tolist() == [4]
+    with pytest.raises(primir.UsageError, match="takes the inputs"):
+        backend.run_node(node, {"a": np.float32([1]), "c": np.float32([5])})

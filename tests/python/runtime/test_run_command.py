@@ -7,6 +7,7 @@ import zipfile
 
 import ml_dtypes
 import numpy as np
+import onnx
 import pytest
 from onnx import helper
 
@@ -147,3 +148,13 @@ def test_bfloat16_travels_as_the_raw_bytes_that_numpy_stores(save, cli, tmp_path
     assert cli(*RUN).returncode == 0
     with np.load(tmp_path / "out.npz") as outputs:
         np.testing.assert_array_equal(outputs["y"].view(ml_dtypes.bfloat16), -X)
+
+
+def test_a_string_that_an_archive_would_shorten_is_refused(cli, save, tmp_path):
+    model = make_model("string[1] x", "y = StringConcat(x, end)")
+    model.graph.initializer.append(onnx.helper.make_tensor("end", onnx.TensorProto.STRING, [1], [b"?"]))
+    model.graph.initializer[0].string_data[0] = b"\0"
+    np.savez(tmp_path / "in.npz", x=np.array(["a"]))
+    result = cli("run", save(model), "in.npz", "-o", "out.npz")
+    assert result.returncode == 2 and "would drop the NUL" in result.stderr
+    assert not (tmp_path / "out.npz").exists()
