@@ -20,7 +20,7 @@ from benchmarks.mindspore_runner import MindSpore
 from benchmarks.zoo import records, seeded
 from benchmarks.zoo.compare import TOLERANCE, MismatchError, smallest_runnable
 from primir import _native, compat
-from primir._check import load
+from primir._driver.loading import load
 
 
 def export(model: records.Model, values: records.Values, path: Path, external_weights: bool) -> None:

@@ -20,7 +20,7 @@ import primir
 from benchmarks.zoo import records, seeded
 from benchmarks.zoo.compare import TOLERANCE, MismatchError, smallest_runnable
 from primir import _native, compat
-from primir._check import load
+from primir._driver.loading import load
 
 BATCHES = (seeded.BATCH, 1)
 

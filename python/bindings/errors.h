@@ -17,7 +17,7 @@ inline py::str Text(const std::string &bytes) {
 inline void TranslateError(
   std::exception_ptr thrown) {  // NOLINT(performance-unnecessary-value-param): pybind11's signature
   const auto raise = [](const char *name, const Error &error) {
-    py::set_error(py::module_::import("primir._errors").attr(name), Text(error.what()));
+    py::set_error(py::module_::import("primir._base.errors").attr(name), Text(error.what()));
   };
   try {
     if (thrown) std::rethrow_exception(thrown);

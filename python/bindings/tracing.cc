@@ -71,7 +71,7 @@ py::object ShapeOf(const Node &node, const symbolic::Facts *facts) {
 
 /// Raises as the translator does, and notes on the exception the operands and the sizes at odds.
 [[noreturn]] void RaiseFault(const char *kind, const Error &error, const ops::OpDef &def, const AnfNodePtrList &nodes) {
-  const py::object exception = py::module_::import("primir._errors").attr(kind)(Text(error.what()));
+  const py::object exception = py::module_::import("primir._base.errors").attr(kind)(Text(error.what()));
   py::list operands;
   for (size_t i = 0; i < nodes.size(); ++i) {
     if (Node{nodes[i]}.type() != nullptr) operands.append(py::make_tuple(ops::OperandName(def, i), Node{nodes[i]}));

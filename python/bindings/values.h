@@ -40,7 +40,7 @@ class DTypes {
 
   const py::object &ToNumPy(TypeId dtype) {
     py::object &theirs = theirs_[dtype];
-    if (!theirs) theirs = py::module_::import("primir._arrays").attr("dtype_named")(DTypeName(dtype));
+    if (!theirs) theirs = py::module_::import("primir._base.arrays").attr("dtype_named")(DTypeName(dtype));
     return theirs;
   }
 

@@ -3,9 +3,7 @@
 from typing import TYPE_CHECKING
 
 from primir import onnx
-from primir._check import check
-from primir._compile import Executable, MemoryUse, compile
-from primir._errors import (
+from primir._base.errors import (
     AllocationError,
     CheckpointError,
     DTypeError,
@@ -17,10 +15,12 @@ from primir._errors import (
     UnsupportedError,
     UsageError,
 )
-from primir._export import export
-from primir._lazy import offer_lazily
-from primir._profile import Profile, ProfiledStep
-from primir._report import Container, Coverage, Diagnostic, Report, Requirement, Value
+from primir._base.lazy import offer_lazily
+from primir._base.report import Container, Coverage, Diagnostic, Report, Requirement, Value
+from primir._driver.check import check
+from primir._driver.compile import Executable, MemoryUse, compile
+from primir._driver.export import export
+from primir._driver.profile import Profile, ProfiledStep
 
 if TYPE_CHECKING:
     from primir import common as common
@@ -30,10 +30,10 @@ if TYPE_CHECKING:
     from primir import numpy as numpy
     from primir import ops as ops
     from primir._api import *  # noqa: F403
-    from primir.common.dtype import *  # noqa: F403
+    from primir._base.dtype import *  # noqa: F403
 else:
     offer_lazily(
-        globals(), ["primir.common.dtype", "primir._api"], ["common", "compat", "context", "nn", "numpy", "ops"]
+        globals(), ["primir._base.dtype", "primir._api"], ["common", "compat", "context", "nn", "numpy", "ops"]
     )
 
 __all__ = [

@@ -1,5 +1,5 @@
 import sys
 
-from primir._cli import main
+from primir._cli.main import main
 
 sys.exit(main())

@@ -1,18 +1,17 @@
 """The names of the model API that stand at the top of the package."""
 
-from primir._checkpoints import load_checkpoint, load_param_into_net, save_checkpoint
-from primir._graph import Graph, load
-from primir._tracing.compiled import jit
+from primir._tensors.parameter import Parameter, ParameterTuple
+from primir._tensors.seed import get_seed, set_seed
+from primir._tensors.tensor import Tensor
 from primir._tracing.control import cond, require, while_loop
+from primir._tracing.symbol import Symbol
 from primir.common import dtype
-from primir.common.parameter import Parameter, ParameterTuple
-from primir.common.seed import get_seed, set_seed
-from primir.common.symbol import Symbol
-from primir.common.tensor import Tensor
+from primir.common.api import jit, ms_function
 from primir.context import GRAPH_MODE, PYNATIVE_MODE, get_context, set_context, set_device
+from primir.nn._saving.checkpoints import load_checkpoint, load_param_into_net, save_checkpoint
+from primir.nn._saving.graph import Graph, load
 from primir.ops._gradients import get_grad, grad, value_and_grad, vjp
 
-ms_function = jit
 tensor = Tensor
 
 __all__ = [

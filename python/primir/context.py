@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from primir._errors import UsageError
+from primir._base.errors import UsageError
 
 __all__ = ["GRAPH_MODE", "PYNATIVE_MODE", "get_context", "set_context", "set_device"]
 

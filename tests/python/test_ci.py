@@ -12,8 +12,7 @@ from pathlib import Path
 
 import pytest
 
-from primir._cli import make_parser
-from primir._help import EXAMPLES
+from primir._cli.main import make_parser
 from tests.python.formats.models import parse
 
 ROOT = Path(__file__).parents[2]
@@ -99,7 +98,7 @@ def test_version(cli):
     assert cli("--version").stdout == f"primir {version}\n"
 
 
-@pytest.mark.parametrize("command", [name for name in EXAMPLES if name])
+@pytest.mark.parametrize("command", ["check", "infer", "show", "why", "run", "export", "ops"])
 def test_the_examples_in_the_help_are_valid(command, capsys):
     with pytest.raises(SystemExit):
         make_parser().parse_args([command, "--help"])

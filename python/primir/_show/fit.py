@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Mapping, Sequence
 
-from primir._errors import AllocationError, ShapeError, UsageError
-from primir._report import Requirement, counted
+from primir._base.errors import AllocationError, ShapeError, UsageError
+from primir._base.report import Requirement, counted
 from primir._show.costs import Costs
 from primir._show.formulas import Range, bounds, symbols_in
 from primir._show.sums import LARGEST_SIZE, least_value

@@ -2,13 +2,11 @@
 
 import math
 import re
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 from primir import _native
+from primir._base.checked import Checked
 from primir._native import MindirModel, OnnxModel, TracedModel
-
-if TYPE_CHECKING:
-    from primir._traced_model import FailedModel
 
 _MAX_LITERAL_ELEMENTS = 64
 
@@ -61,14 +59,12 @@ def _modules(model: OnnxModel) -> dict[str, str]:
     return {where: names[-2] for where, names in lists.items() if len(names) > 1 and not names[0]}
 
 
-def flow_of(checked: "OnnxModel | MindirModel | TracedModel | FailedModel") -> Flow:
+def flow_of(checked: Checked) -> Flow:
     """A Python model that failed ends with a step for its fault."""
     if isinstance(checked, OnnxModel | MindirModel | TracedModel):
         values, steps, outputs = _native.flow_of(checked.as_graph())
     else:
-        values, steps, operands = checked.flow_to_fault()
-        steps.append((checked.fault.op or "error", checked.fault.path, checked.fault.where, operands, [], None, []))
-        outputs = []
+        (values, steps), outputs = checked.flow_to_fault(), []  # type: ignore[attr-defined]
     made = list(map(Step._make, steps))
     is_traced = not isinstance(checked, OnnxModel) and not any("/" in step.name for step in made)
     modules = _modules(checked) if isinstance(checked, OnnxModel) else {}

@@ -9,8 +9,8 @@ from importlib import resources
 from string import Template
 from typing import Any
 
-from primir._errors import UsageError
-from primir._report import Report, printable
+from primir._base.errors import UsageError
+from primir._base.report import Report, printable
 from primir._show.costs import Costs
 from primir._show.fit import example_sizes
 from primir._show.flow import Flow
@@ -147,10 +147,8 @@ def page_of(title: str, costs: Costs, report: Report, sizes: Mapping[str, int]) 
     )
 
 
-def notebook_html(report: Report, flow: Flow | None) -> str:
+def notebook_html(report: Report, flow: Flow) -> str:
     """The page is in a frame, so that it does not meet the notebook's own styles and scripts."""
-    if flow is None:
-        return f"<pre>{html.escape(str(report))}</pre>"
     page = page_of("Model", Costs(flow), report, {})
     style = "width:100%;height:720px;border:1px solid #8884;border-radius:8px"
     return (

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
-from primir._report import counted, printable
+from primir._base.report import counted, printable
 from primir._show.costs import Costs
 from primir._show.layers import Layer
 from primir._show.sums import Sum, maximum_text, sum_text

@@ -8,9 +8,10 @@ from collections.abc import Container, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, NamedTuple, TypeVar
 
-from primir._errors import TraceError
+from primir._base.errors import TraceError
 from primir._tracing import trees
 from primir._tracing.frames import Site, calling_site
+from primir._tracing.frontend import Frontend
 from primir._tracing.snapshot import Entry
 
 T = TypeVar("T")
@@ -29,7 +30,8 @@ class _Join(NamedTuple):
 
 
 class Aliases:
-    def __init__(self) -> None:
+    def __init__(self, frontend: Frontend) -> None:
+        self._frontend = frontend
         self._joins: dict[int, _Join] = {}
         self._writes: dict[int, _Write] = {}
         self._frozen: list[tuple[Entry, Site | None]] = []
@@ -43,7 +45,7 @@ class Aliases:
     def join(self, tensor: object, sources: Iterable[Any]) -> None:
         origins = {id(tensor): tensor}
         for source in sources:
-            while hasattr(source, "_part_of"):
+            while source is not None:
                 origins |= self.origins(source)
                 source = source._part_of and source._part_of[0]
         self._joins[id(tensor)] = _Join(tensor, self._time, origins)
@@ -61,7 +63,7 @@ class Aliases:
             if write and write.tensor is not tensor and write.time > (join.time if join else 0):
                 raise TraceError(
                     f"whether the assignment at {write.site} has changed this tensor depends on a branch or a loop\n"
-                    "assign to a copy, made with .copy(), or assign inside the branches"
+                    f"assign to a copy, made with {self._frontend.words.copy}, or assign inside the branches"
                 )
 
     def side_by_side(self, paths: Iterable[T]) -> Iterator[T]:
@@ -80,7 +82,7 @@ class Aliases:
             return
         if not isinstance(joined, tuple) and any(id(source) in older for source in sources):
             site = calling_site()
-            self._frozen += [(Entry("", x), site) for x in (joined, *sources)]
+            self._frozen += [(Entry("", x, self._frontend), site) for x in (joined, *sources)]
         for key, part in parts.items():
             self.join_containers(part, [(trees.children(x) or {}).get(key) for x in sources], older)
 

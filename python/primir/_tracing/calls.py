@@ -9,19 +9,18 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-import primir
-from primir._tracing import trees
+from primir._tracing import arrays, trees
 from primir._tracing.frames import owner_of
 from primir._tracing.rewrite import rewritten
 from primir._tracing.size import Size, Symbolic, Test, all_of, any_of, as_real, maximum, minimum
-from primir._tracing.tensor_base import TensorBase
 from primir._tracing.trace import current
+from primir._tracing.value import value_of
 
 T = TypeVar("T")
 
 
-def _number(value: Any) -> Any:
-    return value.item() if isinstance(value, TensorBase) else value
+def _number(number: Any) -> Any:
+    return number if (value := value_of(number)) is None else value.item()
 
 
 def _int(value: Any) -> Any:
@@ -34,8 +33,14 @@ def _float(value: Any) -> Any:
     return as_real(value) if isinstance(value, Symbolic) else float(value)
 
 
-def _bool(value: Any) -> Any:
-    return value._truth() if isinstance(value, TensorBase) else value if isinstance(value, Test) else value != 0
+def _bool(condition: Any) -> Any:
+    if (value := value_of(condition)) is not None:
+        return value._truth()
+    return condition if isinstance(condition, Test) else condition != 0
+
+
+def _len(items: Any) -> Any:
+    return len(items) if (value := value_of(items)) is None else value._length()
 
 
 def _sqrt(value: Any) -> Any:
@@ -78,20 +83,15 @@ def _filled(function: Callable[..., Any], value: int) -> Callable[..., Any]:
     def fill(shape: Any, dtype: Any = None) -> Any:
         if not any(isinstance(size, Size) for size in trees.leaves(shape)):
             return function(shape, dtype)
-        return primir.ops.full(tuple(trees.leaves(shape)), value, dtype=primir.pytype_to_dtype(dtype or np.float64))
+        return arrays.filled(trees.leaves(shape), value, dtype)
 
     return fill
 
 
-def _arange(*bounds: Any, dtype: Any = None) -> Any:
-    default = np.float64 if any(isinstance(bound, float) for bound in bounds) else np.int64
-    return primir.ops.arange(*bounds, dtype=primir.pytype_to_dtype(dtype or default))
-
-
-def _is_symbolic(value: object) -> bool:
-    if isinstance(value, tuple | list):
-        return any(isinstance(item, Symbolic) for item in value)
-    return isinstance(value, Symbolic) or (isinstance(value, TensorBase) and value._is_traced())
+def _is_symbolic(argument: object) -> bool:
+    if isinstance(argument, tuple | list):
+        return any(isinstance(item, Symbolic) for item in argument)
+    return isinstance(argument, Symbolic) or ((value := value_of(argument)) is not None and value._is_traced())
 
 
 def _where_symbolic(original: Callable[..., Any], symbolic: Callable[..., Any]) -> Callable[..., Any]:
@@ -105,7 +105,7 @@ _SYMBOLIC_FORMS: dict[Any, Callable[..., Any]] = {
     int: _int,
     float: _float,
     bool: _bool,
-    len: lambda value: value._length() if isinstance(value, TensorBase) else len(value),
+    len: _len,
     math.sqrt: _sqrt,
     np.sqrt: _elementwise(np.sqrt, "Sqrt"),
     math.log: _log,
@@ -117,14 +117,14 @@ _SYMBOLIC_FORMS: dict[Any, Callable[..., Any]] = {
     type: lambda value: value.__class__,
     np.zeros: _filled(np.zeros, 0),
     np.ones: _filled(np.ones, 1),
-    np.arange: _arange,
+    np.arange: arrays.arange,
 }
 # These must give a plain number, or test one, so no method of a symbolic number can serve them.
 _STAND_INS = {id(function): _where_symbolic(function, form) for function, form in _SYMBOLIC_FORMS.items()}
 
 
 def _truths(items: Any) -> Any:
-    return (_bool(item) if isinstance(item, Symbolic | TensorBase) else item for item in items)
+    return (_bool(item) if isinstance(item, Symbolic) or value_of(item) is not None else item for item in items)
 
 
 _STAND_INS |= {id(min): _extreme(min, minimum), id(max): _extreme(max, maximum)}
@@ -135,20 +135,20 @@ _STAND_INS[id(builtins.any)] = lambda items: any_of(_truths(items))
 def prepared(function: Callable[..., T]) -> Callable[..., T]:
     """While a model is traced, a function of the user's with its control flow rewritten."""
     kind = type(function)
-    if current.trace is None:
+    if (trace := current.trace) is None:
         return function
     if kind is MethodType:
         method: Any = function
-        if hasattr(type(method.__self__), "cells_and_names") and method.__name__ != "__init__":
-            current.trace.path_of(method.__self__)
+        if trace.frontend.is_layer(method.__self__) and method.__name__ != "__init__":
+            trace.path_of(method.__self__)
         inner = prepared(method.__func__)
         return function if inner is method.__func__ else MethodType(inner, method.__self__)
     if kind is FunctionType and owner_of(function.__code__.co_filename) == "user":
-        return rewritten(function)  # type: ignore[arg-type]
+        return rewritten(function, trace.statements)  # type: ignore[arg-type]
     if kind is functools.partial:
         partial: Any = function
         return functools.partial(prepared(partial.func), *partial.args, **partial.keywords)
     call = next((vars(base)["__call__"] for base in kind.__mro__ if "__call__" in vars(base)), None)
     if type(call) is FunctionType and owner_of(call.__code__.co_filename) == "user":
-        return MethodType(rewritten(call), function)
+        return MethodType(rewritten(call, trace.statements), function)
     return _STAND_INS.get(id(function), function)

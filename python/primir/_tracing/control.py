@@ -6,19 +6,18 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from primir._errors import DTypeError, ModelError, TraceError
+from primir._base import dtype as dtypes
+from primir._base.errors import DTypeError, ModelError, TraceError
 from primir._native import LoopTypes, Node
 from primir._tracing import trees
-from primir._tracing.apply import as_tensor
+from primir._tracing.arrays import scalar
 from primir._tracing.calls import prepared
 from primir._tracing.frames import owner_of
 from primir._tracing.side_effects import Watch
 from primir._tracing.size import Real, Size, Symbolic, Test, demand, negation, size_of, test_of
-from primir._tracing.tensor_base import TensorBase
 from primir._tracing.trace import Scope, Trace, current
 from primir._tracing.trees import Variables
-from primir.common import dtype as dtypes
-from primir.common.tensor import Tensor
+from primir._tracing.value import Value, value_of
 
 T = TypeVar("T")
 
@@ -38,8 +37,8 @@ UNBOUND = Lost()
 
 def truth(value: Any) -> "bool | Test":
     """What `bool` gives, or else a `Test` that the trace cannot decide."""
-    if isinstance(value, TensorBase):
-        value = value._truth()
+    if (tensor := value_of(value)) is not None:
+        value = tensor._truth()
     elif isinstance(value, Size | Real):
         value = value != 0
     if not isinstance(value, Test):
@@ -60,12 +59,12 @@ def require(condition: object, message: str = "the condition is false") -> None:
         raise AssertionError(message)
 
 
-class _Carrier:
+class Carrier:
     """How a value enters or leaves a sub-graph: as a tensor of some dtype, or as a Python number of some type."""
 
     def __init__(self, a: object, b: object) -> None:
-        kinds = [_number_type(value) for value in (a, b) if not isinstance(value, Tensor)]
-        tensors = [value for value in (a, b) if isinstance(value, Tensor)]
+        kinds = [_number_type(value) for value in (a, b) if value_of(value) is None]
+        tensors = _values_among((a, b))
         if None in kinds:
             raise TraceError(
                 f"is {_text(a)} on one path and {_text(b)} on the other\nonly tensors and numbers can differ"
@@ -76,11 +75,11 @@ class _Carrier:
             raise DTypeError(f"is {_text(a)} on one path and {_text(b)} on the other\nconvert one with astype")
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, _Carrier) and vars(self) == vars(other)
+        return isinstance(other, Carrier) and vars(self) == vars(other)
 
     def node(self, trace: Trace, value: Any) -> Node:
         if self.number_type is None:
-            return as_tensor(value, self.dtype)._node_in(trace)
+            return scalar(trace, value, self.dtype) if (tensor := value_of(value)) is None else tensor._node_in(trace)
         if not isinstance(value, Symbolic):
             return Node.constant(np.array([value], self.dtype.numpy_dtype))
         node = value._as_vector()
@@ -88,12 +87,16 @@ class _Carrier:
 
     def value(self, trace: Trace, node: Node, sources: Iterable[object]) -> Any:
         if self.number_type is None:
-            tensor = Tensor._of_node(trace.scope, node)
-            trace.aliases.join(tensor, sources)
+            tensor = trace.frontend.wrap(trace.scope, node)
+            trace.aliases.join(value_of(tensor), _values_among(sources))
             return tensor
         if self.number_type is float:
             return Real(trace.scope, node)
         return size_of(node) if self.number_type is int else test_of(node)
+
+
+def _values_among(leaves: Iterable[object]) -> list[Value]:
+    return [value for value in map(value_of, leaves) if value is not None]
 
 
 def _number_type(value: object) -> type | None:
@@ -102,8 +105,8 @@ def _number_type(value: object) -> type | None:
 
 
 def _text(value: object) -> str:
-    if isinstance(value, TensorBase):
-        return value._type_text()
+    if (tensor := value_of(value)) is not None:
+        return tensor._type_text()
     if isinstance(value, dict):
         return f"a dict with the keys {list(value)}"
     if isinstance(value, tuple | list):
@@ -120,7 +123,7 @@ class _Difference:
 
     def __init__(self, a: object, b: object) -> None:
         self.values = a, b
-        self.carrier = _Carrier(a, b)
+        self.carrier = Carrier(a, b)
 
 
 def _merged(a: Any, b: Any, name: str) -> Any:
@@ -148,8 +151,8 @@ def _merged_variable(a: object, b: object, name: str) -> Any:
         return Lost(error)
 
 
-def _changed_in(scopes: Iterable[Scope], outer: Scope) -> dict[int, TensorBase]:
-    """The tensors from outside that were changed in place, parameters among them."""
+def changed_in(scopes: Iterable[Scope], outer: Scope) -> dict[int, Value]:
+    """The tensors from outside that were changed in place, weights among them."""
     return {
         key: tensor
         for scope in scopes
@@ -188,14 +191,14 @@ def cond(condition: object, if_true: Callable[..., T], if_false: Callable[..., T
         if not possible:
             return prepared(other)(*operands)
 
-    watch = Watch(if_true, if_false, operands)
+    watch = Watch(trace.frontend, if_true, if_false, operands)
     results, calls_before, failure = [], len(trace.calls), trace.failure
     paths = zip(sides, scopes, reversed(sides), strict=True)
     for (_, function), scope, (other_case, other) in trace.aliases.side_by_side(paths):
         try:
             with trace.inside(scope):
                 results.append(prepared(function)(*operands))
-                for leaf in trees.leaves(results[-1]):
+                for leaf in _values_among(trees.leaves(results[-1])):
                     trace.aliases.check_read(leaf)
         except Exception as error:
             watch.check("a branch")
@@ -209,7 +212,7 @@ def cond(condition: object, if_true: Callable[..., T], if_false: Callable[..., T
         watch.check("a branch")
     merged = _merged(results[0], results[1], "the result")
     differences = {path: x for path, x in trees.paths(merged) if isinstance(x, _Difference)}
-    changed = _changed_in(scopes, outer)
+    changed = changed_in(scopes, outer)
     for side, scope in enumerate(scopes):
         with trace.inside(scope), trace.aliases.unchecked():
             nodes = [difference.carrier.node(trace, difference.values[side]) for difference in differences.values()]
@@ -234,7 +237,7 @@ def while_loop(condition: Callable[[T], object], body: Callable[[T], T], state: 
     while True:
         value = condition(state)
         test = truth(value)
-        unrolled += current.trace is not None and isinstance(value, TensorBase)
+        unrolled += current.trace is not None and value_of(value) is not None
         if test is False:
             return state
         if test is not True or unrolled > _MAX_UNROLLED_TRIPS:
@@ -251,13 +254,13 @@ class _Loop:
         self.condition, self.body, self.initial = condition, body, initial
         self.sources = {path: [leaf] for path, leaf in trees.paths(initial)}
         """What each part of the state may be when a trip starts."""
-        self.carriers: dict[trees.Path, _Carrier] = {}
-        self.changed: dict[int, TensorBase] = {}
+        self.carriers: dict[trees.Path, Carrier] = {}
+        self.changed: dict[int, Value] = {}
         self.lost: dict[str, Lost] = {}
-        self.watch = Watch(condition, body, initial)
+        self.watch = Watch(self.trace.frontend, condition, body, initial)
 
     def run(self, test: "bool | Test") -> Any:
-        trace, flag = self.trace, _Carrier(True, False)
+        trace, flag = self.trace, Carrier(True, False)
         place, enters = trace.place("while"), flag.node(trace, test)
         calls_before = len(trace.calls)
         initial: list[Node] = []
@@ -304,7 +307,7 @@ class _Loop:
             if isinstance(value, Lost):
                 self.lost[name] = value
         found = {path: x.carrier for path, x in trees.paths(merged) if isinstance(x, _Difference)}
-        carriers, changed = self.carriers | found, self.changed | _changed_in([scope], self.outer)
+        carriers, changed = self.carriers | found, self.changed | changed_in([scope], self.outer)
         is_new = carriers != self.carriers or changed.keys() != self.changed.keys()
         self.carriers, self.changed = carriers, changed
         return is_new

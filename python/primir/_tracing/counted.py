@@ -4,11 +4,10 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from primir._errors import TraceError
-from primir._tracing.apply import as_integer
+from primir._base.errors import TraceError
 from primir._tracing.calls import prepared
 from primir._tracing.size import Size, maximum, minimum, require
-from primir.common.tensor import Tensor
+from primir._tracing.value import as_integer, value_of
 
 
 @dataclass(frozen=True)
@@ -22,13 +21,13 @@ class Counted:
 
 
 def counted(items: Any) -> Counted | None:
-    if isinstance(items, Tensor) and isinstance(length := items._length(), Size):
+    if (value := value_of(items)) is not None and isinstance(length := value._length(), Size):
         return Counted(length, items.__getitem__)
     return items if isinstance(items, Counted) else None
 
 
 def _range(*bounds: Any) -> Any:
-    bounds = tuple(as_integer(x) if isinstance(x, Tensor) else x for x in bounds)
+    bounds = tuple(x if value_of(x) is None else as_integer(x) for x in bounds)
     if len(bounds) > 3 or not any(isinstance(x, Size) for x in bounds):
         return range(*bounds)
     start, stop, step = map(as_integer, (0, *bounds, 1) if len(bounds) == 1 else (*bounds, 1)[:3])
@@ -39,8 +38,8 @@ def _range(*bounds: Any) -> Any:
 def _beside_counted(items: Any) -> Counted:
     if isinstance(items, range):
         return Counted(len(items), lambda i: items.start + i * items.step)
-    if isinstance(items, Tensor):
-        return Counted(len(items), items.__getitem__)
+    if (value := value_of(items)) is not None:
+        return Counted(value._length(), items.__getitem__)
     raise TraceError(
         f"a symbolic number of items cannot be zipped with a {type(items).__name__}\n"
         "make it a tensor, or give the size a number"

@@ -1,4 +1,4 @@
-"""Rewrites an exception as a compiler would report it: the user's line, the cell, the operands and their sources."""
+"""Rewrites an exception as a compiler would report it: the user's line, the layer, the operands and their sources."""
 
 import linecache
 import re
@@ -8,10 +8,11 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from types import FrameType, TracebackType
 
-from primir._errors import Error
+from primir._base.errors import Error
 from primir._tracing.frames import Site, owner_of, stack, written_op
+from primir._tracing.frontend import Frontend
 from primir._tracing.notes import details, title
-from primir._tracing.trace import CellPaths, Trace, current
+from primir._tracing.trace import LayerPaths, Trace, current
 
 _MAX_CALLERS = 3
 
@@ -24,30 +25,29 @@ class Fault:
     path: str = ""
 
 
-def _path_and_cell(frames: Iterable[FrameType], trace: Trace | None) -> tuple[str, object]:
-    paths = trace.paths if trace else CellPaths()
-    path, cell = None, None
+def _path_and_layer(frames: Iterable[FrameType], frontend: Frontend, trace: Trace | None) -> tuple[str, object]:
+    paths = trace.paths if trace else LayerPaths(frontend)
+    path, layer = None, None
     for frame in frames:
-        if frame.f_code.co_qualname == "Cell._run" and owner_of(frame.f_code.co_filename) == "machinery":
-            cell = frame.f_locals["self"]
-            path = paths.path_of(cell, path)
-    return path or "", cell
+        if (running := frontend.running_layer(frame)) is not None:
+            path, layer = paths.path_of(running, path), running
+    return path or "", layer
 
 
-def describe(error: BaseException, trace: Trace | None = None, with_callers: bool = False) -> Fault:
+def describe(error: BaseException, frontend: Frontend, trace: Trace | None = None, with_callers: bool = False) -> Fault:
     """Call it in the handler. `with_callers` says that the frames outside it may be part of the model."""
     if (known := vars(error).get("_fault")) is not None:
         return known  # type: ignore[no-any-return]
     lines = dict(reversed(list(traceback.walk_tb(error.__traceback__))))
     outermost = next(reversed(lines), sys._getframe())
     lines |= {frame: frame.f_lineno for frame in stack(outermost.f_back) if with_callers}
-    op, _ = written_op(lines)
-    path, cell = _path_and_cell(reversed(lines), trace)
+    op, _ = written_op(lines, frontend.entry_name)
+    path, layer = _path_and_layer(reversed(lines), frontend, trace)
     sites = [Site(f.f_code.co_filename, line) for f, line in lines.items() if owner_of(f.f_code.co_filename) == "user"]
     sites = _without_branch_frames(sites, [f for f in lines if owner_of(f.f_code.co_filename) == "user"])
     if isinstance(error, SyntaxError) and error.filename and error.lineno:
         sites.insert(0, Site(error.filename, error.lineno))
-    if not sites and (declared := getattr(cell, "_site", None)):
+    if not sites and layer is not None and (declared := frontend.site_of(layer)):
         sites = [declared]
 
     text = error.msg if isinstance(error, SyntaxError) else str(error)
@@ -57,7 +57,7 @@ def describe(error: BaseException, trace: Trace | None = None, with_callers: boo
     elif not isinstance(error, Error):
         op, text = type(error).__name__, text or ("the assertion is false" if isinstance(error, AssertionError) else "")
     rule, *hints = text.split("\n")
-    head = ": ".join(filter(None, [str(sites[0]) if sites else "", title(op, path, op == type(cell).__name__), rule]))
+    head = ": ".join(filter(None, [str(sites[0]) if sites else "", title(op, path, op == type(layer).__name__), rule]))
     source = linecache.getline(*sites[0]).strip() if sites else ""
     callers = [f"{'used at' if lost and i == 0 else 'called from'} {site}" for i, site in enumerate(sites[1:])]
     parts = [head, source and f"    {source}", *hints, *details(error, trace), *callers[: _MAX_CALLERS * bool(trace)]]
@@ -75,10 +75,10 @@ def lost_variable(error: BaseException, trace: Trace | None) -> tuple[Error, Sit
     return trace.lost_variables.get(name[1]) if trace and name else None
 
 
-def locate(error: Error, trace: Trace | None = None) -> None:
+def locate(error: Error, frontend: Frontend, trace: Trace | None = None) -> None:
     """Puts the user's line into the message of one of our errors, and takes our frames out of its traceback."""
     if trace is not None or current.trace is None:
-        hide_our_frames(with_fault(error, describe(error, trace, with_callers=trace is None)))
+        hide_our_frames(with_fault(error, describe(error, frontend, trace, with_callers=trace is None)))
 
 
 def with_fault(error: Error, fault: Fault) -> Error:

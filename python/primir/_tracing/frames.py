@@ -9,9 +9,15 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
+Owner = Literal["user", "api", "machinery", "library"]
+"""An error is reported at the user's line, under the name of the API's function that this called."""
+
 _PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
-_MACHINERY = (os.path.dirname(__file__) + os.sep, _PACKAGE + "_", os.path.join(_PACKAGE, "nn", "cell.py"))
-_NUMPY = os.path.dirname(np.__file__) + os.sep
+_OWNERS: dict[str, Owner] = {
+    _PACKAGE: "api",
+    _PACKAGE + "_": "machinery",
+    os.path.dirname(np.__file__) + os.sep: "library",
+}
 _STANDARD_LIBRARY = os.path.dirname(functools.__file__) + os.sep
 
 _OPERATORS = {
@@ -62,12 +68,17 @@ def shown_path(file: str) -> str:
     return file.removeprefix(os.getcwd() + os.sep).encode(errors="backslashreplace").decode()
 
 
+def declare(path: str, owner: Owner) -> None:
+    """Says whose the files are whose paths start so. The longest such start counts."""
+    _OWNERS[path] = owner
+    owner_of.cache_clear()
+
+
 @functools.cache
-def owner_of(file: str) -> Literal["user", "api", "machinery", "library"]:
-    if file.startswith(_PACKAGE):
-        return "machinery" if file.startswith(_MACHINERY) else "api"
-    standard = file.startswith((_STANDARD_LIBRARY, "<frozen ")) and "-packages" not in file
-    return "library" if standard or file.startswith(_NUMPY) else "user"
+def owner_of(file: str) -> Owner:
+    if starts := [start for start in tuple(_OWNERS) if file.startswith(start)]:
+        return _OWNERS[max(starts, key=len)]
+    return "library" if file.startswith((_STANDARD_LIBRARY, "<frozen ")) and "-packages" not in file else "user"
 
 
 def stack(frame: FrameType | None, end: FrameType | None = None) -> Iterator[FrameType]:
@@ -77,7 +88,7 @@ def stack(frame: FrameType | None, end: FrameType | None = None) -> Iterator[Fra
         frame = frame.f_back
 
 
-def written_op(frames: Iterable[FrameType]) -> tuple[str, FrameType | None]:
+def written_op(frames: Iterable[FrameType], entry_name: str) -> tuple[str, FrameType | None]:
     """The part of the API that the innermost frame of the user's has called, and that frame.
 
     Where layers of ours call each other, it is the innermost layer.
@@ -91,9 +102,9 @@ def written_op(frames: Iterable[FrameType]) -> tuple[str, FrameType | None]:
         if owner != "api" or in_layer:
             continue
         name = code.co_name
-        if name in ("construct", "__call__", "__init__") and "self" in code.co_varnames:
+        if name in (entry_name, "__call__", "__init__") and "self" in code.co_varnames:
             callee = frame.f_locals["self"]
-            op, in_layer = vars(callee).get("_written_name") or type(callee).__name__, name == "construct"
+            op, in_layer = vars(callee).get("_written_name") or type(callee).__name__, name == entry_name
         elif name[0] not in "_<" or name in _SPECIAL_METHODS:
             op = _SPECIAL_METHODS.get(name, name)
     return op, None

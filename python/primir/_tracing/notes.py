@@ -35,7 +35,7 @@ def _described(node: Node, trace: Trace) -> str:
         return (
             f"the value made at {node.where}" if node.where else f"the input '{node.name}'" if node.name else "a loop"
         )
-    is_layer = any(call.path == node.name and type(call.cell).__name__ == node.op for call in trace.calls)
+    is_layer = any(call.path == node.name and type(call.layer).__name__ == node.op for call in trace.calls)
     return f"{title(node.op, node.name, is_layer)} at {node.where}"
 
 

@@ -1,4 +1,4 @@
-"""Traces a cell or a function once, for inputs of given types."""
+"""Traces a layer or a function once, for inputs of given types."""
 
 import inspect
 import sys
@@ -6,22 +6,23 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from primir._errors import Error, TraceError, UsageError
+from primir._base.errors import Error, TraceError, UsageError
 from primir._native import Formula, Node, TracedModel, parse_type
-from primir._tracing import faults, trees
+from primir._tracing import faults, statements, trees
 from primir._tracing.calls import prepared
+from primir._tracing.frontend import Frontend
 from primir._tracing.size import Symbolic, require
+from primir._tracing.symbol import Symbol
 from primir._tracing.trace import Trace, current
-from primir.common.parameter import Parameter
-from primir.common.symbol import Symbol
-from primir.common.tensor import Tensor
+from primir._tracing.value import Value, value_of
+from primir._tracing.weight import Weight
 
 
 @dataclass(frozen=True)
 class Input:
     """An argument that becomes an input of the graph."""
 
-    type: str | Tensor
+    type: str | Value
     name: str | None = None
 
 
@@ -35,10 +36,10 @@ class Output:
 class Weights:
     """The parameters that a graph reads, and the storage that it reads them from."""
 
-    def __init__(self, parameters: list[Parameter]) -> None:
+    def __init__(self, parameters: list[Weight]) -> None:
         self._storages = [(parameter, parameter._storage) for parameter in parameters]
 
-    def replaced(self) -> Parameter | None:
+    def replaced(self) -> Weight | None:
         """One that has been given another shape or dtype since."""
         return next((parameter for parameter, storage in self._storages if parameter._storage is not storage), None)
 
@@ -60,17 +61,17 @@ class Program:
         return Weights(parameters)
 
 
-def entry_point(function: Callable[..., Any]) -> Callable[..., Any]:
-    return function.construct if hasattr(function, "cells_and_names") else function  # type: ignore[attr-defined]
+def entry_point(function: Callable[..., Any], frontend: Frontend) -> Callable[..., Any]:
+    return getattr(function, frontend.entry_name) if frontend.is_layer(function) else function
 
 
 def title_of(function: Callable[..., Any]) -> str:
     return getattr(function, "__name__", type(function).__name__)
 
 
-def positional_names(function: Callable[..., Any]) -> Iterator[str]:
+def _positional_names(function: Callable[..., Any]) -> Iterator[str]:
     """Without end: those of `*args` are `args0` and so on."""
-    parameters = list(inspect.signature(entry_point(function)).parameters.values())
+    parameters = list(inspect.signature(function).parameters.values())
     yield from (p.name for p in parameters if p.kind in (p.POSITIONAL_ONLY, p.POSITIONAL_OR_KEYWORD))
     rest = next((p.name for p in parameters if p.kind is p.VAR_POSITIONAL), "input")
     yield from (f"{rest}{i}" for i in range(sys.maxsize))
@@ -84,7 +85,7 @@ class Inputs:
         self.sizes: dict[str, Formula | int] = {}
         self.unique: dict[Symbol, Formula | int] = {}
         self.declared: list[tuple[str, Node]] = []
-        self.tensors: list[Tensor] = []
+        self.tensors: list[Value] = []
 
     def _named(self, name: str) -> Formula | int:
         return self.sizes.setdefault(name, self.dims[name] if name in self.dims else self.trace.root.draft.symbol(name))
@@ -104,7 +105,7 @@ class Inputs:
         self.unique[size] = made
         return made
 
-    def declare(self, name: str, declared: str | Tensor) -> Tensor:
+    def declare(self, name: str, declared: str | Value) -> Any:
         if any(name == other for other, _ in self.declared):
             raise UsageError(f"two inputs are called '{name}'")
         sizes: Any = None
@@ -115,11 +116,13 @@ class Inputs:
             shape = sizes and tuple(self._size(size, name, axis) for axis, size in enumerate(sizes))
         node = self.trace.root.draft.add_input(name, dtype, shape)
         self.declared.append((name, node))
-        tensor = Tensor._of_node(self.trace.root, node)
-        self.tensors.append(tensor)
+        tensor = self.trace.frontend.wrap(self.trace.root, node)
+        value = value_of(tensor)
+        assert value is not None
+        self.tensors.append(value)
         for axis, symbol in enumerate(sizes or ()):
             if isinstance(symbol, Symbol):
-                _require_symbol(tensor.shape[axis], symbol)
+                _require_symbol(value.shape[axis], symbol)
         return tensor
 
     def check_all_dims_used(self) -> None:
@@ -139,22 +142,26 @@ class Tracer:
     """One attempt. If it fails, what it has found so far stays for the report."""
 
     def __init__(
-        self, function: Callable[..., Any], dims: Mapping[str, int] | None = None, *, gives_inputs: bool = False
+        self,
+        function: Callable[..., Any],
+        frontend: Frontend,
+        dims: Mapping[str, int] | None = None,
+        *,
+        gives_inputs: bool = False,
     ) -> None:
         """With `gives_inputs`, the inputs that are changed in place become further outputs."""
         self.function, self.gives_inputs = function, gives_inputs
-        self.trace = Trace(title_of(function))
+        self.trace = Trace(title_of(function), frontend, statements)
         self.inputs = Inputs(self.trace, dims or {})
         self.has_started = False
 
     def run(self, args: Sequence[object], kwargs: Mapping[str, object]) -> Program:
         """Each `Input` among the arguments becomes a symbolic tensor, and all else is passed as it is."""
-        trace = self.trace
-        outer = current.trace, current.float_type
-        current.trace, current.float_type, trace.root_frame = trace, None, sys._getframe()
+        trace, frontend, outer = self.trace, self.trace.frontend, current.trace
+        current.trace, trace.root_frame = trace, sys._getframe()
         try:
-            with trace.inside(trace.root):
-                named = zip(positional_names(self.function), args, strict=False)
+            with frontend.tracing(), trace.inside(trace.root):
+                named = zip(_positional_names(entry_point(self.function, frontend)), args, strict=False)
                 args = [self._symbolic(name, value) for name, value in named]
                 kwargs = {name: self._symbolic(name, value) for name, value in kwargs.items()}
                 self.inputs.check_all_dims_used()
@@ -162,16 +169,16 @@ class Tracer:
                 return self._finish(prepared(self.function)(*args, **kwargs))
         except Error as error:
             if self.has_started:
-                faults.locate(error, trace)
+                faults.locate(error, frontend, trace)
             raise
         except NameError as error:
             reason = faults.lost_variable(error, trace)
             if reason is None:
                 raise
-            fault = faults.describe(error, trace)
+            fault = faults.describe(error, frontend, trace)
             raise faults.with_fault(type(reason[0])(), fault) from None
         finally:
-            current.trace, current.float_type, trace.root_frame = *outer, None
+            current.trace, trace.root_frame = outer, None
 
     def _symbolic(self, name: str, argument: object) -> object:
         leaves = list(trees.named_leaves(argument, name))
@@ -187,15 +194,18 @@ class Tracer:
         trace.aliases.check_containers()
         nodes = []
 
-        def output(value: object) -> object:
-            if not isinstance(value, Tensor | Symbolic):
-                _refuse_hidden_tensors(value)
-                return value
-            nodes.append(value._node_in(trace) if isinstance(value, Tensor) else value._as_scalar())
-            return Output(isinstance(value, Symbolic))
+        def output(leaf: object) -> object:
+            if (value := value_of(leaf)) is not None:
+                nodes.append(value._node_in(trace))
+            elif isinstance(leaf, Symbolic):
+                nodes.append(leaf._as_scalar())
+            else:
+                _refuse_hidden_tensors(leaf)
+                return leaf
+            return Output(value is None)
 
         structure = trees.mapped(output, result)
-        updates = [(x._leaf_in(trace), node) for x, node in trace.root.changes.values() if isinstance(x, Parameter)]
+        updates = [(x._leaf_in(trace), node) for x, node in trace.root.changes.values() if isinstance(x, Weight)]
         inputs = self.inputs.tensors if self.gives_inputs else []
         for tensor in inputs:
             trace.aliases.check_read(tensor)
@@ -206,7 +216,7 @@ class Tracer:
 
 def _refuse_hidden_tensors(value: object) -> None:
     for name, part in getattr(value, "__dict__", {}).items():
-        if any(isinstance(x, Tensor) and x._node is not None for x in trees.leaves(part)):
+        if any(x is not None and x._node is not None for x in map(value_of, trees.leaves(part))):
             raise TraceError(
                 f"the result holds a tensor in {type(value).__name__}.{name}, where it would escape from the trace\n"
                 "return tensors in a tuple, a named tuple, a list or a dict"

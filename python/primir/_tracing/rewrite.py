@@ -8,7 +8,6 @@ import __future__
 import ast
 import copy
 import functools
-import importlib
 import inspect
 import linecache
 import os
@@ -19,7 +18,7 @@ from collections.abc import Iterator
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
-from primir._locks import ProcessLock
+from primir._base.locks import ProcessLock
 from primir._tracing.transform import BLOCK_PREFIX, RUNTIME, can_transform, transform
 
 _IMPORTED_AT = time.time()
@@ -98,7 +97,7 @@ def _with_runtime(code: CodeType, original: CodeType, runtime: ModuleType) -> Co
 
 
 @functools.lru_cache(maxsize=4096)
-def _rewritten_code(code: CodeType, file: str) -> CodeType | None:
+def _rewritten_code(code: CodeType, file: str, runtime: ModuleType) -> CodeType | None:
     """The file is an argument since it plays no part in the equality of code."""
     try:
         definition = _definition(code, file)
@@ -119,16 +118,16 @@ def _rewritten_code(code: CodeType, file: str) -> CodeType | None:
     new = next(inner for inner in _codes_in(compiled) if inner.co_name == _NAME)
     if not set(new.co_freevars) <= set(code.co_freevars):
         return None
-    return _with_runtime(new, code, importlib.import_module("primir._tracing.statements"))
+    return _with_runtime(new, code, runtime)
 
 
-def rewritten(function: FunctionType) -> FunctionType:
+def rewritten(function: FunctionType, runtime: ModuleType) -> FunctionType:
     """The function itself if it cannot be rewritten, as a generator or one without source cannot."""
     code = function.__code__
     if code.co_consts and isinstance(code.co_consts[-1], ModuleType):
         return function
     with _rewriting():
-        new_code = _rewritten_code(code, code.co_filename)
+        new_code = _rewritten_code(code, code.co_filename, runtime)
     if new_code is None:
         return function
     cells = dict(zip(code.co_freevars, function.__closure__ or (), strict=True))

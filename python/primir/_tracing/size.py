@@ -13,7 +13,7 @@ from typing import Any, NoReturn, SupportsIndex, TypeAlias
 
 import numpy as np
 
-from primir._errors import ShapeError, TraceError
+from primir._base.errors import ShapeError, TraceError
 from primir._native import Formula, Node
 from primir._tracing.trace import Scope, Trace, current
 

@@ -14,15 +14,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from primir._tracing.frames import owner_of
+from primir._tracing.frontend import Frontend, Parts
 from primir._tracing.trees import Variables
-
-Parts = list[tuple[object, object]]
 
 _MAX_OBJECTS = 2000
 _MAX_ITEMS = 4096
 """Of a longer container only the length is compared, and of a larger array a sample."""
 _PLAIN = (int, float, str, bytes, bool, type(None))
-_CELL_MACHINERY = {"_names_checked", "_version", "_compiled", "_site", "_params", "_cells", "_flags", "_hooks"}
 
 
 class _Globals(NamedTuple):
@@ -31,8 +29,8 @@ class _Globals(NamedTuple):
 
 
 @functools.lru_cache(maxsize=4096)
-def _names_in(code: CodeType, *operations: str) -> frozenset[str]:
-    inner = (_names_in(x, *operations) for x in code.co_consts if isinstance(x, CodeType))
+def names_in(code: CodeType, *operations: str) -> frozenset[str]:
+    inner = (names_in(x, *operations) for x in code.co_consts if isinstance(x, CodeType))
     return frozenset(x.argval for x in dis.get_instructions(code) if x.opname in operations).union(*inner)
 
 
@@ -42,22 +40,29 @@ def _is_users(module: object) -> bool:
 
 
 def _is_users_class(kind: type) -> bool:
-    return _is_users(sys.modules.get(kind.__module__))
+    # Ours may name a public module that nobody has imported.
+    return not kind.__module__.startswith("primir.") and _is_users(sys.modules.get(kind.__module__))
 
 
-def _attributes(value: Any) -> Parts | None:
-    # Another thread may add to a dict while it is walked, but not while it is copied.
-    kind, own = type(value), dict(getattr(value, "__dict__", {}))
-    if "_cells" in own and "_params" in own:
-        # The version of one of our layers stands for all its settings.
-        names = [x for x in own if x not in _CELL_MACHINERY] if _is_users_class(kind) else ["training", "_version"]
-        return [*((name, own.get(name)) for name in names), *own["_cells"].items(), *own["_params"].items()]
+def _attributes(value: Any, frontend: Frontend) -> Parts | None:
+    kind = type(value)
+    if frontend.is_layer(value):
+        return frontend.state_of(value, _is_users_class(kind))
     if not (_is_users_class(kind) or kind.__name__.endswith("Namespace")):
         return None
+    # Another thread may add to a dict while it is walked, but not while it is copied.
+    own = dict(getattr(value, "__dict__", {}))
     return [*own.items(), *((name, getattr(value, name, None)) for name in getattr(kind, "__slots__", ()))]
 
 
-def _parts(value: Any) -> Parts | None:
+def contents(cell: CellType) -> list[object]:
+    """Empty for a variable that is not assigned yet."""
+    with contextlib.suppress(ValueError):
+        return [cell.cell_contents]
+    return []
+
+
+def _parts(value: Any, frontend: Frontend) -> Parts | None:
     """None for what cannot change, or is not looked into."""
     kind = type(value)
     if kind is _Globals:
@@ -67,9 +72,7 @@ def _parts(value: Any) -> Parts | None:
             return [("length", len(value))]
         return list(value.items() if isinstance(value, dict) else enumerate(value))
     if kind is CellType:
-        with contextlib.suppress(ValueError):  # The variable is not assigned yet.
-            return [("", value.cell_contents)]
-        return []
+        return [("", x) for x in contents(value)]
     if kind is np.ndarray:
         return [(value.shape, value.flat[:: value.size // _MAX_ITEMS + 1].tobytes())]
     if kind is GeneratorType:
@@ -79,7 +82,7 @@ def _parts(value: Any) -> Parts | None:
         return [("", operator.length_hint(value)), ("", repr(value)), *(("", x) for x in gc.get_referents(value))]
     if issubclass(kind, type):
         return [x for x in vars(value).copy().items() if not x[0].startswith("__")] if _is_users_class(value) else None
-    return None if issubclass(kind, ModuleType) else _attributes(value)
+    return None if issubclass(kind, ModuleType) else _attributes(value, frontend)
 
 
 def _used_by(function: FunctionType, all_variables: bool) -> Iterator[tuple[str, object]]:
@@ -87,14 +90,14 @@ def _used_by(function: FunctionType, all_variables: bool) -> Iterator[tuple[str,
     is_users = owner_of(code.co_filename) == "user"
     # What a block of an `if` or a loop assigns is carried through the graph.
     is_block = code.co_qualname.endswith("<block>")
-    written = _names_in(code, "STORE_DEREF") if is_users and not is_block else ()
+    written = names_in(code, "STORE_DEREF") if is_users and not is_block else ()
     for name, cell in zip(code.co_freevars, function.__closure__ or (), strict=True):
         if is_users and (all_variables or name in written):
             yield name, cell
         else:
-            yield from ((name, x) for _, x in _parts(cell) or () if is_users or type(x) in (FunctionType, MethodType))
+            yield from ((name, x) for x in contents(cell) if is_users or type(x) in (FunctionType, MethodType))
     if is_users:
-        for name in _names_in(code, "LOAD_GLOBAL", "STORE_GLOBAL"):
+        for name in names_in(code, "LOAD_GLOBAL", "STORE_GLOBAL"):
             yield name, _Globals(function.__globals__, (name,))
             if type(module := function.__globals__.get(name)) is ModuleType and _is_users(module):
                 yield name, _Globals(vars(module), tuple(x for x in code.co_names if x in vars(module)))
@@ -112,21 +115,21 @@ def _equal(a: object, b: object) -> bool:
 
 
 class Entry:
-    def __init__(self, name: str, value: object) -> None:
-        self.name, self.value = name, value
+    def __init__(self, name: str, value: object, frontend: Frontend) -> None:
+        self.name, self.value, self._frontend = name, value, frontend
         self.refresh()
 
     def has_changed(self) -> bool:
-        now, before = _parts(self.value) or [], self.parts
+        now, before = _parts(self.value, self._frontend) or [], self.parts
         return len(now) != len(before) or not all(
             (a is b or _equal(a, b)) and (i is j or i == j) for (i, a), (j, b) in zip(now, before, strict=True)
         )
 
     def refresh(self) -> None:
-        self.parts = _parts(self.value) or []
+        self.parts = _parts(self.value, self._frontend) or []
 
 
-def snapshot(*roots: object, all_variables: bool = False) -> list[Entry]:
+def snapshot(frontend: Frontend, *roots: object, all_variables: bool = False) -> list[Entry]:
     """The nearest objects first. Without `all_variables`, only the variables that a `nonlocal` assigns are included."""
     pending: deque[tuple[str, Any]] = deque(("an argument", root) for root in roots)
     seen: dict[int, object] = {}
@@ -147,9 +150,9 @@ def snapshot(*roots: object, all_variables: bool = False) -> list[Entry]:
             pending.append((name, value.function))
         elif kind is FunctionType:
             pending += _used_by(value, all_variables)
-        elif (parts := _parts(value)) is not None:
+        elif (parts := _parts(value, frontend)) is not None:
             if kind is _Globals or not isinstance(value, tuple | Variables):
-                entries.append(Entry(name, value))
+                entries.append(Entry(name, value, frontend))
             pending += [(_part_name(name, value, label), x) for label, x in parts if type(x) not in _PLAIN]
             pending += [(x.__name__, x) for x in (value.__bases__ if issubclass(kind, type) else (kind,))]
     return entries

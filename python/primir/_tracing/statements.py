@@ -6,7 +6,7 @@ from functools import partial
 from types import CellType
 from typing import Any
 
-from primir._errors import TraceError
+from primir._base.errors import TraceError
 from primir._tracing.calls import prepared
 from primir._tracing.control import UNBOUND, Lost, cond, holds, truth, while_loop
 from primir._tracing.counted import Counted, counted, iterable
@@ -150,7 +150,7 @@ def _junction(left: Any, right: Block, decisive: bool) -> Any:
         # Two comparisons of sizes make one condition. Anything else on the right runs only if the left allows it.
         trace, left = first._trace(), decisive
         forbade, trace.forbids_nodes = trace.forbids_nodes, True
-        watch = Watch(right)
+        watch = Watch(trace.frontend, right)
         try:
             if isinstance(second := right(), bool):
                 return (any_of if decisive else all_of)([first, second])

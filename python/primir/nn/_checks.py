@@ -4,12 +4,12 @@ import math
 import operator
 from collections.abc import Mapping, Sequence
 
-from primir._errors import DTypeError, ShapeError, UsageError
+from primir._base.dtype import Type
+from primir._base.errors import DTypeError, ShapeError, UsageError
+from primir._tensors.initializer import HeUniform, Init, Uniform, initializer
+from primir._tensors.parameter import Parameter
+from primir._tensors.tensor import Tensor
 from primir._tracing.size import require
-from primir.common.dtype import Type
-from primir.common.initializer import HeUniform, Init, Uniform, initializer
-from primir.common.parameter import Parameter
-from primir.common.tensor import Tensor
 
 SPATIAL_AXES = {1: "length", 2: "height, width", 3: "depth, height, width"}
 

@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
-from primir._errors import DTypeError, Error, ShapeError
+from primir._base.errors import DTypeError, Error, ShapeError
+from primir._tensors.tensor import Tensor
 from primir._tracing.size import proves
-from primir.common.tensor import Tensor
 
 _WEIGHTED = "x", "weight", "bias"
 

@@ -1,23 +1,21 @@
 """The base of all layers and models."""
 
-import itertools
 from collections import OrderedDict
 from collections.abc import Callable, Iterator
 from typing import Any, Self
 
 from primir import context
-from primir._errors import DTypeError, Error, TraceError, UsageError
-from primir._tracing import faults, trees
-from primir._tracing.apply import as_tensor
-from primir._tracing.calls import prepared
-from primir._tracing.compiled import CompiledCalls
-from primir._tracing.frames import Site, calling_site
-from primir._tracing.trace import CellCall, Trace, current
-from primir.common.dtype import Type, pytype_to_dtype
-from primir.common.parameter import UNNAMED, Parameter, ParameterTuple
-from primir.common.tensor import Tensor
+from primir._base.dtype import Type, pytype_to_dtype
+from primir._base.errors import DTypeError, Error, TraceError, UsageError
+from primir._jit.compiled import CompiledCalls
+from primir._tensors.frontend import locate
+from primir._tensors.layer import Layer
+from primir._tensors.parameter import UNNAMED, Parameter, ParameterTuple
+from primir._tensors.tensor import Tensor
+from primir._tracing.frames import calling_site, declare
+from primir._tracing.trace import current
 
-_versions = itertools.count(1)
+declare(__file__, "machinery")
 
 
 class HookHandle:
@@ -32,7 +30,7 @@ class HookHandle:
             self._cell._touch()
 
 
-class Cell:
+class Cell(Layer):
     """A layer or a model. A subclass assigns its parameters and inner cells to attributes, and defines `construct`.
 
     Args:
@@ -40,13 +38,8 @@ class Cell:
         flags: Attributes to set, as by `add_flags`.
     """
 
-    training: bool
     _params: dict[str, Parameter | None]
     _cells: "dict[str, Cell | None]"
-    _site: Site | None = None
-    _version = 0
-    """Changes with anything that a compiled graph may have relied on, other than `training`."""
-    _float_type: Type | None = None
     _declared_inputs: tuple[tuple[object, ...], dict[str, object]] | None = None
     _names_checked = False
 
@@ -80,43 +73,8 @@ class Cell:
                 return self._compiled_calls(self).call(args, kwargs, self._declared_inputs)
             return self._run(self.construct, args, kwargs)
         except Error as error:
-            faults.locate(error)
+            locate(error)
             raise
-
-    def _run(self, construct: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-        before, after = self._state("_hooks")
-        for hook in before:
-            if (changed := prepared(hook)(self, args)) is not None:
-                args = changed if isinstance(changed, tuple) else (changed,)
-        outer_type = current.float_type
-        if self._float_type is not None:
-            args, kwargs = trees.mapped(self._converted, (args, kwargs))
-            current.float_type = self._float_type
-        try:
-            result = construct(*args, **kwargs)
-        finally:
-            current.float_type = outer_type
-        for hook in after:
-            if (changed := prepared(hook)(self, args, result)) is not None:
-                result = changed
-        return result
-
-    def _converted(self, value: object) -> object:
-        is_float = isinstance(value, Tensor) and value.dtype.is_floating_point
-        return as_tensor(value, self._float_type) if is_float else value
-
-    def _run_traced(self, trace: Trace, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-        if not trace.open_calls:
-            self._check_names()
-        call = CellCall(self, trace.path_of(self), len(trace.open_calls), [])
-        trace.calls.append(call)
-        trace.open_calls.append(call)
-        try:
-            result = self._run(prepared(self.construct), args, kwargs)
-        finally:
-            trace.open_calls.pop()
-        call.results.extend(leaf._node or leaf for leaf in trees.leaves(result) if isinstance(leaf, Tensor))
-        return result
 
     def _compiled_calls(self, function: Callable[..., Any], dynamic: bool = False) -> CompiledCalls:
         """The graphs of this cell, or of one of its methods, which go when the cell does."""
@@ -159,15 +117,6 @@ class Cell:
         return HookHandle(self, hooks, hook)
 
     # Attributes.
-
-    def _state(self, name: str) -> Any:
-        try:
-            return self.__dict__[name]
-        except KeyError:
-            raise TraceError(f"{type(self).__name__}.__init__ must first call super().__init__()") from None
-
-    def _touch(self) -> None:
-        self.__dict__["_version"] = next(_versions)
 
     def __getattr__(self, name: str) -> Any:
         for members in (self.__dict__.get("_cells", ()), self.__dict__.get("_params", ())):

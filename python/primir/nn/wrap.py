@@ -4,11 +4,11 @@ from collections.abc import Callable
 from typing import Any
 
 from primir import ops
+from primir._base.dtype import float32
+from primir._jit.compiled import jit
+from primir._tensors.apply import as_tensor
+from primir._tensors.tensor import Tensor
 from primir._tracing import trees
-from primir._tracing.apply import as_tensor
-from primir._tracing.compiled import jit
-from primir.common.dtype import float32
-from primir.common.tensor import Tensor
 from primir.nn.cell import Cell
 from primir.nn.optim import Optimizer
 

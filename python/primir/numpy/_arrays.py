@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from typing import Any
 
 from primir import ops
-from primir._errors import ShapeError
-from primir._tracing.apply import apply, promote
-from primir.common.tensor import Tensor
+from primir._base.errors import ShapeError
+from primir._tensors.apply import apply, promote
+from primir._tensors.tensor import Tensor
 from primir.numpy._creation import asarray, narrowed
 from primir.ops._casting import sizes_in
-from primir.ops._gathering import as_indices
+from primir.ops._gathering import take
 from primir.ops._joining import split_evenly
 from primir.ops._operands import Axes, Operand, axis_of, choice
 from primir.ops._padding import pad_axes
@@ -158,15 +158,6 @@ def where(condition: Tensor, x: Operand | None = None, y: Operand | None = None)
     """`x` where the condition holds, and `y` elsewhere."""
     chosen = apply("Where", asarray(condition, bool), *promote(x, y))
     return chosen if isinstance(x, Tensor) or isinstance(y, Tensor) else narrowed(chosen)
-
-
-def take(a: Tensor, indices: Tensor, axis: int | None = None, mode: str = "clip") -> Tensor:
-    """Picks along an axis, or from the flattened tensor. An index out of range is clipped, wrapped or an error."""
-    x, axis = (ops.ravel(a), 0) if axis is None else (a, axis)
-    indices, size = as_indices(indices), x.shape[axis_of(x, axis)]
-    if choice("mode", mode, ("clip", "wrap", "raise")) == "clip":
-        indices = ops.clamp(indices, -size, size - 1)
-    return ops.gather(x, indices % size if mode == "wrap" else indices, axis)
 
 
 def take_along_axis(arr: Tensor, indices: Tensor, axis: int | None) -> Tensor:

@@ -3,10 +3,11 @@
 from typing import Any, TypeAlias
 
 from primir import ops
-from primir._tracing.apply import apply, as_integer, as_tensor
-from primir.common import dtype as dtypes
-from primir.common.dtype import Type, pytype_to_dtype
-from primir.common.tensor import Tensor
+from primir._base import dtype as dtypes
+from primir._base.dtype import Type, pytype_to_dtype
+from primir._tensors.apply import apply, as_tensor
+from primir._tensors.tensor import Tensor
+from primir._tracing.value import as_integer
 from primir.ops._creation import Sizes, evenly_spaced
 from primir.ops._operands import choice
 

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from primir import ops
-from primir.common.dtype import Type
-from primir.common.tensor import Tensor
+from primir._base.dtype import Type
+from primir._tensors.tensor import Tensor
 from primir.numpy._creation import asarray
 from primir.ops._operands import Operand
 

@@ -1,8 +1,8 @@
 """Reductions along axes, by default all."""
 
 from primir import ops
-from primir.common.dtype import Type
-from primir.common.tensor import Tensor
+from primir._base.dtype import Type
+from primir._tensors.tensor import Tensor
 from primir.numpy._creation import asarray
 from primir.ops._operands import Axes
 

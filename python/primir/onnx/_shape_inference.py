@@ -1,7 +1,8 @@
 from typing import Any, TypeVar, cast
 
-from primir._check import ModelProto, load_onnx, raise_if_faulty
-from primir._errors import UsageError
+from primir._base.errors import UsageError
+from primir._checking.files import ModelProto, load_onnx
+from primir._checking.reports import raise_if_faulty
 
 Proto = TypeVar("Proto", bound=ModelProto)
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from contextvars import ContextVar
 from typing import Any, NoReturn, SupportsIndex
 
-from primir._errors import UsageError
+from primir._base.errors import UsageError
 from primir._native import Formula, RuleNode
 
 running: ContextVar[RuleNode] = ContextVar("running")

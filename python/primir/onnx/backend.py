@@ -4,9 +4,9 @@ from collections import namedtuple
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from primir._check import Model
-from primir._compile import Executable, compile
-from primir._errors import Error, UsageError
+from primir._base.errors import Error, UsageError
+from primir._driver.compile import Executable, compile
+from primir._driver.loading import Model
 
 __all__ = ["BackendRep", "is_compatible", "prepare", "run_model", "run_node", "supports_device"]
 
@@ -77,7 +77,7 @@ def run_node(
     """Run one `onnx.NodeProto` on an array for each input, in order or by name. By default the opset is the newest."""
     from onnx import defs, helper  # Whoever has a node has the onnx package.
 
-    from primir._arrays import readable
+    from primir._base.arrays import readable
 
     names = [name for name in node.input if name]
     if isinstance(inputs, Mapping):

@@ -12,10 +12,9 @@ from collections.abc import Callable
 from typing import Any, NamedTuple, SupportsIndex, TypeVar
 
 from primir import _native
-from primir._check import encodable
-from primir._errors import DTypeError, Error, FileError, ModelError, ShapeError, UsageError
-from primir._import_file import import_file
-from primir._report import counted
+from primir._base.errors import DTypeError, Error, FileError, ModelError, ShapeError, UsageError
+from primir._base.import_file import import_file
+from primir._base.report import counted, encodable
 from primir.onnx._sizes import Condition, Size, current_node, native, running, wrapped
 
 __all__ = ["TensorInfo", "fresh", "load_plugin", "maximum", "minimum", "register", "require"]

@@ -1,10 +1,10 @@
 """Activation functions."""
 
-from primir._errors import ShapeError
-from primir._tracing.apply import apply, apply_many, as_tensor, promote
-from primir.common import dtype as dtypes
-from primir.common.dtype import Type
-from primir.common.tensor import Tensor
+from primir._base import dtype as dtypes
+from primir._base.dtype import Type
+from primir._base.errors import ShapeError
+from primir._tensors.apply import apply, apply_many, as_tensor, promote
+from primir._tensors.tensor import Tensor
 from primir.ops._arithmetic import clamp, clip_by_value, div, mul, sub
 from primir.ops._operands import Binary, Unary, choice, floating, floats, operand
 from primir.ops.primitive import Primitive

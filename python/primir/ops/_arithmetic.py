@@ -5,10 +5,10 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-from primir._errors import UsageError
-from primir._tracing.apply import apply, as_tensor, promote
-from primir.common import dtype as dtypes
-from primir.common.tensor import Tensor
+from primir._base import dtype as dtypes
+from primir._base.errors import UsageError
+from primir._tensors.apply import apply, as_tensor, promote
+from primir._tensors.tensor import Tensor
 from primir.ops._operands import Binary, Operand, apply_widened, choice, floats, operand
 from primir.ops._unary import trunc
 from primir.ops.primitive import Primitive

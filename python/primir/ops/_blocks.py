@@ -3,10 +3,10 @@
 import math
 from collections.abc import Sequence
 
-from primir._errors import ShapeError
-from primir._tracing.apply import apply, as_tensor
+from primir._base.errors import ShapeError
+from primir._tensors.apply import apply, as_tensor
+from primir._tensors.tensor import Tensor
 from primir._tracing.size import require
-from primir.common.tensor import Tensor
 from primir.ops._padding import pad_axes
 from primir.ops._reshaping import reshape, transpose
 from primir.ops._windows import Ints, per_axis, with_spatial_axes

@@ -4,12 +4,12 @@ import copy
 from collections.abc import Sequence
 from typing import Any
 
-from primir._tracing.apply import apply, as_integer, as_tensor
-from primir._tracing.tensor_base import Fill
+from primir._base import dtype as dtypes
+from primir._base.dtype import Type, pytype_to_dtype
+from primir._tensors.apply import apply, as_tensor
+from primir._tensors.tensor import Tensor
 from primir._tracing.trace import current
-from primir.common import dtype as dtypes
-from primir.common.dtype import Type, pytype_to_dtype
-from primir.common.tensor import Tensor
+from primir._tracing.value import Fill, as_integer
 from primir.ops.primitive import Primitive
 
 __all__ = [

@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
-from primir._errors import ShapeError
+from primir._base.errors import ShapeError
+from primir._tensors.apply import apply, as_tensor
+from primir._tensors.tensor import Tensor
 from primir._tracing import size as sizes
-from primir._tracing.apply import apply, as_tensor
 from primir._tracing.size import Size, require
-from primir.common.tensor import Tensor
 from primir.ops._operands import choice
 from primir.ops._windows import (
     Ints,

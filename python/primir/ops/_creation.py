@@ -5,13 +5,15 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from primir._errors import ShapeError
-from primir._tracing.apply import apply, as_integer, as_tensor, promote
+from primir._base import dtype as dtypes
+from primir._base.dtype import Type, pytype_to_dtype
+from primir._base.errors import ShapeError
+from primir._tensors.apply import apply, as_tensor, promote
+from primir._tensors.precision import precision
+from primir._tensors.tensor import Tensor
 from primir._tracing.size import Symbolic, maximum, require
 from primir._tracing.trace import current
-from primir.common import dtype as dtypes
-from primir.common.dtype import Type, pytype_to_dtype
-from primir.common.tensor import Tensor
+from primir._tracing.value import as_integer
 from primir.ops._casting import deferred, sizes_in
 from primir.ops._operands import Operand, choice, operand
 from primir.ops._reshaping import broadcast_to, expand_dims, reshape
@@ -86,7 +88,7 @@ def ones(shape: Sizes, dtype: Type | None = None) -> Tensor:
 
 def full_like(input: Tensor, fill_value: Operand, *, dtype: Type | None = None) -> Tensor:
     """`fill_value` in the shape, and by default the dtype, of `input`."""
-    input = as_tensor(input) if current.float_type is None else operand(input)
+    input = as_tensor(input) if precision.float_type is None else operand(input)
     return fill(dtype or input.dtype, input.shape, fill_value)
 
 

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Sequence
 
-from primir._errors import UsageError
-from primir._tracing.apply import apply, promote
-from primir.common.tensor import Tensor
+from primir._base.errors import UsageError
+from primir._tensors.apply import apply, promote
+from primir._tensors.tensor import Tensor
 from primir.ops.primitive import Primitive
 
 __all__ = ["Einsum", "einsum"]

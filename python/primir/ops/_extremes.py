@@ -1,10 +1,10 @@
 """The largest and smallest elements, and where they are."""
 
-from primir._errors import UsageError
-from primir._tracing.apply import apply, as_tensor
-from primir.common import dtype as dtypes
-from primir.common.dtype import Type
-from primir.common.tensor import Tensor
+from primir._base import dtype as dtypes
+from primir._base.dtype import Type
+from primir._base.errors import UsageError
+from primir._tensors.apply import apply, as_tensor
+from primir._tensors.tensor import Tensor
 from primir.ops._arithmetic import maximum, minimum
 from primir.ops._operands import Axes, choice, operand
 from primir.ops._reduce import _reduced

@@ -6,11 +6,11 @@ import numbers
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
-from primir._errors import DTypeError, UsageError
+from primir._base.dtype import Type
+from primir._base.errors import DTypeError, UsageError
+from primir._tensors.tensor import Tensor
 from primir._tracing.calls import prepared
 from primir._tracing.control import cond, while_loop
-from primir.common.dtype import Type
-from primir.common.tensor import Tensor
 from primir.ops._operands import choice
 from primir.ops.primitive import Primitive
 

@@ -4,14 +4,15 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from primir._errors import DTypeError, ShapeError
-from primir._tracing.apply import apply, as_tensor, promote
+from primir._base import dtype as dtypes
+from primir._base.errors import DTypeError, ShapeError
+from primir._tensors.apply import apply, as_tensor, promote
+from primir._tensors.tensor import Tensor
 from primir._tracing.size import require
-from primir.common import dtype as dtypes
-from primir.common.tensor import Tensor
+from primir.ops._arithmetic import clamp
 from primir.ops._creation import arange, zeros
 from primir.ops._joining import concat, unstack
-from primir.ops._operands import Operand, axis_of, operand
+from primir.ops._operands import Operand, axis_of, choice, operand
 from primir.ops._reshaping import expand_dims, moveaxis, ravel, repeat_elements, t
 from primir.ops.primitive import Primitive
 
@@ -65,6 +66,15 @@ def index_select(input: Tensor, axis: int, index: Tensor) -> Tensor:
     if indices.ndim != 1:
         raise ShapeError(f"the index must be a vector, but is {indices._type_text()}")
     return gather(input, indices, axis)
+
+
+def take(a: Tensor, indices: Tensor, axis: int | None = None, mode: str = "clip") -> Tensor:
+    """Picks along an axis, or from the flattened tensor. An index out of range is clipped, wrapped or an error."""
+    x, axis = (ravel(a), 0) if axis is None else (a, axis)
+    indices, size = as_indices(indices), x.shape[axis_of(x, axis)]
+    if choice("mode", mode, ("clip", "wrap", "raise")) == "clip":
+        indices = clamp(indices, -size, size - 1)
+    return gather(x, indices % size if mode == "wrap" else indices, axis)
 
 
 def gather_elements(input: Tensor, dim: int, index: Tensor) -> Tensor:

@@ -5,16 +5,17 @@ import inspect
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
-from primir._errors import DTypeError, Error, UnsupportedError, UsageError
-from primir._tracing import faults, trees
-from primir._tracing.backward import Differentiated, differentiate
+from primir._base.errors import DTypeError, Error, UnsupportedError, UsageError
+from primir._jit.backward import Differentiated, differentiate
+from primir._jit.closures import captured_tensors, function_key, with_variables
+from primir._jit.compiled import CompiledCalls, key_of
+from primir._tensors.frontend import MINDSPORE, locate
+from primir._tensors.parameter import Parameter
+from primir._tensors.tensor import Tensor
+from primir._tracing import trees
 from primir._tracing.calls import prepared
-from primir._tracing.closures import captured_tensors, function_key, with_variables
-from primir._tracing.compiled import CompiledCalls, _key_of
 from primir._tracing.program import entry_point, title_of
 from primir._tracing.trace import Trace, current
-from primir.common.parameter import Parameter
-from primir.common.tensor import Tensor
 
 __all__ = ["GradOperation", "get_grad", "grad", "value_and_grad", "vjp"]
 
@@ -48,10 +49,12 @@ class _Gradient:
 
     @property
     def __signature__(self) -> inspect.Signature:
-        return inspect.signature(self.__call__ if self.settings.get("has_seeds") else entry_point(self.function))
+        return inspect.signature(
+            self.__call__ if self.settings.get("has_seeds") else entry_point(self.function, MINDSPORE)
+        )
 
     def _graph_key(self) -> object:
-        weights = self.weights and [(_key_of(x), x.name) for x in self.weights]
+        weights = self.weights and [(key_of(x), x.name) for x in self.weights]
         return type(self), function_key(self.function), weights, self.is_one_weight, self.settings
 
     def _innermost(self) -> Any:
@@ -73,7 +76,7 @@ class _Gradient:
         try:
             return calls.call((self._seeing(dict.fromkeys(captured)), captured, args, kwargs), {}, None)
         except Error as error:
-            faults.locate(error)
+            locate(error)
             raise
 
     def _traced(self, trace: Trace, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:

@@ -6,11 +6,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from primir._errors import DTypeError, ShapeError
-from primir._tracing.apply import apply, as_integer, as_tensor
+from primir._base import dtype as dtypes
+from primir._base.errors import DTypeError, ShapeError
+from primir._tensors.apply import apply, as_tensor
+from primir._tensors.tensor import Tensor
 from primir._tracing.size import Size, proves, require
-from primir.common import dtype as dtypes
-from primir.common.tensor import Tensor
+from primir._tracing.value import as_integer
 from primir.ops._casting import identity
 from primir.ops._creation import arange
 from primir.ops._gathering import as_indices, gather_nd

@@ -3,10 +3,11 @@
 import itertools
 from collections.abc import Sequence
 
-from primir._errors import DTypeError, TraceError, UsageError
-from primir._tracing.apply import apply, apply_many, as_integer, as_tensor
+from primir._base.errors import DTypeError, TraceError, UsageError
+from primir._tensors.apply import apply, apply_many, as_tensor
+from primir._tensors.tensor import Tensor
 from primir._tracing.size import Size, proves, require
-from primir.common.tensor import Tensor
+from primir._tracing.value import as_integer
 from primir.ops._casting import sizes_in
 from primir.ops._operands import axis_of, in_float_type
 from primir.ops._reshaping import expand_dims

@@ -3,10 +3,10 @@
 import math
 from collections.abc import Sequence
 
-from primir._errors import ShapeError, UsageError
-from primir._tracing.apply import apply, as_tensor, promote
+from primir._base.errors import ShapeError, UsageError
+from primir._tensors.apply import apply, as_tensor, promote
+from primir._tensors.tensor import Tensor
 from primir._tracing.size import require
-from primir.common.tensor import Tensor
 from primir.ops._arithmetic import _scaled, add, mul
 from primir.ops._operands import axis_of, choice
 from primir.ops._reduce import _computed_in

@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
-from primir._errors import DTypeError, UsageError
-from primir._tracing.apply import apply, as_tensor
+from primir._base import dtype as dtypes
+from primir._base.errors import DTypeError, UsageError
+from primir._tensors.apply import apply, as_tensor
+from primir._tensors.tensor import Tensor
 from primir._tracing.size import require
-from primir.common import dtype as dtypes
-from primir.common.tensor import Tensor
 from primir.ops._activation import log_softmax, softmax, softplus
 from primir.ops._arithmetic import add, div, mul, sub
 from primir.ops._comparison import equal, less, not_equal

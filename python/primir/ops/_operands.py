@@ -3,12 +3,12 @@
 from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
-from primir._errors import ShapeError, UsageError
-from primir._tracing.apply import apply, as_tensor, promote
-from primir._tracing.trace import current
-from primir.common import dtype as dtypes
-from primir.common._choice import choice as choice
-from primir.common.tensor import Tensor
+from primir._base import dtype as dtypes
+from primir._base.choice import choice as choice
+from primir._base.errors import ShapeError, UsageError
+from primir._tensors.apply import apply, as_tensor, promote
+from primir._tensors.precision import precision
+from primir._tensors.tensor import Tensor
 from primir.ops.primitive import Primitive
 
 Operand: TypeAlias = Tensor | float
@@ -31,7 +31,7 @@ def operand(value: object) -> Tensor:
 def in_float_type(x: Tensor) -> Tensor:
     """For an op that does not promote: under `Cell.to_float`, floats that the cell made or keeps are converted too."""
     x = as_tensor(x)
-    return as_tensor(x, current.float_type) if x.dtype.is_floating_point else x
+    return as_tensor(x, precision.float_type) if x.dtype.is_floating_point else x
 
 
 def floats(*values: object) -> list[Tensor]:

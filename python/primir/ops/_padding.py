@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from typing import Any
 
-from primir._errors import ShapeError, UsageError
-from primir._tracing.apply import apply, as_tensor
+from primir._base.errors import ShapeError, UsageError
+from primir._tensors.apply import apply, as_tensor
+from primir._tensors.tensor import Tensor
 from primir._tracing.size import proves, require
-from primir.common.tensor import Tensor
 from primir.ops._casting import identity, sizes_in
 from primir.ops._operands import Operand, choice, operand
 from primir.ops.primitive import Primitive

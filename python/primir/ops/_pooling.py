@@ -5,11 +5,11 @@ import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from primir._errors import UsageError
-from primir._tracing.apply import apply, as_tensor
+from primir._base.dtype import int32
+from primir._base.errors import UsageError
+from primir._tensors.apply import apply, as_tensor
+from primir._tensors.tensor import Tensor
 from primir._tracing.size import Size, proves, require
-from primir.common.dtype import int32
-from primir.common.tensor import Tensor
 from primir.ops._arithmetic import div, mul, sub
 from primir.ops._operands import choice
 from primir.ops._windows import (

@@ -4,13 +4,13 @@ from typing import Any
 
 import numpy as np
 
-from primir._errors import DTypeError, ShapeError
-from primir._tracing.apply import apply, as_tensor, promote
+from primir._base import dtype as dtypes
+from primir._base.dtype import Type
+from primir._base.errors import DTypeError, ShapeError
+from primir._tensors.apply import apply, as_tensor, promote
+from primir._tensors.tensor import Tensor
 from primir._tracing.size import require
 from primir._tracing.trace import current
-from primir.common import dtype as dtypes
-from primir.common.dtype import Type
-from primir.common.tensor import Tensor
 from primir.ops._arithmetic import add, clamp, div, mul, sub
 from primir.ops._operands import Operand, floating, fraction
 from primir.ops._windows import Ints, with_spatial_axes

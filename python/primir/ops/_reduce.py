@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from primir._tracing.apply import apply, as_tensor
-from primir.common import dtype as dtypes
-from primir.common.dtype import Type
-from primir.common.tensor import Tensor
+from primir._base import dtype as dtypes
+from primir._base.dtype import Type
+from primir._tensors.apply import apply, as_tensor
+from primir._tensors.tensor import Tensor
 from primir.ops._operands import Axes, apply_widened, floating, operand
 from primir.ops.primitive import Primitive
 

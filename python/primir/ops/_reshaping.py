@@ -3,10 +3,11 @@
 import math
 from collections.abc import Sequence
 
-from primir._errors import ShapeError, UsageError
-from primir._tracing.apply import apply, as_integer, as_tensor
+from primir._base.errors import ShapeError, UsageError
+from primir._tensors.apply import apply, as_tensor
+from primir._tensors.tensor import Tensor
 from primir._tracing.size import any_of, proves, require
-from primir.common.tensor import Tensor
+from primir._tracing.value import as_integer
 from primir.ops._casting import identity, sizes_in
 from primir.ops._operands import Axes, axis_of, choice
 from primir.ops.primitive import Primitive

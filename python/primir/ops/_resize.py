@@ -4,11 +4,11 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-from primir._errors import ShapeError, UsageError
-from primir._tracing.apply import apply, as_tensor
+from primir._base import dtype as dtypes
+from primir._base.errors import ShapeError, UsageError
+from primir._tensors.apply import apply, as_tensor
+from primir._tensors.tensor import Tensor
 from primir._tracing.size import Symbolic, proves, require
-from primir.common import dtype as dtypes
-from primir.common.tensor import Tensor
 from primir.ops._arithmetic import add, div, maximum, minimum, mul
 from primir.ops._operands import choice
 from primir.ops._pooling import _adaptive

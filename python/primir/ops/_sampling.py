@@ -3,12 +3,12 @@
 import math
 from collections.abc import Sequence
 
-from primir._errors import ShapeError
+from primir._base import dtype as dtypes
+from primir._base.errors import ShapeError
+from primir._tensors.apply import apply, as_tensor
+from primir._tensors.tensor import Tensor
 from primir._tracing import size as sizes
-from primir._tracing.apply import apply, as_tensor
 from primir._tracing.size import require
-from primir.common import dtype as dtypes
-from primir.common.tensor import Tensor
 from primir.ops._casting import sizes_in
 from primir.ops._creation import arange, meshgrid, ones
 from primir.ops._joining import stack

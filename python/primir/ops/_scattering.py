@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from primir._errors import ShapeError
-from primir._tracing.apply import apply, as_tensor
-from primir.common.tensor import Tensor
+from primir._base.errors import ShapeError
+from primir._tensors.apply import apply, as_tensor
+from primir._tensors.tensor import Tensor
 from primir.ops._creation import fill, zeros
 from primir.ops._gathering import as_indices
 from primir.ops._operands import Operand, choice, operand

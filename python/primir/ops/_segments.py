@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from primir._errors import ShapeError
-from primir._tracing.apply import apply, as_integer, as_tensor
-from primir.common import dtype as dtypes
-from primir.common.tensor import Tensor
+from primir._base import dtype as dtypes
+from primir._base.errors import ShapeError
+from primir._tensors.apply import apply, as_tensor
+from primir._tensors.tensor import Tensor
+from primir._tracing.value import as_integer
 from primir.ops._arithmetic import maximum
 from primir.ops._creation import arange, fill, zeros
 from primir.ops._gathering import as_indices, gather, where

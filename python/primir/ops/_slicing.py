@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 
-from primir._errors import ShapeError
-from primir._tracing.apply import apply, as_integer, as_tensor
+from primir._base.errors import ShapeError
+from primir._tensors.apply import apply, as_tensor
+from primir._tensors.tensor import Tensor
 from primir._tracing.size import Size, maximum, minimum, require
-from primir.common.tensor import Tensor
+from primir._tracing.value import as_integer
 from primir.ops._casting import identity, sizes_in
 from primir.ops._creation import arange
 from primir.ops._gathering import gather, gather_nd

@@ -1,8 +1,8 @@
 """Ordering elements along an axis. Equal elements keep their order, and indices are int32."""
 
-from primir._tracing.apply import apply_many, as_tensor
-from primir.common import dtype as dtypes
-from primir.common.tensor import Tensor
+from primir._base import dtype as dtypes
+from primir._tensors.apply import apply_many, as_tensor
+from primir._tensors.tensor import Tensor
 from primir.ops._operands import axis_of
 from primir.ops.primitive import Primitive
 

@@ -2,11 +2,11 @@
 
 from typing import Any, TypeVar
 
-from primir._errors import DTypeError
-from primir._tracing.apply import apply, as_tensor
+from primir._base.errors import DTypeError
+from primir._tensors.apply import apply, as_tensor
+from primir._tensors.parameter import Parameter
+from primir._tensors.tensor import Tensor
 from primir._tracing.size import require
-from primir.common.parameter import Parameter
-from primir.common.tensor import Tensor
 from primir.ops._operands import Operand
 from primir.ops.primitive import Primitive
 

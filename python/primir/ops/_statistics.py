@@ -3,13 +3,13 @@
 import math
 from collections.abc import Sequence
 
-from primir._errors import UsageError
+from primir._base import dtype as dtypes
+from primir._base.dtype import Type
+from primir._base.errors import UsageError
+from primir._tensors.apply import apply, as_tensor
+from primir._tensors.tensor import Tensor
 from primir._tracing import size as sizes
-from primir._tracing.apply import apply, as_tensor
 from primir._tracing.size import require
-from primir.common import dtype as dtypes
-from primir.common.dtype import Type
-from primir.common.tensor import Tensor
 from primir.ops._arithmetic import div, maximum, mul, pow, sub
 from primir.ops._operands import Axes, axis_of, floating
 from primir.ops._reduce import _reduced, count_nonzero, mean

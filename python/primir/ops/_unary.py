@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from primir._tracing.apply import apply, as_tensor, promote
-from primir.common import dtype as dtypes
-from primir.common.tensor import Tensor
+from primir._base import dtype as dtypes
+from primir._tensors.apply import apply, as_tensor, promote
+from primir._tensors.tensor import Tensor
 from primir.ops._operands import Operand, Unary, floating, floats, operand
 
 __all__ = [

@@ -4,11 +4,11 @@ import math
 from collections.abc import Sequence
 from typing import Any, TypeAlias
 
-from primir._errors import ShapeError, UsageError
-from primir._tracing.apply import apply, apply_many, as_tensor, promote
+from primir._base.dtype import float64
+from primir._base.errors import ShapeError, UsageError
+from primir._tensors.apply import apply, apply_many, as_tensor, promote
+from primir._tensors.tensor import Tensor
 from primir._tracing.size import require
-from primir.common.dtype import float64
-from primir.common.tensor import Tensor
 from primir.ops._operands import choice, in_float_type
 
 Ints: TypeAlias = int | Sequence[int]

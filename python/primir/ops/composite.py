@@ -1,3 +1,3 @@
 """MindSpore's `ops.composite`, which models import as `C`. All its names are those of `ops`."""
 
-from primir.ops import *  # noqa: F403
+from primir.ops._names import *  # noqa: F403

@@ -9,15 +9,15 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from primir._arrays import readable
-from primir._errors import DTypeError, ShapeError, UsageError
+from primir._base.arrays import readable
+from primir._base.dtype import Type, pytype_to_dtype
+from primir._base.errors import DTypeError, ShapeError, UsageError
+from primir._tensors.apply import apply_many, as_tensor
+from primir._tensors.tensor import Tensor
 from primir._tracing import trees
-from primir._tracing.apply import apply_many, as_tensor
 from primir._tracing.calls import prepared
 from primir._tracing.size import Symbolic
 from primir._tracing.trace import current
-from primir.common.dtype import Type, pytype_to_dtype
-from primir.common.tensor import Tensor
 
 __all__ = ["CustomOp", "TensorType", "custom_op"]
 

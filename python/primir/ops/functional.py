@@ -1,3 +1,3 @@
 """MindSpore's `ops.functional`, which models import as `F`. All its names are those of `ops`."""
 
-from primir.ops import *  # noqa: F403
+from primir.ops._names import *  # noqa: F403

@@ -5,7 +5,7 @@ import inspect
 from collections.abc import Callable
 from typing import Any, Self, TypeVar
 
-from primir._errors import UsageError
+from primir._base.errors import UsageError
 
 __all__ = ["Primitive", "constexpr", "prim_attr_register"]
 

@@ -10,7 +10,7 @@ from onnx import helper
 
 import primir
 from primir import _runtime
-from primir._check import load
+from primir._driver.loading import load
 from primir.onnx import backend
 from tests.python.containers.cases import CASES, INDEX, MIXED, OPTIONAL, OR_ZEROS, PAIRS, ROWS, SEQUENCE
 from tests.python.onnx_export.exporting import checked_export, conditions

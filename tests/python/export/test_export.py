@@ -154,7 +154,8 @@ def test_a_faulty_model_is_not_exported(tmp_path):
 
 @pytest.mark.parametrize("on_terminal", [True, False])
 def test_progress_shows_only_on_a_terminal(on_terminal):
-    code = "import time, primir._progress as p\nwith p.progress_bar('net') as tell: time.sleep(0.3); tell(5000, 10000)"
+    code = "import time, primir._base.progress as p\n"
+    code += "with p.progress_bar('net') as tell: time.sleep(0.3); tell(5000, 10000)"
     reader, writer = pty.openpty() if on_terminal else os.pipe()
     subprocess.run(
         [sys.executable, "-c", code],

@@ -3,7 +3,7 @@
 from google.protobuf import empty_pb2, unknown_fields
 
 from primir import _native
-from primir._check import load
+from primir._driver.loading import load
 
 RECORD_VERSION, RECORD = 7000, 7001
 

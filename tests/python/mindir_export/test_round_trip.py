@@ -6,7 +6,7 @@ import pytest
 
 import primir
 from benchmarks import corpus
-from primir._check import load
+from primir._driver.loading import load
 from tests.python.mindir_export.exporting import export, remove_record
 from tests.python.mindir_export.programs import PROGRAMS
 from tests.python.mindir_export.uses import USES

@@ -3,7 +3,7 @@
 import onnx
 
 from primir import _native
-from primir._check import load
+from primir._driver.loading import load
 
 
 def export(model, path, *specs, opset=18, external_weights=False, progress=None):

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from primir._tracing.apply import apply_many
+from primir._tensors.apply import apply_many
 from primir.common import dtype as dtypes
 from tests.python.onnx_export.exporting import checked_export
 from tests.python.ops.oracles import runtime_session

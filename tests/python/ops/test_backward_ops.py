@@ -5,7 +5,7 @@ import pytest
 
 import primir
 from primir._runtime import evaluate
-from primir._tracing.apply import apply, apply_many
+from primir._tensors.apply import apply, apply_many
 
 IMAGE = (2, 4, 5, 6)
 

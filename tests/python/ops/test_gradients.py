@@ -7,7 +7,7 @@ from onnx import TensorProto, numpy_helper
 
 import primir
 from primir import _runtime
-from primir._check import load
+from primir._driver.loading import load
 from tests.python.ops.formulas import evaluate
 from tests.python.ops.samples import SAMPLES
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from primir import _runtime
-from primir._check import load
+from primir._driver.loading import load
 from tests.python.ops.oracles import run_reference
 from tests.python.ops.samples import SAMPLES
 

@@ -159,11 +159,11 @@ def test_results_outlive_the_executable_and_the_model():
 
 
 LOADED = """
-import sys, primir._cli
+import sys, primir._cli.main
 def loaded():
     maps = open("/proc/self/maps").read()
     print("loaded", "libdnnl" in maps, "_multiarray_umath" in maps)
-primir._cli.main(["check", sys.argv[1]])
+primir._cli.main.main(["check", sys.argv[1]])
 loaded()
 primir.compile(sys.argv[1])
 loaded()

@@ -10,7 +10,7 @@ from onnx import helper, numpy_helper
 
 import primir
 from primir import Tensor
-from primir._tracing.apply import apply
+from primir._tensors.apply import apply
 from tests.python.ops.models import make_model
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")

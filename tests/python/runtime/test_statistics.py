@@ -7,7 +7,7 @@ from onnx import numpy_helper
 
 import primir
 from primir import Tensor, nn
-from primir._tracing.apply import apply_many
+from primir._tensors.apply import apply_many
 from tests.python.ops.models import make_model
 
 # A pool of single pixels changes nothing but the layout.

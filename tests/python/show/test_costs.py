@@ -11,7 +11,7 @@ import pytest
 import primir
 from benchmarks import corpus
 from primir import nn, ops
-from primir._check import load
+from primir._driver.loading import load
 from primir._show.costs import Costs
 from primir._show.flow import flow_of
 from primir._show.sums import maxima, maximum_text, product_of

@@ -5,7 +5,7 @@ import pytest
 
 import primir
 from primir import Tensor, ops
-from primir._tracing.apply import apply_many
+from primir._tensors.apply import apply_many
 
 IMAGE = (2, 4, 7, 6)
 WINDOWS = [

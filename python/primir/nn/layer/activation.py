@@ -4,10 +4,10 @@ from collections.abc import Callable, Sequence
 from typing import overload
 
 from primir import ops
-from primir._errors import UsageError
-from primir._tracing.apply import as_tensor
-from primir.common.dtype import float32
-from primir.common.tensor import Tensor
+from primir._base.dtype import float32
+from primir._base.errors import UsageError
+from primir._tensors.apply import as_tensor
+from primir._tensors.tensor import Tensor
 from primir.nn._checks import parameter, positive, require_layout
 from primir.nn.cell import Cell
 from primir.ops._operands import choice

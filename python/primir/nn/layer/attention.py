@@ -3,11 +3,11 @@
 import math
 
 from primir import ops
-from primir._errors import DTypeError
-from primir._tracing.apply import apply, apply_many, as_tensor, promote
-from primir.common.dtype import Type, bool_, float32, uint8
-from primir.common.initializer import XavierNormal, XavierUniform
-from primir.common.tensor import Tensor
+from primir._base.dtype import Type, bool_, float32, uint8
+from primir._base.errors import DTypeError
+from primir._tensors.apply import apply, apply_many, as_tensor, promote
+from primir._tensors.initializer import XavierNormal, XavierUniform
+from primir._tensors.tensor import Tensor
 from primir.nn._checks import parameter, positive, require_divides, require_layout, require_shape
 from primir.nn.cell import Cell
 from primir.nn.layer.basic import Dense, linear

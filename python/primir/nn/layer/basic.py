@@ -4,11 +4,11 @@ from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 from primir import ops
-from primir._errors import DTypeError, UsageError
-from primir._tracing.apply import apply, as_tensor
-from primir.common.dtype import Type, float32
-from primir.common.initializer import Init
-from primir.common.tensor import Tensor
+from primir._base.dtype import Type, float32
+from primir._base.errors import DTypeError, UsageError
+from primir._tensors.apply import apply, as_tensor
+from primir._tensors.initializer import Init
+from primir._tensors.tensor import Tensor
 from primir.nn._checks import bias_or_default, parameter, positive, tensor_input, weight_or_default
 from primir.nn._wording import explaining, explaining_dtypes
 from primir.nn.cell import Cell

@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from typing import TypeAlias
 
-from primir.common.initializer import Init
-from primir.common.tensor import Tensor
+from primir._tensors.initializer import Init
+from primir._tensors.tensor import Tensor
 from primir.nn.cell import Cell
 from primir.nn.layer.activation import LeakyReLU, get_activation
 from primir.nn.layer.basic import Dense

@@ -6,7 +6,7 @@ from collections import OrderedDict
 from collections.abc import ItemsView, Iterable, Iterator, KeysView, Mapping, ValuesView
 from typing import Any, Self, overload
 
-from primir._errors import DTypeError, TraceError, UsageError
+from primir._base.errors import DTypeError, TraceError, UsageError
 from primir.nn.cell import Cell
 
 __all__ = ["CellDict", "CellList", "SequentialCell"]

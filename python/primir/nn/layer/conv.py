@@ -5,11 +5,11 @@ from collections.abc import Callable
 from typing import Any, ClassVar
 
 from primir import ops
-from primir._errors import UsageError
-from primir._tracing.apply import apply
-from primir.common.dtype import Type, float32
-from primir.common.initializer import Init
-from primir.common.tensor import Tensor
+from primir._base.dtype import Type, float32
+from primir._base.errors import UsageError
+from primir._tensors.apply import apply
+from primir._tensors.initializer import Init
+from primir._tensors.tensor import Tensor
 from primir.nn._checks import (
     SPATIAL_AXES,
     bias_or_default,

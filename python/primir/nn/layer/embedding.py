@@ -6,12 +6,12 @@ from typing import Any
 from numpy.typing import NDArray
 
 from primir import ops
-from primir._errors import DTypeError, UsageError
-from primir._tracing.apply import apply, as_tensor
-from primir.common.dtype import Type, float32, int32, int64
-from primir.common.initializer import Init, Initializer, initializer
-from primir.common.parameter import Parameter
-from primir.common.tensor import Tensor
+from primir._base.dtype import Type, float32, int32, int64
+from primir._base.errors import DTypeError, UsageError
+from primir._tensors.apply import apply, as_tensor
+from primir._tensors.initializer import Init, Initializer, initializer
+from primir._tensors.parameter import Parameter
+from primir._tensors.tensor import Tensor
 from primir.nn._checks import parameter, positive, tensor_input
 from primir.nn.cell import Cell
 from primir.nn.layer.math import ClipByNorm

@@ -3,14 +3,14 @@
 from collections.abc import Mapping
 from typing import Any
 
-from primir._checkpoints import load_into
-from primir._errors import DTypeError, ShapeError, UsageError
-from primir._graph import Graph, parameters_of
-from primir._report import Value
-from primir._tracing.apply import as_tensor
+from primir._base.errors import DTypeError, ShapeError, UsageError
+from primir._base.report import Value
+from primir._tensors.apply import as_tensor
+from primir._tensors.tensor import Tensor
 from primir._tracing.size import require
 from primir._tracing.trace import current
-from primir.common.tensor import Tensor
+from primir.nn._saving.checkpoints import load_into
+from primir.nn._saving.graph import Graph, parameters_of
 from primir.nn.cell import Cell
 
 __all__ = ["GraphCell"]

@@ -4,10 +4,10 @@ import math
 from collections.abc import Sequence
 
 from primir import ops
-from primir._errors import UsageError
-from primir._tracing.apply import apply
+from primir._base.errors import UsageError
+from primir._tensors.apply import apply
+from primir._tensors.tensor import Tensor
 from primir._tracing.size import maximum, require
-from primir.common.tensor import Tensor
 from primir.nn._checks import positive, require_layout, tensor_input
 from primir.nn.cell import Cell
 from primir.ops._blocks import windows_along

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 from primir import ops
-from primir._tracing.apply import as_tensor
-from primir.common.dtype import float32, int32
-from primir.common.tensor import Tensor
+from primir._base.dtype import float32, int32
+from primir._tensors.apply import as_tensor
+from primir._tensors.tensor import Tensor
 from primir.nn.cell import Cell
 from primir.ops._operands import Axes
 

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from typing import ClassVar
 
 from primir import ops
-from primir._errors import DTypeError, ShapeError, UsageError
-from primir._tracing.apply import apply, as_tensor
+from primir._base.dtype import Type, float32
+from primir._base.errors import DTypeError, ShapeError, UsageError
+from primir._tensors.apply import apply, as_tensor
+from primir._tensors.initializer import Init
+from primir._tensors.tensor import Tensor
 from primir._tracing.size import all_of, require
-from primir.common.dtype import Type, float32
-from primir.common.initializer import Init
-from primir.common.tensor import Tensor
 from primir.nn._checks import parameter, positive, require_divides, require_layout, tensor_input
 from primir.nn._wording import explaining
 from primir.nn.cell import Cell

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from typing import ClassVar
 
 from primir import ops
-from primir._errors import UsageError
-from primir.common.tensor import Tensor
+from primir._base.errors import UsageError
+from primir._tensors.tensor import Tensor
 from primir.nn.cell import Cell
 from primir.ops._operands import choice
 from primir.ops._windows import Ints

@@ -5,10 +5,10 @@ from collections.abc import Callable, Sequence
 from typing import ClassVar, TypeAlias
 
 from primir import ops
-from primir._errors import UsageError
-from primir._tracing.apply import apply
+from primir._base.errors import UsageError
+from primir._tensors.apply import apply
+from primir._tensors.tensor import Tensor
 from primir._tracing.size import all_of, require
-from primir.common.tensor import Tensor
 from primir.nn._checks import SPATIAL_AXES, positive, require_layout
 from primir.nn.cell import Cell
 from primir.ops._operands import choice

@@ -1,9 +1,9 @@
 """Single steps of the recurrent layers."""
 
-from primir._tracing.apply import apply, apply_many
-from primir.common.dtype import Type, float32
-from primir.common.initializer import Uniform
-from primir.common.tensor import Tensor
+from primir._base.dtype import Type, float32
+from primir._tensors.apply import apply, apply_many
+from primir._tensors.initializer import Uniform
+from primir._tensors.tensor import Tensor
 from primir.nn._checks import parameter, positive, require_layout, require_shape
 from primir.nn.cell import Cell
 from primir.nn.layer.basic import linear

@@ -5,12 +5,12 @@ from typing import ClassVar, TypeAlias
 
 import numpy as np
 
-from primir._errors import DTypeError
-from primir._tracing.apply import apply, apply_many, as_tensor
-from primir.common.dtype import Type, float32, int32
-from primir.common.initializer import Uniform
-from primir.common.parameter import ParameterTuple
-from primir.common.tensor import Tensor
+from primir._base.dtype import Type, float32, int32
+from primir._base.errors import DTypeError
+from primir._tensors.apply import apply, apply_many, as_tensor
+from primir._tensors.initializer import Uniform
+from primir._tensors.parameter import ParameterTuple
+from primir._tensors.tensor import Tensor
 from primir.nn._checks import parameter, positive, require_layout, require_shape, tensor_input
 from primir.nn.cell import Cell
 from primir.nn.layer.basic import Dropout

@@ -4,10 +4,10 @@ from collections.abc import Callable
 from typing import Any, ClassVar, TypeAlias
 
 from primir import ops
-from primir._tracing.apply import apply, promote
-from primir.common.dtype import Type, float32
-from primir.common.initializer import XavierUniform, initializer
-from primir.common.tensor import Tensor
+from primir._base.dtype import Type, float32
+from primir._tensors.apply import apply, promote
+from primir._tensors.initializer import XavierUniform, initializer
+from primir._tensors.tensor import Tensor
 from primir.nn._checks import positive, require_layout, require_shape
 from primir.nn.cell import Cell
 from primir.nn.layer.attention import MultiheadAttention

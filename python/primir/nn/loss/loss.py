@@ -1,10 +1,10 @@
 """Losses as cells."""
 
 from primir import ops
-from primir._errors import DTypeError
-from primir._tracing.apply import apply, as_tensor
-from primir.common.dtype import float32
-from primir.common.tensor import Tensor
+from primir._base.dtype import float32
+from primir._base.errors import DTypeError
+from primir._tensors.apply import apply, as_tensor
+from primir._tensors.tensor import Tensor
 from primir.nn._checks import require_layout, require_shape
 from primir.nn.cell import Cell
 from primir.ops._operands import choice, fraction

@@ -4,11 +4,11 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from primir import ops
-from primir._errors import DTypeError, ShapeError, UsageError
+from primir._base import dtype as dtypes
+from primir._base.errors import DTypeError, ShapeError, UsageError
+from primir._tensors.parameter import Parameter, ParameterTuple
+from primir._tensors.tensor import Tensor
 from primir._tracing.size import require
-from primir.common import dtype as dtypes
-from primir.common.parameter import Parameter, ParameterTuple
-from primir.common.tensor import Tensor
 from primir.nn.cell import Cell
 
 Parameters = Iterable[Parameter] | Iterable[Mapping[str, Any]]

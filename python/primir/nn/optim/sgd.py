@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 
 from primir import ops
-from primir._errors import UsageError
-from primir._tracing.compiled import jit
-from primir.common import dtype as dtypes
-from primir.common.parameter import Parameter
-from primir.common.tensor import Tensor
+from primir._base import dtype as dtypes
+from primir._base.errors import UsageError
+from primir._jit.compiled import jit
+from primir._tensors.parameter import Parameter
+from primir._tensors.tensor import Tensor
 from primir.nn.optim.optimizer import Optimizer, Parameters, Rate, at_least_zero, is_zero, like
 
 

@@ -1,0 +1,68 @@
+"""The options that name and describe a model, and loading it by them."""
+
+import argparse
+import contextlib
+import sys
+
+from primir._base.errors import CheckpointError
+from primir._base.report import Report, counted
+from primir._checking.files import names_python_model
+from primir._checking.reports import report_of
+from primir._driver.loading import Loaded, load
+
+_MODEL_HELP = "an ONNX or .mindir file, or a Python model as file.py:Net, package.module:Net or 'file.py:Net(depth=50)'"
+
+
+def _binding(text: str) -> tuple[str, int]:
+    name, _, size = text.rpartition("=")
+    if not name or not size.strip().isdecimal():
+        raise argparse.ArgumentTypeError(f"{text!r} is not like seq=512")
+    return name.strip(), int(size)
+
+
+def add_model(parser: argparse.ArgumentParser, *, several: bool = False, with_weights: bool = False) -> None:
+    parser.add_argument(
+        "--input", action="append", default=[], metavar="NAME=TYPE", help="an input's type, like 'x=f32[batch,3,H,W]'"
+    )
+    parser.add_argument(
+        "--dim", action="append", default=[], type=_binding, metavar="NAME=SIZE", help="a symbol's size, like seq=512"
+    )
+    parser.add_argument(
+        "--plugin",
+        action="append",
+        default=[],
+        metavar="FILE",
+        help="a .py file, a module or a shared library with rules for other ONNX operators",
+    )
+    if several:
+        parser.add_argument("models", nargs="+", metavar="MODEL", help=_MODEL_HELP)
+    else:
+        parser.add_argument("model", metavar="MODEL", help=_MODEL_HELP)
+    if with_weights:
+        parser.add_argument("--checkpoint", metavar="FILE", help="a .ckpt or .safetensors file with all the weights")
+
+
+def _load_weights(model: Loaded, path: str) -> None:
+    from primir.nn._saving.checkpoints import load_checkpoint, load_into
+    from primir.nn._saving.graph import parameters_of
+
+    if model.program:
+        parameters = [parameter for parameter, _ in model.program.trace.weights.values()]
+    else:
+        parameters = parameters_of(model.checked.as_graph())  # type: ignore[attr-defined]
+    missing, _ = load_into(parameters, load_checkpoint(path), strict=False, empties=True)
+    if missing:
+        raise CheckpointError("\n".join([f"{path!r} has no values for {counted(len(missing), 'parameter')}", *missing]))
+
+
+def load_model(name: str, arguments: argparse.Namespace, *, for_inference: bool = False) -> tuple[Loaded, Report]:
+    if names_python_model(name):
+        from primir import compat
+
+        compat.install()
+    with contextlib.redirect_stdout(sys.stderr):  # What a Python model prints is no part of the report.
+        model = load(name, arguments.input, dict(arguments.dim), for_inference=for_inference)
+    report = report_of(model.checked, model.advice)
+    if report.ok and getattr(arguments, "checkpoint", None):
+        _load_weights(model, arguments.checkpoint)
+    return model, report

@@ -1,0 +1,1 @@
+"""`check`, `compile` and `export`, for a model of any kind."""

@@ -1,0 +1,100 @@
+"""Compiles a model and runs it. NumPy and the kernels are loaded on first use, so that checking never pays for them."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from primir._base.errors import UsageError
+from primir._base.report import Report, encodable
+from primir._checking.reports import raise_if_faulty, report_of
+from primir._driver.loading import Loaded, Model, load
+from primir._driver.profile import Profile, ProfiledStep
+
+
+@dataclass(frozen=True)
+class MemoryUse:
+    """Bytes at the sizes of the last run. Weights, inputs and outputs are not counted."""
+
+    arena: int
+    """The block that holds the intermediate tensors."""
+    peak_live: int
+    """The most of those tensors that is alive at once, which no arena can be smaller than."""
+    scratch: int
+    """The block that kernels share for their temporaries."""
+
+
+class Executable:
+    """A compiled model, for every input size that it accepts. `primir.compile` makes one."""
+
+    report: Report
+    """What checking the model found. Its `outputs` name the results of `run`."""
+
+    def __init__(self, model: Loaded, *, threads: int | None, debug: bool, skip: Iterable[str] = ()) -> None:
+        from primir import _runtime
+        from primir._base.arrays import readable_container
+
+        if threads is not None and not (hasattr(threads, "__index__") and 1 <= threads <= _runtime.MAX_THREADS):
+            raise UsageError(f"the number of threads must be from 1 to {_runtime.MAX_THREADS}, not {threads!r}")
+        raise_if_faulty(model.checked, model.advice)
+        self.report = report_of(model.checked)
+        self._weights = model.program and model.program.made_weights()
+        self._readable = readable_container
+        self._containers = {value.name: value.container for value in self.report.inputs}
+        skipped = [encodable(str(name)) for name in ([skip] if isinstance(skip, str) else skip)]
+        skipped = _runtime.pass_names() if skipped == ["all"] else skipped
+        self._runner = _runtime.Runner(model.checked, threads or 0, debug, skipped)  # type: ignore[arg-type]
+
+    def run(self, inputs: Mapping[str, object]) -> list[Any]:
+        """Compute the outputs, as new arrays. Other Python threads run meanwhile.
+
+        Args:
+            inputs: For each input's name, a NumPy array or any tensor in main memory that supports DLPack. A
+                C-contiguous one is not copied. A sequence is a list of arrays and an empty optional is None, as among
+                the outputs.
+
+        Raises:
+            UsageError: An input is missing, or the model has none of that name.
+            ShapeError, DTypeError: The model does not accept these inputs, or an index is out of range.
+            AllocationError: Memory ran out.
+        """
+        return self._runner.run(self._arguments(inputs))
+
+    def profile(self, inputs: Mapping[str, object]) -> Profile:
+        """Run once, and time each step. The first run at any sizes is slower than the next."""
+        return Profile(tuple(ProfiledStep(*row) for row in self._runner.profile(self._arguments(inputs))))
+
+    def _arguments(self, inputs: Mapping[str, object]) -> dict[str, object]:
+        if not isinstance(inputs, Mapping) or not all(isinstance(name, str) for name in inputs):
+            raise UsageError("the inputs must be a dict from names to arrays")
+        if self._weights and (replaced := self._weights.replaced()) is not None:
+            raise UsageError(f"the parameter '{replaced.name}' has another shape or dtype now: compile the model again")
+        return {
+            encodable(name): self._readable(name, value, self._containers.get(name)) for name, value in inputs.items()
+        }
+
+    @property
+    def memory_use(self) -> MemoryUse:
+        return MemoryUse(*self._runner.memory_use())
+
+
+def compile(
+    model: Model,
+    *specs: object,
+    dims: Mapping[str, int] | None = None,
+    threads: int | None = None,
+    debug: bool = False,
+    skip: Iterable[str] = (),
+) -> Executable:
+    """Check a model, read its weights and make it ready to run.
+
+    Args:
+        model, specs, dims: As for `primir.check`. Weights in other files are found only if `model` is a path.
+        threads: By default, one for each core.
+        debug: Run every node as written, and raise if its real shape differs from the inferred one.
+        skip: The names of optimisations to leave out, such as `["attention"]`, or `"all"`.
+
+    Raises:
+        ShapeError, DTypeError: The model is at fault, or has an op without a kernel.
+        FileError: The model or its weights cannot be read.
+    """
+    return Executable(load(model, specs, dims), threads=threads, debug=debug, skip=skip)

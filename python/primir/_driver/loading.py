@@ -1,0 +1,48 @@
+"""Hands a model to the front end that reads its kind."""
+
+import os
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+from primir._base.checked import Checked
+from primir._base.report import encodable
+from primir._checking.advice import advice_on_sizes
+from primir._checking.files import ModelProto, load_file, names_python_model, valid_sizes
+
+if TYPE_CHECKING:
+    from primir._tracing.program import Program
+
+Model: TypeAlias = str | os.PathLike[str] | bytes | ModelProto | Callable[..., Any]
+
+
+@dataclass(frozen=True)
+class Loaded:
+    checked: Checked
+    program: "Program | None" = None
+    """For a Python model without a fault."""
+    advice: tuple[str, ...] = ()
+    """Further lines for the first error, if the caller's sizes break a requirement."""
+
+
+def load(
+    model: Model, specs: Sequence[object] = (), dims: Mapping[str, int] | None = None, *, for_inference: bool = False
+) -> Loaded:
+    """With `for_inference`, a Python model is traced as it runs outside training."""
+    is_python = callable(model) or names_python_model(model)
+
+    def loaded_with(sizes: Mapping[str, int] | None) -> Loaded:
+        if is_python:
+            return _traced(model, specs, valid_sizes(sizes), for_inference)
+        return Loaded(load_file(model, specs, sizes))
+
+    loaded = loaded_with(dims)
+    advice = advice_on_sizes(loaded.checked, lambda kept: loaded_with(kept).checked, dims, may_need_numbers=is_python)
+    return replace(loaded, advice=advice)
+
+
+def _traced(model: Model, specs: Sequence[object], dims: Mapping[str, int], for_inference: bool) -> Loaded:
+    from primir._driver.python_models import FailedModel, load_python_model  # Checking a file does without NumPy.
+
+    traced = load_python_model(model, [encodable(x) if isinstance(x, str) else x for x in specs], dims, for_inference)
+    return Loaded(traced) if isinstance(traced, FailedModel) else Loaded(traced.model, traced)

@@ -1,0 +1,1 @@
+"""Compiled calls of Python functions, and the graphs of their gradients."""

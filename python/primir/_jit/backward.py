@@ -1,0 +1,144 @@
+"""Traces a function as a sub-graph, and calls the graph of its gradients in its place."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+from primir._base.errors import DTypeError, ShapeError, UsageError
+from primir._native import Node
+from primir._tensors.apply import apply, as_tensor
+from primir._tensors.parameter import Parameter
+from primir._tensors.tensor import Tensor
+from primir._tracing import trees
+from primir._tracing.calls import prepared
+from primir._tracing.control import Carrier, changed_in
+from primir._tracing.size import Symbolic, require
+from primir._tracing.trace import Scope, Trace
+
+
+class Differentiated(NamedTuple):
+    result: Any
+    by_position: list[Any]
+    """Each has the structure of its argument."""
+    by_weight: list[Tensor]
+
+
+class _Variables:
+    """The inputs of the sub-graph, and the values outside that they stand for."""
+
+    def __init__(self, trace: Trace) -> None:
+        self.trace, self.scope = trace, Scope(trace, trace.scope, "forward")
+        self.outside: list[Node] = []
+        self.of_weights: dict[int, int] = {}
+        self.stand_ins: dict[int, tuple[Tensor, Tensor, Node]] = {}
+
+    def add(self, value: Tensor) -> int:
+        """Its position. A parameter has only one, since the function may also reach it by other ways."""
+        if id(value) in self.of_weights:
+            return self.of_weights[id(value)]
+        position = len(self.outside)
+        self.outside.append(value._node_in(self.trace))
+        node = self.scope.draft.add_input("", value.dtype.name, self.trace.scope.draft.shape(self.outside[-1]))
+        if isinstance(value, Parameter):
+            self.of_weights[id(value)] = position
+            self.scope.changes[id(value)] = value, node
+        self.stand_ins[position] = (
+            value,
+            value if isinstance(value, Parameter) else Tensor._of_node(self.scope, node),
+            node,
+        )
+        return position
+
+    def changed(self) -> list[tuple[Any, Any]]:
+        """The tensors from outside that the function has assigned to, and what stands for each inside."""
+        untouched = {id(node) for _, _, node in self.stand_ins.values()}
+        assigned = {key for key, (_, node) in self.scope.changes.items() if id(node) not in untouched}
+        direct = [(x, x) for key, x in changed_in([self.scope], self.trace.scope).items() if key in assigned]
+        return direct + [
+            (x, inner) for x, inner, _ in self.stand_ins.values() if inner is not x and id(inner) in assigned
+        ]
+
+
+def _tensor_argument(position: int, leaf: object) -> Tensor:
+    if not isinstance(leaf, Tensor):
+        raise DTypeError(f"argument {position} must be a Tensor to have a gradient, but is {type(leaf).__name__}")
+    return leaf
+
+
+def _zeros_like(trace: Trace, frozen: Parameter) -> Tensor:
+    frozen._node_in(trace)  # So that a compiled graph notices when it is no longer frozen.
+    return apply("onnx.Expand", Tensor(0, frozen.dtype), frozen.shape)
+
+
+def _check_seeds(seeds: object, outputs: list[Tensor]) -> None:
+    given = [seed for seed in trees.leaves(seeds) if seed is not None]
+    if len(given) != len(outputs):
+        raise ShapeError(f"the function gives {len(outputs)} tensors, but there are sensitivities for {len(given)}")
+    for seed, output in zip(map(as_tensor, given), outputs, strict=True):
+        message = f"the sensitivity of a result of {output._type_text()} is {seed._type_text()}"
+        require(seed.ndim == output.ndim, message)
+        for size, wanted in zip(seed.shape, output.shape, strict=True):
+            require(size == wanted, message)
+
+
+def differentiate(
+    trace: Trace,
+    function: Callable[..., Any],
+    args: Sequence[Any],
+    kwargs: dict[str, Any],
+    *,
+    positions: Sequence[int],
+    weights: Sequence[Parameter],
+    has_aux: bool,
+    seeds: object = None,
+    keeps_effects: bool = True,
+) -> Differentiated:
+    """Without `seeds`, it differentiates the sum of the results, or under `has_aux` that of the first."""
+    outer, place = trace.scope, trace.place("grad")
+    variables = _Variables(trace)
+    args = list(args)
+    for position in positions:
+        if position >= len(args):
+            raise UsageError(f"grad_position is {position}, but the function is given {len(args)} arguments")
+    slots = {i: trees.mapped(lambda x, i=i: variables.add(_tensor_argument(i, x)), args[i]) for i in positions}  # type: ignore[misc]
+    for i, slot in slots.items():
+        args[i] = trees.mapped(lambda position: variables.stand_ins[position][1], slot)
+    weight_slots = [variables.add(weight) if weight.requires_grad else None for weight in weights]
+
+    with trace.inside(variables.scope):
+        result = prepared(function)(*args, **kwargs)
+        if has_aux and not (isinstance(result, tuple | list) and len(result) > 1):
+            raise UsageError("with has_aux, the function must return more than one result")
+        leaves = trees.leaves(result)
+        carriers = {i: Carrier(x, x) for i, x in enumerate(leaves) if isinstance(x, Tensor | Symbolic)}
+        nodes = [carrier.node(trace, leaves[i]) for i, carrier in carriers.items()]
+        count = len(trees.leaves(result[0])) if has_aux else len(leaves)
+        seeded = {k: leaves[i] for k, i in enumerate(carriers) if i < count and isinstance(leaves[i], Tensor)}
+        if not seeded:
+            raise DTypeError(f"the function to differentiate must return a Tensor, not {type(result).__name__}")
+        if has_aux and isinstance(seeds, tuple | list) and len(trees.leaves(seeds)) == len(leaves):
+            seeds = seeds[0]
+        if seeds is not None:
+            _check_seeds(seeds, list(seeded.values()))  # The results have their sizes only in here.
+    changed = variables.changed() if keeps_effects else []
+    with trace.inside(variables.scope):
+        variables.scope.draft.give([*nodes, *(inner._node_in(trace) for _, inner in changed)])
+
+    pairs = zip((x for x in trees.leaves(seeds) if x is not None), seeded.values(), strict=False)
+    seed_nodes = [as_tensor(seed, output.dtype)._node_in(trace) for seed, output in pairs]
+    given = iter(
+        outer.draft.call_with_gradients(variables.scope.draft, variables.outside, [*seeded], seed_nodes, place)
+    )
+    for i, carrier in carriers.items():
+        leaves[i] = carrier.value(trace, next(given), ())
+    for tensor, _ in changed:
+        tensor._become(Tensor._of_node(outer, next(given)))
+    gradients = list(given)
+
+    def gradient(position: int) -> Tensor:
+        return Tensor._of_node(outer, gradients[position])
+
+    by_position = [trees.mapped(gradient, slots[i]) for i in positions]
+    by_weight = [
+        _zeros_like(trace, x) if slot is None else gradient(slot) for x, slot in zip(weights, weight_slots, strict=True)
+    ]
+    return Differentiated(trees.with_leaves(result, leaves), by_position, by_weight)

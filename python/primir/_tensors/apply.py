@@ -1,0 +1,108 @@
+"""Applies one of the C++ ops: at once to real tensors, or as a node while a model is traced.
+
+Every function, primitive and layer of the Python API is written with these.
+"""
+
+import numpy as np
+
+from primir._base import dtype as dtypes
+from primir._base.dtype import Type
+from primir._base.errors import DTypeError, Error
+from primir._tensors.frontend import locate
+from primir._tensors.precision import precision
+from primir._tensors.tensor import Tensor
+from primir._tracing.size import Size, Symbolic, list_of
+from primir._tracing.trace import Trace, current
+from primir._tracing.value import as_integer
+
+_KIND_RANKS = {"bool": 0, "int": 1, "uint": 1, "float": 2, "complex": 3}
+
+
+def _operand(trace: Trace | None, value: object) -> object:
+    if isinstance(value, Tensor):
+        if precision.float_type is not None:
+            value = _in_float_type(value)
+        return value._values() if trace is None else value._node_in(trace)
+    if value is None:
+        return None
+    if isinstance(value, Type):
+        return value.name
+    if not isinstance(value, tuple | list):
+        integer = as_integer(value)
+        return integer._as_scalar() if isinstance(integer, Size) else integer
+    if all(type(item) is int for item in value):
+        return tuple(value)
+    integers = tuple(map(as_integer, value))
+    return list_of(trace, integers) if trace and any(isinstance(x, Size) for x in integers) else integers
+
+
+def _in_float_type(tensor: Tensor) -> Tensor:
+    """Under `Cell.to_float`, parameters are converted where they are used."""
+    dtype = precision.float_type
+    if dtype is None or type(tensor) is Tensor or not tensor.dtype.is_floating_point or tensor.dtype is dtype:
+        return tensor
+    return apply("Cast", Tensor(tensor), dtype)
+
+
+def apply_many(op: str, /, *operands: object, **attrs: object) -> list[Tensor]:
+    """All the results of an op. `result_count` asks for optional or variadic ones.
+
+    Args:
+        operands: Tensors, dtypes, None for one that is left out, and sizes or sequences of sizes, which become int64
+            tensors of rank 0 or 1.
+        attrs: As the op declares them. None keeps the default, and a tensor attribute is a NumPy array.
+    """
+    trace = current.trace
+    given = [_operand(trace, operand) for operand in operands]
+    if trace is not None:
+        scope = trace.scope
+        return [Tensor._of_node(scope, node) for node in scope.draft.apply(op, given, attrs, trace.place(op))]
+
+    from primir._runtime import evaluate  # It loads the tuned kernels, which checking does without.
+
+    try:
+        return [Tensor._of_array(array) for array in evaluate(op, given, attrs)]
+    except Error as error:
+        error.args = (str(error).removeprefix(f"{op}: "),)
+        locate(error)
+        raise
+
+
+def apply(op: str, /, *operands: object, **attrs: object) -> Tensor:
+    """The first result of an op. See `apply_many`."""
+    return apply_many(op, *operands, **attrs)[0]
+
+
+def as_tensor(value: object, dtype: Type | None = None) -> Tensor:
+    """A tensor as it is or converted to `dtype`, or else a tensor of a number, a size, an array or a list."""
+    if not isinstance(value, Tensor):
+        if value is None or not isinstance(
+            value, Symbolic | int | float | complex | np.generic | np.ndarray | list | tuple
+        ):
+            raise DTypeError(f"a Tensor is needed, not {type(value).__name__}")
+        return Tensor(value, dtype)
+    return value if dtype is None or value.dtype is dtype else apply("Cast", value, dtype)
+
+
+def _weak_type(value: object) -> Type | None:
+    if isinstance(value, Tensor):
+        return None
+    if isinstance(value, bool | np.bool_):
+        return dtypes.bool_
+    if isinstance(value, int | np.integer):
+        return dtypes.int64
+    return dtypes.float32 if isinstance(value, float | np.floating) else None
+
+
+def promote(*values: object) -> list[Tensor]:
+    """Tensors of one dtype, by MindSpore's rules. A Python number counts only if it is of a higher kind."""
+    weak = [_weak_type(value) for value in values]
+    operands = [value if kind else _in_float_type(as_tensor(value)) for value, kind in zip(values, weak, strict=True)]
+    strong = [operand.dtype for operand in operands if isinstance(operand, Tensor)]
+    dtype = dtypes.common_type(strong) if strong else dtypes.bool_
+    if precision.float_type in strong and dtype.is_floating_point:
+        dtype = precision.float_type  # Under `Cell.to_float`, a wider constant does not widen the computation.
+    for kind in filter(None, weak):
+        if _KIND_RANKS[kind.kind] > _KIND_RANKS[dtype.kind]:
+            dtype = kind
+    return [as_tensor(operand, dtype) for operand in operands]

@@ -1,0 +1,64 @@
+"""Answers the tracer for models that are written with MindSpore's API."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from types import FrameType
+from typing import Any
+
+from primir._base.errors import Error
+from primir._native import Node
+from primir._tensors.layer import Layer
+from primir._tensors.precision import precision
+from primir._tensors.tensor import Tensor
+from primir._tracing import faults
+from primir._tracing.frames import Site
+from primir._tracing.frontend import Frontend, Parts, Words
+from primir._tracing.trace import Scope
+
+_BOOKKEEPING = {"_names_checked", "_version", "_compiled", "_site", "_params", "_cells", "_flags", "_hooks"}
+
+
+class _MindSpore:
+    entry_name = "construct"
+    words = Words(state="a Parameter", assignment="ops.assign", copy=".copy()")
+
+    def wrap(self, scope: Scope, node: Node) -> Tensor:
+        return Tensor._of_node(scope, node)
+
+    def unwrap(self, tensor: object) -> None:
+        return None
+
+    @contextmanager
+    def tracing(self) -> Iterator[None]:
+        outer, precision.float_type = precision.float_type, None
+        try:
+            yield
+        finally:
+            precision.float_type = outer
+
+    def is_layer(self, value: object) -> bool:
+        return issubclass(type(value), Layer)
+
+    def layers_in(self, layer: Layer, prefix: str) -> Iterable[tuple[str, Any]]:
+        return layer.cells_and_names(name_prefix=prefix)
+
+    def site_of(self, layer: Layer) -> Site | None:
+        return layer._site
+
+    def state_of(self, layer: Layer, is_users: bool) -> Parts:
+        own = dict(vars(layer))  # Another thread may add to a dict while it is walked, but not while it is copied.
+        # The version of one of our layers stands for all its settings.
+        names = [name for name in own if name not in _BOOKKEEPING] if is_users else ["training", "_version"]
+        members = [*own.get("_cells", {}).items(), *own.get("_params", {}).items()]
+        return [*((name, own.get(name)) for name in names), *members]
+
+    def running_layer(self, frame: FrameType) -> Any:
+        return frame.f_locals["self"] if frame.f_code is Layer._run.__code__ else None
+
+
+MINDSPORE: Frontend = _MindSpore()
+
+
+def locate(error: Error) -> None:
+    """For an error that leaves the API outside a trace."""
+    faults.locate(error, MINDSPORE)

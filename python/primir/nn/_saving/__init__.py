@@ -1,0 +1,1 @@
+"""Checkpoints, and models that are read from files."""
