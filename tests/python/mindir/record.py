@@ -65,6 +65,17 @@ class NestedLoops(nn.Cell):
         return x
 
 
+class Rejection(nn.Cell):
+    def construct(self, x, n):
+        i = Tensor(0, ms.int32)
+        while i < n:
+            drawn = ops.UniformReal()((2, 3))
+            if drawn.sum() > 4:
+                return drawn
+            i = i + 1
+        return x
+
+
 class EarlyExit(nn.Cell):
     def construct(self, x, n):
         i = Tensor(0, ms.int32)
@@ -204,6 +215,7 @@ MODELS = {
     "loop": (Loop, TRIPS, ()),
     "nested_loops": (NestedLoops, TRIPS, ()),
     "early_exit": (EarlyExit, [*TRIPS, (ONES * -9, np.int32(4))], ()),
+    "rejection": (Rejection, TRIPS, ()),
     "loop_over_batch": (LoopOverBatch, [(floats(n, 3),) for n in (4, 1)], (0,)),
     "counter": (Counter, [(floats(3) + shift,) for shift in (1, -1, 1)], ()),
     "counting_loop": (CountingLoop, [(floats(3), np.int32(n)) for n in (2, 0, 3)], ()),
@@ -235,7 +247,7 @@ def record(name):
     serialization.TOTAL_SAVE = 0 if name == "external" else 2**20
     options = {"enc_key": b"0123456789abcdef", "enc_mode": "AES-GCM"} if name == "encrypted" else {}
     ms.export(net, *examples, file_name=str(FILES / name), file_format="MINDIR", **options)
-    if name == "encrypted":
+    if name in ("encrypted", "rejection"):
         return
     arrays = {}
     for run, inputs in enumerate(runs):

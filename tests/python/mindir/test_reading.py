@@ -32,6 +32,11 @@ def test_results_are_mindspores(name):
             np.testing.assert_allclose(output, arrays[f"{run}.output.{i}"], rtol=1e-4, atol=1e-5, strict=True)
 
 
+def test_a_loop_that_ends_by_what_it_draws_is_refused():
+    with pytest.raises(primir.ShapeError, match="draws random numbers before it decides to end"):
+        primir.compile(FILES / "rejection.mindir")
+
+
 def test_dynamic_sizes_keep_their_formulas():
     report = primir.check(FILES / "sizes.mindir", "f32[n,2,h,w]")
     assert report.outputs[1].shape == ("n + 1", "(w + 1)//2")

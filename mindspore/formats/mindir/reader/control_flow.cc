@@ -194,6 +194,7 @@ TermPtr Interpreter::Loop(const Term &callee, const Terms &arguments, const prot
     return types;
   };
 
+  const size_t earlier_draws = draws_.size();
   // Nothing changes until a reading of the body shows that it does.
   LoopState state;
   ops::LoopTypes types({});
@@ -251,7 +252,14 @@ TermPtr Interpreter::Loop(const Term &callee, const Terms &arguments, const prot
   }
   targets_.push_back({Target::Kind::kEnded, callee.function});
   const absl::Cleanup leave = [this] { targets_.pop_back(); };
-  return Inline(callee, last->items);
+  const std::vector in_body(draws_.begin() + static_cast<ptrdiff_t>(earlier_draws), draws_.end());
+  TermPtr result = Inline(callee, last->items);
+  const std::span afterwards = std::span(draws_).subspan(earlier_draws + in_body.size());
+  // Other numbers than those that ended the loop would give results that the model cannot have.
+  if (std::ranges::find_first_of(afterwards, in_body) != afterwards.end()) {
+    throw ValueError("the loop draws random numbers before it decides to end, which is not supported");
+  }
+  return result;
 }
 
 /// Gives `arguments` and the memory these `values` for what the loop changes.

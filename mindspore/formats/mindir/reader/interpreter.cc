@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "compiler/check.h"
+#include "compiler/gradients/prepare.h"
 #include "utils/text.h"
 
 namespace mindspore::mindir::reader {
@@ -194,7 +195,11 @@ TermPtr Interpreter::ApplyOp(const proto::Node &node, Terms operands) {
 
   OpCall call(Builder(*draft_, PlaceOf(node)), std::move(values), SettingsOf(node), TypeOfResult(node),
               program_.FindNode(node.output(0))->is_used_whole);
+  const size_t first_new = draft_->node_count();
   TermPtr result = call.Run(touches_memory);
+  const auto is_random = [](const CNodePtr &added) { return compiler::IsDraw(*added); };
+  if (std::ranges::any_of(std::span(draft_->graph().order_list()).subspan(first_new), is_random))
+    draws_.push_back(&node);
   for (const auto &[i, value] : call.writes()) Write(operands[i], value);
   if (call.works_in_place()) return operands[0];
   if (!op.ends_with("View") || operands.empty() || !operands[0]->is_computed()) return result;

@@ -105,6 +105,8 @@ class Interpreter {
   std::vector<const Function *> calls_;
   std::vector<compiler::Diagnostic> faults_;
   std::vector<Claim> claims_;
+  /// The nodes that draw random numbers, once for each time that they were read.
+  std::vector<const proto::Node *> draws_;
   size_t depth_ = 0;
   size_t steps_ = 0;
 };
