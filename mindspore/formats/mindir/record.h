@@ -13,13 +13,20 @@ namespace mindspore::mindir {
 class ModelFile;
 class ParameterTable;
 
-/// The version that is written, and the newest that can be read.
-constexpr int64_t kRecordVersion = 1;
+/// The newest version that can be read.
+constexpr int64_t kRecordVersion = 2;
+constexpr int64_t kFirstVersionWithStrings = 2;
 /// How deep values and graphs may lie within each other. It bounds every recursion over a graph that was read.
 constexpr size_t kMaxRecordDepth = 128;
 
+struct WrittenRecord {
+  std::string bytes;
+  /// The oldest that can hold the graph, so that as many releases as possible read the file.
+  int64_t version;
+};
+
 /// Adds the weights and the large constants to `parameters`. Throws ValueError for what no file can hold.
-std::string WriteRecord(const FuncGraphPtr &graph, const compiler::Report &report, ParameterTable &parameters);
+WrittenRecord WriteRecord(const FuncGraphPtr &graph, const compiler::Report &report, ParameterTable &parameters);
 
 struct RecordedModel {
   FuncGraphPtr graph;

@@ -8,6 +8,7 @@
 #include "formats/mindir/model_file.h"
 #include "formats/mindir/record.h"
 #include "formats/mindir/record.pb.h"
+#include "kernels/strings.h"
 #include "ops/primitive_c.h"
 #include "ops/registry.h"
 #include "utils/text.h"
@@ -206,9 +207,25 @@ class RecordReader {
     throw ValueError(fmt::format("value {} is of no known kind", values_.size()));
   }
 
+  tensor::TensorPtr ReadStrings(const record::Tensor &stated, const ShapeVector &shape) const {
+    if (SizeOf(shape) == stated.strings_size()) {
+      const std::vector texts(stated.strings().begin(), stated.strings().end());
+      return kernels::StringTensor(kernels::StringArray(shape, texts));
+    }
+    if (file_.model().primir_record_version() >= kFirstVersionWithStrings) {
+      throw ValueError(
+        fmt::format("a tensor of string{} has {}", ListText(shape), Counted(stated.strings_size(), "string")));
+    }
+    // Such a file can still be checked.
+    return kernels::StringTensor(shape, []() -> std::vector<std::string> {
+      throw FileError("the file was written without the strings of its constants; export the model again");
+    });
+  }
+
   tensor::TensorPtr ReadTensor(const record::Tensor &stated) const {
     const TypeId dtype = DTypeCalled(stated.dtype());
     const ShapeVector shape(stated.shape().begin(), stated.shape().end());
+    if (dtype == kObjectTypeString) return ReadStrings(stated, shape);
     size_t length = stated.data().size();
     tensor::Tensor::Loader loader = [bytes = stated.data()](std::span<std::byte> data) {
       std::ranges::copy(std::as_bytes(std::span(bytes)), data.begin());

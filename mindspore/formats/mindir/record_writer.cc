@@ -7,6 +7,7 @@
 #include "formats/mindir/parameter_table.h"
 #include "formats/mindir/record.h"
 #include "formats/mindir/record.pb.h"
+#include "kernels/strings.h"
 #include "ops/primitive_c.h"
 #include "utils/text.h"
 
@@ -26,7 +27,7 @@ class RecordWriter {
  public:
   explicit RecordWriter(ParameterTable &parameters) : parameters_(parameters) {}
 
-  std::string Write(const FuncGraphPtr &graph, const compiler::Report &report) && {
+  WrittenRecord Write(const FuncGraphPtr &graph, const compiler::Report &report) && {
     record::Value model;
     WriteGraph(*graph, true, *model.mutable_graph());
     *record_.add_values() = std::move(model);
@@ -37,7 +38,7 @@ class RecordWriter {
       out.set_op(requirement.op);
       out.set_where(requirement.where);
     }
-    return record_.SerializeAsString();
+    return {record_.SerializeAsString(), version_};
   }
 
  private:
@@ -90,6 +91,12 @@ class RecordWriter {
   void WriteTensor(const tensor::TensorPtr &tensor, record::Tensor &out, const std::string *weight = nullptr) {
     out.set_dtype(std::string(DTypeName(tensor->data_type())));
     for (const int64_t size : tensor->shape()) out.add_shape(size);
+    if (tensor->data_type() == kObjectTypeString) {
+      version_ = std::max(version_, kFirstVersionWithStrings);
+      const kernels::Array strings = kernels::StringsOf(tensor);
+      for (const auto *text : kernels::StringsIn(strings)) out.add_strings(std::string(kernels::TextOf(text)));
+      return;
+    }
     if (weight != nullptr) return out.set_parameter(parameters_.NameOf(tensor, *weight));
     if (tensor->Size() > ParameterTable::kSmallTensor) return out.set_parameter(parameters_.NameOf(tensor));
     out.mutable_data()->assign(static_cast<const char *>(std::as_const(*tensor).data_c()), tensor->Size());
@@ -216,11 +223,12 @@ class RecordWriter {
   absl::flat_hash_map<std::string, uint32_t> files_;
   absl::flat_hash_set<std::string> symbols_;
   size_t depth_ = 0;
+  int64_t version_ = 1;
 };
 
 }  // namespace
 
-std::string WriteRecord(const FuncGraphPtr &graph, const compiler::Report &report, ParameterTable &parameters) {
+WrittenRecord WriteRecord(const FuncGraphPtr &graph, const compiler::Report &report, ParameterTable &parameters) {
   return RecordWriter(parameters).Write(graph, report);
 }
 

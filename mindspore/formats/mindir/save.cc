@@ -196,7 +196,6 @@ proto::Model Header() {
   model.set_model_version("2.2.0");
   model.set_little_endian(true);
   model.set_mind_ir_version(1);
-  model.set_primir_record_version(kRecordVersion);
   return model;
 }
 
@@ -240,7 +239,9 @@ std::vector<compiler::Diagnostic> Save(const FuncGraphPtr &graph, const compiler
   std::vector<std::string> inputs;
   for (const AnfNodePtr &input : graph->get_inputs()) inputs.push_back(parameters.Claim(input->fullname_with_scope()));
   proto::Model model = Header();
-  model.set_primir_record(WriteRecord(graph, report, parameters));
+  WrittenRecord record = WriteRecord(graph, report, parameters);
+  model.set_primir_record_version(record.version);
+  model.set_primir_record(std::move(record.bytes));
 
   Program program = LowerToMindSpore(graph);
   ProgramWriter writer(model, parameters);

@@ -10,14 +10,17 @@ from pathlib import Path
 import numpy as np
 
 from tests.python.mindir_export.exporting import export
-from tests.python.mindir_export.programs import PROGRAMS
+from tests.python.mindir_export.programs import PROGRAMS, VOCABULARY
 
 FOLDER = Path(__file__).parents[2] / "data/mindir_records"
+# For each version, models that no older one can hold.
+MODELS = {1: PROGRAMS, 2: {"vocabulary": VOCABULARY}}
 
 
-def write(folder):
+def write(version):
+    folder = FOLDER / f"v{version}"
     folder.mkdir(parents=True)
-    for name, program in PROGRAMS.items():
+    for name, program in MODELS[version].items():
         export(program.build(), folder / f"{name}.mindir", *program.specs, external_weights=name == "head")
         arrays = {}
         for run, feed in enumerate(program.feeds):
@@ -27,4 +30,4 @@ def write(folder):
 
 
 if __name__ == "__main__":
-    write(FOLDER / f"v{sys.argv[1]}")
+    write(int(sys.argv[1]))

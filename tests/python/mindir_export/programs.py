@@ -4,9 +4,11 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
+from onnx import numpy_helper
 
 import primir
 from primir import nn, ops
+from tests.python.ops.models import make_model
 
 WEIGHT = np.linspace(-1, 1, 80 * 4, dtype=np.float32).reshape(80, 4)
 BIAS = np.linspace(0, 1, 80, dtype=np.float32)
@@ -116,3 +118,18 @@ PROGRAMS = {
     "trimming": Program(lambda: trimming, ("x=f32[n,4]",), ROWS, trimmed),
     "state": Program(Total, ("x=f32[n,4]",), ROWS[:1], lambda x: [BIAS[:4], BIAS[:4] + x.sum(0)]),
 }
+
+WORDS = np.array(["cat", "", "žluťoučký", "a\0b", "x" * 2000], object)
+
+
+def vocabulary():
+    """Has strings in a weight and in a constant."""
+    body = 'known = Equal(x, words); cat = Constant<value = string[1] {"cat"}>(); is_cat = Equal(x, cat)'
+    model = make_model("string[n,1] x", body)
+    model.graph.initializer.append(numpy_helper.from_array(WORDS, "words"))
+    return model
+
+
+VOCABULARY = Program(
+    vocabulary, (), [[np.array([["dog"], ["a"], *WORDS[:, None]], str)]], lambda x: [x == WORDS, x == "cat"]
+)
