@@ -9,7 +9,7 @@ import primir
 from primir import ops
 from tests.python.mindir_export.exporting import RECORD, RECORD_VERSION, encode, export, fields, replace_fields
 from tests.python.mindir_export.fixtures import FOLDER
-from tests.python.mindir_export.programs import BIAS, PROGRAMS, WEIGHT
+from tests.python.mindir_export.programs import BIAS, PROGRAMS, VOCABULARY, WEIGHT
 from tests.python.ops.models import make_model
 from tests.python.runtime.compare import assert_same
 
@@ -42,8 +42,35 @@ def test_version_1_keeps_names_and_formulas():
     assert report.outputs[0].shape == ("batch", "2*n", 80)
 
 
-def test_the_current_version_has_fixtures(head):
-    assert (FOLDER / f"v{dict(fields(head.read_bytes()))[RECORD_VERSION]}").is_dir()
+@pytest.mark.parametrize(("program", "version"), [(HEAD, 1), (VOCABULARY, 2)])
+def test_the_oldest_version_that_suffices_is_written_and_has_fixtures(program, version, path):
+    export(program.build(), path, *program.specs)
+    assert dict(fields(path.read_bytes()))[RECORD_VERSION] == version
+    assert (FOLDER / f"v{version}").is_dir()
+
+
+@pytest.mark.parametrize("external_weights", [False, True])
+def test_strings_are_kept(external_weights, path):
+    warnings = export(VOCABULARY.build(), path, external_weights=external_weights)
+    assert "MindSpore does not compute with string" in warnings[0]
+    (x,) = VOCABULARY.feeds[0]
+    assert_same(primir.compile(path).run({"x": x}), VOCABULARY.expected(x))
+
+
+def test_a_constant_output_that_mindspore_cannot_hold_gives_a_warning(path):
+    (warning,) = export(make_model("", 'y = Constant<value = string[2] {"a", "b"}>()'), path)
+    assert "MindSpore cannot hold string" in warning
+    assert primir.compile(path).run({})[0].tolist() == ["a", "b"]
+
+
+def test_strings_that_a_record_lacks_are_never_taken_for_empty(head):
+    replace_fields(head, {RECORD: with_tensor((1, b"string"), (2, 2), (3, b""))})
+    assert primir.check(head).ok
+    with pytest.raises(primir.FileError, match="without the strings"):
+        primir.compile(head).run({})
+    replace_fields(head, {RECORD_VERSION: 2})
+    with pytest.raises(primir.FileError, match=r"string\[2\] has 0 strings"):
+        primir.check(head)
 
 
 def test_the_same_model_gives_the_same_bytes(head, tmp_path):
@@ -124,7 +151,7 @@ def with_tensor(*tensor):
 @pytest.mark.parametrize(
     ("replacements", "message"),
     [
-        ({RECORD_VERSION: 2}, "newer primir.*version 2"),
+        ({RECORD_VERSION: 3}, "newer primir.*version 3"),
         ({RECORD_VERSION: None}, "has no version"),
         ({RECORD: None}, "has no graph"),
         ({RECORD: b"\xff\xff"}, "cannot be decoded"),

@@ -16,6 +16,28 @@ from tests.python.ops.samples import SAMPLES
 from tests.python.runtime.test_corpus import assert_close
 from tests.python.runtime.test_samples import RUNNABLE
 
+# The samples that MindSpore cannot run: all of an operator, or single ones.
+LACKING_OPERATORS = {
+    *("BitCast", "ConvInteger", "DFT", "DequantizePacked", "Det", "LinearAttention", "LogCumSumExp", "Loop"),
+    *("MaxRoiPool", "MelWeightMatrix", "NonMaxSuppression", "Pack", "QLinearConv", "RoiAlign", "STFT", "Scan"),
+    *("Unique", "Unpack"),
+}
+LACKING_SAMPLES = {
+    "a dtype": "BitShift-23-1 BitShift-23-2 Cast-23-9 Cast-23-10 Cast-23-11 Cast-24-1 CastLike-23-2",
+    "a mode": "Resize-23-10 Resize-23-17 Resize-23-18 Resize-23-19 ScatterND-29-1 MaxPool-23-9",
+    "an activation": "RNN-23-5 GRU-23-5 LSTM-23-5",
+    "a computed axis or kernel size": "ReduceSum-23-7 CumSum-23-3 CumProd-26-3 Conv-23-8 ConvTranspose-23-7",
+}
+# The gradient of a convolution's weight is a convolution with a kernel as large as the image.
+WEIGHT_GRADIENT = r"training: nn\.Conv.* \| ms\.value_and_grad\(lambda a: ops\.sin\(net\(a\)\)\.sum\(\), 0, net\.tr"
+
+
+def is_beyond_mindspore(use):
+    kind, _, name = use.id.partition(": ")
+    if kind == "onnx":
+        return name.partition("-")[0] in LACKING_OPERATORS or name in " ".join(LACKING_SAMPLES.values()).split()
+    return use.id == "program: growing" or bool(re.match(WEIGHT_GRADIENT, use.id))
+
 
 def assert_runs(path, runs):
     for inputs, assert_right in runs:
@@ -40,6 +62,7 @@ def test_both_halves_of_a_small_model(use, tmp_path):
     assert export(path, again) == warnings
     assert again.read_bytes() == path.read_bytes()
     assert_runs(path, use.runs())
+    assert bool(warnings) == is_beyond_mindspore(use)
     if not warnings:
         remove_record(path)
         assert_runs(path, use.runs())

@@ -27,13 +27,31 @@ constexpr TypeSet kRunnableTypes =
 const Rules &AllRules() {
   static const Rules kRules = [] {
     Rules all;
-    for (const auto add : {AddElementwiseRules, AddIndexRules, AddLayerRules, AddMovementRules, AddRecurrentRules,
-                           AddResizeRules, AddWindowRules}) {
+    for (const auto add : {AddArithmeticRules, AddElementwiseRules, AddIndexRules, AddLayerRules, AddMovementRules,
+                           AddRecurrentRules, AddReductionRules, AddResizeRules, AddWindowRules}) {
       add(all);
     }
     return all;
   }();
   return kRules;
+}
+
+/// Whether the op's rule has no steps whose results would round or overflow in float16.
+bool KeepsHalves(std::string_view op) {
+  static const Rules kMoving = [] {
+    Rules moving;
+    AddIndexRules(moving);
+    AddMovementRules(moving);
+    for (const char *name : {"UnsortedSegmentSum", "onnx.Range", "onnx.ScatterElements", "onnx.ScatterND"})
+      moving.erase(name);
+    return moving;
+  }();
+  return kMoving.contains(op) || op == "Cast" || op == "onnx.CastLike" || op == "Where";
+}
+
+bool IsHalf(const Val &x) {
+  const auto *tensor = x.type()->as<AbstractTensor>();
+  return tensor != nullptr && tensor->dtype() == kNumberTypeFloat16;
 }
 
 const AbstractTensor &Ranked(const AbstractBasePtr &type) {
@@ -110,6 +128,21 @@ int64_t Val::size(int64_t axis) const {
   const Dim size = dims()[axis];
   if (!size.is_static()) throw Unsupported(fmt::format("MindSpore needs a number in place of the size {}", size));
   return size.value();
+}
+
+bool Val::holds_sizes() const {
+  constexpr int64_t kExactInFloat64 = int64_t{1} << 52;
+  const abstract::Contents *known = tensor().contents();
+  return known != nullptr && std::ranges::all_of(*known, [](const abstract::Element &element) {
+           const Dim value = element.numerator;
+           return !value.depends_on_data() &&
+                  (!value.is_static() || (value.value() < kExactInFloat64 && value.value() > -kExactInFloat64));
+         });
+}
+
+std::optional<std::vector<double>> Val::reals() const {
+  const auto value = GetValueNode<tensor::TensorPtr>(node_);
+  return value != nullptr ? std::optional(kernels::Array::FromTensor(value).ToVector<double>()) : std::nullopt;
 }
 
 std::optional<Ints> Val::ints() const {
@@ -224,12 +257,27 @@ Val Builder::Lower(const Primitive &primitive, Vals operands, AbstractBasePtr ty
   RequireRunnable(type);
   for (const Val &operand : call.operands) RequireRunnable(operand.type());
   const auto rule = AllRules().find(def->name);
-  Val result = rule != AllRules().end() ? rule->second(*this, call) : Val();
+  Val result;
+  if (rule != AllRules().end()) {
+    const bool widens = !KeepsHalves(def->name) && std::ranges::any_of(call.operands, IsHalf);
+    result = widens ? InFloat32(primitive, call) : rule->second(*this, call);
+  }
   if (!result && def->expand == nullptr) throw Unsupported("MindSpore has no such op, and it has no expansion");
   if (!result) result = Expanded(op, call.operands, type);
   // The op's own rule often knows more than those of its parts.
   if (result.node()->is_cnode() && result.node() == graph_->order_list().back()) result.node()->set_abstract(type);
   return result;
+}
+
+Val Builder::InFloat32(const Primitive &primitive, const Call &call) {
+  Vals operands;
+  for (const Val &operand : call.operands)
+    operands.push_back(IsHalf(operand) ? Cast(operand, kNumberTypeFloat32) : operand);
+  const Val wide = Lower(primitive, std::move(operands));
+  if (!call.op.gives_tuple()) return Cast(wide, call.Result().dtype());
+  Vals results = Items(wide);
+  for (size_t i = 0; i < results.size(); ++i) results[i] = Cast(results[i], call.Result(i).dtype());
+  return MakeTuple(results);
 }
 
 Val Builder::Expanded(const ops::BoundOp &op, const Vals &operands, const AbstractBasePtr &type) {
@@ -312,6 +360,11 @@ Val Builder::AsTuple(const Val &list) {
 Val Builder::AsPlain(const Val &number) {
   const std::optional<Ints> values = kIntegerTypes.contains(number.dtype()) ? number.ints() : std::nullopt;
   return values ? Plain(values->at(0)) : Item(AsTuple(number), 0);
+}
+
+Val Builder::IfEmpty(const Val &x, int64_t axis, double neutral, const Val &result) {
+  const Val has_terms = Op("Greater", {AsScalar(Size(x, axis)), Integer(0)});
+  return has_terms.ints() == Ints{1} ? result : Where(has_terms, result, Number(neutral, result.dtype()));
 }
 
 Val Builder::ShapeOf(const Val &x) {

@@ -40,7 +40,11 @@ class Val {
   int64_t rank() const { return std::ssize(dims()); }
   /// The size of an axis. Throws Unsupported unless it is a number.
   int64_t size(int64_t axis) const;
+  bool is_float() const { return kFloatTypes.contains(dtype()); }
+  /// Whether its elements are formulas of sizes, or constants of a size's magnitude.
+  bool holds_sizes() const;
   /// The elements, if it is a constant.
+  std::optional<std::vector<double>> reals() const;
   std::optional<Ints> ints() const;
   /// The same. Throws Unsupported, which names `what`, if it is not.
   Ints ConstantInts(std::string_view what) const;
@@ -78,6 +82,8 @@ Val Plain(int64_t value);
 Ints Iota(int64_t first, int64_t end);
 AbstractBasePtr TensorOf(TypeId dtype, DimSpan dims);
 AbstractBasePtr TupleOf(AbstractBasePtrList items);
+
+struct Call;
 
 /// Adds nodes to one graph. What depends only on constants is computed instead.
 class Builder {
@@ -147,12 +153,15 @@ class Builder {
   Val Min(const Val &x, const Val &y) { return Op("Minimum", {x, y}); }
   Val Where(const Val &condition, const Val &x, const Val &y) { return Op("Where", {condition, x, y}); }
 
+  /// MindSpore leaves a result unwritten if it sums or multiplies along an axis of `x` that is empty.
+  Val IfEmpty(const Val &x, int64_t axis, double neutral, const Val &result);
   /// MindSpore's list of all the sizes of `x`.
   Val ShapeOf(const Val &x);
 
  private:
   AbstractBasePtr Infer(const ops::BoundOp &op, const Vals &operands);
   Vals Normalized(const ops::OpDef &def, Vals operands);
+  Val InFloat32(const Primitive &primitive, const Call &call);
   Val Expanded(const ops::BoundOp &op, const Vals &operands, const AbstractBasePtr &type);
 
   FuncGraphPtr graph_;
@@ -186,16 +195,19 @@ struct Call {
 };
 
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
+constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
 
 /// Gives none to leave the op to its expansion.
 using Rule = Val (*)(Builder &, const Call &);
 using Rules = absl::flat_hash_map<std::string_view, Rule>;
 
+void AddArithmeticRules(Rules &rules);
 void AddElementwiseRules(Rules &rules);
 void AddIndexRules(Rules &rules);
 void AddLayerRules(Rules &rules);
 void AddMovementRules(Rules &rules);
 void AddRecurrentRules(Rules &rules);
+void AddReductionRules(Rules &rules);
 void AddResizeRules(Rules &rules);
 void AddWindowRules(Rules &rules);
 

@@ -32,7 +32,12 @@ Val CeLU(Builder &b, const Call &call) {
 }
 
 Val Gelu(Builder &b, const Call &call) {
-  if (call.Text("approximate") == "tanh") return As("GeLU", b, call);
+  if (call.Text("approximate") == "tanh") {
+    constexpr double kCubic = 0.044715;
+    const Val cubic = b.Mul(call[0], b.Add(b.Mul(b.Mul(call[0], call[0]), call.Like(kCubic)), call.Like(1)));
+    return b.Mul(call[0],
+                 b.Op("Sigmoid", {b.Mul(cubic, call.Like(2 * std::numbers::sqrt2 * std::numbers::inv_sqrtpi))}));
+  }
   const Val erf = b.Op("Erf", {b.Mul(call[0], call.Like(1 / std::numbers::sqrt2))});
   return b.Mul(b.Mul(call[0], call.Like(0.5)), b.Add(erf, call.Like(1)));
 }
@@ -56,16 +61,28 @@ Val IsInf(Builder &b, const Call &call) {
   return b.Op("Equal", {call[0], call.Like(positive ? kInfinity : -kInfinity)});
 }
 
-Val Pow(Builder &b, const Call &call) {
-  if (call[0].dtype() == call[1].dtype()) return Same(b, call);
-  const bool by_fraction = !kFloatTypes.contains(call[0].dtype()) && kFloatTypes.contains(call[1].dtype());
-  return Through(by_fraction ? kNumberTypeFloat64 : call[0].dtype(), b, call);
+// MindSpore takes the next three by their definitions, which lose all digits near zero.
+
+Val Expm1(Builder &b, const Call &call) {
+  return b.Mul(b.Op("Tanh", {b.Mul(call[0], call.Like(0.5))}), b.Add(b.Op("Exp", {call[0]}), call.Like(1)));
 }
 
-Val Cast(Builder &b, const Call &call) {
-  const TypeId dtype = call.Result().dtype();
-  // MindSpore's current loader takes the dtype as a number in every version of the format.
-  return call[0].dtype() == dtype ? call[0] : b.Emit("Cast", {call[0], Plain(dtype)}, call.type);
+/// The logarithm is scaled by the share of x that the sum kept.
+Val Log1p(Builder &b, const Call &call) {
+  const Val one = call.Like(1);
+  const Val sum = b.Add(call[0], one);
+  const Val kept = b.Sub(sum, one);
+  const Val factor = b.Where(b.Op("Equal", {kept, call[0]}), one, b.Div(call[0], kept));
+  return b.Where(b.Op("Equal", {sum, one}), call[0], b.Mul(b.Op("Log", {sum}), factor));
+}
+
+Val Softplus(Builder &b, const Call &call) {
+  return b.Add(b.Op("ReLU", {call[0]}), b.Op("Log1p", {b.Op("Exp", {b.Op("Neg", {b.Op("Abs", {call[0]})})})}));
+}
+
+Val Sign(Builder &b, const Call &call) {
+  if (call[0].is_float()) return b.Where(b.Op("IsNan", {call[0]}), call[0], Same(b, call));
+  return DTypeBits(call[0].dtype()) < 32 ? Through(kNumberTypeInt32, b, call) : Same(b, call);
 }
 
 Val Dropout(Builder &b, const Call &call) {
@@ -87,31 +104,32 @@ Val Dropout(Builder &b, const Call &call) {
 
 void AddElementwiseRules(Rules &rules) {
   for (const std::string_view name :
-       {"Abs",        "ACos",      "Acosh",      "Add",      "Asin",    "Asinh",        "Atan",       "Atanh",
-        "BitwiseAnd", "BitwiseOr", "BitwiseXor", "Ceil",     "Cos",     "Cosh",         "Equal",      "Exp",
-        "Expm1",      "Floor",     "FloorDiv",   "GeLU",     "Greater", "GreaterEqual", "HSwish",     "Invert",
-        "IsNan",      "Less",      "LessEqual",  "Log",      "Log1p",   "LogicalAnd",   "LogicalNot", "LogicalOr",
-        "Maximum",    "Minimum",   "Mish",       "Mul",      "Neg",     "Reciprocal",   "ReLU",       "Sigmoid",
-        "Sin",        "Sinh",      "Softplus",   "Softsign", "Sqrt",    "Sub",          "Tan",        "Tanh"}) {
+       {"Abs",        "ACos",       "Acosh",        "Add",    "Asin",  "Asinh",      "Atan",      "Atanh",
+        "BitwiseAnd", "BitwiseOr",  "BitwiseXor",   "Ceil",   "Cos",   "Cosh",       "Equal",     "Exp",
+        "Floor",      "Greater",    "GreaterEqual", "Invert", "IsNan", "Less",       "LessEqual", "Log",
+        "LogicalAnd", "LogicalNot", "LogicalOr",    "Mul",    "Neg",   "Reciprocal", "Sigmoid",   "Sin",
+        "Sinh",       "Softsign",   "Sqrt",         "Sub",    "Tan"}) {
     rules[name] = Same;
   }
   rules["Erf"] = [](Builder &b, const Call &call) {
     return kFloatTypes.contains(call[0].dtype()) ? Same(b, call) : Through(kNumberTypeFloat64, b, call);
   };
-  rules["Sign"] = [](Builder &b, const Call &call) {
-    const bool is_narrow = kIntegerTypes.contains(call[0].dtype()) && DTypeBits(call[0].dtype()) < 32;
-    return is_narrow ? Through(kNumberTypeInt32, b, call) : Same(b, call);
+  // In float32, MindSpore's is 1 from 5 on.
+  rules["Tanh"] = [](Builder &b, const Call &call) {
+    return call[0].dtype() == kNumberTypeFloat64 ? Same(b, call) : Through(kNumberTypeFloat64, b, call);
+  };
+  // MindSpore's own gives 0 for NaN.
+  rules["ReLU"] = [](Builder &b, const Call &call) { return b.Max(call.Like(0), call[0]); };
+  rules["Mish"] = [](Builder &b, const Call &call) {
+    return b.Mul(call[0], b.Op("Tanh", {b.Op("Softplus", {call[0]})}));
+  };
+  rules["HSwish"] = [](Builder &b, const Call &call) {
+    return b.Mul(call[0],
+                 b.Min(b.Max(b.Add(b.Div(call[0], call.Like(6)), call.Like(0.5)), call.Like(0)), call.Like(1)));
   };
   rules["Round"] = [](Builder &b, const Call &call) { return As("Rint", b, call); };
   rules["LogicalXor"] = [](Builder &b, const Call &call) { return As("NotEqual", b, call); };
   rules["Where"] = [](Builder &b, const Call &call) { return As("Select", b, call); };
-  rules["onnx.Div"] = [](Builder &b, const Call &call) {
-    return As(kFloatTypes.contains(call[0].dtype()) ? "RealDiv" : "TruncateDiv", b, call);
-  };
-  rules["onnx.Mod"] = [](Builder &b, const Call &call) { return As(call.Flag("fmod") ? "Mod" : "FloorMod", b, call); };
-  rules["onnx.BitShift"] = [](Builder &b, const Call &call) {
-    return As(call.Text("direction") == "LEFT" ? "LeftShift" : "RightShift", b, call);
-  };
   rules["LeakyRelu"] = [](Builder &b, const Call &call) {
     return IfPositive(b, call, b.Mul(call[0], call.Real("negative_slope")));
   };
@@ -123,12 +141,13 @@ void AddElementwiseRules(Rules &rules) {
   rules["onnx.ThresholdedRelu"] = [](Builder &b, const Call &call) {
     return b.Where(b.Op("Greater", {call[0], call.Real("alpha")}), call[0], call.Like(0));
   };
-  rules.insert({{"Cast", Cast},
-                {"CeLU", CeLU},
+  rules.insert({{"CeLU", CeLU},
                 {"Elu", Elu},
                 {"IsInf", IsInf},
-                {"Pow", Pow},
-                {"onnx.CastLike", Cast},
+                {"Expm1", Expm1},
+                {"Log1p", Log1p},
+                {"Sign", Sign},
+                {"Softplus", Softplus},
                 {"onnx.Dropout", Dropout},
                 {"onnx.Gelu", Gelu},
                 {"onnx.HardSigmoid", HardSigmoid},

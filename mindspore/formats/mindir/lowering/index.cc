@@ -119,14 +119,36 @@ Val Scatter(Builder &b, const Call &call, const Val &indices) {
   const Val rows = FromTheFront(b, indices, b.Sizes(call[0], 0, indices.size(indices.rank() - 1)));
   // MindSpore needs at least a matrix of indices.
   const Ints front = rows.rank() == 1 ? Ints{0} : Ints();
-  return b.Emit(fmt::format("TensorScatter{}", found->second),
-                {call[0], b.Unsqueeze(rows, front), b.Unsqueeze(call[2], front)}, call.type);
+  const auto scattered = [&](std::string_view how, const Val &x, const Val &updates) {
+    return b.Emit(fmt::format("TensorScatter{}", how), {x, b.Unsqueeze(rows, front), b.Unsqueeze(updates, front)},
+                  call.type);
+  };
+  Val result = scattered(found->second, call[0], call[2]);
+  if (!result.is_float() || (found->first != "max" && found->first != "min")) return result;
+  // MindSpore overlooks NaN.
+  const auto nans = [&](const Val &x) { return b.Cast(b.Op("IsNan", {x}), x.dtype()); };
+  const Val counts = scattered("Add", nans(call[0]), nans(call[2]));
+  return b.Where(b.Op("Greater", {counts, call.Like(0)}), call.Like(kNan), result);
 }
 
+/// MindSpore's takes tiny floats for zero, and once it has found nothing, leaves every later result unwritten. So it
+/// gets bools, of which one more is true.
 Val NonZero(Builder &b, const Call &call) {
-  if (call[0].rank() == 0) throw Unsupported("MindSpore needs at least one axis");
-  const DimSpan dims = call.Result().dims();
-  return b.Transpose(b.Emit("NonZero", {call[0]}, TensorOf(kNumberTypeInt64, DimVector{dims[1], dims[0]})), {1, 0});
+  const Val &x = call[0];
+  if (x.rank() == 0) throw Unsupported("MindSpore needs at least one axis");
+  const Val marks = x.dtype() == kNumberTypeBool ? x : b.Op("LogicalNot", {b.Op("Equal", {x, call.Like(0)})});
+  const Val row = b.Join({b.Reshape(marks, {List({-1})}), b.Unsqueeze(Number(1, kNumberTypeBool), {0})});
+  const Val found = b.Emit("NonZero", {row}, TensorOf(kNumberTypeInt64, DimVector{call.Result().dims()[1] + 1, 1}));
+  Val rest = b.Reshape(found, {List({1, -1})});
+  Vals coordinates(x.rank());
+  for (int64_t axis = x.rank() - 1; axis > 0; --axis) {
+    const Val size = b.Max(b.Size(x, axis), Integer(1));
+    const Val outer = b.Div(rest, size);
+    coordinates[axis] = b.Sub(rest, b.Mul(outer, size));
+    rest = outer;
+  }
+  coordinates[0] = rest;
+  return b.Slice(b.Join(coordinates), 1, List({0}), List({-1}));
 }
 
 Val Compress(Builder &b, const Call &call) {

@@ -5,9 +5,13 @@
 #include <absl/container/flat_hash_set.h>
 
 #include "compiler/check.h"
+#include "compiler/effects.h"
 #include "compiler/passes/passes.h"
+#include "compiler/passes/rewriter.h"
 #include "compiler/passes/sequences.h"
+#include "formats/mindir/dtypes.h"
 #include "formats/mindir/lowering/builder.h"
+#include "ops/registry.h"
 #include "utils/text.h"
 
 namespace mindspore::mindir {
@@ -28,19 +32,64 @@ AbstractBasePtrList InputTypes(const FuncGraph &graph) {
   return types;
 }
 
+/// A dtype in `type` whose tensors MindSpore's graph has only as bytes, or not at all.
+std::optional<TypeId> UnstorableDType(const abstract::AbstractBase &type) {
+  if (const auto *items = type.as<abstract::AbstractSequence>()) {
+    for (const AbstractBasePtr &item : items->elements()) {
+      if (const std::optional<TypeId> dtype = UnstorableDType(*item)) return dtype;
+    }
+  }
+  const auto *tensor = type.as<abstract::AbstractTensor>();
+  if (tensor == nullptr || (ToMindirDType(tensor->dtype()) != 0 && DTypeBits(tensor->dtype()) >= 8))
+    return std::nullopt;
+  return tensor->dtype();
+}
+
 class GraphLowerer {
  public:
   Program Run(const FuncGraph &graph, const compiler::Report &report) && {
     Builder::Shared shared{.context = report.context};
     for (const compiler::Requirement &requirement : report.requirements) shared.facts.Assume(requirement.condition);
     Builder builder(std::make_shared<FuncGraph>(), shared);
-    builder.graph()->set_output(Body(builder, graph, builder.AddInputs(InputTypes(graph))).node());
+    Val result = Body(builder, graph, builder.AddInputs(InputTypes(graph)));
+    // An output that is a constant or an input has met no rule that could have refused it.
+    if (const std::optional<TypeId> dtype = UnstorableDType(*result.type()); dtype && warnings_.empty()) {
+      Warn("output", "", fmt::format("MindSpore cannot hold {}", DTypeName(*dtype)));
+      result = builder.Emit("primir.Return", {result}, result.type());
+    }
+    builder.graph()->set_output(result.node());
     return {builder.graph(), std::move(shared.functions), std::move(warnings_)};
   }
 
  private:
+  using Values = absl::flat_hash_map<const AnfNode *, Val>;
+
+  /// Arithmetic on sizes, done anew on the actual ones. Inference has simplified it by what is to be checked.
+  static Val Measured(Builder &builder, const AnfNode &node, const Values &lowered, Values &measured) try {
+    const auto *application = node.as<CNode>();
+    const abstract::AbstractTensor *type = compiler::TensorTypeOf(node);
+    const ops::OpDef *def = application != nullptr ? ops::FindOp(application->primitive()->name()) : nullptr;
+    const bool is_followed = def != nullptr && (def->fold != nullptr || def->name == "onnx.Shape");
+    if (!is_followed || type == nullptr || type->contents() == nullptr) return lowered.at(&node);
+    if (const auto found = measured.find(&node); found != measured.end()) return found->second;
+    builder.set_origin(node);
+    Vals operands;
+    for (const AnfNodePtr &operand : std::span(application->inputs()).subspan(1)) {
+      operands.push_back(Measured(builder, *operand, lowered, measured));
+    }
+    if (def->name != "onnx.Shape") return measured[&node] = builder.Lower(*application->primitive(), operands);
+    const int64_t rank = operands[0].rank();
+    const ops::BoundOp shape(*application->primitive(), *def);
+    const Val all = builder.Emit("TensorShape", operands, TensorOf(kNumberTypeInt64, DimVector{rank}));
+    const int64_t end = shape.HasAttr("end") ? shape.Attr<int64_t>("end") : rank;
+    return measured[&node] = builder.Slice(all, 0, List({shape.Attr<int64_t>("start")}), List({end}));
+  } catch (const Unsupported &) {
+    return lowered.at(&node);  // The node has given its warning.
+  }
+
   Val Body(Builder &builder, const FuncGraph &graph, const Vals &arguments) {
-    absl::flat_hash_map<const AnfNode *, Val> lowered;
+    Values lowered;
+    Values measured;
     for (size_t i = 0; const AnfNodePtr &input : graph.get_inputs()) {
       const Val known = KnownValue(input->abstract());
       lowered[input.get()] = known ? known : arguments[i];
@@ -48,11 +97,14 @@ class GraphLowerer {
     }
     AnfNodePtrList roots = {graph.output()};
     std::ranges::copy_if(graph.order_list(), std::back_inserter(roots),
-                         [](const CNodePtr &node) { return Assigns(*node); });
+                         [](const CNodePtr &node) { return compiler::ChangesState(*node); });
     for (const AnfNodePtr &node : TopoSort(roots)) {
       if (const auto *application = node->as<CNode>()) {
         Vals operands;
-        for (size_t i = 1; i < application->size(); ++i) operands.push_back(lowered.at(application->input(i).get()));
+        for (const AnfNodePtr &operand : std::span(application->inputs()).subspan(1)) {
+          const bool is_checked = application->IsApply(prim::kPrimRequire);
+          operands.push_back(is_checked ? Measured(builder, *operand, lowered, measured) : lowered.at(operand.get()));
+        }
         lowered[node.get()] = LowerOrWarn(builder, *application, operands);
       } else if (!lowered.contains(node.get())) {
         lowered[node.get()] = Leaf(node);
@@ -64,7 +116,8 @@ class GraphLowerer {
     const absl::flat_hash_set<AnfNodePtr> kept(reached.begin(), reached.end());
     for (const AnfNodePtr &effect : std::span(roots).subspan(1)) {
       const Val &node = lowered.at(effect.get());
-      if (!kept.contains(node.node())) result = builder.Emit("Depend", {result, node}, result.type());
+      if (node.node()->is_cnode() && !kept.contains(node.node()))
+        result = builder.Emit("Depend", {result, node}, result.type());
     }
     return result;
   }
@@ -75,6 +128,12 @@ class GraphLowerer {
     return known ? known : node;
   }
 
+  void Warn(std::string_view op, const std::string &where, std::string_view reason) {
+    const std::string message =
+      fmt::format("{}: {}\nso primir runs this file, but MindSpore does not", compiler::NodeTitle(op, where), reason);
+    if (warned_.insert(message).second) warnings_.push_back({compiler::Diagnostic::Kind::kWarning, message, where});
+  }
+
   Val LowerOrWarn(Builder &builder, const CNode &node, const Vals &operands) {
     builder.set_origin(node);
     const Primitive &primitive = *node.primitive();
@@ -83,12 +142,7 @@ class GraphLowerer {
     } catch (const FileError &) {
       throw;
     } catch (const Error &error) {
-      const std::string message =
-        fmt::format("{}: {}\nso primir runs this file, but MindSpore does not",
-                    compiler::NodeTitle(primitive.written_name(), node.Where()), error.what());
-      if (warned_.insert(message).second) {
-        warnings_.push_back({compiler::Diagnostic::Kind::kWarning, message, node.Where()});
-      }
+      Warn(primitive.written_name(), node.Where(), error.what());
     }
     Vals tensors = operands;
     std::erase_if(tensors, [](const Val &operand) { return !operand.type()->isa<abstract::AbstractTensor>(); });
@@ -108,13 +162,26 @@ class GraphLowerer {
       if (Assigns(node)) throw Unsupported("MindSpore would not keep the order of the assignments inside it");
       return node.IsApply(prim::kPrimIf) ? LowerIf(builder, node, operands) : LowerWhile(builder, node, operands);
     }
-    // MindSpore's graph does not check requirements.
-    if (node.IsApply(prim::kPrimRequire)) return Number(1, kNumberTypeBool);
+    if (node.IsApply(prim::kPrimRequire)) return LowerRequire(builder, node, operands);
     if (node.IsApply(prim::kPrimLoad) || node.IsApply(prim::kPrimAssign) || node.IsApply(prim::kPrimUpdateState) ||
         node.IsApply(prim::kPrimDepend)) {
       return LowerEffect(builder, node, operands);
     }
     return builder.Lower(*node.primitive(), operands, type);
+  }
+
+  /// Ends the run by an index that is out of range. The comparisons are emitted as they are, so that none is folded.
+  static Val LowerRequire(Builder &builder, const CNode &node, const Vals &operands) {
+    const auto relations = GetValue<std::vector<std::string>>(node.primitive()->GetAttr("relations"));
+    const AbstractBasePtr truth = TensorOf(kNumberTypeBool, {});
+    Val fails = Number(1, kNumberTypeBool);
+    for (size_t i = 0; i < operands.size(); ++i) {
+      const char *opposite = relations[i] == ">=" ? "Less" : relations[i] == "==" ? "NotEqual" : "Equal";
+      const Val breaks = builder.Emit(opposite, {builder.AsScalar(operands[i]), Integer(0)}, truth);
+      fails = i == 0 ? breaks : builder.Op("LogicalAnd", {fails, breaks});
+    }
+    const Val only = builder.Unsqueeze(Number(1, kNumberTypeBool), {0});
+    return builder.Emit("Gather", {only, builder.Cast(fails, kNumberTypeInt64), Plain(0)}, truth, {{"batch_dims", 0}});
   }
 
   static Val LowerEffect(Builder &builder, const CNode &node, Vals operands) {

@@ -81,7 +81,13 @@ Val Expand(Builder &b, const Call &call) {
   const Val x = b.Unsqueeze(call[0], Iota(0, rank - call[0].rank()));
   const Val given = b.Join({List(Ints(rank - call[1].size(0), 1)), call[1]});
   const Val sizes = b.Where(b.Op("Equal", {given, Integer(1)}), b.Sizes(x), given);
-  return b.Emit("DynamicBroadcastTo", {x, sizes}, call.type);
+  if (TypeSet{kNumberTypeFloat32, kNumberTypeInt32, kNumberTypeInt64}.contains(x.dtype())) {
+    return b.Emit("DynamicBroadcastTo", {x, sizes}, call.type);
+  }
+  // That one rounds float64 to float32, and scrambles bytes.
+  const Val all =
+    b.Emit("FillV2", {b.AsTuple(sizes), Number(1, kNumberTypeBool)}, TensorOf(kNumberTypeBool, call.Result().dims()));
+  return b.Emit("Select", {all, x, x}, call.type);
 }
 
 Val Transpose(Builder &b, const Call &call) {
@@ -237,30 +243,41 @@ Val Pad(Builder &b, const Call &call) {
   const Val value = call.Has(2)                      ? b.AsScalar(call[2])
                     : call.op.HasAttr("float_value") ? call.Real("float_value")
                                                      : call.Like(0);
-  Val x = call[0];
   const Val zero = List({0});
-  // From the last axis to the first, before and after each.
-  Vals widths(2 * x.rank(), zero);
-  const auto place_of = [&](int64_t axis) { return 2 * (call[0].rank() - 1 - axis); };
+  Vals before(call[0].rank(), zero);
+  Vals after = before;
   for (int64_t i = 0; i < std::ssize(axes); ++i) {
-    const int64_t axis = call.Axis(axes[i]);
-    const Val before = b.Take(call[1], List({i}));
-    const Val after = b.Take(call[1], List({i + std::ssize(axes)}));
-    const Val start = b.Max(b.Op("Neg", {before}), zero);
-    const Val cut = b.Min(after, zero);
-    if (start.ints() != Ints{0} || cut.ints() != Ints{0}) x = b.Slice(x, axis, start, b.Add(b.Size(x, axis), cut));
-    widths[place_of(axis)] = b.Max(before, zero);
-    widths[place_of(axis) + 1] = b.Max(after, zero);
+    before[call.Axis(axes[i])] = b.Take(call[1], List({i}));
+    after[call.Axis(axes[i])] = b.Take(call[1], List({i + std::ssize(axes)}));
   }
-  if (std::ranges::all_of(widths, [](const Val &width) { return width.ints() == Ints{0}; })) return x;
-  if (call.Text("mode") == "constant" && x.rank() <= kMaxRankOfPadV3 && x.dtype() != kNumberTypeBool) {
-    return b.Emit("PadV3", {x, b.Join(widths), value}, call.type,
-                  {{"mode", "constant"}, {"paddings_contiguous", true}});
+  const auto cropped = [&](Val x) {
+    for (int64_t axis = 0; axis < x.rank(); ++axis) {
+      const Val start = b.Max(b.Op("Neg", {before[axis]}), zero);
+      const Val cut = b.Min(after[axis], zero);
+      if (start.ints() != Ints{0} || cut.ints() != Ints{0}) x = b.Slice(x, axis, start, b.Add(b.Size(x, axis), cut));
+    }
+    return x;
+  };
+  // A crop may reach into the constant on the other side. The other modes repeat what the crop leaves.
+  const bool is_constant = call.Text("mode") == "constant";
+  Val x = is_constant ? call[0] : cropped(call[0]);
+  // From the last axis to the first, before and after each.
+  Vals widths;
+  for (int64_t axis = x.rank() - 1; axis >= 0; --axis) {
+    widths.insert(widths.end(), {b.Max(before[axis], zero), b.Max(after[axis], zero)});
+  }
+  if (std::ranges::all_of(widths, [](const Val &width) { return width.ints() == Ints{0}; })) {
+    return is_constant ? cropped(x) : x;
+  }
+  if (is_constant && x.rank() <= kMaxRankOfPadV3 && x.dtype() != kNumberTypeBool) {
+    const AbstractBasePtr type = b.TypeOf("onnx.Pad", {x, b.Max(b.Join({b.Join(before), b.Join(after)}), zero)});
+    return cropped(
+      b.Emit("PadV3", {x, b.Join(widths), value}, type, {{"mode", "constant"}, {"paddings_contiguous", true}}));
   }
   for (int64_t axis = 0; axis < x.rank(); ++axis) {
-    x = PadAxis(b, x, axis, widths[place_of(axis)], widths[place_of(axis) + 1], call.Text("mode"), value);
+    x = PadAxis(b, x, axis, b.Max(before[axis], zero), b.Max(after[axis], zero), call.Text("mode"), value);
   }
-  return x;
+  return is_constant ? cropped(x) : x;
 }
 
 }  // namespace

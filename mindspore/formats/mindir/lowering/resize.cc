@@ -64,7 +64,9 @@ Val ResizeAxis(Builder &b, const Call &call, const Val &x, int64_t axis, const A
                    ? b.Sub(Real(1), distance)
                    : CubicWeight(b, distance, offset == 0 || offset == 1, call.op.Attr<float>("cubic_coeff_a"));
     if (call.Flag("exclude_outside")) weight = b.Where(b.Op("Equal", {position, inside(position)}), weight, Real(0));
-    terms.push_back(b.Mul(read(position), along_axis(weight)));
+    // An element without weight is not read, so it does not matter if it is infinite.
+    const Val share = along_axis(weight);
+    terms.push_back(b.Where(b.Op("Equal", {share, call.Like(0)}), call.Like(0), b.Mul(read(position), share)));
     weights.push_back(weight);
   }
   const Val sum = b.Op("onnx.Sum", terms);

@@ -170,10 +170,20 @@ Vals Taps(Builder &b, const Val &x, const Window &window, int64_t i) {
   return taps;
 }
 
+/// Whether an element of a window replaces the largest so far. A NaN counts only if there is nothing else.
+Val Beats(Builder &b, const Val &x, const Val &largest) {
+  const Val is_above = b.Op("Greater", {x, largest});
+  return x.is_float() ? b.Op("LogicalOr", {is_above, b.Op("IsNan", {largest})}) : is_above;
+}
+
+Val PaddedForMaxima(Builder &b, const Val &x, const Padding &padding) {
+  return Padded(b, x, padding, x.is_float() ? kNan : -kInfinity);
+}
+
 /// The largest element of each window, and the flat index of the first such.
 Val MaximaWithIndices(Builder &b, const Call &call, const Window &window, const Padding &padding) {
   if (call.Flag("storage_order")) throw Unsupported("indices in column-major order have no expansion");
-  Val x = Padded(b, call[0], padding, -kInfinity);
+  Val x = PaddedForMaxima(b, call[0], padding);
   Val indices = Padded(b, b.Reshape(b.Positions(b.Op("onnx.Size", {call[0]})), {b.Sizes(call[0])}), padding, -1);
   for (int64_t i = window.rank() - 1; i >= 0; --i) {
     const Vals values = Taps(b, x, window, i);
@@ -181,7 +191,8 @@ Val MaximaWithIndices(Builder &b, const Call &call, const Window &window, const 
     x = values[0];
     indices = places[0];
     for (size_t k = 1; k < values.size(); ++k) {
-      const Val wins = b.Op("LogicalOr", {b.Op("Greater", {values[k], x}), b.Op("Less", {indices, Integer(0)})});
+      const Val is_better = b.Op("LogicalOr", {Beats(b, values[k], x), b.Op("Less", {indices, Integer(0)})});
+      const Val wins = b.Op("LogicalAnd", {is_better, b.Op("GreaterEqual", {places[k], Integer(0)})});
       x = b.Where(wins, values[k], x);
       indices = b.Where(wins, places[k], indices);
     }
@@ -191,21 +202,17 @@ Val MaximaWithIndices(Builder &b, const Call &call, const Window &window, const 
 
 /// The largest element or the mean of each whole window.
 Val Pooled(Builder &b, Val x, const Window &window, bool largest) {
-  if (window.rank() == 2 && window.extents == window.kernel && x.dtype() == kNumberTypeFloat32) {
-    const AbstractBasePtr type =
-      b.TypeOf("onnx.MaxPool", {x}, {{"kernel_shape", window.kernel}, {"strides", window.strides}});
-    // MindSpore's current loader wants four entries for the one, and two for the other.
-    const Ints front = largest ? Ints{1, 1} : Ints();
-    return b.Emit(largest ? "MaxPool" : "AvgPool", {x}, type,
-                  {{"kernel_size", Joined(front, window.kernel)},
-                   {"strides", Joined(front, window.strides)},
-                   {"pad_mode", "VALID"},
-                   {"format", "NCHW"}});
+  // MindSpore's MaxPool never gives less than the least finite number.
+  if (!largest && window.rank() == 2 && window.extents == window.kernel && x.dtype() == kNumberTypeFloat32) {
+    return b.Emit(
+      "AvgPool", {x}, b.TypeOf("onnx.AveragePool", {x}, {{"kernel_shape", window.kernel}, {"strides", window.strides}}),
+      {{"kernel_size", window.kernel}, {"strides", window.strides}, {"pad_mode", "VALID"}, {"format", "NCHW"}});
   }
   for (int64_t i = 0; i < window.rank(); ++i) {
     Val total;
-    for (const Val &part : Taps(b, x, window, i))
-      total = total ? b.Op(largest ? "Maximum" : "Add", {total, part}) : part;
+    for (const Val &part : Taps(b, x, window, i)) {
+      total = !total ? part : largest ? b.Where(Beats(b, part, total), part, total) : b.Add(total, part);
+    }
     x = largest ? total : b.Div(total, Number(static_cast<double>(window.kernel[i]), x.dtype()));
   }
   return x;
@@ -230,12 +237,15 @@ Val Pool(Builder &b, const Call &call) {
   const Padding all{stated.before, b.Add(stated.after, overhang)};
 
   if (call.op.gives_tuple()) return MaximaWithIndices(b, call, window, all);
-  if (call.op.def().name == "onnx.MaxPool") return Pooled(b, Padded(b, call[0], all, -kInfinity), window, true);
+  if (call.op.def().name == "onnx.MaxPool") return Pooled(b, PaddedForMaxima(b, call[0], all), window, true);
   if (call.op.HasAttr("p")) {
+    // Powers soon outgrow float32.
+    const auto wide = [](double value) { return Number(value, kNumberTypeFloat64); };
     const auto p = static_cast<double>(call.Int("p"));
-    const Val means = Pooled(b, Padded(b, b.Op("Pow", {b.Op("Abs", {call[0]}), call.Like(p)}), all, 0), window, false);
-    const auto count = static_cast<double>(SizeOf(window.kernel));
-    return b.Op("Pow", {b.Mul(means, call.Like(count)), call.Like(1 / p)});
+    const Val powers = b.Op("Pow", {b.Op("Abs", {b.Cast(call[0], kNumberTypeFloat64)}), wide(p)});
+    const Val sums =
+      b.Mul(Pooled(b, Padded(b, powers, all, 0), window, false), wide(static_cast<double>(SizeOf(window.kernel))));
+    return b.Cast(b.Op("Pow", {sums, wide(1 / p)}), call[0].dtype());
   }
   Val means = Pooled(b, Padded(b, call[0], all, 0), window, false);
   const bool counts_pads = call.Flag("count_include_pad");
@@ -256,7 +266,12 @@ Val AdaptivePool(Builder &b, const Call &call) {
   if (rank > 4) throw Unsupported("MindSpore pools adaptively only up to rank 4");
   if (!largest) return b.Emit("AdaptiveAvgPool2D", {call[0]}, call.type, {{"output_size", sizes}});
   const AbstractBasePtr with_indices = TupleOf({call.type, TensorOf(kNumberTypeInt64, call.Result().dims())});
-  return b.Item(b.Emit("AdaptiveMaxPool2D", {call[0]}, with_indices, {{"output_size", sizes}}), 0);
+  const auto maxima = [&](const Val &x) {
+    return b.Item(b.Emit("AdaptiveMaxPool2D", {x}, with_indices, {{"output_size", sizes}}), 0);
+  };
+  // MindSpore overlooks NaN.
+  const Val has_nan = b.Op("Greater", {maxima(b.Cast(b.Op("IsNan", {call[0]}), call[0].dtype())), call.Like(0)});
+  return b.Where(has_nan, call.Like(kNan), maxima(call[0]));
 }
 
 }  // namespace
