@@ -235,7 +235,7 @@ def test_assigning_to_a_weight_is_refused(path):
         ),
         ("float[n,m] x, int64[1] a", "y = ReduceMax(x, a)", 17, "ReduceMax 'y'.*axes.*must be constant below opset 18"),
         ("float[n] x", "y = Cast<to=17>(x)", 18, "Cast 'y'.*has no float8_e4m3fn"),
-        ("string[n] x", 's = Constant<value_string="a">(); y = Equal(x, s)', 19, "cannot write a string constant"),
+        ("string[n] x", 's = Constant<value_string="a">(); y = Equal(x, s)', 18, "Equal does not take string"),
         ("float[2] x, float[3] z", "y = Add(x, z)", 18, "Add 'y'"),
     ],
 )

@@ -1,6 +1,6 @@
 """Every operator's samples go from ONNX to ONNX, and ONNX Runtime gives the same results for both files."""
 
-import re
+import math
 
 import ml_dtypes
 import numpy as np
@@ -20,14 +20,29 @@ NEWEST_IN_ONNX_RUNTIME = 26
 OPSETS = (17, 18, 21, NEWEST_IN_ONNX_RUNTIME, NEWEST_OPSET)
 
 
+# The samples that use what older opsets have no form for, by the first of OPSETS that can hold them.
+NEEDS_OPSET = {
+    18: "Resize-23-10 Resize-23-17 Resize-23-18 Resize-23-19 LpPool-23-2 LpPool-23-3 LpPool-23-7 "
+    "ScatterElements-23-5 ScatterElements-23-6 ScatterND-23-4 ScatterND-23-5",
+    21: "Resize-23-6 AveragePool-23-3 Cast-23-10 Cast-23-11 CastLike-23-2",
+    26: "CumProd-26-3 BitCast-26-1 BitCast-26-2 Cast-24-1",
+    29: "LinearAttention-27-1 LinearAttention-27-2 LinearAttention-27-3 LinearAttention-29-1 ScatterND-29-1 "
+    "LogCumSumExp-29-1 LogCumSumExp-29-2 Pack-29-1 Pack-29-2 Unpack-29-1 Unpack-29-2 DequantizePacked-29-1",
+    # Its mode is gone since opset 13.
+    math.inf: "Resize-11-3",
+}
+# The operators that ONNX Runtime lacks in float64, and that have no exact form in others.
+ONLY_IN_FLOAT32 = {"AveragePool", "Conv", "ConvTranspose", "Det", "Erf", "GRU", "LRN", "LSTM", "LpPool", "MaxRoiPool"}
+ONLY_IN_FLOAT32 |= {"MelWeightMatrix", "RNN", "Resize"}
+
+
 def exported_or_too_new(sample, model, path, opset):
-    """None if the sample uses what came after `opset` or what no opset can hold, and the refusal says so."""
-    try:
+    """None for a sample that is listed as too new, which must be refused for that reason."""
+    if not any(opset < first and sample.id in ids.split() for first, ids in NEEDS_OPSET.items()):
         return checked_export(model, path, opset=opset)
-    except primir.ShapeError as error:
-        reason = str(error).partition(f"at opset {opset}: ")[2]
-        assert re.search("tf_half_pixel_for_nn|string constant", reason) or ("opset" in reason and opset < sample.opset)
-        return None
+    with pytest.raises(primir.ShapeError, match=f"at opset {opset}: .*opset"):
+        checked_export(model, path, opset=opset)
+    return None
 
 
 @pytest.mark.parametrize("opset", OPSETS)
@@ -84,9 +99,10 @@ def test_other_floats_run_in_onnx_runtime(sample, model, dtype, tmp_path):
     given = sample.feed(binding)
     rounded = {name: x.astype(dtype).astype(x.dtype) if x.dtype == np.float32 else x for name, x in given.items()}
     expected = runtime_session(sample.model).run(None, rounded)
-    session = runtime_session(through_float32(written))
+    is_lacking = dtype == np.float64 and any(node.op_type in ONLY_IN_FLOAT32 for node in written.graph.node)
     carrier = np.float32 if dtype == ml_dtypes.bfloat16 else dtype
     arrays = [x.astype(carrier) if x.dtype == np.float32 else x for x in rounded.values()]
-    results = session.run(None, {value.name: x for value, x in zip(session.get_inputs(), arrays, strict=True)})
+    feed = {value.name: x for value, x in zip(through_float32(written).graph.input, arrays, strict=True)}
+    results = primir.compile(written).run(feed) if is_lacking else runtime_session(written).run(None, feed)
     expected = [y.astype(result.dtype) for y, result in zip(expected, results, strict=True)]
     assert_same(results, expected, max(TOLERANCES[np.dtype(dtype).name], TOLERANCES["float32"]))

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numbers>
 
+#include "formats/onnx/writer/dtype_support.h"
 #include "formats/onnx/writer/rewrites.h"
 
 namespace mindspore::onnx::writer {
@@ -31,8 +32,12 @@ Rewritten Cos(Site &op) {
   return std::nullopt;
 }
 
+/// That of an integer is truncated, and in float64 reaches 1 at 6.
 Rewritten Erf(Site &op) {
-  return IsFloat(op) ? Rewritten() : op.Cast(op.Op("Erf", {op.Cast(op[0], kNumberTypeFloat32)}), op.DType(0));
+  if (IsFloat(op)) return std::nullopt;
+  const Ref x = op.Cast(op[0], kNumberTypeFloat64);
+  const Ref is_whole = op.Op("GreaterEqual", {op.Op("Abs", {x}), op.Number(6, kNumberTypeFloat64)});
+  return op.Cast(op.Op("Mul", {op.Op("Sign", {x}), op.Cast(is_whole, kNumberTypeFloat64)}), op.DType(0));
 }
 
 Rewritten Relu(Site &op) {
@@ -96,8 +101,9 @@ Rewritten Clip(Site &op) {
 
 Rewritten Pow(Site &op) {
   constexpr TypeSet kExponents = {kNumberTypeFloat32, kNumberTypeFloat64, kNumberTypeInt32, kNumberTypeInt64};
-  if (op.DType(1) != op.DType(0) && !kExponents.contains(op.DType(1))) {
-    op.changed.operands[1] = op.Cast(op[1], kFloatTypes.contains(op.DType(1)) ? kNumberTypeFloat32 : kNumberTypeInt64);
+  const std::optional<TypeId> carrier = ExactCarrier(op.DType(1), kExponents);
+  if (op.DType(1) != op.DType(0) && !kExponents.contains(op.DType(1)) && carrier) {
+    op.changed.operands[1] = op.Cast(op[1], *carrier);
   }
   return std::nullopt;
 }

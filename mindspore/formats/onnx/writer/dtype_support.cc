@@ -92,10 +92,8 @@ std::optional<TypeId> ExactCarrier(TypeId dtype, TypeSet usable) {
   return std::nullopt;
 }
 
-std::optional<TypeId> NearestCarrier(std::string_view op_type, TypeId dtype, TypeSet usable) {
-  constexpr auto kBlindToSign =
-    std::to_array<std::string_view>({"CumSum", "OneHot", "ReduceProd", "ReduceSum", "Trilu", "Where"});
-  if (dtype == kNumberTypeFloat64 && usable.contains(kNumberTypeFloat32)) return kNumberTypeFloat32;
+std::optional<TypeId> BitCarrier(std::string_view op_type, TypeId dtype) {
+  constexpr auto kBlindToSign = std::to_array<std::string_view>({"CumSum", "OneHot", "Trilu", "Where"});
   const bool only_bits = std::ranges::find(kBlindToSign, op_type) != kBlindToSign.end();
   return dtype == kNumberTypeUInt64 && only_bits ? std::optional(kNumberTypeInt64) : std::nullopt;
 }

@@ -1,6 +1,7 @@
 #pragma once
 
-// ONNX allows many dtypes that ONNX Runtime has no kernel for. A model that is to run computes in another there.
+// ONNX allows many dtypes that ONNX Runtime has no kernel for. A model that is to run computes in another there,
+// but never in one that loses range or precision.
 
 #include <optional>
 #include <string_view>
@@ -16,7 +17,7 @@ bool Runs(TypeSet running, TypeId dtype);
 
 /// The narrowest of `usable` that holds every value of `dtype`.
 std::optional<TypeId> ExactCarrier(TypeId dtype, TypeSet usable);
-/// Failing that, float32 for float64, or int64 for uint64 where only the bits matter.
-std::optional<TypeId> NearestCarrier(std::string_view op_type, TypeId dtype, TypeSet usable);
+/// Failing that, int64 for uint64 where the operator gives the same bits for both.
+std::optional<TypeId> BitCarrier(std::string_view op_type, TypeId dtype);
 
 }  // namespace mindspore::onnx::writer

@@ -174,17 +174,36 @@ Ref Emitter::List(Ref value) {
 }
 
 Ref Emitter::Add(Node node, const AbstractBasePtr &type) {
-  for (const Ref input : node.inputs) {
-    if ((*this)[input].constant != nullptr && input.id != kAbsent.id &&
-        TensorTypeOf(input).dtype() == kObjectTypeString) {
-      throw ValueError("primir cannot write a string constant");
-    }
-  }
   const Ref result = Declare(type);
   node.outputs = Tensors(result);
   node.source = source;
   graph->nodes.push_back(std::move(node));
   return result;
+}
+
+Ref Emitter::Breaks(const Primitive &require, const Refs &integers) {
+  const auto relations = GetValue<std::vector<std::string>>(require.GetAttr("relations"));
+  const Ref zero = Constant(MakeValue(int64_t{0}));
+  std::optional<Ref> all;
+  for (size_t i = 0; i < integers.size(); ++i) {
+    Ref fails = Op(relations[i] == ">=" ? "Less" : "Equal", {Scalar(integers[i]), zero});
+    if (relations[i] == "==") fails = Op("LogicalNot", {fails});
+    all = all ? Op("LogicalAnd", {*all, fails}) : fails;
+  }
+  return Cast(all.value_or(Constant(MakeValue(true))), kNumberTypeInt64);
+}
+
+Ref Emitter::Guarded(Ref value, Ref broken) {
+  if (Known(broken) == Integers{0}) return value;
+  if ((*this)[value].tensor() != nullptr) {
+    // The index 1 lies outside the new axis.
+    return Op("Gather", {Op("onnx.Unsqueeze", {value, Ints({0})}), broken, Constant(MakeValue(int64_t{0}))});
+  }
+  Refs parts = (*this)[value].parts;
+  const auto first = std::ranges::find_if(parts, [this](Ref part) { return !Tensors(part).empty(); });
+  if (first == parts.end()) throw ValueError("it has an assertion, but no result that could depend on it");
+  *first = Guarded(*first, broken);
+  return Tuple(std::move(parts));
 }
 
 Refs Emitter::Bound(const ops::OpDef &def, std::span<const Ref> operands) {
@@ -264,11 +283,11 @@ Ref Emitter::Write(const Application &application) {
   Primitive primitive(def.name);
   const ops::BoundOp op(primitive.SetAttrs(application.attrs), def);
   Site site(op, application, *this);
-  if (const Rewrite rewrite = RewriteOf(def)) {
-    if (const std::optional<Ref> result = rewrite(site)) return *result;
+  const TypeId dtype = MainDType(*this, application);
+  for (const Rewrite rewrite : {dtype == kNumberTypeFloat64 ? Float64RewriteOf(def) : nullptr, RewriteOf(def)}) {
+    if (const std::optional<Ref> result = rewrite != nullptr ? rewrite(site) : std::nullopt) return *result;
   }
 
-  const TypeId dtype = MainDType(*this, application);
   OperatorMatch match = MatchOperator(site.changed, *this);
   if (match.node) {
     const std::optional<TypeSet> running = RunningDTypes(match.node->op_type);
@@ -277,8 +296,8 @@ Ref Emitter::Write(const Application &application) {
     const TypeSet usable = running.value_or(TypeSet::All()) - match.excluded;
     if (const std::optional<TypeId> exact = ExactCarrier(dtype, usable)) return Through(application, dtype, *exact);
     if (def.expand == nullptr || site.lacks_ranks()) {
-      const std::optional<TypeId> nearest = NearestCarrier(match.node->op_type, dtype, usable);
-      if (nearest) return Through(application, dtype, *nearest);
+      const std::optional<TypeId> same_bits = BitCarrier(match.node->op_type, dtype);
+      if (same_bits) return Through(application, dtype, *same_bits);
       if (allowed) return Add(std::move(*match.node), application.type);
     }
     match.obstacle = fmt::format("{} does not take {} at this opset", match.node->op_type, DTypeName(dtype));
@@ -286,7 +305,7 @@ Ref Emitter::Write(const Application &application) {
   if (def.expand == nullptr) throw ValueError(match.obstacle);
   if (site.lacks_ranks()) throw ValueError(match.obstacle + ", and its expansion needs the ranks of the operands");
   // As when it runs, the steps of a composite function are not rounded to halves one by one.
-  if (kHalves.contains(dtype) && def.operands[0].dtypes == kFloatTypes) {
+  if (kHalves.contains(dtype) && !def.operands[0].dtypes.contains(kNumberTypeBool)) {
     return Through(application, dtype, kNumberTypeFloat32);
   }
   Refs results = def.expand(site);

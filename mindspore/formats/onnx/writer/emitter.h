@@ -60,6 +60,11 @@ class Emitter final : public ops::Builder {
   Ref Scalar(Ref value);
   Ref List(Ref value);
 
+  /// An int64 of rank 0, which is 1 where a Require fails and else 0.
+  Ref Breaks(const Primitive &require, const Refs &integers);
+  /// `value`, by a way that ends the run if `broken` is 1. ONNX has no operator that asserts.
+  Ref Guarded(Ref value, Ref broken);
+
   /// Computes with `carrier` in the place of `dtype`, and converts the results back.
   Ref Through(const Application &application, TypeId dtype, TypeId carrier);
   /// The op's operator without its rewrite, for a rewrite that builds on the results.

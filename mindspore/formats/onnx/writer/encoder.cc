@@ -11,6 +11,7 @@
 #include "formats/onnx/weight_mover.h"
 #include "formats/onnx/wire.h"
 #include "formats/weight_file.h"
+#include "kernels/strings.h"
 #include "utils/text.h"
 
 namespace mindspore::onnx::writer {
@@ -218,10 +219,15 @@ class Encoder {
   Encoded EncodeInitializer(const Initializer &initializer, const std::string &weight_file) const {
     proto::Tensor header = TensorHeader(*initializer.data);
     header.set_name(initializer.name);
+    const bool has_strings = initializer.data->data_type() == kObjectTypeString;
+    if (has_strings) {
+      const kernels::Array strings = kernels::StringsOf(initializer.data);
+      for (const auto *text : kernels::StringsIn(strings)) header.add_string_data(std::string(kernels::TextOf(text)));
+    }
     Encoded tensor(header.SerializeAsString());
     if (model_.original != nullptr) tensor.Append(model_.original->TensorFields(initializer.name));
     if (initializer.offset) tensor.Append(ExternalPlace(weight_file, *initializer.offset, initializer.data->Size()));
-    if (!initializer.offset) tensor.AddField(proto::Tensor::kRawDataFieldNumber, initializer.data);
+    if (!initializer.offset && !has_strings) tensor.AddField(proto::Tensor::kRawDataFieldNumber, initializer.data);
     return tensor;
   }
 

@@ -6,6 +6,7 @@
 
 #include "compiler/check.h"
 #include "compiler/findings.h"
+#include "compiler/formula_constant.h"
 #include "compiler/value_name.h"
 #include "formats/onnx/writer/emitter.h"
 #include "utils/text.h"
@@ -30,6 +31,14 @@ size_t CountAttr(const CNode &node, const std::string &name) {
 /// A traced program's assignments are gathered at its end, so their weights say more than their places.
 std::string PlaceOf(const CNode &node) {
   return node.IsApply(prim::kPrimAssign) && node.Where().empty() ? node.input(1)->fullname_with_scope() : node.Where();
+}
+
+/// The metadata holds such a Require of the main graph.
+bool IsAboutSizes(const CNode &require) {
+  return std::ranges::all_of(std::span(require.inputs()).subspan(1), [](const AnfNodePtr &integer) {
+    const AbstractTensor *type = integer->abstract() != nullptr ? integer->abstract()->as<AbstractTensor>() : nullptr;
+    return integer->is_value_node() || (type != nullptr && compiler::HasFormulaContents(*type));
+  });
 }
 
 class GraphConverter {
@@ -160,7 +169,15 @@ class GraphConverter {
         out_[result].wish.empty() ? void(out_[result].wish = wish) : NameConstant(result, wish);
       }
     }
-    return value_of(graph.output());
+    Ref result = value_of(graph.output());
+    for (const CNodePtr &node : graph.order_list()) {
+      if (!node->IsApply(prim::kPrimRequire) || (out_.graph == &model_.main && IsAboutSizes(*node))) continue;
+      Refs integers;
+      std::ranges::transform(std::span(node->inputs()).subspan(1), std::back_inserter(integers), value_of);
+      out_.source = node.get();
+      result = out_.Guarded(result, out_.Breaks(*node->primitive(), integers));
+    }
+    return result;
   }
 
   /// Equal constants are stored once, under the first name that the file has for them.

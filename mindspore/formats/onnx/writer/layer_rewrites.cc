@@ -28,6 +28,14 @@ Rewritten SoftmaxLike(Site &op) {
   return op.Op("Reshape", {along(rows, 1), op.Op("onnx.Shape", {op[0]})});
 }
 
+/// ONNX Runtime has it only in float32, where the maximum of float64 is marked as well.
+Rewritten Hardmax(Site &op) {
+  if (op.DType(0) != kNumberTypeFloat64 || op.Flag("flatten")) return SoftmaxLike(op);
+  const auto axis = op.Attr<int64_t>("axis");
+  const Ref is_most = op.Op("Equal", {op[0], op.Reduce("ReduceMax", op[0], op.Ints({axis}))});
+  return op.Cast(op.Op("onnx.Hardmax", {op.Cast(is_most, kNumberTypeFloat32)}, op.changed.attrs), op.DType(0));
+}
+
 Rewritten Gemm(Site &op) {
   const bool matrices = op.Dims(0).size() == 2 && op.Dims(1).size() == 2;
   if (matrices) op.changed.attrs["any_rank"] = MakeValue(op.opset() >= 29);
@@ -43,6 +51,7 @@ Rewritten BatchNormalization(Site &op) {
   if (op.op().result_count() == 1 && !op.Flag("training_mode") && HasOneDType(op) && op.Rank(0) != 1)
     return std::nullopt;
   op.Dims(0);
+  if (DTypeBits(op.DType(0)) < 32) return op.out.Through(op.changed, op.DType(0), kNumberTypeFloat32);
   Refs results = op.op().def().expand(op);
   results.resize(op.op().result_count());
   return op.op().gives_tuple() ? op.out.Tuple(std::move(results)) : results[0];
@@ -108,9 +117,7 @@ Rewritten Recurrent(Site &op) {
   const auto permuted = [&](Ref x, const Integers &order) {
     return op.Flag("layout") ? op.Op("Transpose", {x, op.Ints(order)}) : x;
   };
-  if (op.DType(0) == kNumberTypeBFloat16 || op.DType(0) == kNumberTypeFloat64) {
-    return op.out.Through(op.changed, op.DType(0), kNumberTypeFloat32);
-  }
+  if (op.DType(0) == kNumberTypeBFloat16) return op.out.Through(op.changed, op.DType(0), kNumberTypeFloat32);
   Application time_first = op.changed;
   time_first.attrs.erase("layout");
   for (const size_t i : {size_t{0}, kFirstState, kFirstState + 1}) {
@@ -148,7 +155,7 @@ Rewrites LayerRewrites() {
     {"onnx.Gemm", Gemm},
     {"onnx.GlobalLpPool", AlwaysExpanded},
     {"onnx.GroupNormalization", AlwaysExpanded},
-    {"onnx.Hardmax", SoftmaxLike},
+    {"onnx.Hardmax", Hardmax},
     {"onnx.LSTM", Recurrent},
     {"onnx.LogSoftmax", SoftmaxLike},
     {"onnx.MeanVarianceNormalization", AlwaysExpanded},

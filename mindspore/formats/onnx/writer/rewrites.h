@@ -57,6 +57,8 @@ Rewrites WindowRewrites();
 
 /// Null for an op that needs none.
 Rewrite RewriteOf(const ops::OpDef &def);
+/// The same for float64 alone. It is tried first.
+Rewrite Float64RewriteOf(const ops::OpDef &def);
 /// Nothing unless the op is never written.
 std::optional<std::string_view> ReasonToRefuse(const ops::OpDef &def);
 

@@ -19,10 +19,10 @@ Rewritten Stft(Site &op) {
   return std::nullopt;
 }
 
-/// ONNX Runtime takes the frequencies only in float32.
+/// ONNX Runtime takes the frequencies only in float32, which holds those of fewer bits.
 Rewritten MelWeightMatrix(Site &op) {
   for (const size_t i : {3, 4}) {
-    if (op.DType(i) != kNumberTypeFloat32) op.changed.operands[i] = op.Cast(op[i], kNumberTypeFloat32);
+    if (DTypeBits(op.DType(i)) < 32) op.changed.operands[i] = op.Cast(op[i], kNumberTypeFloat32);
   }
   return std::nullopt;
 }
@@ -32,7 +32,10 @@ Rewritten GridSample(Site &op) {
   const bool planar = op.op().HasAttr("planar_mode");
   // ONNX Runtime has kernels only for images and volumes of the grid's dtype.
   const bool runs = op.DType(0) == op.DType(1) && (op.Rank(0) == 4 || (op.Rank(0) == 5 && op.opset() >= kAnyRankSince));
-  if (!op.lacks_ranks() && !runs) return op.op().def().expand(op)[0];
+  if (!op.lacks_ranks() && !runs) {
+    const bool is_half = kFloatTypes.contains(op.DType(0)) && DTypeBits(op.DType(0)) < 32;
+    return is_half ? op.out.Through(op.changed, op.DType(0), kNumberTypeFloat32) : op.op().def().expand(op)[0];
+  }
   if (op.opset() < kAnyRankSince && !planar) op.Dims(0);
 
   std::string mode(op.op().StringAttr(planar ? "planar_mode" : "mode"));
