@@ -161,7 +161,8 @@ class WeightMover {
 bool StaysInModel(const tensor::Tensor &tensor) {
   constexpr size_t kSmallestExternal = 1024;
   constexpr size_t kLongestList = 1 << 20;
-  const bool may_be_sizes = tensor.data_type() == kNumberTypeInt64 && tensor.shape().size() <= 1;
+  const bool may_be_sizes =
+    TypeSet{kNumberTypeInt32, kNumberTypeInt64}.contains(tensor.data_type()) && tensor.shape().size() <= 1;
   return tensor.Size() < (may_be_sizes ? kLongestList : kSmallestExternal);
 }
 

@@ -1,6 +1,7 @@
 // Rewrites of normalisations, resampling and the other layers.
 
 #include <algorithm>
+#include <limits>
 
 #include "formats/onnx/writer/rewrites.h"
 #include "utils/check_convert_utils.h"
@@ -32,7 +33,8 @@ Rewritten SoftmaxLike(Site &op) {
 Rewritten Hardmax(Site &op) {
   if (op.DType(0) != kNumberTypeFloat64 || op.Flag("flatten")) return SoftmaxLike(op);
   const auto axis = op.Attr<int64_t>("axis");
-  const Ref is_most = op.Op("Equal", {op[0], op.Reduce("ReduceMax", op[0], op.Ints({axis}))});
+  const Ref most = op.Reduce("ReduceMax", op[0], op.Ints({axis}));
+  const Ref is_most = op.Op("LogicalOr", {op.Op("Equal", {op[0], most}), op.Op("IsNan", {op[0]})});
   return op.Cast(op.Op("onnx.Hardmax", {op.Cast(is_most, kNumberTypeFloat32)}, op.changed.attrs), op.DType(0));
 }
 
@@ -91,6 +93,14 @@ Rewritten Resize(Site &op) {
   if (mode == "tf_half_pixel_for_nn") throw ValueError("the mode tf_half_pixel_for_nn is gone since opset 13");
   if (mode == "half_pixel_symmetric" && op.opset() < 19) throw ValueError("half_pixel_symmetric needs opset 19");
   Refs &operands = op.changed.operands;
+  if (op.DType(0) == kNumberTypeInt16 || op.DType(0) == kNumberTypeUInt16) {
+    // They are computed in int32, and what overshoots must not wrap around on the way back.
+    const auto limit = [&](double far) { return op.Cast(op.Number(far), kNumberTypeInt32); };
+    const double infinity = std::numeric_limits<double>::infinity();
+    operands[0] = op.Cast(op[0], kNumberTypeInt32);
+    const Ref wide = op.Op("onnx.Resize", operands, op.changed.attrs);
+    return op.Cast(op.Op("onnx.Clip", {wide, limit(-infinity), limit(infinity)}), op.DType(0));
+  }
   operands.resize(4, kAbsent);
   for (size_t i = 1; i < 4; ++i) {
     const bool is_empty = op.Has(i) && op.Rank(i) == 1 && op.Dims(i)[0] == 0;
