@@ -69,7 +69,7 @@ def test_layers_of_float64_are_not_narrowed(body, expected, path):
 
 def test_a_cubic_resize_of_int16_does_not_wrap_around(path):
     written = checked_export(make_model("int16[1,4] x", 'y = Resize<mode="cubic">(x, , [1.0, 2.0])'), path)
-    (y,) = runtime_session(written).run(None, {"x": np.int16([[-32768, -32768, 32767, 32767]])})
+    (y,) = primir.compile(written).run({"x": np.int16([[-32768, -32768, 32767, 32767]])})
     assert y[0, [1, 2, 5, 6]].tolist() == [-32768, -32768, 32767, 32767]
 
 

@@ -107,9 +107,9 @@ Rewritten AdaptivePool(Site &op) {
     if (counts[i] == -1) kernel.push_back(1);
     if (counts[i] > 0 && size.is_static() && size.value() % counts[i] == 0) kernel.push_back(size.value() / counts[i]);
   }
-  if (rank == 4 && kernel.size() == 2) {
-    return op.Op(kMean ? "onnx.AveragePool" : "onnx.MaxPool", {op[0]},
-                 {{"kernel_shape", MakeValue(kernel)}, {"strides", MakeValue(kernel)}});
+  // MaxPool would pass over a NaN.
+  if (kMean && rank == 4 && kernel.size() == 2) {
+    return op.Op("onnx.AveragePool", {op[0]}, {{"kernel_shape", MakeValue(kernel)}, {"strides", MakeValue(kernel)}});
   }
   if (DTypeBits(op.DType(0)) < 32) return op.out.Through(op.changed, op.DType(0), kNumberTypeFloat32);
   Ref x = op[0];
