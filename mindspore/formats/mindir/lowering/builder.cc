@@ -211,6 +211,7 @@ Val KnownValue(const AbstractBasePtr &type) {
     return {};
   }
   if (tensor->value() != nullptr) return Constant(tensor->value());
+  if (!compiler::HasFormulaContents(*tensor)) return {};
   const ShapeVector shape = tensor->shape()->shape();
   const kernels::Array array = kernels::Array::Empty(tensor->dtype(), {shape.begin(), shape.end()});
   compiler::Materialize(*tensor->contents(), &Dim::value, array);
