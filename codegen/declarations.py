@@ -11,9 +11,15 @@ from codegen.dtypes import TYPE_IDS, parse_dtypes
 
 Table = dict[str, Any]
 
-FLAGS = ("same_dtype", "in_place", "unranked", "impure")
+FLAGS = ("same_dtype", "in_place", "unranked", "impure", "commutes", "idle_if_same_type")
 NOT_INHERITED = {"doc", "header", "synonyms", "class_aliases", "fold", "expand", "gradient", "no_gradient"}
-KEYS = NOT_INHERITED | {"like", "operands", "results", "types", "attrs", "attr_aliases", "rule"}
+NOT_INHERITED |= {"flops", "mindir", "commutes", "idle_if_same_type"}
+KEYS = NOT_INHERITED | {"like", "kind", "operands", "results", "types", "attrs", "attr_aliases", "rule"}
+KINDS = ("other", "elementwise", "reshape", "move", "reduce", "pairwise", "loop")
+FLOP_FORMULAS = (
+    *("unknown", "Operand", "Pool", "MatrixProduct", "Convolution", "TransposedConvolution", "ConvolutionGradient"),
+    *("Recurrence", "Attention", "ProjectedAttention"),
+)
 IMPORTED_DOMAINS = ("microsoft", "ml")
 """Their ops only come from files, so they get no class."""
 OR_SCALAR = " or scalar"
@@ -104,6 +110,10 @@ class Op:
     attrs: tuple[Attr, ...]
     attr_aliases: dict[str, Attr]
     flags: tuple[str, ...]
+    kind: str
+    flops: int | str
+    """A number for each element of the result, a formula's name, or `expansion`."""
+    mindir: str
     rule: str | None
     fold: str | None
     expand: str | None
@@ -143,6 +153,26 @@ def parse_attr(text: str) -> Attr:
     return Attr(name, "string" if choices else type_name, bool(optional), default, choices)
 
 
+def one_of(table: Table, key: str, choices: tuple[str, ...]) -> str:
+    """The first is the default."""
+    value: str = table.get(key, choices[0])
+    if value not in choices:
+        raise DeclarationError(f"{key} must be one of {', '.join(choices)}, but is {value!r}")
+    return value
+
+
+def parse_flops(table: Table, kind: str) -> int | str:
+    if "flops" in table:
+        return table["flops"] if isinstance(table["flops"], int) else one_of(table, "flops", FLOP_FORMULAS)
+    if kind in ("reshape", "move"):
+        return 0
+    if "expand" in table:
+        return "expansion"
+    if kind not in ("elementwise", "reduce"):
+        raise DeclarationError('it needs flops, a kind that implies them, or an expansion; flops may be "unknown"')
+    return 1 if kind == "elementwise" else "Operand"
+
+
 def parse_op(name: str, family: str, table: Table) -> Op:
     if unknown := table.keys() - KEYS - set(FLAGS):
         raise DeclarationError(f"unknown keys {sorted(unknown)}")
@@ -154,6 +184,7 @@ def parse_op(name: str, family: str, table: Table) -> Op:
     attrs = tuple(map(parse_attr, table.get("attrs", ())))
     attrs_by_name = {attr.name: attr for attr in attrs}
     class_aliases = tuple(table.get("class_aliases", ()))
+    kind = one_of(table, "kind", KINDS)
     return Op(
         name=name,
         family=family,
@@ -167,6 +198,9 @@ def parse_op(name: str, family: str, table: Table) -> Op:
         attrs=attrs,
         attr_aliases={alias: attrs_by_name[target] for alias, target in table.get("attr_aliases", {}).items()},
         flags=tuple(flag for flag in FLAGS if table.get(flag)),
+        kind=kind,
+        flops=parse_flops(table, kind),
+        mindir=one_of(table, "mindir", ("none", "same", "float")),
         rule=table.get("rule"),
         fold=table.get("fold"),
         expand=table.get("expand"),

@@ -75,6 +75,7 @@ def form_row(name: str, since: int, form: Table, ops: dict[str, Op]) -> str:
             for opset, text in form.get("dtypes_added", {}).items()
         ),
         "refusals": braced(refusal_rows(op, form)),
+        "runs_in": "TypeSet" + braced(parse_dtypes(form["runs_in"])) if "runs_in" in form else "std::nullopt",
         "grows": json.dumps(form.get("grows", False)),
     }
     return "  forms.push_back(" + braced(f".{key} = {value}" for key, value in fields.items()) + ");\n"

@@ -20,6 +20,8 @@ def op_section(op: Op) -> str:
         "Signature": f"`({ports_text(op.operands)}) -> ({ports_text(op.results)})`",
         "Types": ", ".join(f"`{name}` is `{dtypes}`" for name, dtypes in op.types.items()),
         "Attributes": ", ".join(map(attr_text, op.attrs)),
+        "Kind": op.kind != "other" and op.kind,
+        "FLOPs": f"{op.flops} for each element of the result" if isinstance(op.flops, int) else f"`{op.flops}`",
         "Synonyms": ", ".join(op.synonyms),
         "No gradient": op.no_gradient,
         "Header": op.has_class and f"`{op.header}`",

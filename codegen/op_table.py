@@ -27,6 +27,15 @@ def attr_row(attr: Attr) -> str:
     return braced([json.dumps(attr.name), f"AttrDef::Kind::{attr.type.kind}", default, required, choices])
 
 
+def enumerator(name: str) -> str:
+    return f"k{name[0].upper()}{name[1:]}"
+
+
+def flops_row(flops: int | str) -> str:
+    formula, count = ("Result", flops) if isinstance(flops, int) else (flops, 1)
+    return braced([f"Flops::Formula::{enumerator(formula)}", str(count)])
+
+
 def op_row(op: Op, sets: list[tuple[str, ...]]) -> str:
     fields = {
         "name": json.dumps(op.name),
@@ -36,6 +45,9 @@ def op_row(op: Op, sets: list[tuple[str, ...]]) -> str:
         "results": braced(port_row(port, sets) for port in op.results),
         "attrs": braced(map(attr_row, op.attrs)),
         **dict.fromkeys(op.flags, "true"),
+        "kind": f"OpKind::{enumerator(op.kind)}",
+        "flops": flops_row(op.flops),
+        "mindir": f"MindirForm::{enumerator(op.mindir)}",
         "rule": op.rule or "nullptr",
         "fold": op.fold or "nullptr",
         "expand": op.expand or "nullptr",

@@ -1,5 +1,7 @@
 #include "compiler/findings.h"
 
+#include "ops/registry.h"
+
 #include "compiler/formula_constant.h"
 #include "ir/func_graph.h"
 #include "utils/text.h"
@@ -32,9 +34,8 @@ const SubgraphConditions &ConditionsOf(const CNode &node, size_t position) {
 }
 
 bool IsLoop(const CNode &node) {
-  if (node.primitive() == nullptr) return false;
-  const std::string &name = node.primitive()->name();
-  return name == "While" || name == "onnx.Loop" || name == "onnx.Scan" || name == "onnx.SequenceMap";
+  const ops::OpDef *def = node.primitive() != nullptr ? ops::FindOp(node.primitive()->name()) : nullptr;
+  return def != nullptr && def->kind == ops::OpKind::kLoop;
 }
 
 bool SizesNeedData(const CNode &node) {

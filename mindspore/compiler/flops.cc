@@ -1,7 +1,5 @@
 #include "compiler/flops.h"
 
-#include <absl/container/flat_hash_map.h>
-
 #include <algorithm>
 
 #include "compiler/passes/rewriter.h"
@@ -50,18 +48,6 @@ struct Use {
 
 DimSpan AfterFirst(DimSpan dims, size_t count = 1) { return dims.subspan(std::min(count, dims.size())); }
 
-Dim Free(const Use & /*use*/) { return 0; }
-
-template <int64_t kCount>
-Dim PerResultElement(const Use &use) {
-  return kCount * Product(use.Result());
-}
-
-template <int64_t kCount>
-Dim PerOperandElement(const Use &use) {
-  return kCount * Product(use.First());
-}
-
 Dim Pool(const Use &use) {
   Dim count = Product(use.Result());
   for (const int64_t size : use.op.IntsAttr("kernel_shape")) count *= size;
@@ -107,71 +93,6 @@ Dim ProjectedAttention(const Use &use) {
   const Dim queries = tokens * FloorDiv(Use::At(use.Dims("weights"), 1) - Use::At(y, 2), 2);
   const Dim rows = tokens * use.op.Attr<int64_t>("num_heads");
   return 2 * tokens * Product(use.Dims("weights")) + Scores(queries, Product(y), rows, y[1] + PastLength(use, "past"));
-}
-
-struct Formula {
-  Dim (*count)(const Use &);
-  /// The names of the ops, each followed by a space.
-  std::string_view ops;
-  bool counts_integers = false;
-};
-
-constexpr Formula kFormulas[] = {
-  {MatrixProduct,
-   "MatMul onnx.MatMul onnx.Gemm onnx.MatMulInteger onnx.QLinearMatMul microsoft.QGemm microsoft.MatMulIntegerToFloat "
-   "microsoft.DynamicQuantizeMatMul microsoft.MatMulInteger16 microsoft.MatMulNBits microsoft.MatMulBnb4 ",
-   true},
-  {Convolution,
-   "Conv2D onnx.Conv onnx.ConvInteger onnx.QLinearConv onnx.DeformConv microsoft.QLinearConv microsoft.BlockedConv "
-   "microsoft.NhwcFusedConv ",
-   true},
-  {TransposedConvolution, "onnx.ConvTranspose "},
-  {ConvolutionGradient, "ConvInputGrad ConvWeightGrad "},
-  {Recurrence, "onnx.RNN onnx.GRU onnx.LSTM microsoft.DynamicQuantizeLSTM "},
-  {Attention, "onnx.Attention microsoft.MultiHeadAttention microsoft.GroupQueryAttention "},
-  {ProjectedAttention, "microsoft.Attention microsoft.QAttention ", true},
-  {Pool, "onnx.MaxPool onnx.AveragePool onnx.LpPool microsoft.BlockedPool "},
-  {PerResultElement<1>,
-   "Add Sub Mul Div RealDiv FloorDiv Pow Maximum Minimum BiasAdd onnx.Div onnx.Mod Less LessEqual Greater GreaterEqual "
-   "Equal Exp Expm1 Log Log1p Sqrt Square Reciprocal Erf Sin Cos Tan Asin ACos Atan Sinh Cosh Tanh Asinh Acosh Atanh "
-   "Floor Ceil Round Abs Neg Sign IsNan IsInf Sigmoid ReLU LeakyRelu Elu CeLU SeLU Softplus Softsign Mish HSwish GeLU "
-   "PReLU onnx.HardSigmoid onnx.Gelu onnx.Swish onnx.ThresholdedRelu onnx.Shrink onnx.PRelu onnx.Clip "},
-  {PerOperandElement<1>,
-   "ReduceSum ReduceMean ReduceProd ReduceMax ReduceMin Argmax onnx.ArgMax onnx.ArgMin onnx.Hardmax TopK onnx.TopK "
-   "CumSum CumProd UnsortedSegmentSum AdaptiveAvgPool2D AdaptiveMaxPool2D onnx.GlobalAveragePool onnx.GlobalMaxPool "
-   "microsoft.BlockedGlobalPool "},
-  {PerResultElement<2>,
-   "BatchNorm onnx.BatchNormalization onnx.QuantizeLinear onnx.DequantizeLinear onnx.DequantizePacked "
-   "microsoft.QuantizeLinear microsoft.DequantizeLinear microsoft.GatherBlockQuantized "},
-  {PerResultElement<3>, "microsoft.RotaryEmbedding "},
-  {PerResultElement<kPerSoftmaxElement>,
-   "Softmax onnx.Softmax onnx.LogSoftmax onnx.LayerNormalization onnx.RMSNormalization onnx.InstanceNormalization "
-   "onnx.GroupNormalization TrainingBatchNorm onnx.LRN LocalResponseNormalization "},
-  {Free,
-   "Identity Constant Cast onnx.CastLike onnx.BitCast onnx.Dropout Where Reshape onnx.Reshape Flatten onnx.Flatten "
-   "onnx.Squeeze Unsqueeze onnx.Unsqueeze onnx.Shape onnx.Size Rank onnx.Expand Tile Transpose Concat Unstack Unpack "
-   "onnx.Split onnx.Slice StridedSlice onnx.Pad onnx.Trilu Gather EmbeddingLookup onnx.GatherElements onnx.GatherND "
-   "onnx.ScatterElements onnx.ScatterND onnx.TensorScatter onnx.NonZero onnx.Compress onnx.ReverseSequence Fill Range "
-   "onnx.Range onnx.EyeLike onnx.OneHot onnx.Resize MakeTuple MakeList TupleGetItem Return Load Assign UpdateState "
-   "Depend onnx.SequenceConstruct onnx.SequenceAt onnx.SequenceInsert onnx.SplitToSequence onnx.ConcatFromSequence "
-   "onnx.Optional onnx.OptionalHasElement onnx.OptionalGetElement onnx.SequenceErase onnx.SequenceLength "
-   "onnx.RandomUniformLike onnx.RandomNormalLike microsoft.ReorderInput microsoft.ReorderOutput "
-   "microsoft.BlockedUpsample "
-   "microsoft.RemovePadding microsoft.RestorePadding "},
-};
-
-const Formula *FormulaOf(std::string_view op) {
-  static const auto kByName = [] {
-    absl::flat_hash_map<std::string_view, const Formula *> table;
-    for (const Formula &formula : kFormulas) {
-      for (std::string_view rest = formula.ops; !rest.empty(); rest.remove_prefix(rest.find(' ') + 1)) {
-        table[rest.substr(0, rest.find(' '))] = &formula;
-      }
-    }
-    return table;
-  }();
-  const auto found = kByName.find(op);
-  return found != kByName.end() ? found->second : nullptr;
 }
 
 bool MayBeFloating(const AbstractBasePtr &type) {
@@ -229,10 +150,32 @@ class ExpansionCounter final : public ops::Builder {
 };
 
 Dim Count(const Use &use) {
-  const Formula *formula = FormulaOf(use.op.def().name);
-  if (formula != nullptr && (formula->counts_integers || formula->count == Free)) return formula->count(use);
+  using enum ops::Flops::Formula;
+  const ops::Flops flops = use.op.def().flops;
+  if (flops.is_free()) return 0;
+  // These count for quantised operands too.
+  if (flops.formula == kMatrixProduct) return MatrixProduct(use);
+  if (flops.formula == kConvolution) return Convolution(use);
+  if (flops.formula == kProjectedAttention) return ProjectedAttention(use);
   if (std::ranges::none_of(use.operands, MayBeFloating) && !MayBeFloating(use.results)) return 0;
-  if (formula != nullptr) return formula->count(use);
+  switch (flops.formula) {
+    case kResult:
+      return flops.count * Product(use.Result());
+    case kOperand:
+      return Product(use.First());
+    case kPool:
+      return Pool(use);
+    case kTransposedConvolution:
+      return TransposedConvolution(use);
+    case kConvolutionGradient:
+      return ConvolutionGradient(use);
+    case kRecurrence:
+      return Recurrence(use);
+    case kAttention:
+      return Attention(use);
+    default:
+      break;
+  }
   if (use.op.def().expand != nullptr) return ExpansionCounter().Run(use);
   // It only fills a tensor.
   if (std::ranges::none_of(use.operands, MayBeFloating) && use.op.def().operands.size() < 2) return 0;
@@ -244,7 +187,7 @@ Dim Count(const Use &use) {
 std::optional<Dim> KnownFlopsOf(const CNode &node) {
   const ops::OpDef *def = OpOf(node);
   if (def == nullptr || node.abstract() == nullptr) return std::nullopt;
-  if (const Formula *formula = FormulaOf(def->name); formula != nullptr && formula->count == Free) return 0;
+  if (def->flops.is_free()) return 0;
   AbstractBasePtrList operands;
   operands.reserve(node.size());
   for (const AnfNodePtr &operand : std::span(node.inputs()).subspan(1)) {

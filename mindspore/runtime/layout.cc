@@ -2,15 +2,13 @@
 
 #include <numeric>
 
+#include "ops/registry.h"
 #include "runtime/fusion/graph_view.h"
 
 namespace mindspore::runtime {
 namespace {
 
 using kernels::Extents;
-
-constexpr auto kKeepOrder = std::to_array<std::string_view>(
-  {"Identity", "Reshape", "onnx.Reshape", "onnx.Flatten", "onnx.Squeeze", "onnx.Unsqueeze"});
 
 Extents FullOrder(const Slot &slot) {
   Extents order(slot.type->dims().size());
@@ -74,7 +72,10 @@ Extents PreferredOrder(kernels::Layout layout, std::span<Slot *const> inputs, co
   return model.order.size() == dims.size() ? model.order : Extents();
 }
 
-bool KeepsOrder(std::string_view op) { return std::ranges::find(kKeepOrder, op) != kKeepOrder.end(); }
+bool KeepsOrder(std::string_view op) {
+  const ops::OpDef *def = ops::FindOp(op);
+  return def != nullptr && def->kind == ops::OpKind::kReshape;
+}
 
 std::optional<Extents> OrderAsView(const CNode &node, const Slot &operand) try {
   if (IsReshape(node)) return OrderOfReshaped(operand, DimsOf(node));

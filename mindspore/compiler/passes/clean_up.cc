@@ -10,10 +10,6 @@
 namespace mindspore::compiler {
 namespace {
 
-/// Ops that change nothing when their result has the type of their first operand.
-constexpr auto kIdleIfSameType = std::to_array<std::string_view>(
-  {"Reshape", "onnx.Reshape", "onnx.Flatten", "onnx.Unsqueeze", "onnx.Expand", "Tile", "Concat"});
-
 bool IsNoOp(const CNode &node) {
   const ops::OpDef *def = OpOf(node);
   if (def == nullptr || node.size() < 2) return false;
@@ -23,7 +19,7 @@ bool IsNoOp(const CNode &node) {
   if (result == nullptr || operand == nullptr || result->dtype() != operand->dtype() || result->dtype() == kTypeUnknown)
     return false;
   if (def->name == "Cast" || def->name == "onnx.CastLike") return true;
-  return std::ranges::find(kIdleIfSameType, def->name) != kIdleIfSameType.end() && !SizesNeedData(node) &&
+  return (def->idle_if_same_type || def->kind == ops::OpKind::kReshape) && !SizesNeedData(node) &&
          operand->is_exact() && std::ranges::equal(result->dims(), operand->dims());
 }
 

@@ -66,6 +66,55 @@ struct AttrDef {
   std::vector<std::string> choices;
 };
 
+enum class OpKind : uint8_t {
+  kOther,
+  /// An element of the result depends on the one at the same place of each operand, after broadcasting.
+  kElementwise,
+  /// Keeps the elements and their order.
+  kReshape,
+  /// Only selects, copies, fills in or counts elements.
+  kMove,
+  /// Has the operands and the attributes of `ReduceSum`.
+  kReduce,
+  /// Gives one number for each pair of sub-arrays.
+  kPairwise,
+  /// Runs a sub-graph any number of times.
+  kLoop,
+};
+
+/// How to count an op's floating-point operations.
+struct Flops {
+  enum class Formula : uint8_t {
+    kUnknown,
+    kExpansion,
+    /// `count` for each element of the first result.
+    kResult,
+    /// One for each element of the first operand.
+    kOperand,
+    kPool,
+    kMatrixProduct,
+    kConvolution,
+    kTransposedConvolution,
+    kConvolutionGradient,
+    kRecurrence,
+    kAttention,
+    kProjectedAttention,
+  };
+
+  Formula formula = Formula::kExpansion;
+  int count = 1;
+
+  bool is_free() const { return count == 0; }
+};
+
+/// Whether MindSpore has an op of this name, without attributes, that computes the same.
+enum class MindirForm : uint8_t {
+  kNone,
+  kSame,
+  /// It first converts integers to floats.
+  kFloat,
+};
+
 /// All that shared code needs to know about an op.
 struct OpDef {
   std::string name;
@@ -82,6 +131,14 @@ struct OpDef {
   bool unranked = false;
   /// Equal operands may give different results, because the op is random or works on state.
   bool impure = false;
+  /// Its two operands may change places.
+  bool commutes = false;
+  /// It changes nothing if its result has the type of its first operand. That goes without saying for a reshape.
+  bool idle_if_same_type = false;
+  OpKind kind = OpKind::kOther;
+  Flops flops;
+  /// A rule that is written for MindIR goes before this, and so does an expansion when a file is written.
+  MindirForm mindir = MindirForm::kNone;
   /// Without a rule, result `i` has the shape of operand `i`, or of operand 0 if there is no operand `i`.
   Rule rule = nullptr;
   Fold fold = nullptr;

@@ -94,6 +94,16 @@ const OpDef &RegisterOp(OpDef op) {
   return Registered().table.Add(std::move(op));
 }
 
+const std::deque<OpDef> &DeclaredOps() { return Builtin().ops(); }
+
+std::vector<std::string_view> NamesOfKind(OpKind kind) {
+  std::vector<std::string_view> names;
+  for (const OpDef &op : DeclaredOps()) {
+    if (op.kind == kind) names.push_back(op.name);
+  }
+  return names;
+}
+
 std::vector<const OpDef *> AllOps() {
   std::vector<const OpDef *> all;
   for (const OpDef &op : Builtin().ops()) all.push_back(&op);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <string_view>
 #include <vector>
 
@@ -15,5 +16,10 @@ const OpDef &RegisterOp(OpDef op);
 
 /// Every op, sorted by name.
 std::vector<const OpDef *> AllOps();
+
+/// The built-in ops, less the backward ops, which take a while to derive.
+const std::deque<OpDef> &DeclaredOps();
+/// The names of those of one kind.
+std::vector<std::string_view> NamesOfKind(OpKind kind);
 
 }  // namespace mindspore::ops

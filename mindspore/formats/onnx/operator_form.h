@@ -70,6 +70,8 @@ struct OperatorForm {
   };
   /// The same for any port, and any stretch of opsets.
   std::vector<Refusal> refusals;
+  /// The dtypes that ONNX Runtime computes it in, unless it takes all.
+  std::optional<TypeSet> runs_in;
   /// Its makers add inputs and attributes without a new version, so one that is unknown here is no fault.
   bool grows = false;
 };

@@ -3,6 +3,7 @@
 #include <absl/functional/function_ref.h>
 
 #include <cmath>
+#include "ops/registry.h"
 
 namespace mindspore::runtime {
 namespace {
@@ -76,7 +77,7 @@ class Matcher {
   bool MatchesApplication(const Pattern &pattern, const AnfNodePtr &value, Rest rest) {
     const CNodePtr node = graph_.Free(value, pattern.op);
     if (node == nullptr || (pattern.guard != nullptr && !pattern.guard(*node))) return false;
-    const bool commutes = pattern.op == "Add" || pattern.op == "Mul";
+    const bool commutes = ops::FindOp(pattern.op)->commutes;
     return Including({node}, [&] {
       return MatchesAll(pattern.parts, std::span(node->inputs()).subspan(1), rest) ||
              (commutes && MatchesAll(pattern.parts, std::array{node->input(2), node->input(1)}, rest));

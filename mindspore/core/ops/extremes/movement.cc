@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "ops/extremes/tracker.h"
+#include "ops/registry.h"
 #include "ops/rules/common.h"
 
 namespace mindspore::ops {
@@ -228,9 +229,7 @@ MaybeExtremes OfStack(Tracked &op) {
 std::vector<TrackingStep> MovementSteps() {
   using enum TrackingStep::Kind;
   return {
-    {{"Reshape", "onnx.Reshape", "Flatten", "onnx.Flatten", "onnx.Squeeze", "Unsqueeze", "onnx.Unsqueeze"},
-     kMove,
-     OfReshape},
+    {NamesOfKind(OpKind::kReshape), kMove, OfReshape},
     {{"Transpose"}, kMove, OfTranspose},
     {{"onnx.Expand", "Tile"}, kMove, OfRepeat},
     {{"onnx.Slice"}, kMove, OfSlice},

@@ -4,6 +4,7 @@
 #include <numbers>
 
 #include "formats/mindir/lowering/builder.h"
+#include "ops/registry.h"
 
 namespace mindspore::mindir::lowering {
 namespace {
@@ -103,14 +104,6 @@ Val Dropout(Builder &b, const Call &call) {
 }  // namespace
 
 void AddElementwiseRules(Rules &rules) {
-  for (const std::string_view name :
-       {"Abs",        "ACos",       "Acosh",        "Add",    "Asin",  "Asinh",      "Atan",      "Atanh",
-        "BitwiseAnd", "BitwiseOr",  "BitwiseXor",   "Ceil",   "Cos",   "Cosh",       "Equal",     "Exp",
-        "Floor",      "Greater",    "GreaterEqual", "Invert", "IsNan", "Less",       "LessEqual", "Log",
-        "LogicalAnd", "LogicalNot", "LogicalOr",    "Mul",    "Neg",   "Reciprocal", "Sigmoid",   "Sin",
-        "Sinh",       "Softsign",   "Sqrt",         "Sub",    "Tan"}) {
-    rules[name] = Same;
-  }
   rules["Erf"] = [](Builder &b, const Call &call) {
     return kFloatTypes.contains(call[0].dtype()) ? Same(b, call) : Through(kNumberTypeFloat64, b, call);
   };
@@ -152,6 +145,9 @@ void AddElementwiseRules(Rules &rules) {
                 {"onnx.Gelu", Gelu},
                 {"onnx.HardSigmoid", HardSigmoid},
                 {"onnx.Shrink", Shrink}});
+  for (const ops::OpDef &op : ops::DeclaredOps()) {
+    if (op.mindir != ops::MindirForm::kNone && op.expand == nullptr) rules.try_emplace(op.name, Same);
+  }
 }
 
 }  // namespace mindspore::mindir::lowering

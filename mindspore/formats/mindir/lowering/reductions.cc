@@ -3,6 +3,7 @@
 #include <limits>
 
 #include "formats/mindir/lowering/builder.h"
+#include "ops/registry.h"
 
 namespace mindspore::mindir::lowering {
 namespace {
@@ -116,8 +117,8 @@ Val TopK(Builder &b, const Call &call) {
 }  // namespace
 
 void AddReductionRules(Rules &rules) {
-  for (const std::string_view name : {"ReduceSum", "ReduceMean", "ReduceProd", "ReduceMax", "ReduceMin"}) {
-    rules[name] = Reduce;
+  for (const ops::OpDef &op : ops::DeclaredOps()) {
+    if (op.kind == ops::OpKind::kReduce && op.expand == nullptr) rules[op.name] = Reduce;
   }
   rules.insert({{"CumProd", Accumulate},
                 {"CumSum", Accumulate},

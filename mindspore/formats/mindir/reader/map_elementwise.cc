@@ -4,6 +4,7 @@
 #include <numbers>
 
 #include "formats/mindir/reader/op_call.h"
+#include "ops/registry.h"
 
 namespace mindspore::mindir::reader {
 namespace {
@@ -124,12 +125,13 @@ Result AddCombined(OpCall &op) {
   return op.Op("Add", {op[0], op.Op("Mul", {value, op.Op(op.target(), {op[1], op[2]})})});
 }
 
+Result OfFloats(OpCall &op) {
+  const AnfNodePtrList pair = Pair(op);
+  return op.Op(op.target(), {op.AsFloat(pair[0]), op.AsFloat(pair[1])});
+}
+
 constexpr auto kElementwiseMappings = std::to_array<Mapping>({
-  {"Abs Neg Sign Square ReLU Invert", Unary},
   {"BitwiseNot", Unary, "Invert"},
-  {"Exp Expm1 Log Log1p Sqrt Reciprocal Erf Sin Cos Tan Asin ACos Atan Sinh Cosh Tanh Asinh Acosh Atanh IsNan IsInf "
-   "Sigmoid Softplus Softsign Mish HSwish GeLU SeLU",
-   OfFloat},
   {"Inv", OfFloat, "Reciprocal"},
   {"Gelu", OfFloat, "GeLU"},
   {"AsinExt", OfFloat, "Asin"},
@@ -177,9 +179,6 @@ constexpr auto kElementwiseMappings = std::to_array<Mapping>({
      return op.Op("Where", {op.Op("LessEqual", {op[0], op.Cast(op[1], dtype)}), op.Cast(op[2], dtype), op[0]});
    }},
 
-  {"Add Sub Mul Pow FloorDiv Maximum Minimum SquaredDifference Equal Less LessEqual Greater GreaterEqual BitwiseAnd "
-   "BitwiseOr BitwiseXor",
-   Binary},
   {"TensorAdd AddV2", Binary, "Add"},
   {"AddExt AddScalar", Scaled, "Add"},
   {"SubExt SubScalar", Scaled, "Sub"},
@@ -220,5 +219,18 @@ constexpr auto kElementwiseMappings = std::to_array<Mapping>({
 }  // namespace
 
 std::span<const Mapping> ElementwiseMappings() { return kElementwiseMappings; }
+
+std::span<const Mapping> DeclaredMappings() {
+  static const auto kMappings = [] {
+    std::vector<Mapping> mappings;
+    for (const ops::OpDef &op : ops::DeclaredOps()) {
+      const bool is_unary = op.operands.size() == 1;
+      if (op.mindir == ops::MindirForm::kSame) mappings.push_back({op.name, is_unary ? Unary : Binary});
+      if (op.mindir == ops::MindirForm::kFloat) mappings.push_back({op.name, is_unary ? OfFloat : OfFloats});
+    }
+    return mappings;
+  }();
+  return kMappings;
+}
 
 }  // namespace mindspore::mindir::reader

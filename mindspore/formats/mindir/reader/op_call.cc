@@ -21,7 +21,7 @@ const Mapping *FindMapping(std::string_view name) {
   static const auto kByName = [] {
     absl::flat_hash_map<std::string_view, const Mapping *> by_name;
     for (const auto family : {ArrayMappings, ElementwiseMappings, LayerMappings, NumberMappings, ReductionMappings,
-                              TrainingMappings, WindowMappings}) {
+                              TrainingMappings, WindowMappings, DeclaredMappings}) {
       for (const Mapping &mapping : family()) {
         for (const std::string_view word : Words(mapping.names)) by_name.emplace(word, &mapping);
       }

@@ -32,6 +32,8 @@ struct Mapping {
   std::string_view target = {};
 };
 std::span<const Mapping> ArrayMappings();
+/// Those that the ops' declarations give. Any other of the same name goes first.
+std::span<const Mapping> DeclaredMappings();
 std::span<const Mapping> ElementwiseMappings();
 std::span<const Mapping> LayerMappings();
 std::span<const Mapping> NumberMappings();

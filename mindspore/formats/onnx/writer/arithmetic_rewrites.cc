@@ -6,6 +6,7 @@
 
 #include "formats/onnx/writer/dtype_support.h"
 #include "formats/onnx/writer/rewrites.h"
+#include "ops/registry.h"
 
 namespace mindspore::onnx::writer {
 namespace {
@@ -289,14 +290,8 @@ Rewrites ArithmeticRewrites() {
     {"onnx.Swish", Swish},
     {"onnx.TopK", OnnxTopK},
   };
-  for (const char *name : {"ReduceL1", "ReduceL2", "ReduceLogSum", "ReduceLogSumExp", "ReduceMax", "ReduceMean",
-                           "ReduceMin", "ReduceProd", "ReduceSum", "ReduceSumSquare"}) {
-    rewrites.emplace_back(name, Reduce);
-  }
-  for (const char *name : {"CosineDistance", "CosineSimilarity", "Dot", "EqualsWithEps", "EuclideanDistance",
-                           "JaccardDistance", "ManhattanDistance", "SimpleHammingDistance"}) {
-    rewrites.emplace_back(name, Pairwise);
-  }
+  for (const std::string_view name : ops::NamesOfKind(ops::OpKind::kReduce)) rewrites.emplace_back(name, Reduce);
+  for (const std::string_view name : ops::NamesOfKind(ops::OpKind::kPairwise)) rewrites.emplace_back(name, Pairwise);
   return rewrites;
 }
 
