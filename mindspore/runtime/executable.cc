@@ -7,7 +7,7 @@
 #include "compiler/passes/passes.h"
 #include "kernels/strings.h"
 #include "runtime/containers.h"
-#include "runtime/cpu/threads.h"
+#include "runtime/device.h"
 #include "runtime/fusion/fuse.h"
 #include "runtime/program.h"
 #include "runtime/signature.h"
@@ -19,7 +19,7 @@ namespace {
 
 constexpr std::string_view kLayoutPass = "layout";
 
-compiler::LoweredGraph LowerFor(const FuncGraphPtr &graph, const CompileOptions &options, bool assumes) {
+void CheckOptions(const CompileOptions &options) {
   if (options.threads < 0 || options.threads > kMaxThreads) {
     throw UsageError("the number of threads must be from 1 to " + std::to_string(kMaxThreads));
   }
@@ -28,23 +28,14 @@ compiler::LoweredGraph LowerFor(const FuncGraphPtr &graph, const CompileOptions 
       throw UsageError(fmt::format("there is no pass called '{}', only {}", Escaped(skipped), fmt::join(names, ", ")));
     }
   }
-  RegisterCpuKernels();
-  compiler::LoweredGraph lowered =
-    compiler::Lower(graph, options.device, !options.debug, options.skipped_passes, assumes);
-  if (!options.debug && options.device == kCpu) lowered.graph = Fuse(std::move(lowered.graph), options.skipped_passes);
-  return lowered;
 }
 
 }  // namespace
 
 /// A lowered graph, ready to run.
 struct Compiled {
-  Compiled(const compiler::LoweredGraph &lowered, const CompileOptions &options,
-           const std::shared_ptr<kernels::Environment> &environment)
-      : context(lowered.context),
-        signature(lowered),
-        program(*lowered.graph, {options.device, environment, options.debug,
-                                 std::ranges::count(options.skipped_passes, kLayoutPass) == 0}) {}
+  Compiled(const compiler::LoweredGraph &lowered, const ScheduleOptions &options)
+      : context(lowered.context), signature(lowered), program(*lowered.graph, options) {}
 
   symbolic::ContextPtr context;
   Signature signature;
@@ -60,41 +51,56 @@ std::vector<std::string> PassNames() {
 }
 
 struct Executable::State {
-  State(const compiler::LoweredGraph &lowered, CompileOptions given)
+  explicit State(CompileOptions given)
       : options(std::move(given)),
-        environment(std::make_shared<kernels::Environment>(options.memory, SplitAmongThreads)),
-        usual(lowered, options, environment) {}
+        device(DeviceFor(options.device, options.threads)),
+        scheduling{.device = device.get(),
+                   .environment = std::make_shared<kernels::Environment>(options.memory, device->splitter()),
+                   .debug = options.debug,
+                   .chooses_layouts = std::ranges::count(options.skipped_passes, kLayoutPass) == 0} {
+    if (device->memory() != nullptr)
+      scheduling.device_environment = std::make_shared<kernels::Environment>(device->memory());
+  }
+
+  compiler::LoweredGraph Lower(const FuncGraphPtr &graph, bool assumes) const {
+    compiler::LoweredGraph lowered =
+      compiler::Lower(graph, device->name(), !options.debug, options.skipped_passes, assumes);
+    if (!options.debug) lowered.graph = Fuse(std::move(lowered.graph), *device, options.skipped_passes);
+    return lowered;
+  }
 
   /// The program for these arguments, and their sizes.
   std::pair<Program &, const symbolic::Bindings &> ProgramFor(std::span<const Array> arguments) {
     try {
-      return {usual.program, usual.signature.Bind(arguments)};
+      return {usual->program, usual->signature.Bind(arguments)};
     } catch (const BrokenAssumption &) {
       if (source == nullptr) throw;
     }
-    if (!cautious) cautious.emplace(LowerFor(source, options, false), options, environment);
+    if (!cautious) cautious = std::make_unique<Compiled>(Lower(source, false), scheduling);
     return {cautious->program, cautious->signature.Bind(arguments)};
   }
 
   [[nodiscard]] auto TakeTurn() {
-    if (turn.Take()) *environment = kernels::Environment(options.memory, SplitAmongThreads);
+    if (turn.Take()) *scheduling.environment = kernels::Environment(options.memory, device->splitter());
     return absl::Cleanup([this] { turn.Release(); });
   }
 
   CompileOptions options;
-  std::shared_ptr<kernels::Environment> environment;
-  Compiled usual;
+  std::unique_ptr<Device> device;
+  ScheduleOptions scheduling;
+  std::unique_ptr<Compiled> usual;
   /// The graph as it was given, from which `cautious` is made for the first sizes that break an assumption.
   FuncGraphPtr source;
-  std::optional<Compiled> cautious;
+  std::unique_ptr<Compiled> cautious;
   Turn turn;
 };
 
 Executable::Executable(const FuncGraphPtr &graph, const CompileOptions &options) {
   const AtWork working;
-  const compiler::LoweredGraph lowered = LowerFor(graph, options, true);
-  const ThreadCount threads(options.threads);
-  state_ = std::make_unique<State>(lowered, options);
+  CheckOptions(options);
+  state_ = std::make_unique<State>(options);
+  const compiler::LoweredGraph lowered = state_->Lower(graph, true);
+  state_->device->Launch([&] { state_->usual = std::make_unique<Compiled>(lowered, state_->scheduling); });
   if (!options.was_traced && std::ranges::any_of(lowered.assumptions, compiler::IsAtRisk)) {
     state_->source = compiler::InlineCalls(graph);
   }
@@ -103,27 +109,28 @@ Executable::Executable(Executable &&other) noexcept = default;
 Executable &Executable::operator=(Executable &&other) noexcept = default;
 Executable::~Executable() = default;
 
-const std::vector<compiler::NamedType> &Executable::inputs() const { return state_->usual.signature.inputs(); }
+const std::vector<compiler::NamedType> &Executable::inputs() const { return state_->usual->signature.inputs(); }
 
 std::vector<Array> Executable::Run(const std::map<std::string, Array> &inputs) { return Run(inputs, nullptr); }
 
 std::vector<Array> Executable::Run(const std::map<std::string, Array> &inputs, std::vector<StepProfile> *profile) {
   const AtWork working;
   const auto turn = state_->TakeTurn();
-  const ThreadCount threads(state_->options.threads);
-  const std::vector<Array> arguments = state_->usual.signature.Arrange(inputs);
+  const std::vector<Array> arguments = state_->usual->signature.Arrange(inputs);
   const kernels::StringScope strings;
-  const auto [program, sizes] = state_->ProgramFor(arguments);
-  std::vector<Array> results = program.Run(arguments, sizes, profile);
-  for (Array &result : results) result = Detached(std::move(result), state_->environment->memory());
+  std::vector<Array> results;
+  state_->device->Launch([&] {
+    const auto [program, sizes] = state_->ProgramFor(arguments);
+    results = program.Run(arguments, sizes, profile);
+  });
+  for (Array &result : results) result = Detached(std::move(result), state_->scheduling.environment->memory());
   return results;
 }
 
 MemoryUse Executable::memory_use() const {
   const AtWork working;
   const auto turn = state_->TakeTurn();
-  const Program &program = state_->usual.program;
-  return {program.arena_bytes(), program.PeakLiveBytes(), state_->environment->scratch_bytes()};
+  return state_->usual->program.memory_use();
 }
 
 }  // namespace mindspore::runtime

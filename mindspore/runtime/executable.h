@@ -8,20 +8,21 @@
 #include "compiler/report.h"
 #include "ir/func_graph.h"
 #include "kernels/memory.h"
-#include "runtime/cpu/device.h"
 
 namespace mindspore::runtime {
 
 using kernels::Array;
+
+constexpr int kMaxThreads = 1024;
 
 struct CompileOptions {
   /// 0 stands for OpenMP's default, which is one for each core.
   int threads = 0;
   /// Runs every node as written, and throws if a real shape or a known element differs from the inferred one.
   bool debug = false;
-  /// Whose kernels to prefer.
-  std::string device{kCpu};
-  /// For the arena, scratch space and results. By default the heap.
+  /// Whose kernels to prefer. Empty stands for the CPU's tuned ones.
+  std::string device;
+  /// For the arena, scratch space and results on the host. By default the heap.
   std::shared_ptr<kernels::MemoryManager> memory;
   /// Some of `PassNames`. Skipping a pass changes the results by rounding at most.
   std::vector<std::string> skipped_passes;

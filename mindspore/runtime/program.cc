@@ -42,9 +42,21 @@ Program::Program(const FuncGraph &graph, const ScheduleOptions &options, std::ve
     : options_(options),
       conditions_(std::move(conditions)),
       schedule_(MakeSchedule(graph, options)),
-      planner_(schedule_.lifetimes),
-      buffer_sizes_(schedule_.lifetimes.size()),
-      assigns_(std::ranges::any_of(schedule_.steps, [](const Step &step) { return step.Applies("Assign"); })) {}
+      assigns_(std::ranges::any_of(schedule_.steps, [](const Step &step) { return step.Applies("Assign"); })) {
+  arenas_.emplace_back(schedule_.lifetimes, *options.environment, false);
+  if (options.device_environment != nullptr)
+    arenas_.emplace_back(schedule_.device_lifetimes, *options.device_environment, true);
+}
+
+MemoryUse Program::memory_use() const {
+  MemoryUse use;
+  for (const Arena &arena : arenas_) {
+    use.arena_bytes += arena.bytes;
+    use.peak_live_bytes += arena.planner.PeakLiveBytes(arena.buffer_sizes);
+    use.scratch_bytes += arena.environment->scratch_bytes();
+  }
+  return use;
+}
 
 std::vector<Array> Program::Run(std::span<const Array> arguments, const symbolic::Bindings &sizes,
                                 std::vector<StepProfile> *profile) {
@@ -98,7 +110,7 @@ std::vector<Array> Program::Run(std::span<const Array> arguments, const symbolic
 void Program::Plan(const symbolic::Bindings &sizes) {
   const bool everything = !std::exchange(planned_, false);
   // The last run may have failed because its arena left no room for anything else.
-  if (everything) arena_ = Array();
+  for (size_t i = 0; everything && i < arenas_.size(); ++i) arenas_[i].block = Array();
   CheckConditions(conditions_, sizes);
   sizes_ = sizes;
   values_.clear();
@@ -114,7 +126,7 @@ void Program::Plan(const symbolic::Bindings &sizes) {
       if (slot.resized) slot.array.Resize(shape, slot.order);
     }
   }
-  PlanArena();
+  for (Arena &arena : arenas_) PlanArena(arena);
   for (Step &step : schedule_.steps) {
     if (step.configures) continue;
     if (step.is_view()) step.outputs[0]->array.Alias(step.inputs[0]->array);
@@ -124,20 +136,23 @@ void Program::Plan(const symbolic::Bindings &sizes) {
   }
 }
 
-void Program::PlanArena() {
+void Program::PlanArena(Arena &arena) {
+  const auto is_inside = [&](const Slot &slot) {
+    return slot.home == Home::kArena && slot.on_device == arena.on_device;
+  };
   for (const Slot &slot : schedule_.slots) {
-    if (slot.home == Home::kArena) buffer_sizes_[slot.buffer] = slot.array.byte_size();
+    if (is_inside(slot)) arena.buffer_sizes[slot.buffer] = slot.array.byte_size();
   }
-  const kernels::ArenaPlan plan = planner_.Plan(buffer_sizes_);
-  if (plan.bytes > arena_.byte_size()) {
-    arena_ = Array();
+  const kernels::ArenaPlan plan = arena.planner.Plan(arena.buffer_sizes);
+  if (plan.bytes > arena.block.byte_size()) {
+    arena.block = Array();
     Array larger(kNumberTypeUInt8, kernels::Extents{static_cast<int64_t>(plan.bytes)});
-    options_.environment->memory().allocate_memory(larger);
-    arena_ = std::move(larger);
+    arena.environment->memory().allocate_memory(larger);
+    arena.block = std::move(larger);
   }
-  arena_bytes_ = plan.bytes;
+  arena.bytes = plan.bytes;
   for (Slot &slot : schedule_.slots) {
-    if (slot.home == Home::kArena) slot.array.Attach(arena_.bytes() + plan.offsets[slot.buffer]);
+    if (is_inside(slot)) slot.array.Attach(arena.block.bytes() + plan.offsets[slot.buffer]);
   }
 }
 

@@ -22,12 +22,24 @@ class Program {
   std::vector<kernels::Array> Run(std::span<const kernels::Array> arguments, const symbolic::Bindings &sizes,
                                   std::vector<StepProfile> *profile = nullptr);
 
-  size_t arena_bytes() const { return arena_bytes_; }
-  size_t PeakLiveBytes() const { return planner_.PeakLiveBytes(buffer_sizes_); }
+  MemoryUse memory_use() const;
 
  private:
+  /// The intermediate tensors on the host, or those on the device.
+  struct Arena {
+    Arena(const std::vector<kernels::Lifetime> &lifetimes, kernels::Environment &shared, bool device)
+        : environment(&shared), on_device(device), planner(lifetimes), buffer_sizes(lifetimes.size()) {}
+
+    kernels::Environment *environment;
+    bool on_device;
+    kernels::ArenaPlanner planner;
+    std::vector<size_t> buffer_sizes;
+    kernels::Array block;
+    size_t bytes = 0;
+  };
+
   void Plan(const symbolic::Bindings &sizes);
-  void PlanArena();
+  void PlanArena(Arena &arena);
   int64_t ValueOf(Dim dim);
   void Execute(Step &step);
   void ControlFlow(const Step &step);
@@ -37,10 +49,7 @@ class Program {
   ScheduleOptions options_;
   std::vector<compiler::Requirement> conditions_;
   Schedule schedule_;
-  kernels::ArenaPlanner planner_;
-  kernels::Array arena_;
-  size_t arena_bytes_ = 0;
-  std::vector<size_t> buffer_sizes_;
+  std::vector<Arena> arenas_;
   bool assigns_;
   symbolic::Bindings sizes_;
   /// False before the first run and after a failed one, when no shape can be trusted.

@@ -13,6 +13,7 @@
 #include "runtime/fusion/fused_op.h"
 #include "runtime/layout.h"
 #include "runtime/program.h"
+#include "runtime/transfers.h"
 #include "utils/text.h"
 
 namespace mindspore::runtime {
@@ -55,9 +56,10 @@ class Scheduler {
     std::vector<Slot *> results;
     HeldBy(graph.output()).AppendSlots(results);
     absl::flat_hash_set<const Slot *> given;
-    for (Slot *result : results) {
-      schedule_.outputs.push_back(result->home == Home::kHeap && given.insert(result).second ? result
-                                                                                             : Duplicate(*result));
+    for (Slot *computed : results) {
+      Slot &result = transfers_.AsResult(*computed);
+      schedule_.outputs.push_back(result.home == Home::kHeap && given.insert(&result).second ? &result
+                                                                                             : Duplicate(result));
     }
     UpdateInPlace(schedule_);
     AssignStorage(schedule_);
@@ -152,7 +154,7 @@ class Scheduler {
     return result;
   }
 
-  Held ControlFlow(const CNode &node, const std::vector<Held> &operands, Step &step) {
+  Held ControlFlow(const CNode &node, std::vector<Held> &operands, Step &step) {
     ScheduleOptions inner = options_;
     inner.in_branch = true;
     for (size_t i = 2; i < (node.IsApply(prim::kPrimIf) ? 4 : 3); ++i) {
@@ -171,7 +173,7 @@ class Scheduler {
       step.loop.has_limit = is_given("limit");
       step.loop.has_condition = is_given("condition");
     }
-    for (const Held &operand : operands) operand.AppendSlots(step.inputs);
+    for (Held &operand : operands) Bring(operand, false).AppendSlots(step.inputs);
     Held result = NewSlots(node.abstract(), Home::kHeap);
     result.AppendSlots(step.outputs);
     return result;
@@ -189,6 +191,7 @@ class Scheduler {
     if (FindContainerOp(op->def().name) != nullptr &&
         (op->def().name != "Identity" || node.abstract()->isa<abstract::AbstractContainer>())) {
       Held result = NewSlots(node.abstract(), Home::kHeap);
+      for (Held &operand : operands) Bring(operand, false);
       step = ContainerStep(step.title, op, operands, *result.slot);
       return result;
     }
@@ -203,12 +206,31 @@ class Scheduler {
         step.inputs.resize(1);
         result.slot->home = Home::kView;
         result.slot->base = &step.inputs[0]->Root();
+        result.slot->on_device = step.inputs[0]->on_device;
         result.slot->order = std::move(*order);
         return result;
       }
     }
-    ChooseKernel(op, operands, step, fused);
+    const bool on_device = options_.device_environment != nullptr && Place(op, operands, step, fused != nullptr);
+    ChooseKernel(op, operands, step, fused, on_device);
     return result;
+  }
+
+  /// Decides whether the step runs on a device with memory of its own, and puts its operands where it needs them.
+  bool Place(const std::shared_ptr<const ops::BoundOp> &op, std::vector<Held> &operands, Step &step, bool is_fused) {
+    const bool on_device = is_fused || SuitsDevice(step, CallOf(op, operands, step), *options_.device);
+    step.inputs.clear();
+    for (size_t i = 0; i < operands.size(); ++i) {
+      const bool stays = !on_device || (!is_fused && options_.device->memory()->StaysOnHost(op->def(), i));
+      Bring(operands[i], !stays).AppendSlots(step.inputs);
+    }
+    return on_device;
+  }
+
+  const Held &Bring(Held &held, bool to_device) {
+    if (held.slot != nullptr) held.slot = &transfers_.On(to_device, *held.slot);
+    for (Held &item : held.items) Bring(item, to_device);
+    return held;
   }
 
   Step ContainerStep(const std::string &title, const std::shared_ptr<const ops::BoundOp> &op,
@@ -225,8 +247,8 @@ class Scheduler {
     return step;
   }
 
-  void ChooseKernel(const std::shared_ptr<const ops::BoundOp> &op, const std::vector<Held> &operands, Step &step,
-                    const FusedOp *fused = nullptr) const {
+  kernels::Call CallOf(const std::shared_ptr<const ops::BoundOp> &op, const std::vector<Held> &operands,
+                       const Step &step) const {
     kernels::Call call{.bound_op = op, .environment = options_.environment};
     for (const Held &operand : operands) {
       call.inputs.push_back(operand.slot != nullptr ? &operand.slot->array : nullptr);
@@ -235,11 +257,25 @@ class Scheduler {
       call.values.back() = operand.other;
     }
     for (Slot *output : step.outputs) call.outputs.push_back(&output->array);
-    const kernels::KernelDef &def = fused != nullptr ? fused->kernel : kernels::KernelFor(call, options_.device);
+    return call;
+  }
+
+  void ChooseKernel(const std::shared_ptr<const ops::BoundOp> &op, const std::vector<Held> &operands, Step &step,
+                    const FusedOp *fused = nullptr, bool on_device = false) const {
+    kernels::Call call = CallOf(op, operands, step);
+    if (on_device) call.environment = options_.device_environment;
+    const bool falls_back = options_.device_environment != nullptr && !on_device;
+    const kernels::KernelDef def =
+      fused != nullptr ? options_.device->KernelOf(fused->description)
+                       : kernels::KernelFor(call, falls_back ? kernels::kPortable : options_.device->name());
     for (Slot *output : step.outputs) {
-      if (output->home != Home::kArena || !options_.chooses_layouts) continue;
-      output->order =
-        fused != nullptr && !fused->order.empty() ? fused->order : PreferredOrder(def.layout, step.inputs, *output);
+      if (output->home == Home::kArena && options_.chooses_layouts) {
+        output->order =
+          fused != nullptr && !fused->order.empty() ? fused->order : PreferredOrder(def.layout, step.inputs, *output);
+      }
+      output->on_device = on_device;
+      // The caller gets a copy of such a result.
+      if (on_device) output->home = Home::kArena;
     }
     step.may_work_in_place = def.elementwise && !step.configures && step.outputs.size() == 1;
     step.kernel = def.make(std::move(call));
@@ -263,6 +299,7 @@ class Scheduler {
 
   const ScheduleOptions &options_;
   Schedule schedule_;
+  Transfers transfers_{schedule_, options_};
   absl::flat_hash_map<const AnfNode *, Held> held_;
   absl::flat_hash_set<const AnfNode *> results_;
   absl::flat_hash_map<const Primitive *, std::shared_ptr<const ops::BoundOp>> bound_ops_;

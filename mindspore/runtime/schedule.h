@@ -11,6 +11,7 @@
 #include "kernels/arena_plan.h"
 #include "kernels/kernel.h"
 #include "runtime/container_ops.h"
+#include "runtime/device.h"
 
 namespace mindspore::runtime {
 
@@ -35,6 +36,8 @@ struct Slot {
   kernels::Array array;
   /// Whether the shape comes from the type's formulas, and not from running the rule.
   bool planned = false;
+  /// Whether it lies in memory that the host cannot read. It is then a constant, or in the arena, or a view of those.
+  bool on_device = false;
   /// The axes from the slowest in memory on. Empty for row-major.
   kernels::Extents order;
   /// For a view, the slot that owns the storage.
@@ -87,8 +90,10 @@ struct Step {
 };
 
 struct ScheduleOptions {
-  std::string device;
+  Device *device;
   std::shared_ptr<kernels::Environment> environment;
+  /// For the kernels of a device with memory of its own, and otherwise null.
+  std::shared_ptr<kernels::Environment> device_environment;
   bool debug = false;
   /// Whether tensors may lie in memory in other orders than row-major.
   bool chooses_layouts = true;
@@ -101,8 +106,9 @@ struct Schedule {
   std::vector<Step> steps;
   std::vector<Slot *> inputs;
   std::vector<Slot *> outputs;
-  /// For each buffer of the arena.
+  /// For each buffer of the host's arena, and of the device's.
   std::vector<kernels::Lifetime> lifetimes;
+  std::vector<kernels::Lifetime> device_lifetimes;
 };
 
 /// Chooses the kernels and the layouts. Throws for an op without a kernel.

@@ -14,7 +14,7 @@ const Slot *Overwritable(const Schedule &schedule, size_t position) {
     const auto reads_it_differently = [&](Slot *other) {
       return &other->Root() == &root && !SameLayout(*other, *step.outputs[0]);
     };
-    if (root.home == Slot::Home::kArena && root.last_use == position &&
+    if (root.home == Slot::Home::kArena && root.on_device == step.outputs[0]->on_device && root.last_use == position &&
         std::ranges::none_of(step.inputs, reads_it_differently)) {
       return &root;
     }
@@ -37,10 +37,11 @@ void AssignStorage(Schedule &schedule) {
         schedule.steps[output->last_use].releases.push_back(output);
       }
       if (output->home != Slot::Home::kArena) continue;
+      std::vector<kernels::Lifetime> &lifetimes = output->on_device ? schedule.device_lifetimes : schedule.lifetimes;
       const Slot *overwritten = Overwritable(schedule, position);
-      output->buffer = overwritten != nullptr ? overwritten->buffer : schedule.lifetimes.size();
-      if (overwritten == nullptr) schedule.lifetimes.push_back({position});
-      schedule.lifetimes[output->buffer].last = output->last_use;
+      output->buffer = overwritten != nullptr ? overwritten->buffer : lifetimes.size();
+      if (overwritten == nullptr) lifetimes.push_back({position});
+      lifetimes[output->buffer].last = output->last_use;
     }
   }
 }

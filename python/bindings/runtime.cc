@@ -7,6 +7,7 @@
 #include "kernels/eager.h"
 #include "reports.h"
 #include "run_values.h"
+#include "runtime/cpu/device.h"
 #include "runtime/cpu/threads.h"
 #include "runtime/executable.h"
 

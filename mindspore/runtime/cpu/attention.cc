@@ -21,7 +21,7 @@ int64_t Rows(const Array &matrices) { return matrices.shape()[matrices.rank() - 
 /// One operand, as the matrices that are multiplied.
 class Matrices {
  public:
-  Matrices(const Array &array, const AttentionOperand &form) : array_(array), form_(form) {
+  Matrices(const Array &array, const fused::Attention::Operand &form) : array_(array), form_(form) {
     if (form.transposed) std::swap(rows, columns);
   }
 
@@ -44,7 +44,7 @@ class Matrices {
 
  private:
   const Array &array_;
-  const AttentionOperand &form_;
+  const fused::Attention::Operand &form_;
 
  public:
   int64_t rows = Rows(array_);
@@ -54,7 +54,8 @@ class Matrices {
 /// The other leaves of a stage, broadcast to the scores.
 class Leaves {
  public:
-  Leaves(const Call &call, const AttentionStage &stage, kernels::IntSpan scores) : program_(stage.program) {
+  Leaves(const Call &call, const fused::Attention::Stage &stage, const RowProgram &program, kernels::IntSpan scores)
+      : program_(program) {
     for (size_t i = stage.first_operand; i < stage.first_operand + stage.leaf_count; ++i) {
       arrays_.push_back(call.Has(i) ? std::optional(call.In(i).BroadcastTo(scores)) : std::nullopt);
     }
@@ -87,7 +88,11 @@ class Leaves {
 
 class AttentionRunner final : public kernels::Kernel {
  public:
-  AttentionRunner(Call call, Attention attention) : Kernel(std::move(call)), attention_(std::move(attention)) {}
+  AttentionRunner(Call call, fused::Attention attention)
+      : Kernel(std::move(call)),
+        attention_(std::move(attention)),
+        before_softmax_(RowProgram::OfSupported(attention_.before_softmax.chain)),
+        after_softmax_(RowProgram::OfSupported(attention_.after_softmax.chain)) {}
 
  private:
   void Run() const override {
@@ -101,8 +106,8 @@ class AttentionRunner final : public kernels::Kernel {
 
     kernels::Extents shape = result.shape();
     shape.back() = length;
-    const Leaves before(c, attention_.before_softmax, shape);
-    const Leaves after(c, attention_.after_softmax, shape);
+    const Leaves before(c, attention_.before_softmax, before_softmax_, shape);
+    const Leaves after(c, attention_.after_softmax, after_softmax_, shape);
     const int64_t block = std::min(kBlockRows, queries.rows);
     const int64_t blocks = (queries.rows + block - 1) / block;
     const int64_t heads = result.size() / (queries.rows * values.columns);
@@ -147,12 +152,14 @@ class AttentionRunner final : public kernels::Kernel {
     });
   }
 
-  Attention attention_;
+  fused::Attention attention_;
+  RowProgram before_softmax_;
+  RowProgram after_softmax_;
 };
 
 }  // namespace
 
-kernels::KernelDef AttentionKernel(Attention attention) {
+kernels::KernelDef AttentionKernel(fused::Attention attention) {
   return {.make = [attention = std::move(attention)](Call call) {
     return std::make_unique<AttentionRunner>(std::move(call), attention);
   }};

@@ -46,7 +46,7 @@ void ConvolveWithoutPadding(const Call &call, const float *images, const Windows
 
 class ConvolutionRunner final : public kernels::Kernel {
  public:
-  ConvolutionRunner(Call call, Product product, std::shared_ptr<PackedWeights> points,
+  ConvolutionRunner(Call call, PackedProduct product, std::shared_ptr<PackedWeights> points,
                     std::shared_ptr<const ops::BoundOp> convolution)
       : Kernel(std::move(call)),
         product_(std::move(product)),
@@ -100,7 +100,7 @@ class ConvolutionRunner final : public kernels::Kernel {
                          });
   }
 
-  Product product_;
+  PackedProduct product_;
   std::shared_ptr<PackedWeights> points_;
   Call convolution_;
   Windows windows_;
@@ -109,7 +109,7 @@ class ConvolutionRunner final : public kernels::Kernel {
 
 }  // namespace
 
-kernels::KernelDef ConvolutionKernel(Product product, std::shared_ptr<PackedWeights> points,
+kernels::KernelDef ConvolutionKernel(PackedProduct product, std::shared_ptr<PackedWeights> points,
                                      std::shared_ptr<const ops::BoundOp> convolution) {
   return {
     .make = [product = std::move(product), points = std::move(points), convolution = std::move(convolution)](

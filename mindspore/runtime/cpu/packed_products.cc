@@ -1,6 +1,7 @@
 #include "runtime/cpu/packed_products.h"
 
 #include "runtime/cpu/product_target.h"
+#include "runtime/cpu/row_program.h"
 
 namespace mindspore::runtime {
 namespace {
@@ -45,8 +46,9 @@ void MultiplyBlock(const float *a, int64_t first, int64_t count, int64_t panel, 
 
 class ProductRunner final : public kernels::Kernel {
  public:
-  ProductRunner(Call call, std::vector<Product> products) : Kernel(std::move(call)), products_(std::move(products)) {
-    for (const Product &product : products_) product.weights->Update(this->call().splitter());
+  ProductRunner(Call call, std::vector<PackedProduct> products)
+      : Kernel(std::move(call)), products_(std::move(products)) {
+    for (const PackedProduct &product : products_) product.weights->Update(this->call().splitter());
   }
 
  private:
@@ -60,10 +62,16 @@ class ProductRunner final : public kernels::Kernel {
     MultiplyAll(c, input.data<float>(), c.Out().size() / targets[0].columns(), nullptr, targets);
   }
 
-  std::vector<Product> products_;
+  std::vector<PackedProduct> products_;
 };
 
 }  // namespace
+
+PackedProduct::PackedProduct(std::shared_ptr<PackedWeights> packed, const fused::Epilogue &epilogue)
+    : weights(std::move(packed)), least(epilogue.least), most(epilogue.most) {
+  const RowProgram program = RowProgram::OfSupported(epilogue.activation);
+  if (!program.instructions.empty()) activation = program.instructions[0].op;
+}
 
 void MultiplyAll(const Call &call, const float *input, int64_t rows, const Windows *windows,
                  std::span<const Target> targets) {
@@ -95,7 +103,7 @@ void MultiplyAll(const Call &call, const float *input, int64_t rows, const Windo
   });
 }
 
-kernels::KernelDef ProductKernel(std::vector<Product> products) {
+kernels::KernelDef ProductKernel(std::vector<PackedProduct> products) {
   return {.make = [products = std::move(products)](Call call) {
     return std::make_unique<ProductRunner>(std::move(call), products);
   }};

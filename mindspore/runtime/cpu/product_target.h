@@ -18,20 +18,21 @@ inline int64_t EvenBlocks(int64_t rows, int64_t most) {
 
 /// A product with its arrays for one run.
 struct Target {
-  const Product *product;
+  const PackedProduct *product;
   Finish finish;
   float *result;
 
-  Target(const kernels::Call &call, const Product &made, size_t number, const kernels::Array &output,
+  Target(const kernels::Call &call, const PackedProduct &made, size_t number, const kernels::Array &output,
          kernels::IntSpan order)
       : product(&made), result(output.data<float>()) {
+    using fused::Epilogue;
     made.weights->Update(call.splitter());
-    const size_t first = 1 + number * Product::kOperands;
-    finish = {FloatsOf(call, first + Product::kBias),
-              FloatsOf(call, first + Product::kMean),
-              FloatsOf(call, first + Product::kScale),
-              FloatsOf(call, first + Product::kShift),
-              FloatsOf(call, first + Product::kResidual, order),
+    const size_t first = 1 + number * Epilogue::kOperands;
+    finish = {FloatsOf(call, first + Epilogue::kBias),
+              FloatsOf(call, first + Epilogue::kMean),
+              FloatsOf(call, first + Epilogue::kScale),
+              FloatsOf(call, first + Epilogue::kShift),
+              FloatsOf(call, first + Epilogue::kResidual, order),
               made.least,
               made.most};
   }

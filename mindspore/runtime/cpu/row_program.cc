@@ -1,5 +1,6 @@
 #include "runtime/cpu/row_program.h"
 
+#include "runtime/cpu/device.h"
 #include "runtime/cpu/fused_kernels.h"
 
 namespace mindspore::runtime {
@@ -47,11 +48,44 @@ class ChainRunner final : public kernels::Kernel {
   kernels::Loops loops_;
 };
 
+std::optional<kernels::RowOp> RowOpOf(const fused::Chain::Instruction &instruction) {
+  const auto &[op, dtype, operands] = instruction;
+  const size_t bits = DTypeBits(dtype);
+  if (operands.size() >= kernels::Row::kMaxArrays || bits < 8 || bits > 8 * RowProgram::kMaxItemSize)
+    return std::nullopt;
+  std::array<Array, kernels::Row::kMaxArrays> arrays;
+  arrays[0] = Array(dtype);
+  Call call{.bound_op = op, .outputs = {arrays.data()}};
+  for (size_t i = 0; i < operands.size(); ++i) {
+    if (DTypeBits(operands[i].dtype) < 8) return std::nullopt;
+    call.inputs.push_back(&(arrays.at(1 + i) = Array(operands[i].dtype)));
+  }
+  const kernels::KernelDef *def = kernels::FindKernel(op->def().name, kCpu, call.KernelDType());
+  return def != nullptr && def->elementwise ? kernels::RowOpOf(*def->make(std::move(call))) : std::nullopt;
+}
+
 }  // namespace
+
+std::optional<RowProgram> RowProgram::Of(const fused::Chain &chain) {
+  RowProgram program;
+  for (const fused::Chain::Instruction &instruction : chain.instructions) {
+    const std::optional<kernels::RowOp> op = RowOpOf(instruction);
+    if (!op) return std::nullopt;
+    program.instructions.push_back({*op, instruction.operands});
+  }
+  return program;
+}
+
+RowProgram RowProgram::OfSupported(const fused::Chain &chain) {
+  std::optional<RowProgram> program = Of(chain);
+  if (!program) throw UsageError("a kernel was registered while the graph was being compiled");
+  return std::move(*program);
+}
 
 void RowProgram::Run(std::span<const Strip> leaves, Strip output, int64_t length) const {
   constexpr int64_t kBlock = 512;
-  alignas(kernels::kAlignment) std::array<std::array<std::byte, kBlock * kMaxItemSize>, kMaxInstructions> results;
+  alignas(kernels::kAlignment) std::array<std::array<std::byte, kBlock * kMaxItemSize>, fused::Chain::kMaxInstructions>
+    results;
   for (int64_t done = 0; done < length; done += kBlock) {
     kernels::Row row{.length = std::min(kBlock, length - done)};
     const auto point = [&](size_t array, const Strip &strip) {
@@ -70,9 +104,9 @@ void RowProgram::Run(std::span<const Strip> leaves, Strip output, int64_t length
   }
 }
 
-kernels::KernelDef ChainKernel(RowProgram program) {
-  return {.make = [program =
-                     std::move(program)](Call call) { return std::make_unique<ChainRunner>(std::move(call), program); },
+kernels::KernelDef ChainKernel(const fused::Chain &chain) {
+  return {.make = [program = RowProgram::OfSupported(chain)](
+                    Call call) { return std::make_unique<ChainRunner>(std::move(call), program); },
           .layout = kernels::Layout::kLikeInput,
           .elementwise = true};
 }

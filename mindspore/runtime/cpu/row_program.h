@@ -1,9 +1,11 @@
 #pragma once
 
+#include <optional>
 #include <span>
 #include <vector>
 
 #include "kernels/elementwise.h"
+#include "runtime/fusion/fused.h"
 
 namespace mindspore::runtime {
 
@@ -18,18 +20,17 @@ using Strips = absl::InlinedVector<Strip, 8>;
 
 /// Element-wise ops that work on a block of a row in turn, so that their results stay in the cache.
 struct RowProgram {
-  static constexpr size_t kMaxInstructions = 16;
   static constexpr size_t kMaxItemSize = 4;
 
-  struct Operand {
-    /// An earlier instruction's result, or else a leaf.
-    bool is_result;
-    size_t index;
-  };
   struct Instruction {
     kernels::RowOp op;
-    absl::InlinedVector<Operand, 3> operands;
+    absl::InlinedVector<fused::Chain::Operand, 3> operands;
   };
+
+  /// Nothing unless the kernel of each op applies a function to rows.
+  static std::optional<RowProgram> Of(const fused::Chain &chain);
+  /// The same for a chain that the device supports.
+  static RowProgram OfSupported(const fused::Chain &chain);
 
   /// The last instruction writes `output`, which may be one of the leaves.
   void Run(std::span<const Strip> leaves, Strip output, int64_t length) const;

@@ -6,8 +6,6 @@
 
 namespace mindspore::runtime {
 
-constexpr int kMaxThreads = 1024;
-
 /// If a part throws, so does this, once all parts have ended.
 void SplitAmongThreads(int64_t count, kernels::RangeBody body);
 

@@ -1,7 +1,6 @@
 #include <numbers>
 #include <ranges>
 
-#include "runtime/cpu/device.h"
 #include "runtime/fusion/passes.h"
 #include "runtime/fusion/pattern.h"
 
@@ -47,15 +46,16 @@ std::vector<Activation> Activations() {
 }  // namespace
 
 void RecogniseActivations(GraphView &graph) {
-  std::vector<Activation> activations = Activations();
-  std::erase_if(activations, [](const Activation &activation) {
-    return kernels::FindKernel(activation.op->name(), kCpu, kNumberTypeFloat32) == nullptr;
-  });
+  const std::vector<Activation> activations = Activations();
+  const auto has_own_kernel = [device = graph.device().name()](const Primitive &op, TypeId dtype) {
+    const kernels::KernelDef *kernel = kernels::FindKernel(op.name(), device, dtype);
+    return kernel != nullptr && kernel->device == device;
+  };
   for (const CNodePtr &node : graph.nodes() | std::views::reverse) {
     if (OpName(*node) != "Mul" && OpName(*node) != "onnx.Div") continue;
     for (const auto &[spelling, op] : activations) {
       const std::optional<Match> match = Find(graph, spelling, node);
-      if (match) graph.Replace(node, match->members, op, {match->captures[0]});
+      if (match && has_own_kernel(*op, DTypeOf(*node))) graph.Replace(node, match->members, op, {match->captures[0]});
     }
   }
 }

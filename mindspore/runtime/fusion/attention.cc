@@ -1,6 +1,5 @@
 #include <cmath>
 
-#include "runtime/cpu/fused_kernels.h"
 #include "runtime/fusion/chains.h"
 #include "runtime/fusion/passes.h"
 
@@ -33,8 +32,8 @@ std::optional<int64_t> RepeatOf(const CNode &expand) {
 }
 
 /// Looks through the nodes that only scale, transpose, regroup or repeat the matrices of an operand.
-AttentionOperand Unwrap(const GraphView &graph, AnfNodePtr &value, CNodes &members) {
-  AttentionOperand operand;
+fused::Attention::Operand Unwrap(const GraphView &graph, AnfNodePtr &value, CNodes &members) {
+  fused::Attention::Operand operand;
   while (const CNodePtr node = graph.UsersOf(*value).size() == 1 ? graph.Free(value) : nullptr) {
     const std::string_view op = OpName(*node);
     size_t inner = 1;
@@ -70,7 +69,7 @@ bool NormalisesLastAxis(const CNode &softmax) {
 
 /// The chain that computes an operand of `user`, whose leaf that `is_source` gives nothing to any other node.
 struct Stage {
-  Chain chain;
+  ChainOfNodes nodes;
   CNodePtr source;
   size_t source_leaf;
 };
@@ -79,10 +78,10 @@ template <typename Predicate>
 std::optional<Stage> StageFor(const GraphView &graph, const CNodePtr &user, Predicate is_source) {
   const AnfNodePtr &value = user->input(1);
   if (graph.UsersOf(*value).size() != 1) return std::nullopt;
-  Chain chain = ChainFor(graph, value);
+  ChainOfNodes chain = ChainFor(graph, value);
   for (size_t leaf = 0; leaf < chain.leaves.size(); ++leaf) {
     const CNodePtr source = graph.Free(chain.leaves[leaf]);
-    if (source != nullptr && IsFloat(*source) && SameDims(*source, *value) && is_source(*source) &&
+    if (source != nullptr && DTypeOf(*source) == DTypeOf(*user) && SameDims(*source, *value) && is_source(*source) &&
         (source == value || graph.IsUsedOnlyBy(*source, chain.members))) {
       return Stage{std::move(chain), source, leaf};
     }
@@ -91,13 +90,13 @@ std::optional<Stage> StageFor(const GraphView &graph, const CNodePtr &user, Pred
 }
 
 /// Adds the stage's nodes and its other leaves, and gives what the kernel needs of it.
-AttentionStage Take(Stage stage, CNodes &members, AnfNodePtrList &operands) {
-  members.insert(members.end(), stage.chain.members.begin(), stage.chain.members.end());
+fused::Attention::Stage Take(Stage stage, CNodes &members, AnfNodePtrList &operands) {
+  members.insert(members.end(), stage.nodes.members.begin(), stage.nodes.members.end());
   members.push_back(stage.source);
-  AttentionStage taken{.program = std::move(stage.chain.program), .first_operand = operands.size()};
-  stage.chain.leaves[stage.source_leaf] = NewValueNode(kNone);
-  taken.leaf_count = stage.chain.leaves.size();
-  operands.insert(operands.end(), stage.chain.leaves.begin(), stage.chain.leaves.end());
+  fused::Attention::Stage taken{.chain = std::move(stage.nodes.chain), .first_operand = operands.size()};
+  stage.nodes.leaves[stage.source_leaf] = NewValueNode(kNone);
+  taken.leaf_count = stage.nodes.leaves.size();
+  operands.insert(operands.end(), stage.nodes.leaves.begin(), stage.nodes.leaves.end());
   return taken;
 }
 
@@ -116,17 +115,17 @@ void FuseAttention(GraphView &graph) {
 
     CNodes members = {node};
     AnfNodePtrList operands = {scores->source->input(1), scores->source->input(2), node->input(2)};
-    const Attention attention{.queries = Unwrap(graph, operands[0], members),
-                              .keys = Unwrap(graph, operands[1], members),
-                              .values = Unwrap(graph, operands[2], members),
-                              .before_softmax = Take(std::move(*scores), members, operands),
-                              .after_softmax = Take(std::move(*weights), members, operands)};
-    const auto op = std::make_shared<FusedOp>("Attention", AttentionKernel(attention));
+    const fused::Attention attention{.queries = Unwrap(graph, operands[0], members),
+                                     .keys = Unwrap(graph, operands[1], members),
+                                     .values = Unwrap(graph, operands[2], members),
+                                     .before_softmax = Take(std::move(*scores), members, operands),
+                                     .after_softmax = Take(std::move(*weights), members, operands)};
+    const FusedOpPtr op = graph.Fuse(node, members, "Attention", {DTypeOf(*node), attention}, operands);
+    if (op == nullptr) continue;
     // Heads are usually put side by side next, which then needs no copy.
     const CNodePtr user = graph.OnlyUser(*node);
     const auto perm = user != nullptr && OpName(*user) == "Transpose" ? PermOf(*user) : std::nullopt;
     if (perm && perm->back() + 1 == std::ssize(*perm)) op->order = *perm;
-    graph.Replace(node, members, op, operands);
   }
 }
 

@@ -4,70 +4,59 @@
 #include <ranges>
 
 #include "ops/registry.h"
-#include "runtime/cpu/device.h"
-#include "runtime/cpu/fused_kernels.h"
 #include "runtime/fusion/passes.h"
 
 namespace mindspore::runtime {
 
-std::optional<kernels::RowOp> RowOpOf(const CNode &node) {
-  if (ops::FindOp(OpName(node)) == nullptr || node.size() > kernels::Row::kMaxArrays) return std::nullopt;
-  std::array<kernels::Array, kernels::Row::kMaxArrays> arrays;
-  kernels::Call call{.outputs = {arrays.data()}};
-  for (size_t i = 0; i < node.size(); ++i) {
-    const abstract::AbstractTensor *type = i == 0 ? TensorTypeOf(node) : TensorTypeOf(*node.input(i));
-    const size_t bits = type != nullptr ? DTypeBits(type->dtype()) : 0;
-    if (bits < 8 || (i == 0 && bits > 8 * RowProgram::kMaxItemSize)) return std::nullopt;
-    arrays.at(i) = kernels::Array(type->dtype());
-    if (i != 0) call.inputs.push_back(&arrays.at(i));
+std::optional<fused::Chain> AsChain(const GraphView &graph, const CNode &node) {
+  const auto holds_numbers = [](const AnfNode &value) { return DTypeBits(DTypeOf(value)) != 0; };
+  if (ops::FindOp(OpName(node)) == nullptr || !holds_numbers(node)) return std::nullopt;
+  fused::Chain::Instruction instruction{.dtype = DTypeOf(node)};
+  for (const AnfNodePtr &operand : std::span(node.inputs()).subspan(1)) {
+    if (!holds_numbers(*operand)) return std::nullopt;
+    instruction.operands.push_back({false, instruction.operands.size(), DTypeOf(*operand)});
   }
-  call.bound_op = kernels::Bind(*node.primitive());
-  const kernels::KernelDef *def = kernels::FindKernel(call.op().def().name, kCpu, call.KernelDType());
-  return def != nullptr && def->elementwise ? kernels::RowOpOf(*def->make(std::move(call))) : std::nullopt;
+  instruction.op = kernels::Bind(*node.primitive());
+  fused::Chain chain{{std::move(instruction)}};
+  return graph.device().Supports({DTypeOf(node), chain}) ? std::optional(std::move(chain)) : std::nullopt;
 }
 
-Chain ChainFor(const GraphView &graph, const AnfNodePtr &value) {
-  Chain chain;
-  std::vector<kernels::RowOp> row_ops;
+ChainOfNodes ChainFor(const GraphView &graph, const AnfNodePtr &value) {
+  ChainOfNodes found;
+  auto &[members, leaves, chain] = found;
   // The latest comes first, so that all the users of a node have had their turn.
   std::map<size_t, CNodePtr, std::greater<>> waiting;
   const auto consider = [&](const AnfNodePtr &operand) {
     const CNodePtr node = SameDims(*operand, *value) ? graph.Free(operand) : nullptr;
     if (node != nullptr) waiting.emplace(graph.PositionOf(*node), node);
   };
-  for (consider(value); !waiting.empty() && chain.members.size() < RowProgram::kMaxInstructions;) {
+  for (consider(value); !waiting.empty() && members.size() < fused::Chain::kMaxInstructions;) {
     const CNodePtr node = waiting.extract(waiting.begin()).mapped();
-    if (node != value && !graph.IsUsedOnlyBy(*node, chain.members)) continue;
-    const std::optional<kernels::RowOp> row_op = RowOpOf(*node);
-    if (!row_op) continue;
-    chain.members.insert(chain.members.begin(), node);
-    row_ops.insert(row_ops.begin(), *row_op);
+    if (node != value && !graph.IsUsedOnlyBy(*node, members)) continue;
+    std::optional<fused::Chain> alone = AsChain(graph, *node);
+    if (!alone) continue;
+    members.insert(members.begin(), node);
+    chain.instructions.insert(chain.instructions.begin(), std::move(alone->instructions[0]));
     std::ranges::for_each(std::span(node->inputs()).subspan(1), consider);
   }
-  if (chain.members.empty()) chain.leaves = {value};
+  if (members.empty()) leaves = {value};
 
-  for (size_t i = 0; i < chain.members.size(); ++i) {
-    RowProgram::Instruction &instruction = chain.program.instructions.emplace_back(RowProgram::Instruction{row_ops[i]});
-    for (const AnfNodePtr &operand : std::span(chain.members[i]->inputs()).subspan(1)) {
-      const auto member = std::ranges::find_if(chain.members, [&](const CNodePtr &node) { return node == operand; });
-      if (member != chain.members.end()) {
-        instruction.operands.push_back({true, static_cast<size_t>(member - chain.members.begin())});
-        continue;
-      }
-      const size_t leaf = std::ranges::find(chain.leaves, operand) - chain.leaves.begin();
-      if (leaf == chain.leaves.size()) chain.leaves.push_back(operand);
-      instruction.operands.push_back({false, leaf});
+  for (size_t i = 0; i < members.size(); ++i) {
+    for (fused::Chain::Operand &operand : chain.instructions[i].operands) {
+      const AnfNodePtr &source = members[i]->input(1 + operand.index);
+      const auto member = std::ranges::find_if(members, [&](const CNodePtr &node) { return node == source; });
+      operand.is_result = member != members.end();
+      operand.index = operand.is_result ? member - members.begin() : std::ranges::find(leaves, source) - leaves.begin();
+      if (!operand.is_result && operand.index == leaves.size()) leaves.push_back(source);
     }
   }
-  return chain;
+  return found;
 }
 
 void FuseChains(GraphView &graph) {
   for (const CNodePtr &node : graph.nodes() | std::views::reverse) {
-    Chain chain = ChainFor(graph, node);
-    if (chain.members.size() < 2) continue;
-    graph.Replace(node, chain.members, std::make_shared<FusedOp>("Elementwise", ChainKernel(std::move(chain.program))),
-                  chain.leaves);
+    auto [members, leaves, chain] = ChainFor(graph, node);
+    if (members.size() > 1) graph.Fuse(node, members, "Elementwise", {DTypeOf(*node), std::move(chain)}, leaves);
   }
 }
 

@@ -29,12 +29,12 @@ std::vector<std::string_view> FusionPassNames() {
   return names;
 }
 
-FuncGraphPtr Fuse(FuncGraphPtr graph, std::span<const std::string> skipped) {
+FuncGraphPtr Fuse(FuncGraphPtr graph, const Device &device, std::span<const std::string> skipped) {
   // The passes count uses, and a node that nothing needs would seem to be one.
   graph = compiler::EliminateDeadCode(graph);
   for (const auto &[name, run] : kPasses) {
     if (std::ranges::find(skipped, name) != skipped.end()) continue;
-    GraphView view(*graph);
+    GraphView view(*graph, device);
     run(view);
     if (view.changed()) graph = compiler::EliminateDeadCode(graph);
   }

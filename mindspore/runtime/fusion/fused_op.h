@@ -5,20 +5,21 @@
 #include <utility>
 
 #include "ir/primitive.h"
-#include "kernels/registry.h"
+#include "kernels/array.h"
+#include "runtime/fusion/fused.h"
 
 namespace mindspore::runtime {
 
 /// Several nodes as one. It has no rule, so it stands only where every size is a formula of the input sizes.
 class FusedOp : public Primitive {
  public:
-  FusedOp(std::string name, kernels::KernelDef def) : Primitive(std::move(name)), kernel(std::move(def)) {}
+  FusedOp(std::string name, Fused what) : Primitive(std::move(name)), description(std::move(what)) {}
 
   /// What its kernel's call has in place of an op.
   static const std::shared_ptr<const ops::BoundOp> &Bound();
 
-  kernels::KernelDef kernel;
-  /// The order in memory that its result should have, if not that of `kernel.layout`.
+  Fused description;
+  /// The order in memory that its result should have, if not the one that its kernel prefers.
   kernels::Extents order;
   /// Those of the nodes that it replaces.
   Dim flops;

@@ -5,7 +5,6 @@
 #include "compiler/effects.h"
 #include "compiler/findings.h"
 #include "compiler/flops.h"
-#include "runtime/cpu/families.h"
 #include "runtime/layout.h"
 
 namespace mindspore::runtime {
@@ -18,7 +17,8 @@ const std::shared_ptr<const ops::BoundOp> &FusedOp::Bound() {
   return kBound;
 }
 
-GraphView::GraphView(FuncGraph &graph) : graph_(graph), nodes_(graph.order_list()) {
+GraphView::GraphView(FuncGraph &graph, const Device &device)
+    : graph_(graph), device_(device), nodes_(graph.order_list()) {
   for (const CNodePtr &node : nodes_) {
     positions_.emplace(node.get(), positions_.size());
     for (const AnfNodePtr &operand : std::span(node->inputs()).subspan(1)) users_[operand.get()].push_back(node);
@@ -35,7 +35,7 @@ CNodePtr GraphView::Free(const AnfNodePtr &node) const {
   if (!node->is_cnode() || taken_.contains(node.get()) || !positions_.contains(node.get())) return nullptr;
   auto application = std::static_pointer_cast<CNode>(node);
   if (TensorTypeOf(*node) == nullptr || compiler::SizesNeedData(*application)) return nullptr;
-  return HasForeignKernel(OpName(*node)) ? nullptr : application;
+  return device_.MayReplace(OpName(*node)) ? application : nullptr;
 }
 
 CNodePtr GraphView::Free(const AnfNodePtr &node, std::string_view op) const {
@@ -73,6 +73,14 @@ void GraphView::Replace(const CNodePtr &root, const CNodes &members, const Primi
   root->set_inputs(std::move(inputs));
 }
 
+FusedOpPtr GraphView::Fuse(const CNodePtr &root, const CNodes &members, std::string name, Fused description,
+                           const AnfNodePtrList &operands) {
+  if (!device_.Supports(description)) return nullptr;
+  auto op = std::make_shared<FusedOp>(std::move(name), std::move(description));
+  Replace(root, members, op, operands);
+  return op;
+}
+
 std::string_view OpName(const AnfNode &node) {
   const Primitive *primitive = node.is_cnode() ? static_cast<const CNode &>(node).primitive() : nullptr;
   return primitive != nullptr ? std::string_view(primitive->name()) : std::string_view();
@@ -82,8 +90,13 @@ DimSpan DimsOf(const AnfNode &node) { return TensorTypeOf(node) != nullptr ? Ten
 
 bool SameDims(const AnfNode &a, const AnfNode &b) { return std::ranges::equal(DimsOf(a), DimsOf(b)); }
 
+TypeId DTypeOf(const AnfNode &node) {
+  return TensorTypeOf(node) != nullptr ? TensorTypeOf(node)->dtype() : kTypeUnknown;
+}
+
 bool IsFloat(const AnfNode &node) {
-  return TensorTypeOf(node) != nullptr && TensorTypeOf(node)->dtype() == kNumberTypeFloat32;
+  constexpr TypeSet kFloats = {kNumberTypeFloat32, kNumberTypeFloat16, kNumberTypeBFloat16};
+  return kFloats.contains(DTypeOf(node));
 }
 
 tensor::TensorPtr WeightOf(const AnfNodePtr &node) {
@@ -95,9 +108,10 @@ tensor::TensorPtr WeightOf(const AnfNodePtr &node) {
 
 std::optional<float> NumberOf(const AnfNode &node) {
   if (!IsFloat(node) || !compiler::IsStored(node)) return std::nullopt;
-  const tensor::Tensor *value = TensorTypeOf(node)->value().get();
+  const tensor::TensorPtr &value = TensorTypeOf(node)->value();
   if (value == nullptr || value->ElementsNum() != 1) return std::nullopt;
-  return *static_cast<const float *>(value->data_c());
+  if (DTypeOf(node) == kNumberTypeFloat32) return *static_cast<const float *>(std::as_const(*value).data_c());
+  return kernels::Array::FromTensor(value).ToVector<float>()[0];
 }
 
 std::optional<Extents> IntsOf(const AnfNode &node) {
@@ -134,7 +148,7 @@ const AnfNodePtr &OtherOperand(const CNode &node, const AnfNode &operand) {
 bool LiesAlong(const AnfNode &vector, const AnfNode &tensor, size_t from_end) {
   const DimSpan dims = DimsOf(vector);
   const DimSpan whole = DimsOf(tensor);
-  if (!IsFloat(vector) || dims.size() < from_end || dims.size() > whole.size()) return false;
+  if (DTypeOf(vector) != DTypeOf(tensor) || dims.size() < from_end || dims.size() > whole.size()) return false;
   for (size_t back = 1; back <= dims.size(); ++back) {
     if (dims[dims.size() - back] != (back == from_end ? whole[whole.size() - back] : 1)) return false;
   }

@@ -9,6 +9,7 @@
 #include "compiler/passes/rewriter.h"
 #include "compiler/size_sources.h"
 #include "ir/func_graph.h"
+#include "runtime/device.h"
 #include "runtime/fusion/fused_op.h"
 
 namespace mindspore::runtime {
@@ -19,9 +20,10 @@ using CNodes = std::vector<CNodePtr>;
 /// A lowered graph while one pass rewrites it in place. The nodes that the pass replaces stay until it is over.
 class GraphView {
  public:
-  explicit GraphView(FuncGraph &graph);
+  GraphView(FuncGraph &graph, const Device &device);
 
   FuncGraph &graph() const { return graph_; }
+  const Device &device() const { return device_; }
   const CNodes &nodes() const { return nodes_; }
   /// The return comes after all nodes.
   size_t PositionOf(const AnfNode &node) const {
@@ -31,10 +33,10 @@ class GraphView {
   /// Whether a node or a sub-graph may update a weight. Nothing would order that and a kernel that keeps the weight.
   bool MayAssign() const;
 
-  /// The application that `node` is, if the pass may still replace it: its sizes are formulas, and it runs with a
-  /// kernel of ours.
+  /// The application that `node` is, if the pass may still replace it: its sizes are formulas, and the device
+  /// allows that.
   CNodePtr Free(const AnfNodePtr &node) const;
-  /// The same, if it applies `op` and gives float32.
+  /// The same, if it applies `op` and gives floats.
   CNodePtr Free(const AnfNodePtr &node, std::string_view op) const;
 
   /// Once for each use. The graph's output counts as one.
@@ -45,9 +47,13 @@ class GraphView {
 
   /// Makes `root` apply `op` to `operands`, in place of itself and the other `members`.
   void Replace(const CNodePtr &root, const CNodes &members, const PrimitivePtr &op, const AnfNodePtrList &operands);
+  /// The same with a new fused op, if the device supports that. Gives the op, or null.
+  FusedOpPtr Fuse(const CNodePtr &root, const CNodes &members, std::string name, Fused description,
+                  const AnfNodePtrList &operands);
 
  private:
   FuncGraph &graph_;
+  const Device &device_;
   CNodes nodes_;
   absl::flat_hash_map<const AnfNode *, size_t> positions_;
   absl::flat_hash_map<const AnfNode *, CNodes> users_;
@@ -59,11 +65,14 @@ std::string_view OpName(const AnfNode &node);
 /// Empty for what is no tensor.
 DimSpan DimsOf(const AnfNode &node);
 bool SameDims(const AnfNode &a, const AnfNode &b);
+/// Unknown for what is no tensor.
+TypeId DTypeOf(const AnfNode &node);
+/// Whether it holds float32 or a half, whose values a `float` holds exactly.
 bool IsFloat(const AnfNode &node);
 
-/// The tensor of a float32 weight or constant that is not empty, or null.
+/// The tensor of a weight or constant of floats that is not empty, or null.
 tensor::TensorPtr WeightOf(const AnfNodePtr &node);
-/// The value of a float32 constant with one element.
+/// The value of a constant that is one float.
 std::optional<float> NumberOf(const AnfNode &node);
 /// The elements of a list of integers, if they are all numbers.
 std::optional<kernels::Extents> IntsOf(const AnfNode &node);
@@ -75,7 +84,8 @@ bool SwapsLastAxes(const AnfNode &node);
 bool IsReshape(const AnfNode &node);
 /// The operand of a binary `node` other than `operand`.
 const AnfNodePtr &OtherOperand(const CNode &node, const AnfNode &operand);
-/// Whether `vector` has one float32 for each position of `tensor` along the axis that is `from_end`, counted from 1.
+/// Whether `vector` has the dtype of `tensor`, and one element for each of its positions along the axis that is
+/// `from_end`, counted from 1.
 bool LiesAlong(const AnfNode &vector, const AnfNode &tensor, size_t from_end);
 
 }  // namespace mindspore::runtime

@@ -1,4 +1,3 @@
-#include "runtime/cpu/fused_kernels.h"
 #include "runtime/fusion/passes.h"
 #include "runtime/fusion/pattern.h"
 
@@ -47,9 +46,8 @@ void RecogniseNorms(GraphView &graph) {
       CNodePtr last = node;
       const AnfNodePtr scale = TakeVector(graph, "Mul", last, match->members);
       const AnfNodePtr bias = TakeVector(graph, "Add", last, match->members);
-      graph.Replace(last, match->members,
-                    std::make_shared<FusedOp>(centres ? "LayerNorm" : "RMSNorm", NormKernel(*epsilon, centres)),
-                    {match->captures[kInput], scale, bias});
+      graph.Fuse(last, match->members, centres ? "LayerNorm" : "RMSNorm",
+                 {DTypeOf(*last), fused::Norm{*epsilon, centres}}, {match->captures[kInput], scale, bias});
     }
   }
 }

@@ -12,13 +12,13 @@ void RecogniseNorms(GraphView &graph);
 void RecogniseRotary(GraphView &graph);
 /// Two products around a softmax, with the element-wise ops between them, work on a few rows of scores at a time.
 void FuseAttention(GraphView &graph);
-/// A convolution or a product with a weight gets that packed, and takes in the bias, scale, residual and activation.
+/// A convolution or a product keeps its weight, and takes in the bias, scale, residual and activation.
 void FuseProducts(GraphView &graph);
-/// The same for convolutions with 3 by 3 taps, by Winograd's method.
+/// The same for the convolutions that the device computes by Winograd's method.
 void FuseWinograd(GraphView &graph);
 /// Of a large table in a file of weights, only the rows that are looked up are read.
 void LeaveTablesInFiles(GraphView &graph);
-/// Packed products of one input share a step.
+/// Such products of one input share a step.
 void MergeProjections(GraphView &graph);
 /// Element-wise ops whose results nothing else needs make one pass over memory.
 void FuseChains(GraphView &graph);

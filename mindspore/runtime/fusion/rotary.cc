@@ -1,4 +1,3 @@
-#include "runtime/cpu/fused_kernels.h"
 #include "runtime/fusion/passes.h"
 #include "runtime/fusion/pattern.h"
 
@@ -40,7 +39,7 @@ AnfNodePtr WholeOf(const AnfNode &part, int64_t half) {
 
 /// Whether `table` has the last axis of `x`, and broadcasts to it.
 bool IsTableFor(const AnfNode &table, const AnfNode &x) {
-  return IsFloat(table) && !DimsOf(table).empty() && DimsOf(table).back() == DimsOf(x).back();
+  return DTypeOf(table) == DTypeOf(x) && !DimsOf(table).empty() && DimsOf(table).back() == DimsOf(x).back();
 }
 
 }  // namespace
@@ -60,7 +59,7 @@ void RecogniseRotary(GraphView &graph) {
       const auto &[x, cosine, sine, first, second, unused] = match->captures;
       if (WholeOf(*first, 0) != x || WholeOf(*second, 1) != x || !IsTableFor(*cosine, *x) || !IsTableFor(*sine, *x))
         continue;
-      graph.Replace(node, match->members, std::make_shared<FusedOp>("Rotary", RotaryKernel()), {x, cosine, sine});
+      graph.Fuse(node, match->members, "Rotary", {DTypeOf(*node), fused::Rotary()}, {x, cosine, sine});
     }
   }
 }

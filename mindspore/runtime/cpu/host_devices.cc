@@ -1,0 +1,136 @@
+#include "runtime/cpu/host_devices.h"
+
+#include <absl/container/flat_hash_map.h>
+
+#include "runtime/cpu/device.h"
+#include "runtime/cpu/families.h"
+#include "runtime/cpu/fused_kernels.h"
+#include "runtime/cpu/packed_products.h"
+#include "runtime/cpu/tables.h"
+#include "runtime/cpu/threads.h"
+
+namespace mindspore::runtime {
+namespace {
+
+class PlainDevice : public Device {
+ public:
+  PlainDevice(std::string name, int threads) : name_(std::move(name)), threads_(threads) {}
+
+  std::string_view name() const override { return name_; }
+  bool MayReplace(std::string_view /*op*/) const override { return false; }
+  bool Supports(const Fused & /*fused*/) const override { return false; }
+  kernels::KernelDef KernelOf(const Fused & /*fused*/) override { throw UsageError(name_ + " fuses nothing"); }
+  std::shared_ptr<DeviceMemory> memory() const override { return nullptr; }
+  kernels::Splitter splitter() const override { return SplitAmongThreads; }
+  void Launch(absl::FunctionRef<void()> work) override {
+    const ThreadCount threads(threads_);
+    work();
+  }
+
+ private:
+  std::string name_;
+  int threads_;
+};
+
+bool SuitsWinograd(const fused::Convolution &convolution) {
+  // With fewer channels the transforms take more than they save. The points are held beside the weights and are 16/9 as
+  // large, so many of them pay for their memory only on an image that is sure to use each often.
+  constexpr int64_t kMinChannels = 16;
+  constexpr int64_t kMinPixels = 16;
+  constexpr int64_t kManyPixels = 144;
+  const ShapeVector &shape = convolution.weight->shape();
+  if (shape.size() != 4) return false;
+  const ops::BoundOp &op = *convolution.op;
+  const auto all_one = [&](std::string_view name) {
+    return !op.HasAttr(name) || std::ranges::all_of(op.IntsAttr(name), [](int64_t each) { return each == 1; });
+  };
+  const Dim pixels = symbolic::Product(convolution.image);
+  const int64_t most_filters = pixels.range().lo >= kManyPixels ? 1 << 18 : 1 << 16;
+  return shape[2] == 3 && shape[3] == 3 && std::min(shape[0], shape[1]) >= kMinChannels &&
+         shape[0] * shape[1] <= most_filters && convolution.groups() == 1 && all_one("strides") &&
+         all_one("dilations") && pixels.range().hi >= kMinPixels;
+}
+
+bool HasKernel(const fused::Chain &chain) { return RowProgram::Of(chain).has_value(); }
+bool HasKernel(const fused::Products &products) {
+  return std::ranges::all_of(products.each,
+                             [](const fused::Product &one) { return HasKernel(one.epilogue.activation); });
+}
+bool HasKernel(const fused::Convolution &convolution) {
+  return convolution.image.size() <= Windows::Axes().size() &&
+         (convolution.groups() == 1 || convolution.is_depthwise()) &&
+         (!convolution.by_winograd || SuitsWinograd(convolution)) && HasKernel(convolution.epilogue.activation);
+}
+bool HasKernel(const fused::Norm & /*norm*/) { return true; }
+bool HasKernel(const fused::Rotary & /*rotary*/) { return true; }
+bool HasKernel(const fused::Attention &attention) {
+  return HasKernel(attention.before_softmax.chain) && HasKernel(attention.after_softmax.chain);
+}
+bool HasKernel(const fused::Lookup & /*lookup*/) { return true; }
+
+/// Those of the kernels that keep it, or else a new one.
+template <typename T, typename... Arguments>
+std::shared_ptr<T> SharedOrNew(std::weak_ptr<T> &kept, const Arguments &...arguments) {
+  std::shared_ptr<T> shared = kept.lock();
+  if (shared == nullptr) kept = shared = std::make_shared<T>(arguments...);
+  return shared;
+}
+
+class TunedDevice final : public PlainDevice {
+ public:
+  explicit TunedDevice(int threads) : PlainDevice(std::string(kCpu), threads) {}
+
+  bool MayReplace(std::string_view op) const override { return !HasForeignKernel(op); }
+  bool Supports(const Fused &fused) const override {
+    return (fused.dtype == kNumberTypeFloat32 || std::holds_alternative<fused::Chain>(fused.work)) &&
+           std::visit([](const auto &work) { return HasKernel(work); }, fused.work);
+  }
+  kernels::KernelDef KernelOf(const Fused &fused) override {
+    return std::visit([this](const auto &work) { return Make(work); }, fused.work);
+  }
+
+ private:
+  using Form = PackedWeights::Form;
+
+  static kernels::KernelDef Make(const fused::Chain &chain) { return ChainKernel(chain); }
+  static kernels::KernelDef Make(const fused::Norm &norm) { return NormKernel(norm.epsilon, norm.centres); }
+  static kernels::KernelDef Make(const fused::Rotary & /*rotary*/) { return RotaryKernel(); }
+  static kernels::KernelDef Make(const fused::Attention &attention) { return AttentionKernel(attention); }
+
+  kernels::KernelDef Make(const fused::Products &products) {
+    std::vector<PackedProduct> packed;
+    packed.reserve(products.each.size());
+    for (const auto &[weight, transposed, epilogue] : products.each) {
+      packed.emplace_back(Packed(weight, transposed ? Form::kTransposedMatrix : Form::kMatrix), epilogue);
+    }
+    return ProductKernel(std::move(packed));
+  }
+
+  kernels::KernelDef Make(const fused::Convolution &convolution) {
+    const tensor::TensorPtr &weight = convolution.weight;
+    return ConvolutionKernel(
+      {Packed(weight, convolution.is_depthwise() ? Form::kDepthwise : Form::kFilters), convolution.epilogue},
+      convolution.by_winograd ? Packed(weight, Form::kWinograd) : nullptr, convolution.op);
+  }
+
+  kernels::KernelDef Make(const fused::Lookup &lookup) {
+    return LookupKernel(SharedOrNew(tables_[lookup.table.get()], lookup.table, lookup.stored), lookup.gather);
+  }
+
+  std::shared_ptr<PackedWeights> Packed(const tensor::TensorPtr &weight, Form form) {
+    return SharedOrNew(packed_[std::pair(weight.get(), form)], weight, form);
+  }
+
+  absl::flat_hash_map<std::pair<const tensor::Tensor *, Form>, std::weak_ptr<PackedWeights>> packed_;
+  absl::flat_hash_map<const tensor::Tensor *, std::weak_ptr<Table>> tables_;
+};
+
+}  // namespace
+
+std::unique_ptr<Device> MakeTunedDevice(int threads) { return std::make_unique<TunedDevice>(threads); }
+
+std::unique_ptr<Device> MakePlainDevice(std::string name, int threads) {
+  return std::make_unique<PlainDevice>(std::move(name), threads);
+}
+
+}  // namespace mindspore::runtime

@@ -1,0 +1,126 @@
+#pragma once
+
+// What a fused node computes, as plain data from which a device makes a kernel. An operand that is left out is None.
+
+#include <absl/container/inlined_vector.h>
+
+#include <limits>
+#include <memory>
+#include <variant>
+#include <vector>
+
+#include "ir/tensor.h"
+#include "ops/bound_op.h"
+#include "symbolic/dim.h"
+
+namespace mindspore::runtime {
+namespace fused {
+
+/// Element-wise ops of one shape, of which the last gives the result. The node's operands are the leaves.
+struct Chain {
+  static constexpr size_t kMaxInstructions = 16;
+
+  struct Operand {
+    /// An earlier instruction's result, or else a leaf.
+    bool is_result;
+    size_t index;
+    TypeId dtype;
+  };
+  struct Instruction {
+    std::shared_ptr<const ops::BoundOp> op;
+    TypeId dtype;
+    absl::InlinedVector<Operand, 3> operands;
+  };
+
+  std::vector<Instruction> instructions;
+};
+
+/// `activation(clamp((product + bias - mean)*scale + shift + residual))`
+struct Epilogue {
+  /// Its operands. All but the residual have one element for each column or channel.
+  enum : uint8_t { kBias, kMean, kScale, kShift, kResidual, kOperands };
+
+  float least = -std::numeric_limits<float>::infinity();
+  float most = std::numeric_limits<float>::infinity();
+  /// One op of one operand, or none.
+  Chain activation;
+};
+
+struct Product {
+  /// A matrix, which may change between runs.
+  tensor::TensorPtr weight;
+  bool transposed = false;
+  Epilogue epilogue;
+};
+
+/// Products of one input, with a result for each. The operands are the input, and then those of each epilogue.
+struct Products {
+  std::vector<Product> each;
+};
+
+/// Its operands are the images, and then those of the epilogue.
+struct Convolution {
+  /// For the attributes.
+  std::shared_ptr<const ops::BoundOp> op;
+  /// `[out, in, *kernel]`, which may change between runs.
+  tensor::TensorPtr weight;
+  Epilogue epilogue;
+  /// The sizes of the result, after the batch and the channels.
+  DimVector image;
+  bool by_winograd = false;
+
+  int64_t groups() const { return op->Attr<int64_t>("group"); }
+  bool is_depthwise() const { return groups() > 1 && groups() == weight->shape()[0] && weight->shape()[1] == 1; }
+};
+
+/// Over the last axis. Its operands are the input, the scale and the bias.
+struct Norm {
+  float epsilon;
+  /// Unless it does, it divides by the root mean square.
+  bool centres;
+};
+
+/// Turns the two halves of the last axis. Its operands are the input, the cosines and the sines.
+struct Rotary {};
+
+/// `after_softmax(softmax(before_softmax(queries @ keys))) @ values`. The first operands are those three.
+struct Attention {
+  /// How the matrices that are multiplied follow from those of an operand.
+  struct Operand {
+    float scale = 1;
+    bool transposed = false;
+    /// For how many heads in turn each matrix serves.
+    int64_t repeat = 1;
+  };
+  /// Element-wise ops on the scores. Their leaves are a stretch of the operands, with None for the scores themselves.
+  struct Stage {
+    Chain chain;
+    size_t first_operand = 0;
+    size_t leaf_count = 0;
+  };
+
+  Operand queries;
+  Operand keys;
+  Operand values;
+  Stage before_softmax;
+  Stage after_softmax;
+};
+
+/// A Gather from a matrix that stays in its file. Its operands are the indices and the axis.
+struct Lookup {
+  std::shared_ptr<const ops::BoundOp> gather;
+  tensor::TensorPtr table;
+  tensor::Tensor::Stored stored;
+};
+
+}  // namespace fused
+
+struct Fused {
+  /// Of the results. Weights and operands have it too, except for indices and the leaves of chains.
+  TypeId dtype;
+  std::variant<fused::Chain, fused::Products, fused::Convolution, fused::Norm, fused::Rotary, fused::Attention,
+               fused::Lookup>
+    work;
+};
+
+}  // namespace mindspore::runtime

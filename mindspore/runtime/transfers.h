@@ -1,0 +1,43 @@
+#pragma once
+
+// Where the steps run and their tensors lie, if a device has memory of its own.
+
+#include <absl/container/flat_hash_map.h>
+
+#include "runtime/schedule.h"
+
+namespace mindspore::runtime {
+
+/// Whether a step that is not fused runs on the device. All others run their portable kernels on the host.
+bool SuitsDevice(const Step &step, const kernels::Call &call, const Device &device);
+
+/// Appends the steps that copy tensors between the host and the device.
+class Transfers {
+ public:
+  Transfers(Schedule &schedule, const ScheduleOptions &options) : schedule_(schedule), options_(options) {}
+
+  /// `slot` if it lies on that side, and otherwise a copy that is there for the next step.
+  Slot &On(bool device, Slot &slot);
+  /// `slot` on the host, and if it is copied then in storage that the caller can keep, where its layout allows.
+  Slot &AsResult(Slot &slot);
+
+ private:
+  struct Weight {
+    Slot *copy = nullptr;
+    /// Of the tensor when it was last copied.
+    std::shared_ptr<std::optional<uint64_t>> version = std::make_shared<std::optional<uint64_t>>();
+  };
+
+  /// A slot on the other side, for the same elements in the same order.
+  Slot &Counterpart(const Slot &slot, Slot::Home home);
+  Slot &Copied(Slot &slot, Slot::Home home);
+  Slot &Uploaded(Slot &weight);
+  void AddStep(const char *op, Slot &from, Slot &to, const std::function<void(const kernels::Call &)> &copy);
+
+  Schedule &schedule_;
+  const ScheduleOptions &options_;
+  absl::flat_hash_map<const Slot *, Slot *> copies_;
+  absl::flat_hash_map<const Slot *, Weight> weights_;
+};
+
+}  // namespace mindspore::runtime
