@@ -39,6 +39,13 @@ KernelDef OnNumbers(std::string op, Function function) {
 }
 
 template <typename Function>
+KernelDef OnFloats(std::string op, Function /*function*/) {
+  return ElementwiseKernel(std::move(op), kWideFloatTypes, [](const Call &call) {
+    return call.In(0).dtype() == kNumberTypeFloat64 ? ZipRow<double, Function> : ZipRow<float, Function>;
+  });
+}
+
+template <typename Function>
 KernelDef OnIntegers(std::string op, Function function) {
   return ElementwiseKernel(std::move(op), kIntegerTypes,
                            [function](const Call &call) { return IntegerRow(call, function); });
@@ -188,6 +195,7 @@ KernelDefs BinaryKernels() {
     IF_KEPT(strided, "FloorDiv", kIntegerTypes, DivideIntegers<ChooseFlooredQuotient>),
     IF_KEPT(strided, "onnx.Mod", kIntegerTypes, DivideIntegers<ChooseRemainder>),
     IF_KEPT(strided, "Pow", kNumberTypes, Power),
+    IF_KEPT(OnFloats, "Atan2", [](auto x, auto y) { return std::atan2(x, y); }),
     IF_KEPT(OnNumbers, "Less", std::less()),
     IF_KEPT(OnNumbers, "LessEqual", std::less_equal()),
     IF_KEPT(OnNumbers, "Greater", std::greater()),

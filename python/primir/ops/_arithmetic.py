@@ -1,7 +1,6 @@
 """Element-wise arithmetic on operands that broadcast and are converted to one dtype."""
 
 import functools
-import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -232,16 +231,7 @@ def logit(input: Tensor, eps: float | None = None) -> Tensor:
 
 def atan2(input: Operand, other: Operand) -> Tensor:
     """The angle of the point (`other`, `input`), from -pi to pi."""
-    y, x, zero, pi = floats(input, other, 0, math.pi)
-
-    def is_negative(value: Tensor) -> Tensor:
-        return apply("Less", add(value, apply("Reciprocal", value)), zero)  # It holds for -0.0 too.
-
-    across, up = apply("Abs", x), apply("Abs", y)
-    slope = apply("Where", apply("Equal", across, up), apply("Sign", up), div(up, across))
-    angle = apply("Atan", slope)
-    angle = apply("Where", is_negative(x), sub(pi, angle), angle)
-    return apply("Where", is_negative(y), apply("Neg", angle), angle)
+    return apply("Atan2", *floats(input, other))
 
 
 def clamp(input: Tensor, min: Operand | None = None, max: Operand | None = None) -> Tensor:

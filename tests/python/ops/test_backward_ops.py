@@ -18,6 +18,7 @@ def ints(*values):
 CASES = [
     *((op, [(3, 4), (4,)], {}) for op in ("Multiply", "Subtract", "Div", "RealDiv", "SquaredDifference", "FloorDiv")),
     *((op, [(3, 4)], {}) for op in ("Square", "GeLU", "Expm1", "Constant", "Flatten", "Softmax", "L2Normalize")),
+    ("Atan2", [(3, 4), (4,)], {}),
     ("Log1p", [np.array([0.3, 2.0])], {}),
     ("CeLU", [(3, 4)], {"alpha": 2.0}),
     ("onnx.CastLike", [(3,), (2,)], {}),
@@ -109,3 +110,10 @@ def test_fixed_bounds_take_the_gradient_of_what_lies_on_them():
 )
 def test_ops_that_have_no_backward_op(function, expected):
     np.testing.assert_allclose(primir.grad(function)(primir.Tensor([2, 3], primir.float64)).asnumpy(), expected)
+
+
+def test_atan2_on_axes_and_diagonals():
+    y, x = np.array([1.0, 0, 1, 0, -0.0, np.inf]), np.array([1.0, 2, 0, 0, -1, -np.inf])
+    np.testing.assert_allclose(evaluate("Atan2", [y, x], {})[0], np.arctan2(y, x), rtol=1e-15)
+    by_y, by_x = evaluate("atan2_bp", [y[:4], x[:4], np.ones(4)], {})
+    assert (by_y.tolist(), by_x.tolist()) == ([0.5, 0.5, 0, 0], [-0.5, 0, -1, 0])

@@ -53,6 +53,14 @@ void GradientOfPow(Backward &op) {
   op.GiveUnbroadcast(1, op.Cast(op.Mul(op.Grad(), op.Mul(op.Result(), logarithm)), op.DType(1)));
 }
 
+void GradientOfAtan2(Backward &op) {
+  const Ref squares = op.Add(op.Mul(op[0], op[0]), op.Mul(op[1], op[1]));
+  // At the origin both slopes are 0.
+  const Ref share = op.Div(op.Grad(), op.Where(op.Op("Equal", {squares, op.Number(0)}), op.Number(1), squares));
+  op.GiveUnbroadcast(0, op.Mul(share, op[1]));
+  op.GiveUnbroadcast(1, op.Neg(op.Mul(share, op[0])));
+}
+
 void GradientOfMaximum(Backward &op) { Choose(op, "Less"); }
 void GradientOfMinimum(Backward &op) { Choose(op, "Greater"); }
 

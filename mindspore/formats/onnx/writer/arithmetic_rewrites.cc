@@ -41,6 +41,24 @@ Rewritten Erf(Site &op) {
   return op.Cast(op.Op("Mul", {op.Op("Sign", {x}), op.Cast(is_whole, kNumberTypeFloat64)}), op.DType(0));
 }
 
+Rewritten Atan2(Site &op) {
+  const TypeId dtype = Precise(op.DType(0));
+  const Ref y = op.Cast(op[0], dtype);
+  const Ref x = op.Cast(op[1], dtype);
+  // It holds for -0.0 too.
+  const auto is_negative = [&](Ref value) {
+    return op.Op("Less", {op.Op("Add", {value, op.Op("Reciprocal", {value})}), op.Number(0, dtype)});
+  };
+  const Ref up = op.Op("Abs", {y});
+  const Ref across = op.Op("Abs", {x});
+  const Ref slope =
+    op.Op("Where", {op.Op("Equal", {up, across}), op.Op("Sign", {up}), op.Op("onnx.Div", {up, across})});
+  const Ref acute = op.Op("Atan", {slope});
+  const Ref angle = op.Op("Where", {is_negative(x), op.Op("Sub", {op.Number(std::numbers::pi, dtype), acute}), acute});
+  const Ref sign = op.Op("Where", {is_negative(y), op.Number(-1, dtype), op.Number(1, dtype)});
+  return op.Cast(op.Op("Mul", {angle, sign}), op.DType(0));
+}
+
 Rewritten Relu(Site &op) {
   return op.DType(0) == kNumberTypeInt64 ? op.Op("Maximum", {op[0], op.Number(0)}) : Rewritten();
 }
@@ -264,6 +282,7 @@ Rewritten Pairwise(Site &op) {
 
 Rewrites ArithmeticRewrites() {
   Rewrites rewrites = {
+    {"Atan2", Atan2},
     {"BitwiseAnd", BitwiseAnd},
     {"BitwiseOr", SumLessCommonBits<1>},
     {"BitwiseXor", SumLessCommonBits<2>},
