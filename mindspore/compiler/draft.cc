@@ -135,8 +135,10 @@ AnfNodePtrList Draft::Apply(const PrimitivePtr &primitive, const AnfNodePtrList 
   const CNodePtr node = NewNode(primitive, operands, place);
   node->set_abstract(std::move(type));
   const auto is_constant = [this](const AnfNodePtr &input) { return IsConstant(input); };
-  if (!def->impure && std::ranges::all_of(node->inputs(), is_constant)) shared_->constants.insert(node.get());
-  return primitive->name() == prim::kPrimMakeTuple->name() ? AnfNodePtrList{node} : Unpacked(node, place);
+  const bool makes_tuple = primitive->name() == prim::kPrimMakeTuple->name();
+  if (!def->impure && !makes_tuple && std::ranges::all_of(node->inputs(), is_constant))
+    shared_->constants.insert(node.get());
+  return makes_tuple ? AnfNodePtrList{node} : Unpacked(node, place);
 }
 
 AnfNodePtrList Draft::Unpacked(const CNodePtr &node, const Place &place) {
@@ -211,11 +213,32 @@ AnfNodePtrList Draft::CallWithGradients(Draft &function, AnfNodePtrList argument
   return CallSubgraphs(NewNode(graph, std::move(arguments), place), place);
 }
 
+AnfNodePtrList Draft::WithGradient(const AnfNodePtrList &results, const AnfNodePtrList &sources, Draft &backward,
+                                   const Place &place) {
+  const PrimitivePtr tuple = shared_->own_gradients.emplace_back(prim::kPrimMakeTuple->Clone());
+  AnfNodePtrList items = results;
+  items.insert(items.end(), sources.begin(), sources.end());
+  items.insert(items.end(), backward.captured_.begin(), backward.captured_.end());
+  const AnfNodePtr all = Apply(tuple, items, place)[0];
+  tuple->set_attr(kOwnGradient, backward.graph_);
+  tuple->set_attr(kOwnResults, MakeValue(std::ssize(results)));
+  tuple->set_attr(kOwnSources, MakeValue(std::ssize(sources)));
+  AnfNodePtrList given;
+  for (int64_t i = 0; i < std::ssize(results); ++i) {
+    given.push_back(Apply(prim::kPrimTupleGetItem->Clone(), {all, NewValueNode(i)}, place)[0]);
+  }
+  return given;
+}
+
 void Draft::Return(const AnfNodePtrList &results) {
   graph_->set_output(Apply(prim::kPrimMakeTuple->Clone(), results, {})[0]);
 }
 
 FuncGraphPtr Draft::Finish(AnfNodePtrList results, std::vector<std::pair<AnfNodePtr, AnfNodePtr>> updates) {
+  // Nothing is differentiated any more, and files have no form for these.
+  for (const PrimitivePtr &tuple : shared_->own_gradients) {
+    for (const std::string &name : {kOwnGradient, kOwnResults, kOwnSources}) tuple->EraseAttr(name);
+  }
   // Whatever reads an updated weight means its old value, and gets a copy that the update cannot reach.
   const std::vector<CNodePtr> readers = graph_->order_list();
   absl::flat_hash_map<const AnfNode *, AnfNodePtr> loads;

@@ -55,6 +55,11 @@ class Draft {
   AnfNodePtrList CallWithGradients(Draft &function, AnfNodePtrList arguments, std::vector<size_t> seeded,
                                    const AnfNodePtrList &seeds, const Place &place);
 
+  /// `results` again, through which gradients then reach only `sources`, as `backward` computes them. That has an input
+  /// for each result, and a result for each source.
+  AnfNodePtrList WithGradient(const AnfNodePtrList &results, const AnfNodePtrList &sources, Draft &backward,
+                              const Place &place);
+
   /// Ends a sub-graph.
   void Return(const AnfNodePtrList &results);
   /// Ends the outermost graph, which at last gives each weight in `updates` its new value.
@@ -69,6 +74,7 @@ class Draft {
     /// An origin is a position in this list, counted from 1.
     std::vector<CNodePtr> nodes;
     absl::flat_hash_set<const AnfNode *> constants;
+    std::vector<PrimitivePtr> own_gradients;
     bool keeps_faults = false;
   };
 

@@ -27,6 +27,13 @@ struct GradientOptions {
   Seeds seeds = Seeds::kOnes;
 };
 
+/// Attributes of a MakeTuple whose gradient the program gives itself. Its items are some results, their sources, and
+/// further values. The graph takes the gradients of the results and those further values, and gives a tuple with the
+/// gradient of each source.
+inline const std::string kOwnGradient = "own_gradient";
+inline const std::string kOwnResults = "own_results";
+inline const std::string kOwnSources = "own_sources";
+
 /// A checked graph that returns a tuple: the outputs of `graph`, and then the gradients, each with the type of its
 /// parameter. The gradient of a parameter that is no float, or that no seeded output depends on, is zeros.
 ///

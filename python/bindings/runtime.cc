@@ -5,6 +5,7 @@
 #include "formats/onnx/model.h"
 #include "interpreter.h"
 #include "kernels/eager.h"
+#include "pull_back.h"
 #include "reports.h"
 #include "run_values.h"
 #include "runtime/cpu/device.h"
@@ -87,12 +88,9 @@ std::pair<Runner, std::vector<std::string>> RunnerOfGradients(const onnx::Model 
   return {Runner(gradients, 1, false), std::move(types)};
 }
 
-py::list Evaluate(std::string_view op, const py::list &given, const py::dict &attrs) {
-  const PrimitivePtr primitive = MakePrimitive(op, attrs);
-  const std::vector<kernels::Operand> operands = ListOf(given, [](py::handle operand) {
-    return py::isinstance<py::array>(operand) ? kernels::Operand(ViewOf(operand.cast<py::array>()))
-                                              : kernels::Operand(PlainOperand(operand));
-  });
+py::list Evaluate(py::handle op, const py::list &given, const py::dict &attrs) {
+  const PrimitivePtr primitive = PrimitiveOf(op, attrs);
+  const std::vector<kernels::Operand> operands = ListOf(given, EagerOperand);
   std::vector<Array> results;
   {
     const Unlocked unlocked;
@@ -120,6 +118,9 @@ PYBIND11_MODULE(_runtime, module) {
     .def("run", py::overload_cast<const mindspore::Inputs &>(&Runner::Run))
     .def("profile", &Runner::Profile)
     .def("memory_use", &Runner::MemoryUse, py::call_guard<mindspore::Unlocked>());
+  py::class_<mindspore::Primitive, mindspore::PrimitivePtr>(module, "Primitive")
+    .def_property_readonly("name", [](const mindspore::Primitive &primitive) { return primitive.name(); });
+  module.def("pull_back", mindspore::PullBack);
   module.def("evaluate", mindspore::Evaluate);
   module.def("runner_of_gradients", mindspore::RunnerOfGradients);
   module.def("pass_names", mindspore::runtime::PassNames);

@@ -182,8 +182,10 @@ void BindStorage(py::module_ &module) {
     .def_property_readonly("dtype", [](const Tensor &tensor) { return DTypeName(tensor.data_type()); })
     .def_property_readonly("shape", [](const Tensor &tensor) { return py::tuple(py::cast(tensor.shape())); })
     .def("read", [](const tensor::TensorPtr &tensor) { return ToNumPy(kernels::Array::FromTensor(tensor)); })
+    // Asking for a writable pointer tells packed copies that they are stale.
+    .def("touch", [](const tensor::TensorPtr &tensor) { tensor->data_c(); })
     .def("write", [](const tensor::TensorPtr &tensor, const py::array &values) {
-      tensor->data_c();  // Asking for a writable pointer tells packed copies that they are stale.
+      tensor->data_c();
       kernels::Copy(ViewOf(values), kernels::Array::FromTensor(tensor));
     });
 }
@@ -225,6 +227,12 @@ void BindDraft(py::module_ &module) {
     .def("assume",
          [](Draft &draft, const Alternatives &alternatives) { return draft.facts().Assume(ToCondition(alternatives)); })
     .def("requirements", [](const Draft &draft) { return RequirementRows(draft.Requirements()); })
+    .def("conditions",
+         [](Draft &draft) {
+           std::vector<std::string> texts;
+           for (const auto &recorded : draft.facts().recorded()) texts.push_back(fmt::format("{}", recorded.condition));
+           return texts;
+         })
     .def("node_count", &Draft::node_count)
     .def("flow_to", [](const Draft &draft, const py::list &ends) { return FlowRows(draft.graph(), ToNodes(ends)); })
     .def("shape", [](Draft &draft, const Node &node) { return ShapeOf(node, &draft.facts()); })
@@ -248,6 +256,10 @@ void BindDraft(py::module_ &module) {
             const Place &place) {
            return ToPython(
              draft.CallWithGradients(function, ToNodes(arguments), std::move(seeded), ToNodes(seeds), place));
+         })
+    .def("with_gradient",
+         [](Draft &draft, const py::list &results, const py::list &sources, Draft &backward, const Place &place) {
+           return ToPython(draft.WithGradient(ToNodes(results), ToNodes(sources), backward, place));
          })
     .def("give", [](Draft &draft, const py::list &results) { draft.Return(ToNodes(results)); })
     .def("finish", Finish);

@@ -6,7 +6,9 @@
 
 #include "compiler/check.h"
 #include "compiler/effects.h"
+#include "compiler/gradient.h"
 #include "compiler/gradients/prepare.h"
+#include "compiler/passes/passes.h"
 #include "compiler/passes/rewriter.h"
 #include "ops/apply_gradient.h"
 
@@ -205,7 +207,23 @@ void Sweep::ReverseNode(const CNode &node, const AnfNodePtrList &gradient) {
     }
     return ReverseControlFlow(node, gradient);
   }
+  if (node.primitive()->HasAttr(kOwnGradient)) return ReverseOwn(node, gradient);
   if (!ReverseStructure(node, gradient)) ReverseOp(node, gradient);
+}
+
+void Sweep::ReverseOwn(const CNode &node, const AnfNodePtrList &gradient) {
+  const Primitive &own = *node.primitive();
+  const auto results = GetValue<size_t>(own.GetAttr(kOwnResults));
+  const auto sources = GetValue<size_t>(own.GetAttr(kOwnSources));
+  const AnfNodePtrList &operands = copies_[&node].operands;
+  // Each call gets a copy, whose nodes then have the types of that call.
+  AnfNodePtrList call = {NewValueNode(InlineCalls(own.GetAttr(kOwnGradient)->cast<FuncGraphPtr>()))};
+  for (size_t i = 0; i < results; ++i) {
+    call.push_back(gradient[i] != nullptr ? gradient[i] : out_.Filled(0, operands[i], node.input(i + 1)->abstract()));
+  }
+  std::ranges::copy(std::span(operands).subspan(results + sources), std::back_inserter(call));
+  const AnfNodePtr given = out_.Add(std::move(call));
+  for (size_t i = 0; i < sources; ++i) Accumulate(node.input(1 + results + i), AnfNodePtrList{out_.Item(given, i)});
 }
 
 bool Sweep::ReverseStructure(const CNode &node, const AnfNodePtrList &gradient) {

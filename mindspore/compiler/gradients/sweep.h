@@ -71,6 +71,7 @@ class Sweep {
 
   void Accumulate(const AnfNodePtr &node, std::span<const AnfNodePtr> gradient, size_t first_leaf = 0);
   void ReverseNode(const CNode &node, const AnfNodePtrList &gradient);
+  void ReverseOwn(const CNode &node, const AnfNodePtrList &gradient);
   bool ReverseStructure(const CNode &node, const AnfNodePtrList &gradient);
   void ReverseOp(const CNode &node, const AnfNodePtrList &gradient);
   AnfNodePtr ResultOf(const CNode &node, const ops::BoundOp &op, size_t i);

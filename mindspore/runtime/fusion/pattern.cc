@@ -77,7 +77,8 @@ class Matcher {
   bool MatchesApplication(const Pattern &pattern, const AnfNodePtr &value, Rest rest) {
     const CNodePtr node = graph_.Free(value, pattern.op);
     if (node == nullptr || (pattern.guard != nullptr && !pattern.guard(*node))) return false;
-    const bool commutes = ops::FindOp(pattern.op)->commutes;
+    const ops::OpDef *def = ops::FindOp(pattern.op);
+    const bool commutes = def != nullptr && def->commutes;
     return Including({node}, [&] {
       return MatchesAll(pattern.parts, std::span(node->inputs()).subspan(1), rest) ||
              (commutes && MatchesAll(pattern.parts, std::array{node->input(2), node->input(1)}, rest));
