@@ -1,4 +1,5 @@
 #include "kernels/portable/families.h"
+#include "kernels/portable/totals.h"
 #include "kernels/scalar_types.h"
 
 namespace mindspore::kernels {
@@ -14,15 +15,19 @@ struct Span {
 
 template <bool kMean, typename T>
 T PoolWindow(const T *plane, int64_t width, Span rows, Span columns) {
-  double total = kMean ? 0 : plane[rows.first * width + columns.first];
+  TotalOf<T> total;
+  T largest = plane[rows.first * width + columns.first];
   for (int64_t row = rows.first; row < rows.end; ++row) {
     for (int64_t column = columns.first; column < columns.end; ++column) {
-      const double element = plane[row * width + column];
-      total = kMean ? total + element : Larger(total, element);
+      const T element = plane[row * width + column];
+      if constexpr (kMean) {
+        total.Add(element);
+      } else {
+        largest = Larger(largest, element);
+      }
     }
   }
-  const auto count = static_cast<double>((rows.end - rows.first) * (columns.end - columns.first));
-  return static_cast<T>(kMean ? total / count : total);
+  return kMean ? static_cast<T>(total.Mean((rows.end - rows.first) * (columns.end - columns.first))) : largest;
 }
 
 template <bool kMean>

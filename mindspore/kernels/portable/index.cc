@@ -3,8 +3,8 @@
 #include "kernels/copy.h"
 #include "kernels/loop_nest.h"
 #include "kernels/portable/families.h"
+#include "kernels/portable/totals.h"
 #include "kernels/scalar_types.h"
-#include "utils/checked_math.h"
 
 namespace mindspore::kernels {
 namespace {
@@ -70,29 +70,45 @@ void GatherSelected(const Call &call) {
   }
 }
 
+/// Calls `visit(position, update)` for each element of the updates.
+template <typename T, typename Visit>
+void ForEachUpdate(const Call &call, const Selection &selection, Visit visit) {
+  for (const T *update = call.In(2).data<T>(); const int64_t start : selection.starts) {
+    for (int64_t i = start; i < start + selection.length; ++i) visit(i, *update++);
+  }
+}
+
+template <typename T>
+void Average(const Call &call, const Selection &selection) {
+  T *out = call.Out().data<T>();
+  const std::span<TotalOf<T>> totals = call.Scratch<TotalOf<T>>(call.Out().size());
+  const std::span<int64_t> counts = call.Scratch<int64_t>(call.Out().size());
+  std::ranges::uninitialized_fill(totals, TotalOf<T>());
+  std::ranges::fill(counts, 1);
+  ForEachUpdate<T>(call, selection, [&](int64_t i, T update) {
+    totals[i].Add(update);
+    ++counts[i];
+  });
+  for (size_t i = 0; i < counts.size(); ++i) {
+    if (counts[i] == 1) continue;
+    totals[i].Add(out[i]);
+    if constexpr (std::integral<T>) {
+      out[i] = static_cast<T>(totals[i].FlooredMean(counts[i]));
+    } else {
+      out[i] = static_cast<T>(totals[i].Mean(counts[i]));
+    }
+  }
+}
+
 template <typename T>
 void Combine(const Call &call, const Selection &selection, std::string_view reduction) {
-  const bool mean = reduction == "mean";
+  if (reduction == "mean") return Average<T>(call, selection);
   T (*combine)(T, T) = reduction == "mul"   ? Times<T>
                        : reduction == "max" ? Larger<T>
                        : reduction == "min" ? Smaller<T>
                                             : Plus<T>;
   T *out = call.Out().data<T>();
-  const std::span<int64_t> counts = call.Scratch<int64_t>(mean ? call.Out().size() : 0);
-  std::ranges::fill(counts, 1);
-  for (const T *update = call.In(2).data<T>(); const int64_t start : selection.starts) {
-    for (int64_t i = start; i < start + selection.length; ++i) {
-      out[i] = combine(out[i], *update++);
-      if (mean) ++counts[i];
-    }
-  }
-  for (size_t i = 0; i < counts.size(); ++i) {
-    if constexpr (std::signed_integral<T>) {
-      out[i] = static_cast<T>(FloorQuotient(out[i], counts[i]));
-    } else {
-      out[i] = static_cast<T>(out[i] / static_cast<Wrapping<T>>(counts[i]));
-    }
-  }
+  ForEachUpdate<T>(call, selection, [&](int64_t i, T update) { out[i] = combine(out[i], update); });
 }
 
 template <Selection (*kSelect)(const Call &)>

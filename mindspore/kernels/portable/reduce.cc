@@ -1,10 +1,12 @@
 // Kernels that combine or rank the elements along axes.
 
+#include <memory>
 #include <numeric>
 
 #include "kernels/copy.h"
 #include "kernels/elementwise.h"
 #include "kernels/portable/families.h"
+#include "kernels/portable/totals.h"
 #include "kernels/scalar_types.h"
 
 namespace mindspore::kernels {
@@ -19,23 +21,47 @@ int64_t Reduce(const Call &call, T start) {
   });
 }
 
-/// Sums in the widest type of the kind, since a long sum in float32 stops growing and a mean must not wrap around.
+template <typename T>
+void AddUpRow(const Row &row) {
+  using Total = TotalOf<T>;
+  if (row.step[1] != 0) {
+    for (int64_t i = 0; i < row.length; ++i) row.at<Total>(1, i).Add(row.at<T>(0, i));
+    return;
+  }
+  Total total = *row.data<Total>(1);
+  for (int64_t i = 0; i < row.length; ++i) total.Add(row.at<T>(0, i));
+  *row.data<Total>(1) = total;
+}
+
 template <bool kMean>
 void ReduceSum(const Call &call) {
   VisitNumber(call.In(0).dtype(), [&]<typename T> {
-    using Total = std::conditional_t<std::floating_point<T>, double,
-                                     std::conditional_t<std::signed_integral<T>, int64_t, uint64_t>>;
-    const Array totals = call.environment->Scratch(kDTypeOf<Total>, call.Out().shape());
-    Fill(totals, 0);
-    const int64_t count = Accumulate(call, totals, [](const Row &row) {
-      for (int64_t i = 0; i < row.length; ++i) row.at<Total>(1, i) = Plus<Total>(row.at<Total>(1, i), row.at<T>(0, i));
+    using Total = TotalOf<T>;
+    // The dtype only gives the elements their size.
+    const TypeId carrier = sizeof(Total) == sizeof(double) ? kNumberTypeFloat64 : kNumberTypeComplex128;
+    const Array storage = call.environment->Scratch(carrier, call.Out().shape());
+    const std::span totals(reinterpret_cast<Total *>(storage.bytes()), storage.size());
+    std::ranges::uninitialized_fill(totals, Total());
+    const int64_t count = Accumulate(call, storage, AddUpRow<T>);
+    const bool direct = call.Out().is_contiguous();
+    const Array results = direct ? call.Out() : call.environment->Scratch(kDTypeOf<T>, storage.shape());
+    std::ranges::transform(totals, results.data<T>(), [count](const Total &total) {
+      return static_cast<T>(kMean ? total.Mean(count) : total.Sum());
     });
-    for (int64_t i = 0; kMean && (count != 0 || std::floating_point<T>) && i < totals.size(); ++i) {
-      totals.data<Total>()[i] /= static_cast<Total>(count);
-    }
-    Copy(totals, call.Out());
+    if (!direct) Copy(results, call.Out());
   });
 }
+
+/// Has the interface of a total. A product of float32 is kept in a double.
+template <typename T>
+struct RunningProduct {
+  using Wide = std::conditional_t<std::floating_point<T>, double, T>;
+
+  Wide product = 1;
+
+  void Add(Wide factor) { product = Times(product, factor); }
+  Wide Sum() const { return product; }
+};
 
 void ReduceProd(const Call &call) {
   VisitNumber(call.In(0).dtype(), [&]<typename T> { Reduce<T, Times<T>>(call, 1); });
@@ -98,11 +124,13 @@ void Cumulative(const Call &call) {
   const bool reverse = call.Flag("reverse");
   VisitNumber(call.In(0).dtype(), [&]<typename T> {
     for (int64_t lane = 0; lane < lanes.count(); ++lane) {
-      T total = kProduct ? 1 : 0;
+      std::conditional_t<kProduct, RunningProduct<T>, TotalOf<T>> total;
       for (int64_t i = 0; i < lanes.length; ++i) {
         const int64_t at = lanes.At(lane, reverse ? lanes.length - 1 - i : i);
-        const T before = std::exchange(total, (kProduct ? Times<T> : Plus<T>)(total, call.In(0).data<T>()[at]));
-        call.Out().data<T>()[at] = exclusive ? before : total;
+        const T element = call.In(0).data<T>()[at];
+        if (!exclusive) total.Add(element);
+        call.Out().data<T>()[at] = static_cast<T>(total.Sum());
+        if (exclusive) total.Add(element);
       }
     }
   });
@@ -149,7 +177,8 @@ void LocalResponseNormalization(const Call &call) {
       for (int64_t c = 0; c < lanes.length; ++c) {
         double squares = 0;
         for (int64_t i = std::max<int64_t>(c - (size - 1) / 2, 0); i < std::min(c + size / 2 + 1, lanes.length); ++i) {
-          squares += x[lanes.At(lane, i)] * x[lanes.At(lane, i)];
+          const double neighbour = x[lanes.At(lane, i)];
+          squares += neighbour * neighbour;
         }
         call.Out().data<T>()[lanes.At(lane, c)] =
           static_cast<T>(x[lanes.At(lane, c)] / std::pow(bias + scale * squares, beta));

@@ -1,6 +1,7 @@
 #include "kernels/copy.h"
 #include "kernels/loop_nest.h"
 #include "kernels/portable/families.h"
+#include "kernels/portable/totals.h"
 #include "kernels/scalar_types.h"
 #include "kernels/window_geometry.h"
 #include "utils/checked_math.h"
@@ -140,11 +141,12 @@ void SumPool(const Call &call) {
   VisitFloat(call.In(0).dtype(), [&]<typename T> {
     ForEachWindow(call, geometry, [&](int64_t plane, const Overlap &overlap, int64_t at) {
       const T *x = call.In(0).data<T>() + plane * pixels;
-      double sum = 0;
-      overlap.ForEach(
-        [&](int64_t /*tap*/, int64_t position) { sum += is_norm ? std::pow(std::abs(x[position]), p) : x[position]; });
+      TotalOf<T> total;
+      overlap.ForEach([&](int64_t /*tap*/, int64_t position) {
+        total.Add(is_norm ? std::pow(std::abs(x[position]), p) : x[position]);
+      });
       const int64_t count = std::max<int64_t>(with_padding ? overlap.padded_count() : overlap.count(), 1);
-      call.Out().data<T>()[at] = static_cast<T>(is_norm ? std::pow(sum, 1 / p) : sum / static_cast<double>(count));
+      call.Out().data<T>()[at] = static_cast<T>(is_norm ? std::pow(total.Sum(), 1 / p) : total.Mean(count));
     });
   });
 }

@@ -138,3 +138,27 @@ def test_a_power_with_an_exponent_beyond_int64():
     bases, exponent = [3, -1, 2, -5], 2**63 + 3
     [result] = executable.run({"x": np.array(bases), "y": np.full(4, exponent, np.uint64)})
     assert result.astype(np.uint64).tolist() == [pow(base, exponent, 2**64) for base in bases]
+
+
+@pytest.mark.parametrize("dtype", ["int32", "int64", "uint32", "uint64"])
+@pytest.mark.parametrize("axis", [0, 1])
+def test_a_mean_is_exact_although_its_sum_does_not_fit(dtype, axis):
+    low, high = np.iinfo(dtype).min, np.iinfo(dtype).max
+    rows = [[high] * 4, [low] * 4, [high, high - 1, high - 6, 1], [low, low + 2, low, high]]
+    x = np.array(rows, dtype)
+    model = make_model(f"{dtype}[m,n] x", f"y = ReduceMean<keepdims=0>(x, [{axis}])")
+    [result] = primir.compile(model).run({"x": x if axis else x.T.copy()})
+    assert result.tolist() == [truncated(sum(row), 4) for row in rows]
+
+
+@pytest.mark.parametrize("dtype", INTEGERS)
+def test_a_scattered_mean_is_floored_and_does_not_overflow(dtype):
+    low, high = np.iinfo(dtype).min, np.iinfo(dtype).max
+    model = make_model(f"{dtype}[3] x, {dtype}[4] u", 'y = ScatterND<reduction="mean">(x, [[0], [1], [0], [1]], u)', 29)
+    feed = {"x": np.array([high, low, high], dtype), "u": np.array([high, low, high - 1, low + 2], dtype)}
+    assert primir.compile(model).run(feed)[0].tolist() == [high - 1, low, high]
+
+
+def test_a_scaled_product_does_not_wrap_around_before_it_is_scaled():
+    executable = primir.compile(make_model("int32[1,2] x", "y = Gemm<transB=1, alpha=0.25>(x, x)"))
+    assert executable.run({"x": np.int32([[50_000, 40_000]])})[0].tolist() == [[(50_000**2 + 40_000**2) // 4]]

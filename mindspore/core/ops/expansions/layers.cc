@@ -37,11 +37,12 @@ std::vector<Ref> ExpandGemm(Expansion &op) {
     return Transposed(op, op[i], perm);
   };
   const auto factor = [&](std::string_view name) { return op.op().HasAttr(name) ? op.Attr<float>(name) : 1.0F; };
-  const Ref product = op.Op("onnx.MatMul", {matrix(0, "transpose_a"), matrix(1, "transpose_b")});
-  // Integers are scaled by fractions in float64.
+  // Integers are scaled by fractions in float64, where their product does not wrap around before that.
   const bool widen = !kFloatTypes.contains(op.DType(0)) && (factor("alpha") != 1 || factor("beta") != 1);
+  const auto real = [&](Ref x) { return widen ? op.Cast(x, kNumberTypeFloat64) : x; };
+  const Ref product = op.Op("onnx.MatMul", {real(matrix(0, "transpose_a")), real(matrix(1, "transpose_b"))});
   const auto scaled = [&](Ref x, std::string_view name) {
-    if (widen) return op.Op("Mul", {op.Cast(x, kNumberTypeFloat64), op.Number(factor(name), kNumberTypeFloat64)});
+    if (widen) return op.Op("Mul", {real(x), op.Number(factor(name), kNumberTypeFloat64)});
     return factor(name) == 1 ? x : op.Op("Mul", {x, op.Number(factor(name))});
   };
   Ref result = scaled(product, "alpha");
