@@ -119,32 +119,34 @@ T IntegerPower(T base, Exponent exponent) {
   return power;
 }
 
+double RealPower(double x, double y) { return y == 2 ? x * x : y == 3 ? x * x * x : std::pow(x, y); }
+
 template <typename T, typename Exponent>
 void PowerRow(const Row &row, const RowParameters & /*parameters*/) {
   for (int64_t i = 0; i < row.length; ++i) {
     const T x = row.at<T>(1, i);
     const Exponent y = row.at<Exponent>(2, i);
-    if constexpr (std::integral<Exponent>) {
+    if constexpr (std::floating_point<Exponent>) {
+      row.at<T>(0, i) = Convert<T>(RealPower(static_cast<double>(x), y));
+    } else if constexpr (std::integral<T>) {
       row.at<T>(0, i) = IntegerPower(x, y);
     } else {
-      const auto base = static_cast<double>(x);
-      row.at<T>(0, i) = Convert<T>(y == 2 ? base * base : y == 3 ? base * base * base : std::pow(base, y));
+      // A double would lose the last bit of a large exponent, which decides the sign.
+      const double size = RealPower(std::abs(x), static_cast<double>(y));
+      row.at<T>(0, i) = static_cast<T>(y % 2 != 0 ? std::copysign(size, x) : size);
     }
   }
 }
 
 /// The exponent has a dtype of its own. It is widened first, so that there are few combinations.
 void Power(const Call &call) {
-  const bool whole = kIntegerTypes.contains(call.In(0).dtype()) && kIntegerTypes.contains(call.In(1).dtype());
+  const bool whole = kIntegerTypes.contains(call.In(1).dtype());
   const TypeId integer = call.In(1).dtype() == kNumberTypeUInt64 ? kNumberTypeUInt64 : kNumberTypeInt64;
   const Array exponent = call.environment->Scratch(whole ? integer : kNumberTypeFloat64, call.In(1).shape());
   Copy(call.In(1), exponent);
   VisitNumber(call.In(0).dtype(), [&]<typename T> {
-    RowFunction row = PowerRow<T, double>;
-    if constexpr (std::integral<T>) {
-      if (whole) row = integer == kNumberTypeInt64 ? PowerRow<T, int64_t> : PowerRow<T, uint64_t>;
-    }
-    RunRows(call, exponent, row);
+    const RowFunction by_integer = integer == kNumberTypeInt64 ? PowerRow<T, int64_t> : PowerRow<T, uint64_t>;
+    RunRows(call, exponent, whole ? by_integer : PowerRow<T, double>);
   });
 }
 
@@ -188,6 +190,8 @@ KernelDefs BinaryKernels() {
     IF_KEPT(OnNumbers, "Mul", [](auto x, auto y) { return Times(x, y); }),
     IF_KEPT(OnNumbers, "Maximum", [](auto x, auto y) { return Larger(x, y); }),
     IF_KEPT(OnNumbers, "Minimum", [](auto x, auto y) { return Smaller(x, y); }),
+    // Its expansion multiplies a zero by the slope for the gradient's sake, which an infinite slope would make NaN.
+    IF_KEPT(OnNumbers, "onnx.PRelu", [](auto x, auto slope) { return x < 0 ? Times(x, slope) : x; }),
     IF_KEPT(ElementwiseKernel, "onnx.Div", kWideFloatTypes, ChooseQuotient),
     IF_KEPT(ElementwiseKernel, "FloorDiv", kWideFloatTypes, ChooseFlooredQuotient),
     IF_KEPT(ElementwiseKernel, "onnx.Mod", kWideFloatTypes, ChooseRemainder),

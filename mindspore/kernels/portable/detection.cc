@@ -1,4 +1,5 @@
 #include <numeric>
+#include <optional>
 
 #include "kernels/portable/families.h"
 #include "kernels/scalar_types.h"
@@ -68,20 +69,23 @@ void AlignRegion(const Call &call, int64_t region) {
   const bool average = call.op().StringAttr("mode") == "avg";
   const int64_t bins = out[2] * out[3];
   T *results = call.Out().data<T>() + region * out[1] * bins;
-  std::fill_n(results, out[1] * bins, average || samples == 0 ? 0 : std::numeric_limits<T>::lowest());
+  std::fill_n(results, out[1] * bins, average || samples == 0 ? 0 : -std::numeric_limits<T>::infinity());
   for (int64_t i = 0; i < bins * samples; ++i) {
     const int64_t bin = i / samples;
     const Between<T> y(rows.At(bin / out[3], i % samples / columns.samples), in[2]);
     const Between<T> x(columns.At(bin % out[3], i % columns.samples), in[3]);
     for (int64_t channel = 0; channel < in[1]; ++channel) {
       const T *plane = call.In(0).data<T>() + (image * in[1] + channel) * in[2] * in[3];
-      const std::array<T, 4> parts = {y.low_weight * x.low_weight * plane[y.low * in[3] + x.low],
-                                      y.low_weight * x.high_weight * plane[y.low * in[3] + x.high],
-                                      y.high_weight * x.low_weight * plane[y.high * in[3] + x.low],
-                                      y.high_weight * x.high_weight * plane[y.high * in[3] + x.high]};
+      // A pixel without weight is not read, since it may be infinite.
+      const auto part = [&](T weight, int64_t row, int64_t column) {
+        return weight != 0 ? weight * plane[row * in[3] + column] : 0;
+      };
+      const std::array<T, 4> parts = {
+        part(y.low_weight * x.low_weight, y.low, x.low), part(y.low_weight * x.high_weight, y.low, x.high),
+        part(y.high_weight * x.low_weight, y.high, x.low), part(y.high_weight * x.high_weight, y.high, x.high)};
       T &result = results[channel * bins + bin];
       result = average ? result + std::reduce(parts.begin(), parts.end()) / static_cast<T>(samples)
-                       : std::max(result, std::ranges::max(parts));
+                       : std::accumulate(parts.begin(), parts.end(), result, Larger<T>);
     }
   }
 }
@@ -119,7 +123,8 @@ IntSpan SelectBoxes(const Call &call) {
   const Extents &shape = call.In(1).shape();
   const int64_t most = std::clamp<int64_t>(call.Has(2) ? call.Ints(2)[0] : 0, 0, shape[2]);
   const double max_overlap = call.Has(3) ? call.Number(3) : 0;
-  const double min_score = call.Has(4) ? call.Number(4) : -std::numeric_limits<double>::infinity();
+  const std::optional<double> min_score = call.Has(4) ? std::optional(call.Number(4)) : std::nullopt;
+  const auto counts = [&](float score) { return min_score ? score > *min_score : !std::isnan(score); };
   const bool centered = call.Attr<int64_t>("center_point_box") != 0;
   const std::span<int64_t> rows = call.Scratch<int64_t>(3 * shape[0] * shape[1] * most);
   const std::span<int64_t> order = call.Scratch<int64_t>(shape[2]);
@@ -131,7 +136,7 @@ IntSpan SelectBoxes(const Call &call) {
     };
     std::iota(order.begin(), order.end(), 0);
     const std::span candidates(
-      order.begin(), std::remove_if(order.begin(), order.end(), [&](int64_t i) { return !(scores[i] > min_score); }));
+      order.begin(), std::remove_if(order.begin(), order.end(), [&](int64_t i) { return !counts(scores[i]); }));
     std::ranges::sort(candidates, {}, [&](int64_t i) { return std::pair(-scores[i], i); });
     // The boxes kept so far are moved to the front.
     int64_t kept = 0;

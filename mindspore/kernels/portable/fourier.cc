@@ -103,7 +103,9 @@ void Dft(const Call &call) {
       std::ranges::fill(values, Complex());
       for (int64_t k = 0; k < given; ++k) {
         const T *parts = call.In(0).data<T>() + from.At(lane, k) * x_shape[last];
-        values[k] = {parts[0], x_shape[last] == 2 ? sign * parts[1] : 0};
+        // A bin that is its own mirror image is real, whatever its second part holds.
+        const bool is_real = x_shape[last] == 1 || (mirrored && (k == 0 || 2 * k == length));
+        values[k] = {parts[0], is_real ? 0 : sign * parts[1]};
         if (mirrored && k != 0) values[length - k] = std::conj(values[k]);
       }
       transform.Run();

@@ -10,6 +10,7 @@
 
 #include "kernels/copy.h"
 #include "kernels/portable/families.h"
+#include "kernels/scalar_types.h"
 
 namespace mindspore::kernels {
 namespace {
@@ -39,23 +40,37 @@ using Generator = std::mt19937_64;
 using DrawFunction = void (*)(const Call &, Generator &, std::span<double> out);
 
 /// An op with a seed keeps a generator, so that each run and each trip of a loop gets new numbers.
-class DrawKernel final : public Kernel {
- public:
-  DrawKernel(Call given, DrawFunction draw) : Kernel(std::move(given)), draw_(draw) {
-    if (call().op().HasAttr("seed")) own_.emplace(std::bit_cast<uint32_t>(call().Attr<float>("seed")));
+class RandomKernel : public Kernel {
+ protected:
+  template <typename Seed>
+  RandomKernel(Call given, Seed /*type*/) : Kernel(std::move(given)) {
+    using Bits = std::conditional_t<sizeof(Seed) == sizeof(uint32_t), uint32_t, uint64_t>;
+    if (call().op().HasAttr("seed")) own_.emplace(std::bit_cast<Bits>(call().Attr<Seed>("seed")));
   }
+
+  void WithGenerator(absl::FunctionRef<void(Generator &)> draw) const {
+    if (own_) return draw(*own_);
+    const std::lock_guard lock(SharedStream().mutex);
+    draw(SharedStream().generator);
+  }
+
+ private:
+  mutable std::optional<Generator> own_;
+};
+
+class DrawKernel final : public RandomKernel {
+ public:
+  DrawKernel(Call given, DrawFunction draw) : RandomKernel(std::move(given), float{}), draw_(draw) {}
 
  private:
   void Run() const override {
     const Array drawn = call().environment->Scratch(kNumberTypeFloat64, call().Out().shape());
-    std::unique_lock lock(SharedStream().mutex, std::defer_lock);
-    if (!own_) lock.lock();
-    draw_(call(), own_ ? *own_ : SharedStream().generator, std::span(drawn.data<double>(), drawn.size()));
+    WithGenerator(
+      [&](Generator &generator) { draw_(call(), generator, std::span(drawn.data<double>(), drawn.size())); });
     Copy(drawn, call().Out());
   }
 
   DrawFunction draw_;
-  mutable std::optional<Generator> own_;
 };
 
 KernelDef::Factory Drawing(DrawFunction draw) {
@@ -112,6 +127,38 @@ void Multinomial(const Call &call, Generator &generator, std::span<double> out) 
   }
 }
 
+class DropoutKernel final : public RandomKernel {
+ public:
+  explicit DropoutKernel(Call given) : RandomKernel(std::move(given), int64_t{}) {}
+
+ private:
+  void Run() const override {
+    const bool training = call().Has(2) && call().Number(2) != 0;
+    const double ratio = !training ? 0 : call().Has(1) ? call().Number(1) : 0.5;
+    if (std::isnan(ratio) || ratio < 0 || ratio >= 1) {
+      throw ValueError(fmt::format("the ratio must be at least 0 and below 1, but is {}", ratio));
+    }
+    if (ratio > 0) return Drop(ratio);
+    Copy(call().In(0), call().Out(), call().splitter());
+    if (call().outputs.size() > 1) Fill(call().Out(1), 1);
+  }
+
+  void Drop(double ratio) const {
+    const Array kept = call().environment->Scratch(kNumberTypeBool, call().In(0).shape());
+    WithGenerator([&](Generator &generator) {
+      std::generate_n(kept.data<bool>(), kept.size(), [&] { return Fraction(generator) >= ratio; });
+    });
+    const Array values = call().environment->Scratch(kNumberTypeFloat64, kept.shape());
+    Copy(call().In(0), values, call().splitter());
+    std::transform(kept.data<bool>(), kept.data<bool>() + kept.size(), values.data<double>(), values.data<double>(),
+                   [ratio](bool keep, double value) { return keep ? value / (1 - ratio) : 0; });
+    Copy(values, call().Out(), call().splitter());
+    if (call().outputs.size() > 1) Copy(kept, call().Out(1));
+  }
+};
+
+std::unique_ptr<Kernel> MakeDropout(Call call) { return std::make_unique<DropoutKernel>(std::move(call)); }
+
 }  // namespace
 
 void SeedRandomOps(uint64_t seed) {
@@ -127,6 +174,7 @@ KernelDefs RandomKernels() {
     IF_KEPT(Portable, "onnx.RandomNormalLike", TypeSet::All(), Drawing(Normal)),
     IF_KEPT(Portable, "onnx.Bernoulli", TypeSet::All(), Drawing(Bernoulli)),
     IF_KEPT(Portable, "onnx.Multinomial", TypeSet::All(), Drawing(Multinomial)),
+    IF_KEPT(Portable, "onnx.Dropout", kWideFloatTypes | kHalfTypes, MakeDropout),
 
     IF_KEPT(Portable, "UniformReal", TypeSet::All(), DenseKernel(UniformReal)),
     IF_KEPT(Portable, "StandardNormal", TypeSet::All(), DenseKernel(StandardNormal)),

@@ -1,5 +1,4 @@
 #include <numbers>
-#include <random>
 
 #include "kernels/copy.h"
 #include "kernels/elementwise.h"
@@ -61,7 +60,7 @@ T Ramp(T x, T slope, T offset) {
 
 RowFunction ChooseGelu(const Call &call) {
   if (call.op().StringAttr("approximate") == "none") {
-    return FloatRow(call, []<typename T>(T x) { return x * std::erfc(-x / std::numbers::sqrt2_v<T>) / 2; });
+    return FloatRow(call, []<typename T>(T x) { return x * (std::erfc(-x / std::numbers::sqrt2_v<T>) / 2); });
   }
   return FloatRow(call, []<typename T>(T x) {
     return x * Sigmoid<T>(2 * std::numbers::sqrt2 * std::numbers::inv_sqrtpi * (x + 0.044715 * x * x * x));
@@ -104,24 +103,11 @@ KernelDef CastKernel(std::string op) {
           .layout = Layout::kLikeInput};
 }
 
-void Dropout(const Call &call) {
-  const bool training = call.Has(2) && call.Number(2) != 0;
-  const double ratio = !training ? 0 : call.Has(1) ? call.Number(1) : 0.5;
-  if (!(ratio >= 0 && ratio < 1))
-    throw ValueError(fmt::format("the ratio must be at least 0 and below 1, but is {}", ratio));
-  const Array kept = call.environment->Scratch(kNumberTypeBool, call.In(0).shape());
-  Fill(kept, 1);
-  if (ratio > 0) {
-    std::mt19937_64 random(call.op().HasAttr("seed") ? call.Attr<int64_t>("seed") : std::random_device()());
-    std::generate_n(kept.data<bool>(), kept.size(), [&] { return std::bernoulli_distribution(1 - ratio)(random); });
-  }
-  VisitFloat(call.In(0).dtype(), [&]<typename T> {
-    for (int64_t i = 0; i < kept.size(); ++i) {
-      call.Out().data<T>()[i] = kept.data<bool>()[i] ? static_cast<T>(call.In(0).data<T>()[i] / (1 - ratio)) : 0;
-    }
-  });
-  if (call.outputs.size() > 1) Copy(kept, call.Out(1));
-}
+/// A long double holds every 64-bit integer.
+constexpr auto kShrink = []<typename T>(T element, float bias, float lambd) {
+  const std::conditional_t<std::integral<T>, long double, double> x = element;
+  return x < -lambd ? x + bias : x > lambd ? x - bias : 0;
+};
 
 }  // namespace
 
@@ -177,11 +163,7 @@ KernelDefs UnaryKernels() {
     IF_KEPT(ElementwiseKernel, "onnx.Gelu", kWideFloatTypes, ChooseGelu),
     IF_KEPT(OnFloats, "onnx.Swish", [](auto x, float alpha, float) { return x * Sigmoid(alpha * x); }),
     IF_KEPT(OnFloats, "onnx.ThresholdedRelu", [](auto x, float alpha, float) { return x > alpha ? x : 0; }),
-    IF_KEPT(OnNumbers, "onnx.Shrink",
-            [](double x, float bias, float lambd) { return x > lambd    ? x - bias
-                                                           : x < -lambd ? x + bias
-                                                                        : 0; }),
-    IF_KEPT(Portable, "onnx.Dropout", kWideFloatTypes, DenseKernel(Dropout)),
+    IF_KEPT(OnNumbers, "onnx.Shrink", kShrink),
   };
 }
 

@@ -49,6 +49,36 @@ def test_a_seed_repeats_the_sequence_of_runs():
     assert not np.array_equal(runs[0], other.run(X)[0])
 
 
+@pytest.mark.parametrize("dtype", ["float", "double", "float16"])
+def test_a_seed_starts_a_stream_of_dropout_masks(dtype):
+    first, second = (compiled("y, kept = Dropout<seed=3>(x, 0.75, True)", f"{dtype}[n] x") for _ in range(2))
+    feed = {"x": np.full(COUNT, 3, {"float": "float32"}.get(dtype, dtype))}
+    runs = [first.run(feed) for _ in range(2)]
+    np.testing.assert_array_equal(runs, [second.run(feed) for _ in range(2)])
+    for y, kept in runs:
+        np.testing.assert_array_equal(y, 12 * kept)
+    assert (runs[0][1].mean(), (runs[0][1] & runs[1][1]).mean()) == pytest.approx((1 / 4, 1 / 16), abs=0.01)
+
+
+@pytest.mark.parametrize("node", ["Dropout<seed=3>(v, 0.5, True)", "RandomUniformLike<seed=3.0>(v)"])
+def test_a_seeded_node_draws_anew_in_loops_and_at_other_sizes(node):
+    nodes = f"go = Identity(c); next = Identity(v); item = {node}"
+    body = f"body = step (int64 i, bool c, v) => (bool go, next, item) {{ {nodes} }}"
+    looping = compiled(f"last, y = Loop<{body}>(3, True, x)")
+    straight = compiled(f"v = Identity(x); y = {node}")
+    feeds = [{"x": np.ones(size, np.float32)} for size in (100, 101, 100)]
+    assert len({row[:100].tobytes() for feed in feeds for row in looping.run(feed)[1]}) == 9
+    assert len({straight.run(feed)[0][:100].tobytes() for feed in feeds}) == 3
+
+
+def test_set_seed_reaches_dropout_without_a_seed():
+    draw, runs = compiled("y = Dropout(x, 0.5, True)"), []
+    for seed in (1, 1, 2):
+        primir.set_seed(seed)
+        runs.append(draw.run(X)[0].tobytes())
+    assert runs[0] == runs[1] != runs[2]
+
+
 def test_draws_without_a_seed_are_neither_merged_nor_folded():
     draw = compiled("a = RandomUniform<shape=[8]>(); b = RandomUniform<shape=[8]>()")
     assert len({y.tobytes() for _ in range(2) for y in draw.run(X)}) == 4

@@ -87,3 +87,70 @@ def test_rows(node):
         for rows in (x, x[3:7]):
             [result] = executable.run({"x": rows, "one": np.ones(length, np.float32)})
             np.testing.assert_allclose(result, in_float64(ROWS[node], rows), rtol=1e-5, atol=1e-5)
+
+
+def result_of(inputs, body, **feed):
+    return primir.compile(make_model(inputs, body)).run(feed)[0]
+
+
+def test_shrink_tests_the_lower_bound_first():
+    y = result_of("float[n] x", "y = Shrink<lambd=-5.0, bias=1.0>(x)", x=np.float32([0, 1, 6]))
+    assert y.tolist() == [1, 2, 5]
+
+
+def test_prelu_leaves_zero_alone_whatever_the_slope():
+    y = result_of("float[n] x, float[1] s", "y = PRelu(x, s)", x=np.float32([0, 2, -2]), s=np.float32([np.inf]))
+    assert y.tolist() == [0, 2, -np.inf]
+
+
+def test_the_last_bit_of_a_large_exponent_decides_the_sign():
+    y = result_of("float[n] x, int64[n] e", "y = Pow(x, e)", x=np.float32([-1, -1]), e=np.array([2**60 + 1, 2**60]))
+    assert y.tolist() == [-1, 1]
+
+
+def test_a_region_outside_the_image_reads_no_pixel():
+    body = "y = RoiAlign<sampling_ratio=1>(x, [[10.0, 10.0, 12.0, 12.0]], [0])"
+    assert result_of("float[1,1,2,2] x", body, x=np.full((1, 1, 2, 2), np.inf, np.float32)).item() == 0
+
+
+def test_without_a_threshold_a_score_of_minus_infinity_is_selected():
+    body = "y = NonMaxSuppression([[[0.0, 0.0, 1.0, 1.0], [2.0, 2.0, 3.0, 3.0]]], s, [2])"
+    assert result_of("float[1,1,2] s", body, s=np.float32([[[-np.inf, 1]]])).tolist() == [[0, 0, 1], [0, 0, 0]]
+
+
+def test_the_squares_of_a_local_response_do_not_overflow():
+    body = "y = LRN<size=1, alpha=1.0, beta=0.5, bias=0.0>(x)"
+    assert result_of("float[1,1,1,1] x", body, x=np.full((1, 1, 1, 1), 2.0**100, np.float32)).item() == 1
+
+
+@pytest.mark.parametrize("node", ["ReduceSum(x, [0])", "CumSum<reverse=1>(x, 0)"])
+def test_long_sums_of_float64_do_not_drift(node):
+    x = np.full((100_000, 2), 0.1)
+    assert result_of("double[m,n] x", f"y = {node}", x=x)[0].tolist() == [math.fsum(x[:, 0])] * 2
+
+
+def test_a_running_sum_of_float32_does_not_stall():
+    assert result_of("float[n] x", "y = CumSum(x, 0)", x=np.float32([2**24, 1, 1, 1, 1]))[-1] == 2**24 + 4
+
+
+def test_gelu_of_the_largest_number_is_that_number():
+    x = np.array([np.finfo(float).max])
+    assert result_of("double[n] x", "y = Gelu(x)", x=x) == x
+
+
+def test_a_real_inverse_transform_ignores_the_imaginary_parts_of_its_ends():
+    x = np.float32([[[4, np.inf], [2, 1], [8, 1e30]]])
+    y = result_of("float[1,3,2] x", "y = DFT<onesided=1, inverse=1>(x)", x=x)
+    np.testing.assert_allclose(y.ravel(), np.fft.irfft([4, 2 + 1j, 8]), atol=1e-6)
+
+
+@pytest.mark.parametrize("op", ["LayerNormalization", "SimplifiedLayerNormalization"])
+def test_onnx_runtimes_norms_compute_in_their_stash_type(op):
+    x = np.float32([[1e30, 3e30, -2e30]])
+    centred = x.astype(float) - x.mean(dtype=float) * (op == "LayerNormalization")
+    inverse = (centred**2).mean() ** -0.5
+    results = "y, mean, inverse" if op == "LayerNormalization" else "y, inverse"
+    model = make_model("float[1,3] x", f"{results} = {op}<stash_type=11>(x, [1.0, 1.0, 1.0])", 16)
+    outputs = primir.compile(model).run({"x": x})
+    np.testing.assert_allclose(outputs[0], centred * inverse, rtol=1e-6)
+    np.testing.assert_allclose(outputs[-1], inverse, rtol=1e-14)

@@ -73,10 +73,16 @@ std::vector<Ref> LayerNormalized(Expansion &op, const std::vector<Ref> &operands
   return {op.Item(all, 0), op.Item(all, 1), op.Item(all, 2)};
 }
 
-Ref InverseRootMeanSquare(Expansion &op, Ref x, int64_t axis) {
-  const Ref square =
-    op.Reduce("ReduceMean", op.Op("Mul", {x, x}), op.Axes(axis < 0 ? axis + op.Rank(0) : axis, op.Rank(0)));
-  return op.Op("Reciprocal", {op.Op("Sqrt", {op.Op("Add", {square, op.Number(op.Attr<float>("epsilon"))})})});
+/// The dtype in which statistics are computed: that of operand 0, unless `stash_type` asks for more.
+TypeId StashedDType(const Expansion &op) {
+  return op.Attr<TypeId>("stash_type") == kNumberTypeFloat64 ? kNumberTypeFloat64 : op.DType(0);
+}
+
+Ref TrailingAxes(Expansion &op, int64_t first) { return op.Axes(first < 0 ? first + op.Rank(0) : first, op.Rank(0)); }
+
+Ref InverseRootMeanSquare(Expansion &op, Ref x, TypeId dtype, int64_t axis) {
+  const Ref square = op.Reduce("ReduceMean", op.Op("Mul", {x, x}), TrailingAxes(op, axis));
+  return op.Op("Reciprocal", {op.Op("Sqrt", {op.Op("Add", {square, op.Number(op.Attr<float>("epsilon"), dtype)})})});
 }
 
 }  // namespace
@@ -129,10 +135,18 @@ std::vector<Ref> ExpandNhwcConv(Expansion &op) {
 }
 
 std::vector<Ref> ExpandEarlyLayerNormalization(Expansion &op) {
-  const TypeId dtype = op.DType(0) == op.DType(1) ? op.DType(0) : kNumberTypeFloat64;
+  const TypeId dtype = op.DType(0) == op.DType(1) ? StashedDType(op) : kNumberTypeFloat64;
   std::vector<Ref> operands = Leading(op, 3);
   for (Ref &operand : operands) operand = op.Cast(operand, dtype);
-  std::vector<Ref> results = LayerNormalized(op, operands, op.op().result_count() > 1);
+  const bool with_statistics = op.op().result_count() > 1;
+  // The standard operator would give its statistics in float32.
+  const bool wide = with_statistics && op.Attr<TypeId>("stash_type") == kNumberTypeFloat64;
+  std::vector<Ref> results = LayerNormalized(op, operands, with_statistics && !wide);
+  if (wide) {
+    const auto axis = op.Attr<int64_t>("axis");
+    const Ref mean = op.Reduce("ReduceMean", operands[0], TrailingAxes(op, axis));
+    results.insert(results.end(), {mean, InverseRootMeanSquare(op, op.Op("Sub", {operands[0], mean}), dtype, axis)});
+  }
   for (size_t i = 0; i < results.size(); ++i) {
     results[i] = op.Cast(results[i], i == 0 ? op.DType(1) : op.Attr<TypeId>("stash_type"));
   }
@@ -140,8 +154,10 @@ std::vector<Ref> ExpandEarlyLayerNormalization(Expansion &op) {
 }
 
 std::vector<Ref> ExpandSimplifiedLayerNormalization(Expansion &op) {
-  const Ref inverse = InverseRootMeanSquare(op, op[0], op.Attr<int64_t>("axis"));
-  return {op.Op("Mul", {op.Cast(op.Op("Mul", {op[0], inverse}), op.DType(1)), op[1]}),
+  const TypeId dtype = StashedDType(op);
+  const Ref x = dtype == op.DType(0) ? op[0] : op.Cast(op[0], dtype);
+  const Ref inverse = InverseRootMeanSquare(op, x, dtype, op.Attr<int64_t>("axis"));
+  return {op.Op("Mul", {op.Cast(op.Op("Mul", {x, inverse}), op.DType(1)), op[1]}),
           op.Cast(inverse, op.Attr<TypeId>("stash_type"))};
 }
 
@@ -156,10 +172,10 @@ std::vector<Ref> ExpandSkipLayerNormalization(Expansion &op) {
 
 std::vector<Ref> ExpandSkipSimplifiedLayerNormalization(Expansion &op) {
   const Ref sum = Plus(op, Plus(op, op[0], 1), 3);
-  const Ref inverse = InverseRootMeanSquare(op, sum, -1);
+  const Ref inverse = InverseRootMeanSquare(op, sum, op.DType(0), -1);
   const Ref statistic = op.Cast(inverse, kNumberTypeFloat32);
   // Nothing is subtracted, so the mean counts as zero.
-  const Ref mean = op.Op("Mul", {statistic, op.Number(0, kNumberTypeFloat32)});
+  const Ref mean = Notation(op).Zeros(Notation(op).Shape(statistic), kNumberTypeFloat32);
   return {op.Op("Mul", {op.Op("Mul", {sum, inverse}), op[2]}), mean, statistic, sum};
 }
 
