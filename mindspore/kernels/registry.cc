@@ -84,12 +84,15 @@ const KernelDef *FindKernel(std::string_view op, std::string_view device, TypeId
 
 const KernelDef &KernelFor(const Call &call, std::string_view device) {
   static const KernelDef kComposite{.make = DenseKernel(EvaluateExpansion)};
+  static const KernelDef kCompositeOfHalves{.make = StridedKernel(EvaluateExpansion)};
   static const KernelDef kViaFloat32{.make = DenseKernel(RunFloat32Kernel, SizesOfFloat32Kernel)};
   const ops::OpDef &op = call.op().def();
   if (const KernelDef *kernel = FindKernel(op.name, device, call.KernelDType())) return *kernel;
   if (kHalfTypes.contains(call.KernelDType()) && FindKernel(op.name, kPortable, kNumberTypeFloat32) != nullptr) {
     return kViaFloat32;
   }
+  // The dtype of the scale decides how the quotient is rounded, so halves must reach this expansion as they are.
+  if (op.name == "onnx.QuantizeLinear") return kCompositeOfHalves;
   if (op.expand != nullptr) return kComposite;
   if (ops::IsInferenceOnly(op)) throw TypeError(std::string(ops::kInferenceOnly));
   if (op.name == "onnx.ImageDecoder") throw TypeError("there is no kernel for it, since primir links no image codecs");
@@ -107,8 +110,12 @@ std::unique_ptr<Kernel> MakeKernel(const Primitive &primitive, const std::vector
 
 std::shared_ptr<const ops::BoundOp> Bind(const Primitive &primitive) {
   const ops::OpDef *def = ops::FindOp(primitive.name());
-  if (def == nullptr) throw ValueError(fmt::format("there is no op called {}", Escaped(primitive.written_name())));
-  return std::make_shared<ops::BoundOp>(primitive, *def);
+  if (def != nullptr) return std::make_shared<ops::BoundOp>(primitive, *def);
+  // A file may mean an operator that exists, in a version or with attributes that primir lacks.
+  if (primitive.written_name() != primitive.name()) {
+    throw ValueError(fmt::format("primir does not support {}", Escaped(primitive.written_name())));
+  }
+  throw ValueError(fmt::format("there is no op called {}", Escaped(primitive.name())));
 }
 
 }  // namespace mindspore::kernels

@@ -74,6 +74,8 @@ struct OperatorForm {
   std::optional<TypeSet> runs_in;
   /// Its makers add inputs and attributes without a new version, so one that is unknown here is no fault.
   bool grows = false;
+  /// An attribute that a node must have if it lacks its last input.
+  std::string_view instead_of_last_input;
 };
 
 /// The forms of each operator of the standard's default domain, newest first. Generated from operators.toml.

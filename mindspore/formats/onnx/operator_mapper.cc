@@ -19,6 +19,8 @@ using Attribute = proto::Attribute;
 
 /// Longer signatures hold weights, which comparing would read.
 constexpr size_t kMaxSharedSignature = 512;
+/// From here on an operator without a form did not exist yet. Before, it may have had one that is not supported.
+constexpr int64_t kOldestCompleteOpset = 7;
 
 Attribute::Kind KindOf(Encoding encoding) {
   switch (encoding) {
@@ -58,6 +60,16 @@ void CheckCount(size_t count, OperatorForm::Count allowed, std::string_view what
 /// The count without the empty names at the end, which stand for what is left out.
 size_t CountNamed(const NodeView::List &names) {
   return names.rend() - std::find_if(names.rbegin(), names.rend(), [](std::string_view name) { return !name.empty(); });
+}
+
+void CheckAlternatives(const NodeView &node, const OperatorForm &form) {
+  const std::string_view attribute = form.instead_of_last_input;
+  if (attribute.empty() || CountNamed(node.inputs) == form.inputs.most) return;
+  const auto is_it = [attribute](std::string_view bytes) { return ReadAttribute(bytes).name == attribute; };
+  if (std::ranges::none_of(node.attributes, is_it)) {
+    throw ValueError(
+      fmt::format("it needs either {} or the attribute {}", Counted(form.inputs.most, "input"), attribute));
+  }
 }
 
 template <typename T>
@@ -174,6 +186,7 @@ const MappedOperator &OperatorMapper::Map(const NodeView &node) {
     return unshared_.emplace_back(Unknown(node, fmt::format(" with {} inputs", CountNamed(node.inputs))));
   }
   if (mapped->form != nullptr) CheckCount(CountNamed(node.inputs), mapped->form->inputs, "input");
+  if (mapped->form != nullptr) CheckAlternatives(node, *mapped->form);
   if (mapped->is_constant) CheckCount(CountNamed(node.inputs), {0, 0}, "input");
   return *mapped;
 }
@@ -201,7 +214,11 @@ MappedOperator OperatorMapper::Build(const NodeView &node) {
   for (const OperatorForm &form : forms) {
     if (form.since <= opset) return BuildKnown(node, form, *domain, opset);
   }
-  if (!forms.empty()) return Unknown(node, fmt::format(" at opset {}", opset));
+  if (!forms.empty()) {
+    const bool too_old = domain->name.empty() && opset < kOldestCompleteOpset;
+    return Unknown(node, too_old ? fmt::format(" at opset {} (older than {})", opset, forms.back().since)
+                                 : fmt::format(" at opset {}", opset));
+  }
   return domain->name.empty() ? Unknown(node) : BuildForeign(node);
 }
 

@@ -1,6 +1,5 @@
 // Kernels for quantised and packed data.
 
-#include "kernels/composite.h"
 #include "kernels/copy.h"
 #include "kernels/eager.h"
 #include "kernels/gguf_blocks.h"
@@ -124,8 +123,6 @@ void Classify(const Call &call) {
 KernelDefs QuantizeKernels() {
   constexpr TypeSet kWords = {kNumberTypeUInt8, kNumberTypeUInt32};
   return {
-    // The dtype of the scale decides how the quotient is rounded, so halves must reach the expansion as they are.
-    IF_KEPT(Portable, "onnx.QuantizeLinear", kHalfTypes, StridedKernel(EvaluateExpansion)),
     IF_KEPT(Portable, "onnx.Pack", kWords, DenseKernel(Pack)),
     IF_KEPT(Portable, "onnx.Unpack", kWords, DenseKernel(Unpack)),
     IF_KEPT(Portable, "onnx.DequantizePacked", kWords, MakeDequantizePacked),

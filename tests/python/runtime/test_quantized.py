@@ -114,3 +114,20 @@ def test_each_gguf_format_is_decoded_or_refused(name):
 def test_data_out_of_range_is_an_error(inputs, body, data, message):
     with pytest.raises(primir.ShapeError, match=message):
         primir.compile(make_model(inputs, body, 29)).run({"x": data})
+
+
+@pytest.mark.parametrize("constant", [False, True], ids=["input", "constant"])
+@pytest.mark.parametrize(
+    ("node", "codes"),
+    [
+        ("QuantizeLinear(x, float16:1.0, int8:0)", [2, 4, 100, -6, 127]),
+        ("QuantizeLinear<axis=0>(x, float16:[1.0, 1.0, 1.0, 1.0, 1000.0], int8:[0, 0, 0, 0, 0])", [2, 4, 100, -6, 127]),
+        ("QuantizeLinear<precision=1>(x, float16:1.0, int8:0)", [3, 3, 101, -7, 127]),
+        ("QuantizeLinear<precision=10>(x, 1.0, int8:0)", [2, 4, 100, -6, 127]),
+    ],
+)
+def test_the_quotient_has_the_precision_of_the_scale_unless_one_is_stated(node, codes, constant):
+    """In float16 the first four numbers are ties, and the last is infinite."""
+    x = [2.5004, 3.4996, 100.51, -6.5009, 1e5]
+    model = make_model("", f"x = Identity({x}); y = {node}") if constant else make_model("float[5] x", f"y = {node}")
+    assert primir.compile(model).run({} if constant else {"x": np.float32(x)})[0].tolist() == codes
