@@ -78,6 +78,8 @@ def node(schema, name, inputs=None, outputs=None, dtypes=None, attributes=None):
     chosen = [(dtypes or {}).get(port.type_str, min(allowed(schema, port))) for port in ports]
     if schema.name == "Einsum":
         required["equation"] = ",".join("i" * count)
+    if schema.name == "Split" and "num_outputs" in schema.attributes and count < 2:
+        required["num_outputs"] = outputs
     if schema.name == "BitCast" and chosen:
         required["to"] = chosen[0]
     if schema.name in FLOAT_RESULT:
