@@ -78,7 +78,7 @@ SHIFTING = names("Softmax LogSoftmax SoftmaxCrossEntropyLoss")
 """The formula gives 0 beside an element that is +inf, and the usual shift by the maximum gives NaN."""
 
 TRANSFORMS = names("DFT STFT")
-"""A fast transform has an error relative to the largest result, and mixes the real and the imaginary part."""
+"""A fast transform has an error relative to the largest result, and an infinity may reach any result."""
 
 WITHOUT_REFERENCE = {
     "half_pixel_symmetric": "onnx's reference and ONNX Runtime place the samples differently",

@@ -7,7 +7,7 @@ from onnx import TensorProto
 
 SETTINGS = {
     *("roi", "scales", "rois", "grid", "offset", "ratio", "depth", "indices", "axes", "shape", "boxes", "I"),
-    *("iou_threshold", "score_threshold", "a_scale", "b_scale", "w_scale", "repeats", "split", "K", "target"),
+    *("iou_threshold", "score_threshold", "a_scale", "b_scale", "w_scale", "repeats", "split", "target"),
 }
 """The names that schemas give to operands which must keep their values."""
 

@@ -71,6 +71,14 @@ def error_of_sums(operator, operands, data, eps):
     return bound * (eps * np.maximum(terms * latitude.DRIFT / latitude.ULPS, 0.25))
 
 
+def largest_nearby(x):
+    """A cubic weight is a difference, so a small one is as inexact as its large neighbour."""
+    size = np.nan_to_num(np.abs(x), posinf=0)
+    for axis in range(x.ndim)[-2:]:
+        size = np.maximum.reduce([size.take(np.arange(x.shape[axis]) + i, axis, mode="clip") for i in (-1, 0, 1)])
+    return size
+
+
 def error_of_fusing(op, operands, limits):
     if op not in ("Add", "Sub", "Mul") or all((x % 1 == 0).all() for x in operands):
         return 0
@@ -110,7 +118,9 @@ class Trial:
     def anything(self, where, x):
         if is_integer(x):
             return self.among(where, x, [np.iinfo(x.dtype).min, np.iinfo(x.dtype).max, 0, 1])
-        return self.among(where, x, [0, 1] if self.is_mild else [np.nan, np.inf, -np.inf, 0, 1])
+        if self.is_mild:
+            return np.where(where, np.copysign(self.rng.uniform(0.5, 1), x), x).astype(x.dtype)
+        return self.among(where, x, [np.nan, np.inf, -np.inf, 0, 1])
 
     def run(self, operator, operands):
         operator.attributes.dtypes = [None if x is None else x.dtype for x in operands]
@@ -182,7 +192,8 @@ class Trial:
         # The last bit of an exponent decides a sign.
         for i in data[:1] if op == "Pow" else data:
             x = operands[i]
-            operands[i] = self.anything(left_open(operator, i, x, limits), self.noise(x, eps * np.abs(x)))
+            size = largest_nearby(x) if operator.variant.endswith("cubic") else np.abs(x)
+            operands[i] = self.anything(left_open(operator, i, x, limits), self.noise(x, eps * size))
         if place := {"GridSample": 1, "RoiAlign": 1, "DeformConv": 2}.get(op):
             operands[place] = self.noise(operands[place].astype(float), eps)
         return eps, absolute
@@ -190,7 +201,7 @@ class Trial:
     def with_errors(self, op, y, dtype, limits, relative, absolute):
         if op in latitude.TRANSFORMS:
             absolute = absolute + relative * np.abs(y[np.isfinite(y)]).max(initial=0)
-            y = self.anything(~np.isfinite(y).all(-1, keepdims=True), y)
+            y = self.anything(not np.isfinite(y).all(), y)
         size = relative * np.abs(y) + absolute
         if op in latitude.IEEE:
             return self.noise(y, np.where(y.astype(dtype).astype(float) == y, absolute, size))
