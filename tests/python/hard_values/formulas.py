@@ -49,6 +49,10 @@ def divide(a, x, y):
 
 
 def power(a, x, y):
+    if y.dtype == np.longdouble:
+        # An integer exponent. The C library's power of long doubles gives inf for -inf to the power of -2**63.
+        size = np.abs(x) ** y.astype(float)
+        return np.where(y % 2 == 1, np.copysign(size, x), size)
     if x.dtype.kind not in "iu":
         return np.power(x, y)
     # A negative exponent leaves a fraction, which is truncated.

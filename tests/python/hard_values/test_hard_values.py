@@ -14,9 +14,9 @@ from tests.python.ops.models import make_model
 
 PARTS = 4
 QUICK = {
-    # The kinds of values repeat after 11 cases, and 3 is coprime to that.
-    "samples": seeds_of("samples", 0)[::3],
-    "layers": range(2 * len(LAYERS)),
+    # The kinds of values repeat after 11 cases, so every other case has them all.
+    "samples": seeds_of("samples", 0)[::2],
+    "layers": range(3 * len(LAYERS)),
     "graphs": range(40),
     "recipes": range(300),
 }

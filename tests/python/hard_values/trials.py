@@ -75,7 +75,7 @@ def largest_nearby(x):
     """A cubic weight is a difference, so a small one is as inexact as its large neighbour."""
     size = np.nan_to_num(np.abs(x), posinf=0)
     for axis in range(x.ndim)[-2:]:
-        size = np.maximum.reduce([size.take(np.arange(x.shape[axis]) + i, axis, mode="clip") for i in (-1, 0, 1)])
+        size = np.maximum.reduce([size.take(np.arange(x.shape[axis]) + i, axis, mode="clip") for i in range(-2, 3)])
     return size
 
 
