@@ -46,7 +46,11 @@ UNORDERED_NAN = names("""ArgMax ArgMin GlobalMaxPool Hardmax MaxPool MaxRoiPool 
 ONLY_FINITE = names("""AffineGrid Attention DFT DeformConv Det DynamicQuantizeLinear Einsum GRU GridSample LSTM
     LinearAttention RNN Resize RoiAlign STFT Upsample BatchNormalization""")
 """ONNX leaves open how these group their terms, and whether they multiply by weights of 0, so it leaves open which
-results of an infinite operand are NaN. The same holds for the padding and an infinite weight of a convolution."""
+results of an infinite operand are NaN."""
+
+FINITE_WEIGHTS = names("""Conv ConvTranspose GroupNormalization InstanceNormalization LayerNormalization
+    RMSNormalization""")
+"""An infinite weight shows whether padding is multiplied, and whether a normalised value was rounded to 0."""
 
 DEGREES = {
     **dict.fromkeys(

@@ -49,7 +49,7 @@ def left_open(operator, position, x, limits):
         found |= np.isfinite(x) & (size > (float(limits.max) / 4 / max(x.size, 64)) ** (1 / degree))
     if op in latitude.ROOTS or operator.variant == "mul":
         found |= (x != 0) & (size < float(limits.smallest_normal / limits.eps) ** (1 / degree))
-    if op in latitude.ONLY_FINITE or (op in ("Conv", "ConvTranspose") and position == 1):
+    if op in latitude.ONLY_FINITE or (op in latitude.FINITE_WEIGHTS and position == 1):
         found |= ~np.isfinite(x)
     if op in latitude.SHIFTING:
         found |= x == np.inf
