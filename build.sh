@@ -223,6 +223,9 @@ case "${1:-build}" in
     .venv/bin/python -m benchmarks.trace_speed
     .venv/bin/python -m benchmarks.gradients
     build/oracles/bin/python -m benchmarks.flop_counts
+    .venv/bin/python -m tests.python.mindir_export.sweep
+    .venv/bin/python -m tests.python.mindir_export.sweep --mindspore build/oracles/bin/python
+    MINDSPORE_PYTHON=$PWD/build/oracles/bin/python .venv/bin/pytest tests/python/mindir_export/test_hard_values.py
     .venv/bin/python -m benchmarks.train_speed
     build/oracles/bin/python -m benchmarks.zoo.record build/zoo
     .venv/bin/python -m benchmarks.zoo.compare build/zoo
