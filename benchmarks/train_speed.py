@@ -11,7 +11,7 @@ import time
 os.environ["OMP_NUM_THREADS"] = os.environ["MKL_NUM_THREADS"] = "2"
 
 from benchmarks.training_problems import Problem, Step, bert, in_torch, resnet, torch_python
-from primir import nn
+from primir import jit, nn
 
 WARM_UP, ROUNDS = 2, 7
 MAX_RATIO = 1
@@ -21,7 +21,7 @@ PAUSE = 0.2
 
 def medians(problem: Problem, optimizer: nn.Optimizer, python: str) -> list[Step]:
     """Ours, and then PyTorch's."""
-    step = nn.TrainOneStepCell(problem, optimizer)
+    step = jit(nn.TrainOneStepCell(problem, optimizer))
 
     def ours() -> Step:
         wall, cpu = time.perf_counter(), time.process_time()

@@ -16,7 +16,6 @@ _HEAD = """\
 # fmt: off
 import builtins
 import collections.abc
-import weakref
 from typing import Any, Self
 
 from numpy.typing import NDArray
@@ -25,7 +24,6 @@ from primir._base.dtype import Type
 from primir._tensors.construction import Constructed
 
 class Tensor(Constructed):
-    _between: tuple[weakref.ref[Tensor], ...]
 """
 
 

@@ -1,6 +1,6 @@
 """Compiles a model and runs it. NumPy and the kernels are loaded on first use, so that checking never pays for them."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -37,7 +37,7 @@ class Executable:
             raise UsageError(f"the number of threads must be from 1 to {_runtime.MAX_THREADS}, not {threads!r}")
         raise_if_faulty(model.checked, model.advice)
         self.report = report_of(model.checked)
-        self._weights = model.program and model.program.made_weights()
+        self._weights = None if model.program is None else model.program.made_weights()
         self._readable = readable_container
         self._containers = {value.name: value.container for value in self.report.inputs}
         skipped = [encodable(str(name)) for name in ([skip] if isinstance(skip, str) else skip)]
@@ -57,11 +57,21 @@ class Executable:
             ShapeError, DTypeError: The model does not accept these inputs, or an index is out of range.
             AllocationError: Memory ran out.
         """
-        return self._runner.run(self._arguments(inputs))
+        return self._with_weights(self._runner.run, inputs)
 
     def profile(self, inputs: Mapping[str, object]) -> Profile:
         """Run once, and time each step. The first run at any sizes is slower than the next."""
-        return Profile(tuple(ProfiledStep(*row) for row in self._runner.profile(self._arguments(inputs))))
+        return Profile(tuple(ProfiledStep(*row) for row in self._with_weights(self._runner.profile, inputs)))
+
+    def _with_weights(self, run: Callable[[dict[str, object]], list[Any]], inputs: Mapping[str, object]) -> list[Any]:
+        arguments = self._arguments(inputs)
+        if self._weights is None:
+            return run(arguments)
+        self._weights.before_run()
+        try:
+            return run(arguments)
+        finally:
+            self._weights.after_run()
 
     def _arguments(self, inputs: Mapping[str, object]) -> dict[str, object]:
         if not isinstance(inputs, Mapping) or not all(isinstance(name, str) for name in inputs):

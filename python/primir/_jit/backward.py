@@ -6,13 +6,14 @@ from typing import Any, NamedTuple
 from primir._base.errors import DTypeError, ShapeError, UsageError
 from primir._native import Node
 from primir._tensors.apply import apply, as_tensor
+from primir._tensors.modes import changed_modes
 from primir._tensors.parameter import Parameter
 from primir._tensors.tensor import Tensor
 from primir._tracing import trees
 from primir._tracing.calls import prepared
 from primir._tracing.control import Carrier, changed_in
 from primir._tracing.size import Symbolic, require
-from primir._tracing.trace import Scope, Trace
+from primir._tracing.trace import Scope, Trace, current
 
 
 class Differentiated(NamedTuple):
@@ -58,7 +59,7 @@ class _Variables:
         ]
 
 
-def _tensor_argument(position: int, leaf: object) -> Tensor:
+def tensor_argument(position: int, leaf: object) -> Tensor:
     if not isinstance(leaf, Tensor):
         raise DTypeError(f"argument {position} must be a Tensor to have a gradient, but is {type(leaf).__name__}")
     return leaf
@@ -69,7 +70,20 @@ def _zeros_like(trace: Trace, frozen: Parameter) -> Tensor:
     return apply("onnx.Expand", Tensor(0, frozen.dtype), frozen.shape)
 
 
-def _check_seeds(seeds: object, outputs: list[Tensor]) -> None:
+def seeded_outputs(result: Any, has_aux: bool) -> dict[int, Tensor]:
+    """By their positions among the leaves."""
+    if has_aux and not (isinstance(result, tuple | list) and len(result) > 1):
+        raise UsageError("with has_aux, the function must return more than one result")
+    outputs = {i: x for i, x in enumerate(trees.leaves(result[0] if has_aux else result)) if isinstance(x, Tensor)}
+    if not outputs:
+        raise DTypeError(f"the function to differentiate must return a Tensor, not {type(result).__name__}")
+    return outputs
+
+
+def check_seeds(seeds: Any, result: object, outputs: list[Tensor], has_aux: bool) -> list[Any]:
+    """Gives the one for each output."""
+    if has_aux and isinstance(seeds, tuple | list) and len(trees.leaves(seeds)) == len(trees.leaves(result)):
+        seeds = seeds[0]
     given = [seed for seed in trees.leaves(seeds) if seed is not None]
     if len(given) != len(outputs):
         raise ShapeError(f"the function gives {len(outputs)} tensors, but there are sensitivities for {len(given)}")
@@ -78,6 +92,7 @@ def _check_seeds(seeds: object, outputs: list[Tensor]) -> None:
         require(seed.ndim == output.ndim, message)
         for size, wanted in zip(seed.shape, output.shape, strict=True):
             require(size == wanted, message)
+    return [as_tensor(seed) for seed in given] if current.trace is None else given
 
 
 def differentiate(
@@ -89,7 +104,7 @@ def differentiate(
     positions: Sequence[int],
     weights: Sequence[Parameter],
     has_aux: bool,
-    seeds: object = None,
+    seeds: Any = None,
     keeps_effects: bool = True,
 ) -> Differentiated:
     """Without `seeds`, it differentiates the sum of the results, or under `has_aux` that of the first."""
@@ -99,31 +114,28 @@ def differentiate(
     for position in positions:
         if position >= len(args):
             raise UsageError(f"grad_position is {position}, but the function is given {len(args)} arguments")
-    slots = {i: trees.mapped(lambda x, i=i: variables.add(_tensor_argument(i, x)), args[i]) for i in positions}  # type: ignore[misc]
+    slots = {i: trees.mapped(lambda x, i=i: variables.add(tensor_argument(i, x)), args[i]) for i in positions}  # type: ignore[misc]
     for i, slot in slots.items():
         args[i] = trees.mapped(lambda position: variables.stand_ins[position][1], slot)
     weight_slots = [variables.add(weight) if weight.requires_grad else None for weight in weights]
 
-    with trace.inside(variables.scope):
-        result = prepared(function)(*args, **kwargs)
-        if has_aux and not (isinstance(result, tuple | list) and len(result) > 1):
-            raise UsageError("with has_aux, the function must return more than one result")
-        leaves = trees.leaves(result)
+    with trace.inside(variables.scope), changed_modes(stops_gradients=False):
+        trace.gradient_depth += 1
+        try:
+            result = prepared(function)(*args, **kwargs)
+        finally:
+            trace.gradient_depth -= 1
+        leaves, outputs = trees.leaves(result), seeded_outputs(result, has_aux)
         carriers = {i: Carrier(x, x) for i, x in enumerate(leaves) if isinstance(x, Tensor | Symbolic)}
         nodes = [carrier.node(trace, leaves[i]) for i, carrier in carriers.items()]
-        count = len(trees.leaves(result[0])) if has_aux else len(leaves)
-        seeded = {k: leaves[i] for k, i in enumerate(carriers) if i < count and isinstance(leaves[i], Tensor)}
-        if not seeded:
-            raise DTypeError(f"the function to differentiate must return a Tensor, not {type(result).__name__}")
-        if has_aux and isinstance(seeds, tuple | list) and len(trees.leaves(seeds)) == len(leaves):
-            seeds = seeds[0]
-        if seeds is not None:
-            _check_seeds(seeds, list(seeded.values()))  # The results have their sizes only in here.
+        seeded = {k: outputs[i] for k, i in enumerate(carriers) if i in outputs}
+        # The results have their sizes only in here.
+        seeds = [] if seeds is None else check_seeds(seeds, result, list(seeded.values()), has_aux)
     changed = variables.changed() if keeps_effects else []
     with trace.inside(variables.scope):
         variables.scope.draft.give([*nodes, *(inner._node_in(trace) for _, inner in changed)])
 
-    pairs = zip((x for x in trees.leaves(seeds) if x is not None), seeded.values(), strict=False)
+    pairs = zip(seeds, seeded.values(), strict=False)
     seed_nodes = [as_tensor(seed, output.dtype)._node_in(trace) for seed, output in pairs]
     given = iter(
         outer.draft.call_with_gradients(variables.scope.draft, variables.outside, [*seeded], seed_nodes, place)
@@ -135,7 +147,10 @@ def differentiate(
     gradients = list(given)
 
     def gradient(position: int) -> Tensor:
-        return Tensor._of_node(outer, gradients[position])
+        found = Tensor._of_node(outer, gradients[position])
+        for hook in variables.stand_ins[position][0]._hooks or ():
+            found = other if (other := prepared(hook)(found)) is not None else found
+        return found
 
     by_position = [trees.mapped(gradient, slots[i]) for i in positions]
     by_weight = [

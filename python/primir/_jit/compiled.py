@@ -12,6 +12,7 @@ from primir._base.errors import Error, ModelError, UsageError
 from primir._base.locks import ProcessLock
 from primir._checking.reports import raise_if_faulty
 from primir._tensors.frontend import MINDSPORE, locate
+from primir._tensors.modes import compiles_by_default, graph_mode, in_graph_mode, modes
 from primir._tensors.parameter import Parameter
 from primir._tensors.tensor import Tensor
 from primir._tracing import trees
@@ -19,6 +20,7 @@ from primir._tracing.calls import prepared
 from primir._tracing.program import Input, Output, Program, Tracer, entry_point
 from primir._tracing.snapshot import Entry, snapshot
 from primir._tracing.trace import current
+from primir._tracing.weight import Weight, checksum
 
 F = TypeVar("F", bound=Callable[..., Any])
 Declared = tuple[Sequence[object], Mapping[str, object]] | None
@@ -39,6 +41,14 @@ def _leaves_tensors_behind(program: Program, roots: object) -> bool:
     return any(id(x) in changes or (x._node is not None and x._unchanged_constant() is None) for x in tensors)
 
 
+def _stamp(constant: Tensor) -> object:
+    """Changes when its elements do."""
+    owner = constant._memory()
+    if constant._array is not None and (owner._is_exposed or isinstance(owner, Weight)):
+        return checksum(constant._values())
+    return owner._version
+
+
 class _Graph:
     def __init__(self, key: object, program: Program, roots: object) -> None:
         from primir._runtime import Runner
@@ -48,7 +58,7 @@ class _Graph:
         self.weights = program.made_weights()
         self.cells = [(cell, cell._version, cell.training) for cell, _ in program.trace.paths.layers.values()]
         self.state = _state_of(program, roots)
-        self.constants = [(tensor, tensor._array) for tensor, _ in program.trace.constants.values()]
+        self.constants = [(tensor, _stamp(tensor)) for tensor, _ in program.trace.constants.values()]
         self.trained = [(x, x.requires_grad) for x, _ in program.trace.weights.values()]
         self.changed_inputs = program.changed_inputs
         self.names = [name for name, *_ in program.model.inputs()]
@@ -60,12 +70,17 @@ class _Graph:
             unchanged
             and self.weights.replaced() is None
             and all(x.requires_grad == was for x, was in self.trained)
-            and all(tensor._array is array for tensor, array in self.constants)
+            and all(_stamp(tensor) == stamp for tensor, stamp in self.constants)
             and not any(entry.has_changed() for entry in self.state)
         )
 
     def run(self, tensors: list[Tensor]) -> Any:
-        arrays = iter(self.runner.run({name: x._values() for name, x in zip(self.names, tensors, strict=True)}))
+        inputs = {name: x._values() for name, x in zip(self.names, tensors, strict=True)}
+        self.weights.before_run()
+        try:
+            arrays = iter(self.runner.run(inputs))
+        finally:
+            self.weights.after_run()
 
         def filled(leaf: object) -> object:
             if not isinstance(leaf, Output):
@@ -157,7 +172,11 @@ class CompiledCalls:
         return {path: leaf for path, leaf in leaves if isinstance(leaf, Tensor | str)}
 
     def _graph(self, args: Sequence[Any], kwargs: Mapping[str, Any]) -> _Graph:
-        key = trees.structure((args, kwargs)), [key_of(leaf) for leaf in trees.leaves((args, kwargs))]
+        key = (
+            in_graph_mode() or compiles_by_default(),
+            trees.structure((args, kwargs)),
+            [key_of(leaf) for leaf in trees.leaves((args, kwargs))],
+        )
         if graph := self._found(key):
             return graph
         with self._compiling():
@@ -200,10 +219,10 @@ def jit(function: Any = None, *, input_signature: object = None, dynamic: int = 
         input_signature: Placeholders, or types like `"f32[batch,3]"`, for the arguments. One graph then serves all the
             sizes that they allow. For `construct`, `Cell.set_inputs` does the same.
         dynamic: If 1, every size is symbolic, unless the function needs numbers for them.
-        options: MindSpore's other settings, which change nothing here.
+        options: With `capture_mode="bytecode"` the code means what it does eagerly. The others change nothing here.
     """
     if function is None:
-        return functools.partial(jit, input_signature=input_signature, dynamic=dynamic)
+        return functools.partial(jit, input_signature=input_signature, dynamic=dynamic, **options)
     if not callable(function) or isinstance(function, type):
         raise UsageError(f"jit takes a function or a cell, not {function!r}")
     types = input_signature if isinstance(input_signature, tuple | list | None) else (input_signature,)
@@ -222,14 +241,17 @@ def jit(function: Any = None, *, input_signature: object = None, dynamic: int = 
         return calls.call(args, kwargs, declared and ((None, *declared[0]), {}))
 
     def compiled(*args: Any, **kwargs: Any) -> Any:
-        if current.trace is not None:
-            return prepared(function)(*args, **kwargs)
         try:
-            return call(args, kwargs)
+            with graph_mode(options.get("capture_mode", "ast") == "ast"):
+                # An eager gradient must see each op.
+                if current.trace is not None or modes.tape is not None:
+                    return prepared(function)(*args, **kwargs)
+                return call(args, kwargs)
         except Error as error:
             locate(error)
             raise
 
     wrapper: Any = functools.update_wrapper(compiled, entry_point(function, MINDSPORE))
     wrapper._declared_inputs = None if types is None else (types, {})  # For check and export, as on a cell.
+    wrapper._is_compiled = True
     return wrapper

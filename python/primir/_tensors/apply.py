@@ -3,12 +3,19 @@
 Every function, primitive and layer of the Python API is written with these.
 """
 
+from collections.abc import Sequence
+from typing import Any
+
 import numpy as np
+from numpy.typing import NDArray
 
 from primir._base import dtype as dtypes
 from primir._base.dtype import Type
 from primir._base.errors import DTypeError, Error
+from primir._native import Node
 from primir._tensors.frontend import locate
+from primir._tensors.modes import modes
+from primir._tensors.moves import MOVES, array_views, node_view
 from primir._tensors.precision import precision
 from primir._tensors.tensor import Tensor
 from primir._tracing.size import Size, Symbolic, list_of
@@ -20,8 +27,6 @@ _KIND_RANKS = {"bool": 0, "int": 1, "uint": 1, "float": 2, "complex": 3}
 
 def _operand(trace: Trace | None, value: object) -> object:
     if isinstance(value, Tensor):
-        if precision.float_type is not None:
-            value = _in_float_type(value)
         return value._values() if trace is None else value._node_in(trace)
     if value is None:
         return None
@@ -44,7 +49,7 @@ def _in_float_type(tensor: Tensor) -> Tensor:
     return apply("Cast", Tensor(tensor), dtype)
 
 
-def apply_many(op: str, /, *operands: object, **attrs: object) -> list[Tensor]:
+def apply_many(op: Any, /, *operands: object, **attrs: object) -> list[Tensor]:
     """All the results of an op. `result_count` asks for optional or variadic ones.
 
     Args:
@@ -52,11 +57,24 @@ def apply_many(op: str, /, *operands: object, **attrs: object) -> list[Tensor]:
             tensors of rank 0 or 1.
         attrs: As the op declares them. None keeps the default, and a tensor attribute is a NumPy array.
     """
+    if precision.float_type is not None:
+        operands = tuple(_in_float_type(x) if isinstance(x, Tensor) else x for x in operands)
     trace = current.trace
     given = [_operand(trace, operand) for operand in operands]
     if trace is not None:
-        scope = trace.scope
-        return [Tensor._of_node(scope, node) for node in scope.draft.apply(op, given, attrs, trace.place(op))]
+        return _traced(trace, op, operands, given, attrs)
+    results = _evaluated(op, operands[0] if operands else None, given, attrs)
+    if modes.tape is not None and not modes.stops_gradients and op != "StopGradient":
+        sources = [x._slot() if isinstance(x, Tensor) else None for x in operands]
+        if any(sources):
+            modes.tape.record(op, attrs, operands, given, sources, results)
+    return results
+
+
+def _evaluated(op: Any, first: object, given: list[Any], attrs: dict[str, Any]) -> list[Tensor]:
+    may_be_view = modes.makes_views and op in MOVES
+    if may_be_view and isinstance(first, Tensor) and (arrays := array_views(op, given[0], given[1:], attrs)):
+        return [view_of(first, array, is_detached=op == "StopGradient") for array in arrays]
 
     from primir._runtime import evaluate  # It loads the tuned kernels, which checking does without.
 
@@ -66,6 +84,31 @@ def apply_many(op: str, /, *operands: object, **attrs: object) -> list[Tensor]:
         error.args = (str(error).removeprefix(f"{op}: "),)
         locate(error)
         raise
+
+
+def view_of(whole: Tensor, array: NDArray[Any], is_detached: bool = False) -> Tensor:
+    """A tensor of an array that NumPy has made from that of `whole`, as a view or as a copy."""
+    part = Tensor._of_array(array)
+    if np.may_share_memory(array, whole._values()):
+        part._lie_in(whole)
+        part._is_detached |= is_detached or modes.stops_gradients
+    return part
+
+
+def _traced(trace: Trace, op: str, operands: Sequence[Any], given: list[Any], attrs: dict[str, Any]) -> list[Tensor]:
+    place = trace.place(op)
+    nodes = trace.apply_at(place, op, given, attrs)
+    if modes.stops_gradients and trace.gradient_depth:
+        nodes = [trace.apply("StopGradient", [node]) for node in nodes]
+    results = [Tensor._of_node(trace.scope, node) for node in nodes]
+    if modes.makes_views and op in MOVES and isinstance(operands[0], Tensor) and nodes[0].shape is not None:
+        for i, result in enumerate(results):
+
+            def read(whole: Node, i: int = i) -> Node:
+                return trace.apply_at(place, op, [whole, *given[1:]], attrs)[i]
+
+            result._take_from(node_view(trace, op, operands[0], result, read, (operands[1:], attrs, i)))
+    return results
 
 
 def apply(op: str, /, *operands: object, **attrs: object) -> Tensor:
@@ -106,3 +149,13 @@ def promote(*values: object) -> list[Tensor]:
         if _KIND_RANKS[kind.kind] > _KIND_RANKS[dtype.kind]:
             dtype = kind
     return [as_tensor(operand, dtype) for operand in operands]
+
+
+def promote_factors(a: object, b: object) -> list[Tensor]:
+    """For products and quotients, in which a tensor of rank 0 does not widen a larger one of its kind."""
+    if isinstance(a, Tensor) and isinstance(b, Tensor) and a.dtype is not b.dtype:
+        is_alike = _KIND_RANKS[a.dtype.kind] == _KIND_RANKS[b.dtype.kind]
+        if is_alike and (a._sizes() == ()) != (b._sizes() == ()):
+            dtype = _in_float_type(b if a._sizes() == () else a).dtype
+            return [as_tensor(a, dtype), as_tensor(b, dtype)]
+    return promote(a, b)

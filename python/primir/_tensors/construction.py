@@ -1,7 +1,7 @@
 """How a tensor is made from data, from an initializer, or as a placeholder."""
 
 from collections.abc import Sequence
-from typing import Any, Protocol
+from typing import Any, Protocol, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,10 +11,15 @@ from primir._base.arrays import readable
 from primir._base.dtype import Type, pytype_to_dtype
 from primir._base.errors import DTypeError, ShapeError, TraceError, UsageError
 from primir._native import Node
+from primir._tensors.modes import modes
+from primir._tensors.tape import Hook, Slot, keep_old_values
+from primir._tensors.views import is_called_by_user
 from primir._tracing.size import Real, Symbolic
 from primir._tracing.symbol import Symbol
 from primir._tracing.trace import Trace, current
 from primir._tracing.value import Fill, Value
+from primir._tracing.views import View
+from primir._tracing.weight import Weight
 
 _NARROWED: dict[object, Type] = {np.dtype("float64"): dtypes.float32, np.dtype("complex128"): dtypes.complex64}
 
@@ -32,6 +37,11 @@ def _holds_traced(data: object) -> bool:
 
 
 class Constructed(Value):
+    _hooks: list[Hook] | None = None
+    """They see its gradient."""
+    _is_detached = False
+    """Whether it is a view that passes no gradient to its owner."""
+
     def __init__(
         self,
         input_data: object = None,
@@ -39,16 +49,24 @@ class Constructed(Value):
         shape: Sequence[int | Symbol | None] | int | None = None,
         init: Fills | None = None,
     ) -> None:
-        """A tensor of `input_data`, which is copied; or one of `dtype` and `shape` that `init` fills on first use.
+        """A tensor of `input_data`, or one of `dtype` and `shape` that `init` fills on first use.
 
-        An array keeps its dtype, Python floats give float32 and ints int64. With None or a `Symbol` in `shape`, or with
-        a dtype alone, it is a placeholder that declares an input.
+        An array is copied and keeps its dtype, Python floats give float32 and ints int64. A tensor gives a view. With
+        None or a `Symbol` in `shape`, or with a dtype alone, it is a placeholder that declares an input.
         """
         self._note_trace()
         if input_data is None:
             self._declare(dtype, shape, init)
         elif init is not None:
             raise UsageError("a Tensor takes either data or an initializer, not both")
+        elif (
+            isinstance(input_data, Constructed)
+            and dtype in (None, input_data._dtype)
+            and not input_data._is_placeholder()
+            and (modes.makes_views or (not current.rebinds and is_called_by_user()))
+            and (modes.makes_views or not isinstance(input_data, Weight))
+        ):
+            self._share(input_data)
         elif current.trace is not None and _holds_traced(input_data):
             node = self._node_of_data(current.trace, input_data, dtype and pytype_to_dtype(dtype))
             self._set_node(current.trace.scope, node)
@@ -56,6 +74,71 @@ class Constructed(Value):
             self._dtype, self._shape, self._fill = input_data._dtype, input_data._shape, fill
         else:
             self._set_array(self._array_of_data(input_data, dtype))
+            if isinstance(input_data, Constructed):
+                self._follow(input_data)
+
+    def _share(self, other: "Constructed") -> None:
+        if other._fill is not None and type(other) is type(self) and current.trace is None:
+            self.__dict__ = other.__dict__  # Both get the one array, whenever it is made.
+        elif (trace := current.trace) is None:
+            self._set_array(other._values())
+            self._lie_in(other)
+            self._follow(other)
+        else:
+            self._set_node(trace.scope, other._node_in(trace))
+            self._take_from(View(trace, other, lambda whole: whole, lambda _, part: part, list))
+
+    def _lie_in(self, other: "Constructed") -> None:
+        """Notes that this tensor's array is a view of the other's."""
+        self._owner, self._is_detached = other._memory(), other._is_detached
+        self._owner._note_view(self)
+
+    def _follow(self, other: "Constructed") -> None:
+        """Lets an eager gradient pass from this copy to its source."""
+        if modes.tape is None or modes.stops_gradients or (slot := other._slot()) is None:
+            return
+        operands = [other, self._dtype.name]
+        modes.tape.record("Cast", {}, operands, [other._values(), self._dtype.name], [slot, None], [self])
+
+    def _slot(self) -> Slot | None:
+        """What stands for its present value on the running tape. None if no gradient reaches it."""
+        tape, owner = modes.tape, self._owner
+        held = tape.slots.get(id(self))
+        whole = None if owner is None or self._is_detached else tape.slots.get(id(owner))
+        # Only an assignment that was recorded gives an owner a slot at a later version.
+        if whole is None or whole[2] <= (tape.first_versions.get(id(owner), whole[2]) if held is None else held[2]):
+            return held and held[1]  # type: ignore[no-any-return]
+        assert owner is not None
+        flat, taken = (type(self)._of_array(x) for x in (owner._values().reshape(-1), self._values()))
+        flat._owner = taken._owner = owner
+        tape.record("Reshape", {}, [owner, None], [owner._values(), (-1,)], [whole[1], None], [flat])
+        places = type(self)._of_array(self._places())
+        values = [flat._array, places._array, 0]
+        tape.record("Gather", {}, [flat, places, 0], values, [tape.slots[id(flat)][1], None, None], [taken])
+        return tape.hold(self, tape.slots[id(taken)][1])  # type: ignore[no-any-return]
+
+    def _places(self) -> NDArray[np.int64]:
+        """Where each element lies in the owner's memory."""
+        array, whole = self._values(), self._memory()._values()
+        numbers = np.arange(whole.size)[(array.ctypes.data - whole.ctypes.data) // array.itemsize :]
+        strides = [stride // array.itemsize * numbers.itemsize for stride in array.strides]
+        return np.lib.stride_tricks.as_strided(numbers, array.shape, strides).copy()
+
+    def _will_change(self) -> None:
+        keep_old_values(self)
+        super()._will_change()
+
+    def __deepcopy__(self, memo: object) -> Self:
+        copy = super().__deepcopy__(memo)
+        vars(copy).pop("_hooks", None)
+        copy._is_detached = False
+        if copy._array is not None:
+            copy._follow(self)
+        return copy
+
+    def __getstate__(self) -> dict[str, Any]:
+        self._memory()._refresh()
+        return {name: value for name, value in vars(self).items() if name not in ("_owner", "_hooks", "_is_detached")}
 
     def _declare(self, dtype: Type | None, shape: Any, init: Fills | None) -> None:
         if dtype is None:

@@ -8,6 +8,7 @@ from typing import Any
 from primir._base.errors import Error
 from primir._native import Node
 from primir._tensors.layer import Layer
+from primir._tensors.modes import changed_modes, compiles_by_default, graph_mode
 from primir._tensors.precision import precision
 from primir._tensors.tensor import Tensor
 from primir._tracing import faults
@@ -32,7 +33,8 @@ class _MindSpore:
     def tracing(self) -> Iterator[None]:
         outer, precision.float_type = precision.float_type, None
         try:
-            yield
+            with graph_mode(compiles_by_default()), changed_modes(tape=None, stops_gradients=False, makes_views=False):
+                yield
         finally:
             precision.float_type = outer
 
@@ -53,7 +55,8 @@ class _MindSpore:
         return [*((name, own.get(name)) for name in names), *members]
 
     def running_layer(self, frame: FrameType) -> Any:
-        return frame.f_locals["self"] if frame.f_code is Layer._run.__code__ else None
+        layer = frame.f_locals.get("self") if frame.f_code.co_qualname == "CalledLayer._run" else None
+        return layer if isinstance(layer, Layer) else None
 
 
 MINDSPORE: Frontend = _MindSpore()

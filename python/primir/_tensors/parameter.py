@@ -3,8 +3,6 @@
 from collections.abc import Iterable
 from typing import Any, Self
 
-from numpy.typing import NDArray
-
 from primir._base import dtype as dtypes
 from primir._base.errors import DTypeError, UsageError
 from primir._native import Storage
@@ -70,10 +68,6 @@ class Parameter(Weight, Tensor):
         if self._array is not None:
             self._store(self._filled())  # A compiled graph may be reading the storage.
 
-    def asnumpy(self) -> NDArray[Any]:
-        """A copy of the elements. `set_data` changes them."""
-        return self._values().copy()
-
     @property
     def data(self) -> Self:
         return self
@@ -83,10 +77,17 @@ class Parameter(Weight, Tensor):
         return Tensor(self)
 
     def set_data(self, data: Tensor | float, slice_shape: bool = False) -> Self:
-        """Takes the values of `data`, converted to this parameter's dtype. Outside a trace, the shape may change."""
+        """Takes the values of `data`, converted to this parameter's dtype. Outside a trace, the shape may change.
+
+        Views and arrays that were taken before keep the old values.
+        """
         if not isinstance(data, Tensor | int | float):
             raise DTypeError(f"set_data takes a Tensor or a number, not {type(data).__name__}")
         value = data if isinstance(data, Tensor) else Tensor(data, self._dtype)
+        self._leave_views()
+        return self._take(value)
+
+    def _take(self, value: Tensor) -> Self:
         trace = current.trace
         if trace is None or (id(self) in trace.built and id(self) not in trace.weights and not value._is_traced()):
             self._replace(value)
@@ -102,6 +103,7 @@ class Parameter(Weight, Tensor):
         """Converts the values."""
         dtype = dtypes.pytype_to_dtype(dtype)
         values = None if self._fill is not None else self._values()
+        self._leave_views()
         self._dtype, self._storage, self._array = dtype, None, None
         if values is not None:
             self._store(values)
@@ -122,7 +124,7 @@ class Parameter(Weight, Tensor):
         return self.clone()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Parameter, (self.asnumpy(), self.name, self.requires_grad)
+        return Parameter, (self._values(), self.name, self.requires_grad)
 
     def __repr__(self) -> str:
         return (

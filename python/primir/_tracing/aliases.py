@@ -42,12 +42,15 @@ class Aliases:
         join = self._joins.get(id(tensor))
         return join.origins if join else {id(tensor): tensor}
 
+    def is_joined(self, tensor: object) -> bool:
+        return id(tensor) in self._joins
+
     def join(self, tensor: object, sources: Iterable[Any]) -> None:
         origins = {id(tensor): tensor}
         for source in sources:
             while source is not None:
                 origins |= self.origins(source)
-                source = source._part_of and source._part_of[0]
+                source = source._view and source._view.parent
         self._joins[id(tensor)] = _Join(tensor, self._time, origins)
 
     def write(self, tensor: object) -> None:
@@ -62,7 +65,8 @@ class Aliases:
             write = self._writes.get(key)
             if write and write.tensor is not tensor and write.time > (join.time if join else 0):
                 raise TraceError(
-                    f"whether the assignment at {write.site} has changed this tensor depends on a branch or a loop\n"
+                    f"whether the assignment at {write.site} has changed this tensor depends on a branch or a loop, "
+                    "or on the sizes\n"
                     f"assign to a copy, made with {self._frontend.words.copy}, or assign inside the branches"
                 )
 

@@ -135,20 +135,21 @@ _STAND_INS[id(builtins.any)] = lambda items: any_of(_truths(items))
 def prepared(function: Callable[..., T]) -> Callable[..., T]:
     """While a model is traced, a function of the user's with its control flow rewritten."""
     kind = type(function)
-    if (trace := current.trace) is None:
+    if (statements := current.statements) is None:
         return function
+    trace = current.trace
     if kind is MethodType:
         method: Any = function
-        if trace.frontend.is_layer(method.__self__) and method.__name__ != "__init__":
+        if trace and trace.frontend.is_layer(method.__self__) and method.__name__ != "__init__":
             trace.path_of(method.__self__)
         inner = prepared(method.__func__)
         return function if inner is method.__func__ else MethodType(inner, method.__self__)
     if kind is FunctionType and owner_of(function.__code__.co_filename) == "user":
-        return rewritten(function, trace.statements)  # type: ignore[arg-type]
+        return rewritten(function, statements)  # type: ignore[arg-type]
     if kind is functools.partial:
         partial: Any = function
         return functools.partial(prepared(partial.func), *partial.args, **partial.keywords)
     call = next((vars(base)["__call__"] for base in kind.__mro__ if "__call__" in vars(base)), None)
     if type(call) is FunctionType and owner_of(call.__code__.co_filename) == "user":
-        return MethodType(rewritten(call, trace.statements), function)
+        return MethodType(rewritten(call, statements), function)
     return _STAND_INS.get(id(function), function)

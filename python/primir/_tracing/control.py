@@ -50,7 +50,7 @@ def truth(value: Any) -> "bool | Test":
 def holds(value: object) -> bool:
     """Makes an undecided condition a requirement. False if it cannot hold."""
     test = truth(value)
-    return demand(test, f"an assertion is false: {test}") if isinstance(test, Test) else test
+    return demand(test, f"an assertion is false: {test}", None) if isinstance(test, Test) else test
 
 
 def require(condition: object, message: str = "the condition is false") -> None:
@@ -163,6 +163,8 @@ def changed_in(scopes: Iterable[Scope], outer: Scope) -> dict[int, Value]:
 
 def _is_raised_by_user(error: Exception) -> bool:
     """Whether it comes from a `raise` or an `assert` of the model's, and not from a fault in it."""
+    if vars(error).get("_refuses_path"):
+        return True
     entry = error.__traceback__
     while entry is not None and entry.tb_next is not None:
         entry = entry.tb_next

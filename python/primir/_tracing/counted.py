@@ -7,6 +7,7 @@ from typing import Any
 from primir._base.errors import TraceError
 from primir._tracing.calls import prepared
 from primir._tracing.size import Size, maximum, minimum, require
+from primir._tracing.trace import current
 from primir._tracing.value import as_integer, value_of
 
 
@@ -22,7 +23,7 @@ class Counted:
 
 def counted(items: Any) -> Counted | None:
     if (value := value_of(items)) is not None and isinstance(length := value._length(), Size):
-        return Counted(length, items.__getitem__)
+        return Counted(length, getattr(items, "__getitem__" if current.rebinds else "_shared_part", items.__getitem__))
     return items if isinstance(items, Counted) else None
 
 

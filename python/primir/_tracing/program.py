@@ -36,12 +36,24 @@ class Output:
 class Weights:
     """The parameters that a graph reads, and the storage that it reads them from."""
 
-    def __init__(self, parameters: list[Weight]) -> None:
+    def __init__(self, parameters: list[Weight], updated: list[Weight]) -> None:
+        self._updated = updated
         self._storages = [(parameter, parameter._storage) for parameter in parameters]
 
     def replaced(self) -> Weight | None:
         """One that has been given another shape or dtype since."""
         return next((parameter for parameter, storage in self._storages if parameter._storage is not storage), None)
+
+    def before_run(self) -> None:
+        for parameter, _ in self._storages:
+            if parameter._loan is not None:
+                parameter._refresh()
+        for parameter in self._updated:
+            parameter._will_change()
+
+    def after_run(self) -> None:
+        for parameter in self._updated:
+            parameter._update_loan()
 
 
 @dataclass(frozen=True)
@@ -58,7 +70,7 @@ class Program:
         parameters = [parameter for parameter, _ in self.trace.weights.values()]
         for parameter in parameters:
             parameter._stored()
-        return Weights(parameters)
+        return Weights(parameters, [x for x in parameters if id(x) in self.trace.root.changes])
 
 
 def entry_point(function: Callable[..., Any], frontend: Frontend) -> Callable[..., Any]:
@@ -116,6 +128,7 @@ class Inputs:
             shape = sizes and tuple(self._size(size, name, axis) for axis, size in enumerate(sizes))
         node = self.trace.root.draft.add_input(name, dtype, shape)
         self.declared.append((name, node))
+        self.trace.inputs.append(node)
         tensor = self.trace.frontend.wrap(self.trace.root, node)
         value = value_of(tensor)
         assert value is not None
@@ -151,14 +164,14 @@ class Tracer:
     ) -> None:
         """With `gives_inputs`, the inputs that are changed in place become further outputs."""
         self.function, self.gives_inputs = function, gives_inputs
-        self.trace = Trace(title_of(function), frontend, statements)
+        self.trace = Trace(title_of(function), frontend)
         self.inputs = Inputs(self.trace, dims or {})
         self.has_started = False
 
     def run(self, args: Sequence[object], kwargs: Mapping[str, object]) -> Program:
         """Each `Input` among the arguments becomes a symbolic tensor, and all else is passed as it is."""
-        trace, frontend, outer = self.trace, self.trace.frontend, current.trace
-        current.trace, trace.root_frame = trace, sys._getframe()
+        trace, frontend, outer = self.trace, self.trace.frontend, (current.trace, current.statements)
+        current.trace, current.statements, trace.root_frame = trace, statements, sys._getframe()
         try:
             with frontend.tracing(), trace.inside(trace.root):
                 named = zip(_positional_names(entry_point(self.function, frontend)), args, strict=False)
@@ -178,7 +191,7 @@ class Tracer:
             fault = faults.describe(error, frontend, trace)
             raise faults.with_fault(type(reason[0])(), fault) from None
         finally:
-            current.trace, trace.root_frame = outer, None
+            current.trace, current.statements, trace.root_frame = *outer, None
 
     def _symbolic(self, name: str, argument: object) -> object:
         leaves = list(trees.named_leaves(argument, name))

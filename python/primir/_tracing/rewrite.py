@@ -19,7 +19,8 @@ from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
 from primir._base.locks import ProcessLock
-from primir._tracing.transform import BLOCK_PREFIX, RUNTIME, can_transform, transform
+from primir._tracing.preparation import RUNTIME
+from primir._tracing.transform import BLOCK_PREFIX, can_transform, transform
 
 _IMPORTED_AT = time.time()
 _NAME = "_primir_function"

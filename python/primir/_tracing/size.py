@@ -500,16 +500,18 @@ def proves(test: object) -> bool:
     return test.proved() is True if isinstance(test, Test) else bool(test)
 
 
-def demand(test: Test, message: str) -> bool:
+def demand(test: Test, message: str, raises: type | None = ShapeError) -> bool:
     """Makes `test` a requirement. False if it cannot hold."""
     trace = test._trace()
     if (truth := test.proved()) is not None:
         return truth
+    if test.depends_on_data and raises is None and trace.handlers:
+        test.refuse()
     for clause in test.clauses() or [(("!=", test.as_size()),)]:
         differences = [_vector(difference) for _, difference in clause]
         attrs = {"relations": [sign for sign, _ in clause], "message": message}
         try:
-            trace.scope.draft.apply("Require", differences, attrs, trace.place("assert"))
+            trace.apply_at(trace.place("assert"), "Require", differences, attrs, raises)
         except ShapeError:
             return False
         # The rule has used symbols of its own for what depends on data.

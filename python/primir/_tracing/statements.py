@@ -1,5 +1,6 @@
 """What rewritten code calls in place of `if`, loops, `assert` and the logical operators. See rewrite.py."""
 
+import copy
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -8,14 +9,17 @@ from typing import Any
 
 from primir._base.errors import TraceError
 from primir._tracing.calls import prepared
+from primir._tracing.conditions import test_for
 from primir._tracing.control import UNBOUND, Lost, cond, holds, truth, while_loop
 from primir._tracing.counted import Counted, counted, iterable
 from primir._tracing.faults import lost_variable
 from primir._tracing.frames import calling_site
 from primir._tracing.side_effects import Watch
 from primir._tracing.size import Symbolic, Test, all_of, any_of, negation
-from primir._tracing.trace import NeedsNode, current
+from primir._tracing.trace import NeedsNode, Undecided, current
 from primir._tracing.trees import Variables
+from primir._tracing.value import Value
+from primir._tracing.weight import Weight
 
 __all__ = ["cond", "holds", "iterable", "prepared", "truth"]
 
@@ -130,16 +134,69 @@ def _count(items: Counted, body: Callable[[Any], Any], variables: _Locals) -> No
     _repeat(lambda: trip.cell_contents < items.length, step, variables)
 
 
+def try_statement(block: Block, assigned: Block, needed_later: Block) -> Any:
+    """If an op in it fails for some sizes only, it is traced once for those and once for the others."""
+    if (trace := current.trace) is None:
+        return block()
+    variables, watch = _Locals(assigned, needed_later), Watch(trace.frontend, block)
+    scope, changes, calls = trace.scope, dict(trace.scope.changes), len(trace.calls)
+    trace.attempts += 1
+    try:
+        return block()
+    except Undecided as undecided:
+        condition, trace.undecided = undecided.condition, None
+    finally:
+        trace.attempts -= 1
+    watch.check("a try")
+    variables.write(Variables())
+    scope.changes = changes
+    del trace.calls[calls:]
+
+    def again(holds: bool) -> Any:
+        trace.scope.decided[condition] = holds
+        return try_statement(block, assigned, needed_later)
+
+    return if_statement(test_for(condition, trace), partial(again, True), partial(again, False), assigned, needed_later)
+
+
 @contextmanager
-def guarded() -> Iterator[None]:
-    """Around the body of a `try` or a `with`, which must not hide that the trace cannot follow the program."""
+def guarded(caught: Block | None = None) -> Iterator[None]:
+    """Around the body of a `try`, a handler or a `with`, which must not hide that the trace cannot follow the program.
+
+    `caught` gives the classes of the exceptions after which the program goes on.
+    """
+    if (trace := current.trace) is None:
+        yield
+        return
+    if trace.undecided is not None:  # A handler for all exceptions has caught it.
+        raise trace.undecided
+    outer, trace.handlers = trace.handlers, [*trace.handlers, *filter(None, [caught])]
     try:
         yield
     except (TraceError, NameError) as error:
-        trace = current.trace
-        if trace and (isinstance(error, TraceError) or lost_variable(error, trace)):
+        if isinstance(error, TraceError) or lost_variable(error, trace):
             trace.failure = trace.failure or error
         raise
+    finally:
+        trace.handlers = outer
+
+
+class _SharedParts:
+    def __init__(self, whole: Any) -> None:
+        self._whole = whole
+
+    def __getitem__(self, index: object) -> Any:
+        return self._whole._shared_part(index)
+
+
+def with_shared_parts(whole: object) -> object:
+    return _SharedParts(whole) if current.rebinds and isinstance(whole, Value) else whole
+
+
+def before_item_assignment(target: object) -> object:
+    """What a variable holds while an item of it is assigned to."""
+    is_rebound = current.rebinds and isinstance(target, Value) and not isinstance(target, Weight)
+    return copy.copy(target) if is_rebound else target
 
 
 def _junction(left: Any, right: Block, decisive: bool) -> Any:

@@ -3,12 +3,12 @@
 import itertools
 import sys
 import threading
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from types import FrameType, ModuleType
 from typing import Any, NamedTuple
 
-from primir._base.errors import ModelError, TraceError
+from primir._base.errors import ModelError, ShapeError, TraceError
 from primir._native import Draft, Formula, Node, Place
 from primir._tracing.aliases import Aliases
 from primir._tracing.frames import Site, shown_path, stack, written_op
@@ -24,6 +24,13 @@ class NeedsNode(BaseException):
     """Ends an attempt to evaluate user code without adding to the graph."""
 
 
+class Undecided(BaseException):
+    """Ends an attempt at a `try` whose handler would run for some sizes, so that it can be traced for each case."""
+
+    def __init__(self, condition: str) -> None:
+        self.condition = condition
+
+
 class Scope:
     """The graph, or the sub-graph of a branch or a loop, that nodes are added to."""
 
@@ -35,6 +42,10 @@ class Scope:
         """The values that tensors have been given in place, by the tensors' ids."""
         self.size_nodes: dict[object, Node] = dict(outer.size_nodes) if outer else {}
         """The nodes that compute sizes or lists of them, by formula."""
+        self.views: dict[int, tuple[Any, Node, Node]] = dict(outer.views) if outer else {}
+        """Views that were taken again: each with the value of its parent, and its own."""
+        self.decided: dict[str, bool] = dict(outer.decided) if outer else {}
+        """The conditions that a `try` has branched on, and whether they hold here."""
 
     def check_usable(self, what: str, node: Node | None = None) -> None:
         """Raises for a value of this scope that is used outside it."""
@@ -78,10 +89,9 @@ class LayerCall(NamedTuple):
 
 
 class Trace:
-    def __init__(self, name: str, frontend: Frontend, statements: ModuleType) -> None:
+    def __init__(self, name: str, frontend: Frontend) -> None:
         self.frontend = frontend
-        self.statements = statements
-        """What rewritten code calls in place of its control flow."""
+        self.inputs: list[Node] = []
         self.root = self.scope = Scope(self, None, name)
         self.root_frame: FrameType | None = None
         self.paths = LayerPaths(frontend)
@@ -102,6 +112,13 @@ class Trace:
         self.refused_operands: list[Node] = []
         """Those of the last op that broke its rule."""
         self.random_draws = 0
+        self.gradient_depth = 0
+        """How many of the running functions are being differentiated."""
+        self.handlers: list[Callable[[], Any]] = []
+        """Each gives the classes that one of the running `try` statements catches."""
+        self.attempts = 0
+        """How many of the running statements can be traced again."""
+        self.undecided: Undecided | None = None
         self.forbids_nodes = False
         self._shown_paths: dict[str, str] = {}
 
@@ -134,7 +151,35 @@ class Trace:
 
     def apply(self, op: str, operands: list[Any], attrs: Mapping[str, object] | None = None) -> Node:
         """Adds an op with one result."""
-        return self.scope.draft.apply(op, operands, attrs or {}, self.place(op))[0]
+        return self.apply_at(self.place(op), op, operands, attrs or {})[0]
+
+    def apply_at(
+        self, place: Place, op: str, operands: list[Any], attrs: Mapping[str, object], raises: type | None = ShapeError
+    ) -> list[Node]:
+        """`raises` is what the program would meet if the op's conditions failed, or None if that is not known."""
+        if self.handlers and any(raises is None or issubclass(raises, caught()) for caught in self.handlers):
+            self._foresee(place, op, operands, attrs)
+        return self.scope.draft.apply(op, operands, attrs, place)
+
+    def _foresee(self, place: Place, op: str, operands: list[Any], attrs: Mapping[str, object]) -> None:
+        """A condition whose failure the program catches is no requirement."""
+        trial = Draft(self.scope.draft, "trial")
+        try:
+            trial.apply(op, operands, attrs, place)
+            if failed := [text for text in trial.conditions() if self.scope.decided.get(text) is False]:
+                raise ShapeError(f"the sizes must satisfy {failed[0]}")
+        except ShapeError as error:
+            vars(error)["_refuses_path"] = False in self.scope.decided.values()
+            raise
+        for text in trial.conditions():
+            if text not in self.scope.decided and not self.attempts:
+                raise TraceError(
+                    f"a handler would run unless {text}, and cannot become a branch of the graph\n"
+                    "test the sizes with an if"
+                )
+            if text not in self.scope.decided:
+                self.undecided = Undecided(text)
+                raise self.undecided
 
     def simplify(self, formula: Formula | int) -> Formula | int:
         return self.scope.draft.simplify(formula)
@@ -142,6 +187,10 @@ class Trace:
 
 class _Current(threading.local):
     trace: Trace | None = None
+    statements: ModuleType | None = None
+    """What rewritten code calls in place of its control flow. While it is set, the user's functions are rewritten."""
+    rebinds = False
+    """Whether `x[i] = v` gives the variable `x` another tensor, and leaves the one that it had alone."""
 
 
 current = _Current()

@@ -6,6 +6,7 @@ stays as it is, and works as long as the trace decides its condition.
 """
 
 import ast
+import copy
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -20,10 +21,9 @@ from primir._tracing.liveness import (
     own_nodes,
     read,
 )
+from primir._tracing.preparation import ATTEMPT, RUNTIME, caught_by, only_raises, prepare
 from primir._tracing.returns import ITERABLES, hoist_returns
 
-RUNTIME = "<primir statements>"
-"""A constant that stands for the module, until the code is compiled."""
 BLOCK_PREFIX = "_primir_block_"
 
 _COMPARISONS = {ast.Eq: "equal", ast.NotEq: "not_equal", ast.In: "is_in", ast.NotIn: "not_in"}
@@ -65,11 +65,6 @@ def _has(kinds: Any, nodes: list[Any], skip: tuple[type, ...] = ()) -> bool:
 
 def _is_bool(node: ast.expr) -> bool:
     return isinstance(node, ast.Constant) and isinstance(node.value, bool)
-
-
-def _only_raises(statements: list[ast.stmt]) -> bool:
-    jumps = ast.Return | ast.Break | ast.Continue
-    return bool(statements) and isinstance(statements[-1], ast.Raise) and not _has(jumps, statements)
 
 
 def _is_plain_loop(node: ast.While | ast.For) -> bool:
@@ -184,13 +179,6 @@ class _Function:
         self.always_live = read(node for node in nodes if isinstance(node, (*SCOPES, ast.GeneratorExp)))
         self.shared: set[str] = set()
         self.block_count = 0
-        self.caught = {
-            inner
-            for node in nodes
-            if isinstance(node, ast.Try) and not all(_only_raises(handler.body) for handler in node.handlers)
-            for inner in own_nodes(node.body)
-        }
-        """Where raising is a jump, and so no statement of what the model requires."""
         body = self.block(function.body, _Position(frozenset()))
         # An annotation makes a name local without giving it a value.
         declared = [
@@ -219,8 +207,6 @@ class _Function:
         return _has(ast.Return, [node]) or leaves_loop([node])
 
     def _can_move(self, statements: list[ast.stmt]) -> bool:
-        if statements[0] in self.caught and _has(ast.Raise | ast.Assert, statements):
-            return False
         return not self.outer_names or not (
             self.outer_names & assigned(statements) or _has(ast.Global | ast.Nonlocal, statements)
         )
@@ -232,7 +218,7 @@ class _Function:
             return self._loop(node, at)
         if isinstance(node, ast.Break | ast.Continue) and at.in_loop_body:
             return [ast.copy_location(ast.Return(ast.Constant(isinstance(node, ast.Continue))), node)]
-        if isinstance(node, ast.Assert) and node not in self.caught:
+        if isinstance(node, ast.Assert):
             node.test = _runtime("holds", self.expressions.test(node.test), like=node)
             return [node]
         if isinstance(node, ast.AnnAssign):  # A variable of an outer function cannot be annotated.
@@ -250,10 +236,12 @@ class _Function:
                 for field in ("body", "orelse", "finalbody"):
                     if getattr(holder, field, None):
                         setattr(holder, field, self.block(getattr(holder, field), inner))
+        caught = [_thunk(copy.deepcopy(classes))] if (classes := caught_by(node)) else []
         self.expressions.parts(node)
         if isinstance(node, ast.Try | ast.TryStar | ast.With):
             for holder in [node, *getattr(node, "handlers", ())]:
-                guard = ast.With([ast.withitem(_runtime("guarded", like=holder.body[0]))], holder.body)
+                guard = ast.With([ast.withitem(_runtime("guarded", *caught, like=holder.body[0]))], holder.body)
+                caught = []
                 holder.body = [_at_start_of(holder.body[0], guard)]
         return [node]
 
@@ -271,18 +259,27 @@ class _Function:
 
     def _if(self, node: ast.If, at: _Position) -> list[ast.stmt]:
         test = self.expressions.test(node.test)
-        if (_only_raises(node.body) or _only_raises(node.orelse)) and node not in self.caught:
-            node.test = _runtime("fails" if _only_raises(node.body) else "holds", test, like=node)
+        if only_raises(node.body) or only_raises(node.orelse):
+            node.test = _runtime("fails" if only_raises(node.body) else "holds", test, like=node)
         elif self._jumps(node) or not self._can_move([node]):
             node.test = test
         else:
             variables = self._variables(assigned([*node.body, *node.orelse]), at.live_after)
             inner = _Position(at.live_after, is_last=False)
-            blocks = [self._define(block, inner, node) for block in (node.body, node.orelse)]
-            call = _runtime("if_statement", test, *(_load(block.name) for block in blocks), *variables, like=node)
+            blocks, call = self._branches(node, test, variables, inner)
             return [*blocks, _at_start_of(node, ast.Expr(call))]
         node.body, node.orelse = self.block(node.body, at), self.block(node.orelse, at)
         return [node]
+
+    def _branches(
+        self, node: ast.If, test: ast.expr, variables: list[ast.expr], at: _Position
+    ) -> tuple[list[ast.FunctionDef], ast.expr]:
+        is_try = getattr(test, "value", None) == ATTEMPT
+        blocks = [self._define(block, at, node) for block in ([node.body] if is_try else [node.body, node.orelse])]
+        arguments = [*(_load(block.name) for block in blocks), *variables]
+        if is_try:
+            return blocks, _runtime("try_statement", *arguments, like=node)
+        return blocks, _runtime("if_statement", test, *arguments, like=node)
 
     def _if_with_rest(self, node: ast.If, rest: list[ast.stmt], live: Names, at: _Position) -> list[ast.stmt]:
         later = assigned(rest) | at.assigned_by_ending
@@ -291,10 +288,9 @@ class _Function:
         go_on = _at_start_of(node, ast.Return(ast.Call(_load(continuation.name), [], [])))
         inner = replace(at, live_after=live, ending=(go_on,), assigned_by_ending=later)
         test = self.expressions.test(node.test)
-        if _only_raises(node.body) or _only_raises(node.orelse):
-            test = _runtime("fails" if _only_raises(node.body) else "holds", test, like=node)
-        blocks = [self._define(block, inner, node) for block in (node.body, node.orelse)]
-        call = _runtime("if_statement", test, *(_load(block.name) for block in blocks), *variables, like=node)
+        if only_raises(node.body) or only_raises(node.orelse):
+            test = _runtime("fails" if only_raises(node.body) else "holds", test, like=node)
+        blocks, call = self._branches(node, test, variables, inner)
         return [continuation, *blocks, _at_start_of(node, ast.Return(call))]
 
     def _loop(self, node: ast.While | ast.For, at: _Position) -> list[ast.stmt]:
@@ -316,4 +312,5 @@ class _Function:
 def transform(function: ast.FunctionDef, is_method: bool) -> None:
     """In place. Functions that it defines are rewritten when they are called."""
     hoist_returns(function)
+    prepare(function)
     _Function(function, is_method)

@@ -15,6 +15,7 @@ from primir._native import Formula, Node
 from primir._tracing.size import Dim, Real, Size, Test, require, size_of, test_of
 from primir._tracing.symbol import Symbol
 from primir._tracing.trace import Scope, Trace, current
+from primir._tracing.views import View, owner_after_write, present
 
 Fill = Callable[[NDArray[Any]], None]
 first_use = ProcessLock()
@@ -38,8 +39,14 @@ class Value:
     """The sizes of a placeholder. None if it has no rank either."""
     _made_in = 0
     """The serial number of the trace that was running, for one that is no node."""
-    _part_of: "tuple[Any, Any] | None" = None
-    """The value that an assignment to this one also reaches, and the place in it."""
+    _view: View | None = None
+    """For a node that shares the elements of another value."""
+    _owner: "Value | None" = None
+    """For an array that lies in the memory of another value, which has no owner itself."""
+    _version = 0
+    """Counts the assignments to an owner's memory."""
+    _is_exposed = False
+    """Whether an owner's memory has been given to NumPy, through which it may change unnoticed."""
 
     def _note_trace(self) -> None:
         if current.trace is not None:
@@ -88,7 +95,9 @@ class Value:
         """The elements, for reading."""
         if self._is_traced():
             return self._constant_value()
-        if self._array is None:
+        if self._owner is not None:
+            self._owner._refresh()
+        elif self._array is None:
             with first_use():
                 if self._fill is not None:
                     self._array, self._fill = self._filled(), None
@@ -96,13 +105,28 @@ class Value:
             raise UsageError("a placeholder only declares a type, and has no values: give it to set_inputs or check")
         return self._array
 
+    def _note_view(self, view: "Value") -> None:
+        """Is called when a view is taken from this value."""
+
+    def _take_from(self, view: View | None) -> None:
+        self._view = view
+        if view is not None:
+            view.parent._note_view(self)
+
+    def _refresh(self) -> None:
+        """Is called before a view reads this owner's memory."""
+
+    def _will_change(self) -> None:
+        """Is called before anything writes to this owner's memory."""
+        self._version += 1
+
     def _constant_value(self) -> NDArray[Any]:
         trace = current.trace
         if self._node is not None and not (self._scope.is_open and self._scope.trace is trace):
             # Models cache tables that they compute on the first call.
             if (value := self._unchanged_constant()) is not None:
                 self._set_array(value)
-                self._node = None
+                self._node, self._view = None, None
                 return value
             self._scope.check_usable("a tensor", self._node)
         assert trace is not None
@@ -116,9 +140,18 @@ class Value:
 
     def _unchanged_constant(self) -> NDArray[Any] | None:
         assert self._node is not None
-        return self._scope.draft.constant_value(self._scope.changes.get(id(self), (self, self._node))[1])
+        changes, part = self._scope.changes, self
+        while part._view is not None:
+            if id(part := part._view.parent) in changes:
+                return None
+        return self._scope.draft.constant_value(changes.get(id(self), (self, self._node))[1])
 
     def _node_in(self, trace: Trace) -> Node:
+        if self._view is not None and trace.scope.changes and self._scope.is_open and self._scope.trace is trace:
+            return present(self, trace)
+        return self._own_node(trace)
+
+    def _own_node(self, trace: Trace) -> Node:
         trace.aliases.check_read(self)
         if (changed := trace.scope.changes.get(id(self))) is not None:
             return changed[1]
@@ -127,19 +160,29 @@ class Value:
         return self._leaf_in(trace)
 
     def _leaf_in(self, trace: Trace) -> Node:
-        if id(self) not in trace.constants:
-            trace.constants[id(self)] = self, Node.constant(self._values())
-        return trace.constants[id(self)][1]
+        if self._owner is not None and id(self._owner) in trace.scope.changes:
+            raise TraceError(
+                "this view was taken outside the model's run, so a graph cannot follow the assignment to its whole\n"
+                f"take it in {trace.frontend.entry_name}"
+            )
+        known = trace.constants.get(id(self))
+        if known is None or (self._memory()._is_exposed and not self._equals(trace, known[1])):
+            known = trace.constants[id(self)] = self, Node.constant(self._values())
+        return known[1]
+
+    def _equals(self, trace: Trace, constant: Node) -> bool:
+        return np.asarray(trace.scope.draft.constant_value(constant)).tobytes() == self._values().tobytes()
 
     def _become(self, value: "Value") -> None:
         """Takes the elements of a tensor of the same type."""
-        if (trace := current.trace) is not None:
-            for origin in trace.aliases.origins(self).values():
-                origin._check_assignable(trace, directly=origin is self)
-            trace.scope.changes[id(self)] = self, value._node_in(trace)
-            trace.aliases.write(self)
-        else:
+        if (trace := current.trace) is None:
             self._store(value._values())
+            return
+        owner, node = owner_after_write(self, value._node_in(trace), trace)
+        for origin in trace.aliases.origins(owner).values():
+            origin._check_assignable(trace, directly=origin is owner)
+        trace.scope.changes[id(owner)] = owner, node
+        trace.aliases.write(owner)
 
     def _check_assignable(self, trace: Trace, directly: bool) -> None:
         if self._made_in != trace.serial and (self._node is None or self._scope.trace is not trace):
@@ -149,7 +192,15 @@ class Value:
             )
 
     def _store(self, array: NDArray[Any]) -> None:
-        self._array, self._fill = array.copy(), None
+        self._memory()._will_change()
+        if self._array is None:
+            self._array, self._fill = array.copy(), None
+        else:
+            self._array[...] = array
+
+    def _memory(self) -> "Value":
+        """The value that owns this one's array."""
+        return self if self._owner is None else self._owner
 
     def _sizes(self) -> Sequence[object] | None:
         return self._node.shape if self._node is not None else self._declared if self._shape is None else self._shape
@@ -202,7 +253,20 @@ class Value:
 
     def asnumpy(self) -> NDArray[Any]:
         """The elements as an array, which shares this tensor's memory."""
-        return self._values()
+        array, trace = self._values(), current.trace
+        if trace is not None and self._is_traced():
+            if self._view is not None or id(self) in trace.scope.changes or self._scope is not trace.scope:
+                array.flags.writeable = False  # The graph would not see an assignment.
+                return array
+            self._set_array(array)
+            self._node, self._made_in = None, trace.serial
+        return self._memory()._exposed(array)
+
+    def _exposed(self, array: NDArray[Any]) -> NDArray[Any]:
+        """What NumPy gets for `array`, which lies in this owner's memory."""
+        if not self._is_exposed:
+            self._is_exposed, self._version = True, self._version + 1
+        return array
 
     def _require_one_element(self, use: str) -> None:
         if (sizes := self._sizes()) is not None and sizes != ():
@@ -230,6 +294,7 @@ class Value:
         if (known := trace.scope.draft.constant_value(node)) is not None:
             return known.item()
         if self._dtype.is_floating_point:
+            node = trace.apply("StopGradient", [node]) if trace.gradient_depth else node
             return Real(trace.scope, trace.apply("Reshape", [trace.apply("Cast", [node, "float64"]), (1,)]))
         return size_of(node) if self._dtype.is_integer else test_of(node)
 
@@ -238,8 +303,7 @@ class Value:
         return self._values().tolist()
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
-        array = self.asnumpy()
-        return np.array(array, dtype) if copy else np.asarray(array, dtype)
+        return np.array(self._values(), dtype) if copy else np.asarray(self.asnumpy(), dtype)
 
     def __bool__(self) -> bool:
         return bool(self._truth())
@@ -281,9 +345,14 @@ class Value:
         if current.trace is not None and self._is_traced():
             copy._set_node(current.trace.scope, self._node_in(current.trace))
         else:
+            self._memory()._refresh()
             copy.__dict__.update(self.__dict__, _array=None if self._array is None else self._array.copy())
+            copy._owner, copy._is_exposed = None, False
             copy._note_trace()
         return copy
+
+    def __copy__(self) -> Self:
+        return self.__deepcopy__(None)
 
 
 def value_of(tensor: object) -> Value | None:

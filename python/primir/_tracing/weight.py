@@ -1,5 +1,7 @@
 """A value that a model keeps from one run to the next."""
 
+import weakref
+import zlib
 from typing import Any
 
 import numpy as np
@@ -12,6 +14,30 @@ from primir._tracing.trace import Trace, current
 from primir._tracing.value import Value, first_use
 
 
+def checksum(array: NDArray[Any]) -> int:
+    return zlib.crc32(np.ascontiguousarray(array).reshape(-1).view(np.uint8).data)
+
+
+class _Loan:
+    """A copy of a weight that NumPy holds, and that is kept equal to it.
+
+    The storage itself cannot be lent: graphs must learn of each change, and new data must leave old arrays alone.
+    """
+
+    def __init__(self, values: NDArray[Any]) -> None:
+        self.array = values.copy()
+        self.checksum = checksum(self.array)
+        self.borrowers = 0
+
+
+class _Borrower:
+    """The base of an array that was lent. It lives as long as any view of that array."""
+
+    def __init__(self, array: NDArray[Any]) -> None:
+        self.array = array
+        self.__array_interface__ = array.__array_interface__
+
+
 class Weight(Value):
     """A graph reads it afresh on each run, and assigns to it at its end."""
 
@@ -19,6 +45,26 @@ class Weight(Value):
     _site: Site | None = None
     _storage: Storage | None = None
     """What compiled graphs share. It is allocated when it is first read or written."""
+
+    _loan: _Loan | None = None
+    _parts: "weakref.WeakValueDictionary[int, Value] | None" = None
+    """Its views, by their ids."""
+
+    def _note_view(self, view: Value) -> None:
+        if self._parts is None:
+            self._parts = weakref.WeakValueDictionary()
+        self._parts[id(view)] = view
+
+    def _leave_views(self) -> None:
+        """Lets the views and the arrays that were taken so far keep the present values."""
+        trace, parts = current.trace, [] if self._parts is None else list(self._parts.values())
+        for part in parts:
+            if trace is None and part._owner is self:
+                part._array, part._owner = part._values().copy(), None
+            elif trace is not None and part._view is not None and part._scope.is_open:
+                trace.scope.changes[id(part)] = part, part._node_in(trace)
+        if trace is None:
+            self._loan = None
 
     def _shared(self) -> Storage:
         if self._storage is None:
@@ -29,8 +75,42 @@ class Weight(Value):
     def _store(self, array: NDArray[Any]) -> None:
         if self._array is not None and np.may_share_memory(array, self._array):
             array = array.copy()
+        self._will_change()
         self._shared().write(array)
         self._array, self._fill = self._shared().read(), None
+        self._update_loan()
+
+    def _will_change(self) -> None:
+        super()._will_change()
+        if self._array is not None:
+            self._shared().touch()
+
+    def _refresh(self) -> None:
+        """Takes over what has been written through NumPy."""
+        if (loan := self._loan) is not None and (now := checksum(loan.array)) != loan.checksum:
+            loan.checksum = now
+            self._will_change()
+            self._shared().write(loan.array)
+
+    def _update_loan(self) -> None:
+        if (loan := self._loan) is not None:
+            loan.array[...] = self._array
+            loan.checksum = checksum(loan.array)
+
+    def _exposed(self, array: NDArray[Any]) -> NDArray[Any]:
+        if array is not self._array:  # A row of a table is not worth a copy of the table.
+            return array.copy()
+        loan = self._loan = self._loan or _Loan(array)
+        borrower = _Borrower(loan.array)
+        loan.borrowers += 1
+        weakref.finalize(borrower, self._end_loan, loan)
+        return np.asarray(borrower).view(array.dtype)
+
+    def _end_loan(self, loan: _Loan) -> None:
+        loan.borrowers -= 1
+        if loan.borrowers == 0 and loan is self._loan:
+            self._refresh()
+            self._loan = None
 
     def _stored(self) -> NDArray[Any]:
         if self._fill is not None:
@@ -39,6 +119,7 @@ class Weight(Value):
                     self._store(self._filled())
         if self._array is None:  # The storage is that of a model from a file.
             self._array = self._shared().read()
+        self._refresh()
         return self._array
 
     def _values(self) -> NDArray[Any]:

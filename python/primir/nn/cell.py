@@ -4,14 +4,15 @@ from collections import OrderedDict
 from collections.abc import Callable, Iterator
 from typing import Any, Self
 
-from primir import context
 from primir._base.dtype import Type, pytype_to_dtype
 from primir._base.errors import DTypeError, Error, TraceError, UsageError
 from primir._jit.compiled import CompiledCalls
 from primir._tensors.frontend import locate
-from primir._tensors.layer import Layer
+from primir._tensors.layer_call import CalledLayer
+from primir._tensors.modes import compiles_by_default, modes
 from primir._tensors.parameter import UNNAMED, Parameter, ParameterTuple
 from primir._tensors.tensor import Tensor
+from primir._tracing.calls import prepared
 from primir._tracing.frames import calling_site, declare
 from primir._tracing.trace import current
 
@@ -30,7 +31,7 @@ class HookHandle:
             self._cell._touch()
 
 
-class Cell(Layer):
+class Cell(CalledLayer):
     """A layer or a model. A subclass assigns its parameters and inner cells to attributes, and defines `construct`.
 
     Args:
@@ -49,7 +50,7 @@ class Cell(Layer):
             _cells=OrderedDict(),
             _auto_prefix=auto_prefix,
             _flags={},
-            _hooks=([], []),
+            _hooks=([], [], [], []),
             _site=calling_site(),
             training=False,
             requires_grad=False,
@@ -69,9 +70,9 @@ class Cell(Layer):
             return self._run_traced(trace, args, kwargs)
         try:
             self._check_names()
-            if self._declared_inputs is not None or context.get_context("mode") == context.GRAPH_MODE:
+            if modes.tape is None and (self._declared_inputs is not None or compiles_by_default()):
                 return self._compiled_calls(self).call(args, kwargs, self._declared_inputs)
-            return self._run(self.construct, args, kwargs)
+            return self._run(prepared(self.construct), args, kwargs)
         except Error as error:
             locate(error)
             raise
@@ -109,6 +110,14 @@ class Cell(Layer):
     def register_forward_hook(self, hook_fn: Callable[..., Any]) -> HookHandle:
         """`hook_fn(cell, inputs, output)` is called after `construct`, and may give another output."""
         return self._hooked(1, hook_fn)
+
+    def register_backward_pre_hook(self, hook_fn: Callable[..., Any]) -> HookHandle:
+        """`hook_fn(cell, grad_output)` sees the gradients of the results, and may give others."""
+        return self._hooked(2, hook_fn)
+
+    def register_backward_hook(self, hook_fn: Callable[..., Any]) -> HookHandle:
+        """`hook_fn(cell, grad_input, grad_output)` may give other gradients of the inputs. It cannot be compiled."""
+        return self._hooked(3, hook_fn)
 
     def _hooked(self, which: int, hook: Callable[..., Any]) -> HookHandle:
         hooks = self._state("_hooks")[which]
@@ -273,11 +282,16 @@ class Cell(Layer):
         """Sets `training`, which starts false, here and in all inner cells."""
         for _, cell in self.cells_and_names():
             cell.training = mode
+            cell.__dict__.pop("phase", None)
         return self
 
     @property
-    def phase(self) -> str:
-        return "train" if self.training else "predict"
+    def phase(self) -> Any:
+        return self.__dict__.get("phase", "train" if self.training else "predict")
+
+    @phase.setter
+    def phase(self, phase: str) -> None:
+        self.__dict__["phase"] = phase
 
     def set_grad(self, requires_grad: bool = True) -> Self:
         self.requires_grad = requires_grad

@@ -5,7 +5,6 @@ from typing import Any
 
 from primir import ops
 from primir._base.dtype import float32
-from primir._jit.compiled import jit
 from primir._tensors.apply import as_tensor
 from primir._tensors.tensor import Tensor
 from primir._tracing import trees
@@ -50,7 +49,7 @@ class WithEvalCell(Cell):
 
 
 class TrainOneStepCell(Cell):
-    """Computes a loss and its gradients and updates the optimizer's parameters, as one graph. It gives the loss.
+    """Computes a loss and its gradients and updates the optimizer's parameters. It gives the loss.
 
     Args:
         sens: A factor of the gradients.
@@ -71,7 +70,6 @@ class TrainOneStepCell(Cell):
             return loss, loss
         return trees.mapped(lambda x: x * self.sens if isinstance(x, Tensor) else x, loss), loss
 
-    @jit
     def construct(self, *inputs: Any) -> Any:
         gradients, (loss,) = ops.grad(self._scaled_loss, None, self.weights, has_aux=True)(*inputs)
         self.optimizer(gradients)

@@ -7,6 +7,7 @@ from primir import ops
 from primir._base.errors import ShapeError
 from primir._tensors.apply import apply, promote
 from primir._tensors.tensor import Tensor
+from primir._tensors.views import gives_views
 from primir.numpy._creation import asarray, narrowed
 from primir.ops._casting import sizes_in
 from primir.ops._gathering import take
@@ -42,41 +43,49 @@ __all__ = [
 ]
 
 
+@gives_views
 def reshape(x: Tensor, new_shape: Sequence[int]) -> Tensor:
     """The same elements in another shape."""
     return ops.reshape(x, new_shape)
 
 
+@gives_views
 def ravel(x: Tensor) -> Tensor:
     """All the elements as a vector."""
     return ops.ravel(x)
 
 
+@gives_views
 def expand_dims(a: Tensor, axis: int | Sequence[int]) -> Tensor:
     """Inserts axes of size 1."""
     return ops.expand_dims(a, axis)
 
 
+@gives_views
 def squeeze(a: Tensor, axis: Axes = None) -> Tensor:
     """Removes axes of size 1. See `ops.squeeze`."""
     return ops.squeeze(a, axis)
 
 
+@gives_views
 def transpose(a: Tensor, axes: Sequence[int] | None = None) -> Tensor:
     """Reorders the axes by a permutation, or reverses them."""
     return asarray(a).transpose(axes)
 
 
+@gives_views
 def swapaxes(x: Tensor, axis1: int, axis2: int) -> Tensor:
     """Exchanges two axes."""
     return ops.swapaxes(x, axis1, axis2)
 
 
+@gives_views
 def moveaxis(a: Tensor, source: int | Sequence[int], destination: int | Sequence[int]) -> Tensor:
     """Moves axes to new positions."""
     return ops.moveaxis(a, source, destination)
 
 
+@gives_views
 def broadcast_to(array: Tensor, shape: Sequence[int]) -> Tensor:
     """Broadcasts to a shape."""
     return ops.broadcast_to(array, shape)

@@ -4,6 +4,7 @@ from primir._base import dtype as dtypes
 from primir._base.dtype import Type
 from primir._base.errors import ShapeError
 from primir._tensors.apply import apply, apply_many, as_tensor, promote
+from primir._tensors.assignment import assign_whole
 from primir._tensors.tensor import Tensor
 from primir.ops._arithmetic import clamp, clip_by_value, div, mul, sub
 from primir.ops._operands import Binary, Unary, choice, floating, floats, operand
@@ -61,7 +62,7 @@ def relu(input: Tensor, inplace: bool = False) -> Tensor:
     x = operand(input)
     y = apply("Identity" if x.dtype.kind in ("uint", "bool") else "ReLU", x)
     if inplace:
-        input._become(as_tensor(y, input.dtype))
+        assign_whole(input, as_tensor(y, input.dtype))
     return input if inplace else y
 
 

@@ -8,6 +8,7 @@ from primir._base import dtype as dtypes
 from primir._base.dtype import Type, pytype_to_dtype
 from primir._tensors.apply import apply, as_tensor
 from primir._tensors.tensor import Tensor
+from primir._tensors.views import gives_views, is_called_by_user
 from primir._tracing.trace import current
 from primir._tracing.value import Fill, as_integer
 from primir.ops.primitive import Primitive
@@ -57,20 +58,21 @@ def cast(input: Tensor | float, dtype: Type) -> Tensor:
     if not isinstance(input, Tensor):
         return as_tensor(input, dtype)
     if input.dtype is dtype:
-        return Tensor(input)
+        return input if is_called_by_user() and not current.rebinds else Tensor(input)
     if current.trace is None and input._fill is not None:
-        source = Tensor(input)
+        source = copy.copy(input)
         return deferred(dtype, source.shape, lambda array: array.__setitem__(..., copy.copy(source)._values()))
     return apply("Cast", input, dtype)
 
 
+@gives_views
 def identity(x: Tensor) -> Tensor:
-    """A copy of `x`."""
+    """A view of all of `x`."""
     return Tensor(as_tensor(x))
 
 
 def deepcopy(input_x: Tensor) -> Tensor:
-    """The same as `identity`."""
+    """A copy of `input_x`."""
     return identity(input_x)
 
 

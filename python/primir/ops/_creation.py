@@ -9,6 +9,7 @@ from primir._base import dtype as dtypes
 from primir._base.dtype import Type, pytype_to_dtype
 from primir._base.errors import ShapeError
 from primir._tensors.apply import apply, as_tensor, promote
+from primir._tensors.assignment import passes_gradient
 from primir._tensors.precision import precision
 from primir._tensors.tensor import Tensor
 from primir._tracing.size import Symbolic, maximum, require
@@ -63,9 +64,9 @@ def fill(type: Type, shape: Sizes, value: Operand) -> Tensor:
     element = as_tensor(value, dtype)
     if element.ndim:
         element = reshape(element, ())
-    if element._is_traced() or dtype.kind == "complex":
+    if element._is_traced() or passes_gradient(element) or dtype.kind == "complex":
         return apply("onnx.Expand", element, sizes)
-    number = element.asnumpy().copy()
+    number = element._values().copy()
     if current.trace is None:
         return deferred(dtype, sizes, lambda array: array.fill(number))
     return apply("onnx.ConstantOfShape", sizes, value=number.reshape(1))

@@ -148,7 +148,7 @@ def repeat_interleave(input: Tensor, repeats: int | Sequence[int] | Tensor, axis
     least = apply("ReduceMin", concat([counts, zeros(1, dtypes.int64)])).item()
     require(least >= 0, "a number of repeats must not be negative")
     if not counts._is_traced():
-        return gather(x, Tensor(np.repeat(np.arange(counts.size), counts.asnumpy())), axis)
+        return gather(x, Tensor(np.repeat(np.arange(counts.size), counts._values())), axis)
     # A position comes from the slice whose number is how many runs have ended by then.
     positions = expand_dims(arange(apply("ReduceSum", counts)), 1)
     ended = as_tensor(apply("GreaterEqual", positions, apply("CumSum", counts, 0)), dtypes.int64)

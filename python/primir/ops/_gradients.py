@@ -1,6 +1,7 @@
 """Functions that differentiate other functions."""
 
 import copy
+import functools
 import inspect
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
@@ -9,7 +10,9 @@ from primir._base.errors import DTypeError, Error, UnsupportedError, UsageError
 from primir._jit.backward import Differentiated, differentiate
 from primir._jit.closures import captured_tensors, function_key, with_variables
 from primir._jit.compiled import CompiledCalls, key_of
+from primir._jit.eager_gradients import Run
 from primir._tensors.frontend import MINDSPORE, locate
+from primir._tensors.modes import compiles_by_default, modes
 from primir._tensors.parameter import Parameter
 from primir._tensors.tensor import Tensor
 from primir._tracing import trees
@@ -32,7 +35,7 @@ _CALLS = CompiledCalls(_run, False)
 
 
 class _Gradient:
-    """A function's gradient. Called outside a trace it is compiled, and equal ones share their graphs."""
+    """A function's gradient. That of a compiled function is compiled, and equal ones share their graphs."""
 
     def __init__(self, function: Callable[..., Any], weights: Weights, **settings: Any) -> None:
         if not callable(function) or isinstance(function, type):
@@ -67,23 +70,31 @@ class _Gradient:
         return other
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        if current.trace is not None:
-            return self._traced(current.trace, args, kwargs)
         function = self._innermost()
-        owner = getattr(function, "__self__", function)
-        calls = owner._compiled_calls(_run) if hasattr(type(owner), "_compiled_calls") else _CALLS
-        captured = captured_tensors(function)
+        is_compiled = getattr(entry_point(function, MINDSPORE), "_is_compiled", False)
         try:
+            if current.trace is not None or modes.tape is not None or not (is_compiled or compiles_by_default()):
+                return self._computed(args, kwargs)
+            owner = getattr(function, "__self__", function)
+            calls = owner._compiled_calls(_run) if hasattr(type(owner), "_compiled_calls") else _CALLS
+            captured = captured_tensors(function)
             return calls.call((self._seeing(dict.fromkeys(captured)), captured, args, kwargs), {}, None)
         except Error as error:
             locate(error)
             raise
 
-    def _traced(self, trace: Trace, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    def _computed(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         raise NotImplementedError
 
-    def _differentiate(self, trace: Trace, args: Sequence[Any], kwargs: dict[str, Any], **how: Any) -> Differentiated:
-        return differentiate(trace, self.function, args, kwargs, weights=self.weights or (), **how)
+    def _differentiate(
+        self, args: Sequence[Any], kwargs: dict[str, Any], positions: Sequence[int], has_aux: bool, seeds: object
+    ) -> Differentiated:
+        function, weights = self.function, self.weights or ()
+        if (trace := current.trace) is None:
+            return Run(function, args, kwargs, positions, weights, has_aux).gradients(seeds)
+        return differentiate(
+            trace, function, args, kwargs, positions=positions, weights=weights, has_aux=has_aux, seeds=seeds
+        )
 
     def _without_seeds(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[tuple[Any, ...], Any]:
         if not self.settings["has_seeds"]:
@@ -97,12 +108,10 @@ class _Gradient:
 
 
 class _ByPosition(_Gradient):
-    def _traced(self, trace: Trace, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    def _computed(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         positions, has_aux = self.settings["positions"], self.settings["has_aux"]
         args, seeds = self._without_seeds(args, kwargs)
-        result, of_inputs, of_weights = self._differentiate(
-            trace, args, kwargs, positions=positions, has_aux=has_aux, seeds=seeds
-        )
+        result, of_inputs, of_weights = self._differentiate(args, kwargs, positions, has_aux, seeds)
         by_weight: list[Any] = of_weights
         if self.settings["return_ids"]:
             of_inputs = list(zip(positions, of_inputs, strict=True))
@@ -181,13 +190,11 @@ def _tensor_positions(args: Sequence[object]) -> list[int]:
 
 
 class _OfOperation(_Gradient):
-    def _traced(self, trace: Trace, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    def _computed(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         get_all = self.settings["get_all"]
         args, seeds = self._without_seeds(args, kwargs)
         positions = _tensor_positions(args)[: None if get_all else int(self.weights is None)]
-        _, of_inputs, of_weights = self._differentiate(
-            trace, args, kwargs, positions=positions, has_aux=False, seeds=seeds
-        )
+        _, of_inputs, of_weights = self._differentiate(args, kwargs, positions, False, seeds)
         if self.weights is None:
             return tuple(of_inputs) if get_all or not of_inputs else of_inputs[0]
         return (tuple(of_inputs), self._of_weights(of_weights)) if get_all else self._of_weights(of_weights)
@@ -210,35 +217,51 @@ class GradOperation:
         return _OfOperation(fn, chosen, get_all=self.get_all, has_seeds=self.sens_param)
 
 
-class _Pullback(_Gradient):
-    def _traced(self, trace: Trace, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-        inputs, seeds = args
-        draws = trace.random_draws
-        _, of_inputs, of_weights = self._differentiate(
-            trace, inputs, {}, positions=range(len(inputs)), seeds=seeds, keeps_effects=False, **self.settings
+def _traced_pullback(
+    trace: Trace, fn: Callable[..., Any], inputs: tuple[Any, ...], weights: Sequence[Parameter], has_aux: bool
+) -> Callable[[Any], Differentiated]:
+    kept = trees.mapped(lambda x: Tensor(x) if type(x) is Tensor else x, inputs)
+
+    def pull(seeds: Any) -> Differentiated:
+        draws, positions = trace.random_draws, range(len(kept))
+        found = differentiate(
+            trace, fn, kept, {}, positions=positions, weights=weights, has_aux=has_aux, seeds=seeds, keeps_effects=False
         )
         if trace.random_draws != draws:
             raise UnsupportedError(
                 "vjp runs the function again, which would draw other random numbers\nuse value_and_grad with sens_param"
             )
-        return tuple(of_inputs) if self.weights is None else (tuple(of_inputs), self._of_weights(of_weights))
+        return found
+
+    return pull
 
 
 def vjp(fn: Callable[..., Any], *inputs: Any, weights: Weights = None, has_aux: bool = False) -> tuple[Any, ...]:
     """The results of `fn`, and a function from their gradients to those of the inputs, and of `weights` if given.
 
-    That function runs `fn` again, with the parameters as they are then, and without its updates. Under `has_aux` only
-    the first result counts, and the others come third.
+    In a graph that function runs `fn` again, with the parameters as they are then, and without its updates. Under
+    `has_aux` only the first result counts, and the others come third.
     """
-    pullback = _Pullback(fn, weights, has_aux=has_aux)
-    kept = trees.mapped(lambda x: Tensor(x) if type(x) is Tensor else x, inputs)
-    result = prepared(fn)(*inputs)
+    chosen = _Gradient(fn, weights)
+    pull: Callable[[Any], Differentiated]
+    if (trace := current.trace) is None:
+        run = Run(fn, inputs, {}, range(len(inputs)), chosen.weights or (), has_aux)
+        result, pull = run.result, functools.partial(run.gradients, is_last=False)
+    else:
+        pull = _traced_pullback(trace, fn, inputs, chosen.weights or (), has_aux)
+        result = prepared(fn)(*inputs)
 
     def gradients(*seeds: Any) -> Any:
-        return pullback(kept, seeds)
+        _, of_inputs, of_weights = pull(seeds)
+        return tuple(of_inputs) if weights is None else (tuple(of_inputs), chosen._of_weights(of_weights))
 
     if not has_aux:
         return result, gradients
     if not isinstance(result, tuple | list) or len(result) < 2:
         raise UsageError("with has_aux, the function must return more than one result")
     return result[0], gradients, result[1] if len(result) == 2 else tuple(result[1:])
+
+
+def recompute(block: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+    """`block(*args, **kwargs)`. MindSpore's hint to save memory in the backward pass changes no result."""
+    return prepared(block)(*args, **kwargs)

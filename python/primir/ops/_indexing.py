@@ -85,27 +85,6 @@ def parse(x: Tensor, written: object) -> Index:
     return Index(entries, not picks or picks[-1] - picks[0] < len(picks))
 
 
-def within(shape: Sequence[int], outer: Index, inner: Index) -> Index:
-    """The one index for `x[outer][inner]`, where both are basic, the sizes are numbers and the result is not empty."""
-    sizes, picks = iter(shape), list(reversed(inner.entries))
-    entries: list[Any] = []
-    for entry in [*outer.entries, *[_WHOLE] * (len(shape) - _axes_taken(outer.entries))]:
-        positions = range(1) if entry is None else range(next(sizes))[entry]
-        if isinstance(positions, range):
-            while picks and picks[-1] is None:
-                entries.append(picks.pop())
-            positions = positions[picks.pop() if picks else _WHOLE]
-        if entry is None:
-            entries += [None] if isinstance(positions, range) else []
-        elif isinstance(positions, range):
-            step = positions.step if len(positions) > 1 else 1
-            stop = positions[-1] + step
-            entries.append(_entry(slice(positions.start, stop if stop >= 0 else None, step)))
-        else:
-            entries.append(positions)
-    return Index(entries + picks, True)
-
-
 def _onnx_bounds(part: slice) -> tuple[int, int, int] | None:
     """None if it may run backwards from before the axis, where ONNX and Python disagree."""
     start, stop, step = part.start, part.stop, 1 if part.step is None else part.step
@@ -152,7 +131,7 @@ def _require_fit(mask: Tensor, sizes: Sequence[int]) -> None:
 def _coordinates(mask: Tensor) -> Sequence[Tensor]:
     """A vector for each axis. Their length is a number if the mask is a constant."""
     if not mask._is_traced():
-        return [Tensor(vector) for vector in np.nonzero(np.atleast_1d(mask.asnumpy()))]
+        return [Tensor(vector) for vector in np.nonzero(np.atleast_1d(mask._values()))]
     return unstack(apply("onnx.NonZero", mask if mask.ndim else expand_dims(mask, 0)))
 
 

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from primir._base.errors import DTypeError, TraceError, UsageError
 from primir._tensors.apply import apply, apply_many, as_tensor
 from primir._tensors.tensor import Tensor
+from primir._tensors.views import gives_views
 from primir._tracing.size import Size, proves, require
 from primir._tracing.value import as_integer
 from primir.ops._casting import sizes_in
@@ -85,6 +86,7 @@ def _part_count(total: int, size: int) -> int:
     )
 
 
+@gives_views
 def split(tensor: Tensor, split_size_or_sections: int | Sequence[int], axis: int = 0) -> tuple[Tensor, ...]:
     """Cuts into parts of the listed sizes, or of one size, in which case the last may be short."""
     x = as_tensor(tensor)
@@ -108,6 +110,7 @@ def split_evenly(x: Tensor, parts: int, axis: int) -> tuple[Tensor, ...]:
     return tuple(apply_many("onnx.Split", as_tensor(x), axis=axis, result_count=_count(parts)))
 
 
+@gives_views
 def chunk(input: Tensor, chunks: int, axis: int = 0) -> tuple[Tensor, ...]:
     """Cuts into at most `chunks` parts, of which the last may be short. A symbolic size must give all `chunks`."""
     x, chunks = as_tensor(input), _count(chunks)
@@ -121,6 +124,7 @@ def chunk(input: Tensor, chunks: int, axis: int = 0) -> tuple[Tensor, ...]:
     return _parts(x, [size] * (chunks - 1) + [last], axis)
 
 
+@gives_views
 def tensor_split(input: Tensor, indices_or_sections: int | Sequence[int], axis: int = 0) -> tuple[Tensor, ...]:
     """Cuts at the listed positions, or into that many parts, of which the first ones may be longer by 1."""
     x = as_tensor(input)
@@ -133,6 +137,7 @@ def tensor_split(input: Tensor, indices_or_sections: int | Sequence[int], axis: 
     return _parts(x, [(total + count - 1 - i) // count for i in range(count)], axis)
 
 
+@gives_views
 def unstack(input_x: Tensor, axis: int = 0) -> tuple[Tensor, ...]:
     """The slices along an axis, without that axis."""
     x = as_tensor(input_x)
@@ -145,6 +150,7 @@ def unstack(input_x: Tensor, axis: int = 0) -> tuple[Tensor, ...]:
     return tuple(apply("Gather", x, i, axis) for i in range(count))
 
 
+@gives_views
 def unbind(input: Tensor, dim: int = 0) -> tuple[Tensor, ...]:
     """The slices along an axis, without that axis."""
     return unstack(input, dim)
@@ -157,6 +163,7 @@ class Unstack(Primitive):
         self.axis = axis
         self.num = num
 
+    @gives_views
     def __call__(self, x: Tensor) -> tuple[Tensor, ...]:
         if self.num is not None:
             message = f"axis {self.axis} must have the size {self.num}, but the tensor is {x._type_text()}"
@@ -191,5 +198,6 @@ class Split(Primitive):
         self.axis = axis
         self.output_num = output_num
 
+    @gives_views
     def __call__(self, input_x: Tensor) -> tuple[Tensor, ...]:
         return split_evenly(input_x, self.output_num, self.axis)

@@ -131,7 +131,6 @@ def bernoulli(input: Tensor, p: Operand = 0.5, seed: int | None = None) -> Tenso
 def _drop(x: Tensor, p: float, shared_axes: int = 0) -> tuple[Tensor, Tensor]:
     """The result, and which elements are kept. The last `shared_axes` are kept or dropped together."""
     x = floating(x)
-    # onnx.Dropout has a stream of its own, which set_seed does not reach.
     draws = rand(x.shape[: x.ndim - shared_axes] + (1,) * shared_axes)
     kept = apply("GreaterEqual", *promote(draws, p))
     return apply("Where", kept, div(x, 1 - p) if p < 1 else x, as_tensor(0, x.dtype)), kept

@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from primir._base.errors import ShapeError, UsageError
 from primir._tensors.apply import apply, as_tensor
 from primir._tensors.tensor import Tensor
+from primir._tensors.views import gives_views
+from primir._tracing.control import cond
 from primir._tracing.size import any_of, proves, require
 from primir._tracing.value import as_integer
 from primir.ops._casting import identity, sizes_in
@@ -44,6 +46,7 @@ __all__ = [
 ]
 
 
+@gives_views
 def reshape(input: Tensor, shape: Sequence[int] | Tensor) -> Tensor:
     """The same elements in another shape, where one -1 stands for whatever fits."""
     return apply("Reshape", as_tensor(input), sizes_in(shape))
@@ -65,43 +68,54 @@ def flatten(input: Tensor, order: str = "C", *, start_dim: int = 1, end_dim: int
     return reshape(x, (*shape[:first], math.prod(shape[first : last + 1]), *shape[last + 1 :]))
 
 
+@gives_views
 def ravel(input: Tensor) -> Tensor:
     """All the elements as a vector."""
     return flatten(input, start_dim=0)
 
 
+@gives_views
 def unflatten(input: Tensor, dim: int, sizes: Sequence[int]) -> Tensor:
     """Cuts one axis into several."""
     axis, shape = axis_of(input, dim), input.shape
     return reshape(input, (*shape[:axis], *sizes, *shape[axis + 1 :]))
 
 
+@gives_views
 def expand_dims(input_x: Tensor, axis: int | Sequence[int]) -> Tensor:
     """Inserts an axis of size 1."""
     axes = sizes_in(axis)
     return apply("onnx.Unsqueeze", as_tensor(input_x), axes) if axes else identity(input_x)
 
 
+@gives_views
 def unsqueeze(input: Tensor, dim: int) -> Tensor:
     """Inserts an axis of size 1."""
     return expand_dims(input, dim)
 
 
+@gives_views
 def squeeze(input: Tensor, axis: Axes = None) -> Tensor:
     """Removes the axes of size 1, among `axis` or among all.
 
-    A named axis of a symbolic size that may be 1 is required to be 1. If no axis is named, such a size leaves the rank
-    of the result unknown.
+    A symbolic size that may or may not be 1 leaves the rank of the result unknown.
     """
     x = as_tensor(input)
     named = () if axis is None else sizes_in(axis)
     shape = x.shape
     axes = [a for a in ([axis_of(x, a) for a in named] or range(x.ndim)) if not proves(shape[a] != 1)]
-    if not named and not all(proves(shape[a] == 1) for a in axes):
+    doubtful = [a for a in axes if not proves(shape[a] == 1)]
+    if not doubtful:
+        return apply("onnx.Squeeze", x, axes) if axes else identity(x)
+    if not named:
         return apply("onnx.Squeeze", x)
-    return apply("onnx.Squeeze", x, axes) if axes else identity(x)
+    others = [a for a in axes if a != doubtful[0]]
+    return cond(
+        shape[doubtful[0]] == 1, lambda: squeeze(x, axes), lambda: squeeze(x, others) if others else identity(x)
+    )
 
 
+@gives_views
 def transpose(input: Tensor, dims: Sequence[int] | None = None, *, input_perm: Sequence[int] | None = None) -> Tensor:
     """Axis `i` of the result is axis `dims[i]` of `input`. Older versions of MindSpore call `dims` `input_perm`."""
     if (dims is None) == (input_perm is None):
@@ -109,11 +123,13 @@ def transpose(input: Tensor, dims: Sequence[int] | None = None, *, input_perm: S
     return apply("Transpose", as_tensor(input), sizes_in(input_perm if dims is None else dims))
 
 
+@gives_views
 def permute(input: Tensor, axis: Sequence[int]) -> Tensor:
     """Axis `i` of the result is axis `axis[i]` of `input`."""
     return transpose(input, axis)
 
 
+@gives_views
 def swapaxes(input: Tensor, axis0: int, axis1: int) -> Tensor:
     """Exchanges two axes."""
     x = as_tensor(input)
@@ -121,11 +137,13 @@ def swapaxes(input: Tensor, axis0: int, axis1: int) -> Tensor:
     return transpose(x, [b if axis == a else a if axis == b else axis for axis in range(x.ndim)])
 
 
+@gives_views
 def swapdims(input: Tensor, dim0: int, dim1: int) -> Tensor:
     """Exchanges two axes."""
     return swapaxes(input, dim0, dim1)
 
 
+@gives_views
 def moveaxis(x: Tensor, source: int | Sequence[int], destination: int | Sequence[int]) -> Tensor:
     """Moves axes to new positions. The others keep their order."""
     x = as_tensor(x)
@@ -141,6 +159,7 @@ def moveaxis(x: Tensor, source: int | Sequence[int], destination: int | Sequence
 movedim = moveaxis
 
 
+@gives_views
 def t(input: Tensor) -> Tensor:
     """The transpose of a matrix. A vector or a scalar stays as it is."""
     x = as_tensor(input)
@@ -157,6 +176,7 @@ def require_broadcast(x: Tensor, shape: Sequence[int]) -> None:
         require(proves(own == wanted) or any_of([own == 1, own == wanted]), message)
 
 
+@gives_views
 def broadcast_to(input: Tensor, shape: Sequence[int] | Tensor) -> Tensor:
     """Repeats axes of size 1, and adds leading ones, to reach `shape`. A -1 keeps a size."""
     x, sizes = as_tensor(input), list(sizes_in(shape))
@@ -207,6 +227,7 @@ def pixel_unshuffle(input: Tensor, downscale_factor: int) -> Tensor:
 class Reshape(Primitive):
     """`reshape` as a primitive."""
 
+    @gives_views
     def __call__(self, input: Tensor, shape: Sequence[int] | Tensor) -> Tensor:
         return reshape(input, shape)
 
@@ -221,6 +242,7 @@ class Flatten(Primitive):
 class ExpandDims(Primitive):
     """`expand_dims` as a primitive."""
 
+    @gives_views
     def __call__(self, input_x: Tensor, axis: int) -> Tensor:
         return expand_dims(input_x, axis)
 
@@ -231,6 +253,7 @@ class Squeeze(Primitive):
     def __init__(self, axis: Axes = ()) -> None:
         self.axis = axis
 
+    @gives_views
     def __call__(self, input: Tensor) -> Tensor:
         return squeeze(input, self.axis)
 
@@ -238,6 +261,7 @@ class Squeeze(Primitive):
 class Transpose(Primitive):
     """`transpose` as a primitive."""
 
+    @gives_views
     def __call__(self, input: Tensor, input_perm: Sequence[int]) -> Tensor:
         return transpose(input, input_perm)
 
@@ -248,6 +272,7 @@ class BroadcastTo(Primitive):
     def __init__(self, shape: Sequence[int]) -> None:
         self.shape = shape
 
+    @gives_views
     def __call__(self, input: Tensor) -> Tensor:
         return broadcast_to(input, self.shape)
 

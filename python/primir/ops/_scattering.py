@@ -95,7 +95,7 @@ def index_add(
     """Adds the slices of `y` along `axis` to those of `x` that `indices` names, in place. It gives the new value."""
     if as_indices(indices).ndim != 1:
         raise ShapeError(f"the indices must be a vector, but are {indices._type_text()}")
-    added = scatter_add(moveaxis(x._present().copy(), axis, 0), indices, moveaxis(y, axis, 0))
+    added = scatter_add(moveaxis(x.copy(), axis, 0), indices, moveaxis(y, axis, 0))
     return x.copy_(moveaxis(added, 0, axis)).copy()
 
 

@@ -2,11 +2,19 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+
 from primir._base.errors import ShapeError
-from primir._tensors.apply import apply, as_tensor
+from primir._native import Node
+from primir._tensors.apply import apply, as_tensor, view_of
+from primir._tensors.assignment import passes_gradient
+from primir._tensors.modes import changed_modes, modes
 from primir._tensors.tensor import Tensor
+from primir._tensors.views import gives_views
 from primir._tracing.size import Size, maximum, minimum, require
+from primir._tracing.trace import current
 from primir._tracing.value import as_integer
+from primir._tracing.views import View
 from primir.ops._casting import identity, sizes_in
 from primir.ops._creation import arange
 from primir.ops._gathering import gather, gather_nd
@@ -33,6 +41,7 @@ __all__ = [
 BEYOND_ANY_AXIS = 1 << 62
 
 
+@gives_views
 def narrow(input: Tensor, axis: int, start: int, length: int) -> Tensor:
     """`length` slices along `axis` from `start` on, all of which must exist."""
     x, start, length = as_tensor(input), as_integer(start), as_integer(length)
@@ -44,6 +53,7 @@ def narrow(input: Tensor, axis: int, start: int, length: int) -> Tensor:
     return apply("onnx.Slice", x, (start,), (start + length,), (axis,))
 
 
+@gives_views
 def slice(input_x: Tensor, begin: Sequence[int], size: Sequence[int]) -> Tensor:
     """The block of `size` that starts at `begin`. A size of -1 reaches to the end."""
     x, starts, lengths = as_tensor(input_x), sizes_in(begin), sizes_in(size)
@@ -57,6 +67,7 @@ def slice(input_x: Tensor, begin: Sequence[int], size: Sequence[int]) -> Tensor:
     return apply("onnx.Slice", x, starts, ends)
 
 
+@gives_views
 def tensor_slice(input: Tensor, begin: Sequence[int], size: Sequence[int]) -> Tensor:
     """The same as `slice`."""
     return slice(input, begin, size)
@@ -118,9 +129,34 @@ def roll(input: Tensor, shifts: int | Sequence[int], dims: Axes = None) -> Tenso
     return x
 
 
+@gives_views
 def diagonal(input: Tensor, offset: int = 0, dim1: int = 0, dim2: int = 1) -> Tensor:
     """A diagonal of the matrices that two axes span, as a new last axis."""
-    x = moveaxis(input, (dim1, dim2), (0, 1))
+    with changed_modes(makes_views=False):
+        part = _diagonal(moveaxis(input, (dim1, dim2), (0, 1)), offset)
+    if not modes.makes_views or part.dtype is not input.dtype:
+        return part
+    if (trace := current.trace) is None:
+        array = np.diagonal(input._values(), offset, dim1, dim2)
+        array.flags.writeable = True
+        view = view_of(input, array)
+        if passes_gradient(part):
+            modes.tape.hold(view, part._slot())
+        return view
+
+    def read(whole: Node) -> Node:
+        with changed_modes(makes_views=False):
+            return diagonal(Tensor._of_node(trace.scope, whole), offset, dim1, dim2)._node_in(trace)
+
+    def restride(strides: list[int]) -> list[int]:
+        pair = axis_of(input, dim1), axis_of(input, dim2)
+        return [*(stride for axis, stride in enumerate(strides) if axis not in pair), sum(strides[a] for a in pair)]
+
+    part._take_from(View(trace, input, read, None, restride))
+    return part
+
+
+def _diagonal(x: Tensor, offset: int) -> Tensor:
     row, column = maximum(-offset, 0), maximum(offset, 0)
     length = maximum(minimum(x.shape[0] - row, x.shape[1] - column), 0)
     return moveaxis(gather_nd(x, stack([arange(row, row + length), arange(column, column + length)], 1)), 0, -1)
@@ -129,6 +165,7 @@ def diagonal(input: Tensor, offset: int = 0, dim1: int = 0, dim2: int = 1) -> Te
 class Slice(Primitive):
     """`slice` as a primitive."""
 
+    @gives_views
     def __call__(self, input_x: Tensor, begin: Sequence[int], size: Sequence[int]) -> Tensor:
         return slice(input_x, begin, size)
 

@@ -4,9 +4,12 @@ from typing import Any, TypeVar
 
 from primir._base.errors import DTypeError
 from primir._tensors.apply import apply, as_tensor
+from primir._tensors.assignment import assign_whole
 from primir._tensors.parameter import Parameter
 from primir._tensors.tensor import Tensor
+from primir._tensors.views import gives_views
 from primir._tracing.size import require
+from primir._tracing.trace import current
 from primir.ops._operands import Operand
 from primir.ops.primitive import Primitive
 
@@ -41,10 +44,10 @@ def _like(variable: Tensor, value: Operand) -> Tensor:
 def assign(variable: Tensor, value: Operand) -> Tensor:
     """Gives `variable` the elements of `value`, which must have its shape, and returns it."""
     new = _like(variable, value)
-    if isinstance(variable, Parameter):
-        variable.set_data(new)
+    if isinstance(variable, Parameter) and (current.trace is not None or variable._array is None):
+        variable._take(new)
     else:
-        variable._become(new)
+        assign_whole(variable, new)
     return variable
 
 
@@ -69,6 +72,7 @@ def depend(value: _T, expr: object) -> _T:
     return value
 
 
+@gives_views
 def stop_gradient(value: Any) -> Any:
     """The present value of a tensor, or of each in a tuple or a list, through which no gradient passes."""
     if isinstance(value, tuple | list):
@@ -107,5 +111,6 @@ class Depend(Primitive):
 class StopGradient(Primitive):
     """`stop_gradient` as a primitive."""
 
+    @gives_views
     def __call__(self, value: Any) -> Any:
         return stop_gradient(value)

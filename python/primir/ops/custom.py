@@ -13,6 +13,7 @@ from primir._base.arrays import readable
 from primir._base.dtype import Type, pytype_to_dtype
 from primir._base.errors import DTypeError, ShapeError, UsageError
 from primir._tensors.apply import apply_many, as_tensor
+from primir._tensors.own_gradient import with_own_gradient
 from primir._tensors.tensor import Tensor
 from primir._tracing import trees
 from primir._tracing.calls import prepared
@@ -75,6 +76,7 @@ class CustomOp:
         self._rule, self._signature = rule, inspect.signature(rule)
         self._dtypes = {name: [x] if isinstance(x, Type) else list(x) for name, x in dtypes.items()}
         self._kernel: Callable[..., Any] | None = None
+        self._gradient: Callable[..., Any] | None = None
         if unknown := dtypes.keys() - self._signature.parameters.keys():
             raise UsageError(f"{self.name} has no operand called {min(unknown)}")
 
@@ -83,11 +85,29 @@ class CustomOp:
         self._kernel = function
         return function
 
+    def gradient(self, function: Callable[..., Any]) -> Callable[..., Any]:
+        """Decorates the function that gives a gradient for each operand, with ops, as a cell's `bprop` does.
+
+        It takes the operands, the result, the result's gradient and the attributes.
+        """
+        self._gradient = function
+        return function
+
     def __call__(self, *args: object, **kwargs: object) -> Any:
         bound = self._signature.bind(*args, **kwargs)
         bound.apply_defaults()
         operands = [as_tensor(operand) for operand in bound.args]
         self._check(bound)
+        if (gradient := self._gradient) is None:
+            return self._applied(operands, bound)
+
+        def pull(out: Any, dout: Any) -> Sequence[Any]:
+            given = prepared(gradient)(*operands, out, dout, **bound.kwargs)
+            return given if isinstance(given, tuple | list) else (given,)
+
+        return with_own_gradient(lambda: self._applied(operands, bound), operands, pull)
+
+    def _applied(self, operands: list[Tensor], bound: inspect.BoundArguments) -> Any:
         given = prepared(self._rule)(*(TensorType(x.dtype, x.shape) for x in operands), **bound.kwargs)
         types: Sequence[Any] = given if type(given) in (tuple, list) else [given]
         if not types or not all(isinstance(result, TensorType) for result in types):

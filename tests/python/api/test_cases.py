@@ -49,5 +49,6 @@ def test_traced(family, case):
             shapes = [list(sizes_of(output, sizes)) for output in report.outputs]
             assert shapes == [row[1] for row in expected]
 
-        compiled = primir.jit(function, input_signature=case.specs)
+        # The records are of eager mode.
+        compiled = primir.jit(function, input_signature=case.specs, capture_mode="bytecode")
         assert_results(case, flat(compiled(*map(primir.Tensor, case.arrays(sizes).values()))), expected)

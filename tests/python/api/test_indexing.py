@@ -167,7 +167,7 @@ def test_an_index_into_a_symbolic_axis_is_a_requirement():
 def test_assignment_to_a_part_reaches_the_whole_but_not_to_a_copy():
     x = ops.zeros((2, 2, 2))
     x[1][0][1] = 1
-    for independent in (x[0].copy(), copy.deepcopy(x[0]), x[[0]], x.astype(x.dtype), x.reshape(-1)):
+    for independent in (x[0].copy(), copy.deepcopy(x[0]), x[[0]], ops.flatten(x)):
         independent[0] = 2
     assert x.ravel().tolist() == [0, 0, 0, 0, 0, 1, 0, 0]
 

@@ -128,6 +128,7 @@ class Counter(nn.Cell):
         self.a, self.b = Parameter(Tensor([1.0, 2.0])), Parameter(Tensor([10.0, 20.0]))
 
     def construct(self, x):
+        # The view sees the assignment. `+=` gives the parameter new data, which it does not see.
         view, doubled = self.a.reshape(2, 1), self.a * 2
         old = self.a.value()
         ops.assign(self.a, self.b)
@@ -146,8 +147,8 @@ def test_updates_keep_program_order(compiled):
     net = Counter()
     if compiled:
         net.set_inputs("f32[n]")
-    assert [x.tolist() for x in net(Tensor([1.0]))] == [[[1], [2]], [2, 4], [22, 42], [2, 2]]
-    assert [x.tolist() for x in net(Tensor([-1.0, -1.0]))] == [[[11], [21]], [22, 42], [4, 4], [22, 42]]
+    assert [x.tolist() for x in net(Tensor([1.0]))] == [[[10], [20]], [2, 4], [22, 42], [2, 2]]
+    assert [x.tolist() for x in net(Tensor([-1.0, -1.0]))] == [[[2], [2]], [22, 42], [4, 4], [22, 42]]
     assert (net.a.tolist(), net.b.tolist()) == ([2, 2], [22, 42])
 
 

@@ -345,7 +345,7 @@ def flat(value):
 def test_one_graph_does_what_python_does(function):
     report = primir.check(function, "f32[n,m]")
     executable = primir.compile(function, "f32[n,m]", debug=True)
-    compiled = primir.jit(function, input_signature="f32[n,m]")
+    compiled = primir.jit(function, input_signature="f32[n,m]", capture_mode="bytecode")
     for sizes in SIZES:
         assert admits(report, sizes)
         for shift in (-3, -0.4, 0.4, 3):

@@ -335,7 +335,7 @@ def refusal_is_caught(x):
 @mistake("f32[n,4]", says=["cannot become a branch of the graph"], error=primir.TraceError)
 def raise_as_a_jump(x):
     try:
-        if x.shape[0] > 2:  # fault
+        if x.sum() > 2:  # fault
             raise KeyError
     except KeyError:
         return -x

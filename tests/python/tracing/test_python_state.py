@@ -117,7 +117,7 @@ def test_a_graph_follows_what_it_has_read(monkeypatch):
 
 
 def test_an_argument_is_changed_in_place():
-    @primir.jit
+    @primir.jit(capture_mode="bytecode")
     def function(x):
         x[0] = 5
         return x.sum()

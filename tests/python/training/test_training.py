@@ -18,7 +18,9 @@ def assert_close(tensor, expected):
     np.testing.assert_allclose(tensor.asnumpy(), expected, rtol=1e-5, atol=1e-6)
 
 
-def test_a_gradient_that_is_built_on_each_step_is_traced_once(capsys):
+def test_in_graph_mode_a_gradient_that_is_built_on_each_step_is_traced_once(capsys, request):
+    primir.set_context(mode=primir.GRAPH_MODE)
+    request.addfinalizer(lambda: primir.set_context(mode=primir.PYNATIVE_MODE))
     weight = Parameter(np.float32([1, 2, 3]))
 
     def step(batch):
@@ -75,10 +77,10 @@ def test_dropout_has_one_mask_for_both_passes_and_follows_the_seed():
     assert runs[0] == runs[2] != runs[1]
 
 
-def test_vjp_refuses_to_draw_again():
-    _, backward = primir.vjp(nn.Dropout(p=0.5).set_train(), Tensor(X))
+def test_vjp_in_a_graph_refuses_to_draw_again():
+    dropout = nn.Dropout(p=0.5).set_train()
     with pytest.raises(primir.UnsupportedError, match="other random numbers"):
-        backward(Tensor(X))
+        primir.jit(lambda x: primir.vjp(dropout, x)[1](x))(Tensor(X))
 
 
 def test_branches_and_loops():

@@ -113,7 +113,9 @@ def write_ckpt(path: str, values: Values, with_checksum: bool) -> None:
 
 def write_safetensors(path: str, values: Values, with_checksum: bool) -> None:
     """Texts go into the file's metadata."""
-    arrays = {name: value._values() for name, value in values.items() if isinstance(value, Tensor)}
+    arrays = {
+        name: np.asarray(value._values(), order="C") for name, value in values.items() if isinstance(value, Tensor)
+    }
     notes = {name: value for name, value in values.items() if isinstance(value, str)}
     if _CHECKSUM in notes:
         raise UsageError(f"a text in safetensors cannot be called '{_CHECKSUM}', since the checksum is")

@@ -171,6 +171,7 @@ def load_into(
         values.clear()
     while pairs:
         parameter, value = pairs.pop()
+        parameter._leave_views()
         parameter._store(value._values().reshape(parameter.shape))
     return [x.name for x in parameters if x.name not in sources], unused
 

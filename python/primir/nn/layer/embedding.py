@@ -30,7 +30,7 @@ class _WithZeroRow(Initializer):
         if self._table._fill is not None:
             self._table._fill(arr)
         else:
-            arr[...] = self._table.asnumpy()
+            arr[...] = self._table._values()
         arr[self._row] = 0
 
     def _deferred(self) -> Callable[[NDArray[Any]], None]:

@@ -5,6 +5,7 @@ from typing import Any
 
 from primir._base.errors import DTypeError, ShapeError, UsageError
 from primir._base.report import Value
+from primir._jit.graph_gradients import DifferentiableGraph
 from primir._tensors.apply import as_tensor
 from primir._tensors.tensor import Tensor
 from primir._tracing.size import require
@@ -62,7 +63,9 @@ class GraphCell(Cell):
             Tensor(dtype=x.dtype, shape=[size if isinstance(size, int) else None for size in wanted.shape or x.shape])
             for wanted, x in zip(declared, tensors, strict=True)
         ]
-        return self._compiled_calls(self._call).call(tensors, {}, (types, {}))
+        kept = self.__dict__.setdefault("_compiled", {})
+        graph = kept.get("graph") or kept.setdefault("graph", DifferentiableGraph(self._call, [*self.get_parameters()]))
+        return graph(tensors, (types, {}))
 
     def _call(self, *inputs: Tensor) -> Any:
         trace = current.trace

@@ -5,7 +5,9 @@ from typing import Any
 
 from primir._base.dtype import Type
 from primir._base.errors import UsageError
+from primir._tensors.modes import in_graph_mode
 from primir._tensors.tensor import Tensor
+from primir._tensors.views import gives_views
 from primir.ops import _names as ops
 from primir.ops._gathering import take
 from primir.ops._methods.math import either
@@ -49,55 +51,67 @@ class ArrayMethods(Tensor):
     unflatten = ops.unflatten
     unsqueeze = ops.unsqueeze
 
+    @gives_views
     def reshape(self, *shape: int | Sequence[int]) -> Tensor:
         """The same elements in another shape, where one -1 stands for whatever fits."""
         return ops.reshape(self, _listed(shape))
 
+    @gives_views
     def view(self, *shape: int | Sequence[int]) -> Tensor:
         """The same as `reshape`: the result shares nothing with this tensor."""
         return ops.reshape(self, _listed(shape))
 
+    @gives_views
     def reshape_as(self, other: Tensor) -> Tensor:
         """The same elements in the shape of `other`."""
         return ops.reshape(self, other.shape)
 
     view_as = reshape_as
 
+    @gives_views
     def flatten(self, start_dim: int | str = 0, end_dim: int = -1, *, order: str = "C") -> Tensor:
         """Merges a run of axes, by default all. The order, 'C' or 'F', may also be the first argument."""
         if isinstance(start_dim, str):
             order, start_dim = start_dim, 0
         return ops.flatten(self, order, start_dim=start_dim, end_dim=end_dim)
 
+    @gives_views
     def squeeze(self, axis: Axes = None, *, dim: Axes = None) -> Tensor:
         """Removes axes of size 1. See `ops.squeeze`."""
         return ops.squeeze(self, either(axis, dim))
 
+    @gives_views
     def transpose(self, *axes: int | Sequence[int] | None, dim0: int | None = None, dim1: int | None = None) -> Tensor:
         """Reorders the axes by a permutation, or reverses them. Two separate integers name axes to exchange."""
         given: Any = [axis for axis in (*axes, dim0, dim1) if axis is not None]
-        if len(given) == 2:
+        # In graph mode they are a permutation, if they can be one.
+        if len(given) == 2 and not (in_graph_mode() and self.ndim == len(axes) == 2):
             return ops.swapaxes(self, *given)
         return ops.transpose(self, _listed(given) if given else range(self.ndim)[::-1])
 
+    @gives_views
     def permute(self, *axis: int | Sequence[int]) -> Tensor:
         """Reorders the axes by a permutation."""
         return ops.transpose(self, _listed(axis))
 
     @property
+    @gives_views
     def T(self) -> Tensor:  # noqa: N802
         """The tensor with its axes reversed."""
         return self.transpose()
 
     @property
+    @gives_views
     def mT(self) -> Tensor:  # noqa: N802
         """The tensor with its last two axes exchanged."""
         return ops.swapaxes(self, -1, -2)
 
+    @gives_views
     def expand(self, *size: int | Sequence[int] | Tensor) -> Tensor:
         """Broadcasts to a shape, in which -1 keeps a size."""
         return ops.broadcast_to(self, _listed(size))
 
+    @gives_views
     def expand_as(self, other: Tensor) -> Tensor:
         """Broadcasts to the shape of `other`."""
         return ops.broadcast_to(self, other.shape)
@@ -124,12 +138,14 @@ class ArrayMethods(Tensor):
         """Repeats each slice along an axis, or each element, in a row."""
         return ops.repeat_interleave(self, repeats, either(axis, dim))
 
+    @gives_views
     def split(
         self, split_size_or_sections: int | Sequence[int], axis: int | None = None, *, dim: int | None = None
     ) -> tuple[Tensor, ...]:
         """Cuts into parts of the listed sizes, or of one size, by default along the first axis."""
         return ops.split(self, split_size_or_sections, either(axis, dim, 0))
 
+    @gives_views
     def chunk(self, chunks: int, axis: int | None = None, *, dim: int | None = None) -> tuple[Tensor, ...]:
         """Cuts into at most `chunks` parts, by default along the first axis."""
         return ops.chunk(self, chunks, either(axis, dim, 0))
@@ -148,6 +164,7 @@ class ArrayMethods(Tensor):
             return ops.gather_elements(self, either(input_indices, dim), axis if index is None else index)
         return ops.gather(self, input_indices, axis, batch_dims)
 
+    @gives_views
     def diagonal(self, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Tensor:
         """A diagonal of the matrices that two axes span, as a new last axis."""
         return ops.diagonal(self, offset, axis1, axis2)
@@ -160,6 +177,7 @@ class ArrayMethods(Tensor):
         """This tensor where the condition holds, and `y` elsewhere."""
         return ops.where(condition, self, y)
 
+    @gives_views
     def select(self, condition: Tensor | int, y: Any) -> Tensor:
         """`select(condition, y)` is `where`, and `select(dim, index)` gives one slice along an axis."""
         return ops.gather(self, y, condition) if isinstance(condition, int) else ops.where(condition, self, y)

@@ -1,48 +1,98 @@
 """The methods of Tensor that read and write its parts."""
 
-import weakref
+import contextlib
 from collections.abc import Iterator
+from typing import Any
+
+from numpy.typing import NDArray
 
 from primir._base.errors import TraceError
+from primir._native import Node
+from primir._tensors.apply import as_tensor, view_of
+from primir._tensors.assignment import change, passes_gradient
+from primir._tensors.modes import changed_modes, modes
+from primir._tensors.moves import indexed, indexed_strides
+from primir._tensors.precision import precision
 from primir._tensors.tensor import Tensor
+from primir._tensors.views import is_called_by_user, with_views
 from primir._tracing.size import Size
-from primir._tracing.trace import current
-from primir.ops import _indexing
+from primir._tracing.trace import Trace, current
+from primir._tracing.views import View
+from primir.ops._indexing import Index, parse, read, written
+
+
+def _as_basic(index: Index) -> Index:
+    """A tensor of rank 0 among slices picks as an integer does."""
+    tensors = [entry for entry in index.entries if isinstance(entry, Tensor)]
+    if not tensors or not all(x._sizes() == () and x.dtype.is_integer and not x._is_traced() for x in tensors):
+        return index
+    return index._replace(entries=[int(x) if isinstance(x, Tensor) else x for x in index.entries])
+
+
+def _traced_part(trace: Trace, whole: Tensor, index: Index) -> Tensor:
+    def on_nodes(function: Any) -> Any:
+        def call(*nodes: Node) -> Node:
+            first, *others = (Tensor._of_node(trace.scope, node) for node in nodes)
+            with changed_modes(makes_views=False):
+                return function(first, index, *others)._node_in(trace)  # type: ignore[no-any-return]
+
+        return call
+
+    before, modes.makes_views = modes.makes_views, False
+    try:
+        part = read(whole, index)
+    finally:
+        modes.makes_views = before
+    if part.dtype is whole.dtype:  # `Cell.to_float` converts a parameter.
+        part = Tensor._of_node(trace.scope, part._node_in(trace))
+        part._take_from(
+            View(trace, whole, on_nodes(read), on_nodes(written), lambda x: indexed_strides(x, index.entries))
+        )
+    return part
+
+
+def part_of(whole: Tensor, index: Index) -> Tensor:
+    """A view, for a basic index."""
+    if (trace := current.trace) is not None:
+        return _traced_part(trace, whole, index)
+    part = read(whole, index) if passes_gradient(whole) or precision.float_type else None
+    if part is not None and part.dtype is not whole.dtype:
+        return part
+    try:
+        view = view_of(whole, indexed(whole._values(), index.entries))
+    except (IndexError, ValueError):
+        return read(whole, index)  # It words the error.
+    if part is not None and passes_gradient(part):
+        modes.tape.hold(view, part._slot())
+    return view
 
 
 class IndexMethods(Tensor):
     def __getitem__(self, index: object) -> Tensor:
-        parsed = _indexing.parse(self, index)
-        part = _indexing.read(self, parsed)
-        if not parsed.is_basic:
-            return part
-        if self._part_of is None or current.trace is not None:
-            part._part_of = self, parsed
-        elif part.size != 0:
-            whole, place = self._part_of
-            part._part_of = whole, _indexing.within(whole.shape, place, parsed)
-            part._between = (*(other for other in self._between if other() is not None), weakref.ref(self))
-        return part
+        parsed = _as_basic(parse(self, index))
+        if parsed.is_basic and (modes.makes_views or (not current.rebinds and is_called_by_user())):
+            return part_of(self, parsed)
+        return read(self, parsed)
+
+    def _shared_part(self, index: object) -> Tensor:
+        return with_views(self.__getitem__, index)  # type: ignore[no-any-return]
 
     def __setitem__(self, index: object, value: object) -> None:
-        self._assign(_indexing.parse(self, index), value)
+        parsed = parse(self, index)
+        if current.trace is not None:
+            self._become(written(self, parsed, value))
+            return
+        values = as_tensor(value, self.dtype)
 
-    def _assign(self, index: _indexing.Index, value: object) -> None:
-        changed = _indexing.written(self._present(), index, value)
-        if self._part_of is not None:
-            whole, place = self._part_of
-            whole._assign(place, changed)
-        for reference in self._between:
-            if (other := reference()) is not None:
-                other._become(other._present())
-        self._become(changed)
+        def write(array: NDArray[Any]) -> None:
+            entries = (x._values() if isinstance(x, Tensor) else x for x in parsed.entries)
+            if parsed.is_adjacent or parsed.is_basic:
+                with contextlib.suppress(IndexError, ValueError, TypeError):
+                    array[*entries, ...] = values._values()
+                    return
+            array[...] = written(self, parsed, values)._values()  # It words the error, if there is one.
 
-    def _present(self) -> Tensor:
-        """The value that an assignment starts from. The whole may have changed since a part was taken."""
-        if self._part_of is None:
-            return self
-        whole, place = self._part_of
-        return _indexing.read(whole._present(), place)
+        change(self, write, [values], lambda: written(self, parsed, values))
 
     def __iter__(self) -> Iterator[Tensor]:
         length = self._length()
@@ -51,4 +101,6 @@ class IndexMethods(Tensor):
                 f"iterating over a tensor needs its length, but that is the symbolic size {length}\n"
                 "index the tensor in a while loop, compute on all of it at once, or give the size a number"
             )
+        if is_called_by_user() and not current.rebinds:
+            return (self._shared_part(i) for i in range(length))
         return (self[i] for i in range(length))

@@ -6,6 +6,7 @@ from primir._base import dtype as dtypes
 from primir._base.dtype import Type
 from primir._base.errors import UsageError
 from primir._tensors.apply import as_tensor
+from primir._tensors.modes import in_graph_mode
 from primir._tensors.tensor import Tensor
 from primir.ops import _names as ops
 from primir.ops._operands import Axes
@@ -16,6 +17,11 @@ def either(axis: Any, dim: Any, default: int | None = None) -> Any:
     if axis is not None and dim is not None:
         raise UsageError(f"axis and dim mean the same, so only one may be given, but they are {axis} and {dim}")
     return axis if axis is not None else dim if dim is not None else default
+
+
+def _gives_indices(positional: Axes, dim: Axes) -> bool:
+    """In graph mode, an axis that has no name is NumPy's `axis`."""
+    return isinstance(dim, int) or (isinstance(positional, int) and not in_graph_mode())
 
 
 def _mask(where: Tensor | bool) -> Tensor | None:
@@ -215,9 +221,11 @@ class MathMethods(Tensor):
 
     def max(
         self,
-        dim: Axes = None,
+        axes: Axes = None,
+        /,
         keepdim: bool = False,
         *,
+        dim: Axes = None,
         axis: Axes = None,
         keepdims: bool = False,
         initial: float | None = None,
@@ -225,16 +233,19 @@ class MathMethods(Tensor):
         return_indices: bool = False,
     ) -> Any:
         """The largest elements. With one `dim`, or with `return_indices`, a pair of them and their indices."""
-        axes, keep, mask = either(axis, dim), keepdims or keepdim, _mask(where)
-        if return_indices or isinstance(dim, int):
-            return ops.max(self, axes, keep, initial=initial, where=mask)
-        return ops.amax(self, axes, keep, initial=initial, where=mask)
+        is_pair = _gives_indices(axes, dim) or return_indices
+        chosen, keep, mask = either(axis, either(axes, dim)), keepdims or keepdim, _mask(where)
+        if is_pair:
+            return ops.max(self, chosen, keep, initial=initial, where=mask)
+        return ops.amax(self, chosen, keep, initial=initial, where=mask)
 
     def min(
         self,
-        dim: Axes = None,
+        axes: Axes = None,
+        /,
         keepdim: bool = False,
         *,
+        dim: Axes = None,
         axis: Axes = None,
         keepdims: bool = False,
         initial: float | None = None,
@@ -242,10 +253,11 @@ class MathMethods(Tensor):
         return_indices: bool = False,
     ) -> Any:
         """The smallest elements. With one `dim`, or with `return_indices`, a pair of them and their indices."""
-        axes, keep, mask = either(axis, dim), keepdims or keepdim, _mask(where)
-        if return_indices or isinstance(dim, int):
-            return ops.min(self, axes, keep, initial=initial, where=mask)
-        return ops.amin(self, axes, keep, initial=initial, where=mask)
+        is_pair = _gives_indices(axes, dim) or return_indices
+        chosen, keep, mask = either(axis, either(axes, dim)), keepdims or keepdim, _mask(where)
+        if is_pair:
+            return ops.min(self, chosen, keep, initial=initial, where=mask)
+        return ops.amin(self, chosen, keep, initial=initial, where=mask)
 
     def argmax(
         self, axis: int | None = None, keepdims: bool = False, *, dim: int | None = None, keepdim: bool = False

@@ -1,16 +1,46 @@
-"""Python's operators on tensors. `+=` and its kin make a new tensor."""
+"""Python's operators on tensors."""
 
+import operator
 from typing import Any
 
 import numpy as np
 
+from primir._tensors.modes import in_graph_mode
 from primir._tensors.tensor import Tensor
+from primir._tensors.views import is_called_by_user
+from primir._tracing.size import proves
+from primir._tracing.trace import current
 from primir.ops import _names as ops
 
 _COMPARABLE = (Tensor, int, float, complex, np.number, np.bool_, np.ndarray)
 
 
+def _augmented(x: Tensor, result: Tensor, is_users: bool) -> Tensor:
+    """Four of `+=` and its kin work in place in graph mode. Otherwise they make a new tensor."""
+    if not (is_users and in_graph_mode()) or (current.trace is not None and current.trace.aliases.is_joined(x)):
+        return result
+    if (
+        result._sizes() is None
+        or result.ndim != x.ndim
+        or not all(map(proves, map(operator.eq, result.shape, x.shape)))
+    ):
+        return result
+    return ops.assign(x, result)
+
+
 class Operators(Tensor):
+    def __iadd__(self, other: Any) -> Tensor:
+        return _augmented(self, ops.add(self, other), is_called_by_user())
+
+    def __isub__(self, other: Any) -> Tensor:
+        return _augmented(self, ops.sub(self, other), is_called_by_user())
+
+    def __imul__(self, other: Any) -> Tensor:
+        return _augmented(self, ops.mul(self, other), is_called_by_user())
+
+    def __itruediv__(self, other: Any) -> Tensor:
+        return _augmented(self, ops.div(self, other), is_called_by_user())
+
     def __add__(self, other: Any) -> Tensor:
         return ops.add(self, other)
 

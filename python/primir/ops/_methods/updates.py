@@ -12,7 +12,7 @@ from primir.ops import _names as ops
 class UpdateMethods(Tensor):
     def _is_unmade(self) -> bool:
         """Whether an update of all the elements can wait until they are needed, as their first values still do."""
-        return current.trace is None and self._fill is not None
+        return current.trace is None and self._fill is not None and self._array is None
 
     def copy_(self, src: Tensor) -> Self:
         """Takes the values of `src`, broadcast and converted."""
@@ -48,7 +48,7 @@ class UpdateMethods(Tensor):
 
     def _updated(self, method: str, *args: object, **kwargs: object) -> Self:
         # As a plain tensor, a parameter keeps its precision under `Cell.to_float`.
-        result = getattr(self._present().copy(), method)(*args, **kwargs)
+        result = getattr(self.copy(), method)(*args, **kwargs)
         if result.dtype is not self.dtype:
             raise DTypeError(
                 f"{method}_ must keep the dtype of {self._type_text()}, but its result is {result.dtype.name}\n"

@@ -1,0 +1,182 @@
+"""Differentiates a run that really happens, from the record of its ops."""
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from primir._base import dtype as dtypes
+from primir._base.dtype import pytype_to_dtype
+from primir._base.errors import Error, UsageError
+from primir._jit.backward import Differentiated, check_seeds, seeded_outputs, tensor_argument
+from primir._tensors.apply import apply, apply_many, as_tensor
+from primir._tensors.modes import changed_modes, modes
+from primir._tensors.own_gradient import zeros_like
+from primir._tensors.parameter import Parameter
+from primir._tensors.precision import precision
+from primir._tensors.tape import Slot, Step, Tape
+from primir._tensors.tensor import Tensor
+from primir._tensors.views import with_views
+from primir._tracing import faults, trees
+from primir._tracing.calls import prepared
+
+_HALVES = (dtypes.float16, dtypes.bfloat16)
+
+
+class Run:
+    """One call of a function, which can give gradients afterwards."""
+
+    def __init__(
+        self,
+        function: Callable[..., Any],
+        args: Sequence[Any],
+        kwargs: dict[str, Any],
+        positions: Sequence[int],
+        weights: Sequence[Parameter],
+        has_aux: bool,
+    ) -> None:
+        for position in positions:
+            if position >= len(args):
+                raise UsageError(f"grad_position is {position}, but the function is given {len(args)} arguments")
+        # Inside another gradient, that must see this run and its backward pass too.
+        self._tape: Tape = Tape() if modes.tape is None or modes.stops_gradients else modes.tape
+        self._has_aux, start = has_aux, len(self._tape.steps)
+        with changed_modes(tape=self._tape, stops_gradients=False, makes_views=False):
+            self._inputs = [trees.mapped(functools.partial(self._watched_argument, i), args[i]) for i in positions]
+            self._weights = [self._watched(x) if x.requires_grad else _Leaf(x, None) for x in weights]
+            self.result = prepared(function)(*args, **kwargs)
+            self._outputs = [_Leaf(x, x._slot()) for x in seeded_outputs(self.result, has_aux).values()]
+        self._steps = self._tape.steps[start:]
+
+    def _watched_argument(self, position: int, leaf: object) -> "_Leaf":
+        return self._watched(tensor_argument(position, leaf))
+
+    def _watched(self, tensor: Tensor) -> "_Leaf":
+        if not tensor.dtype.is_floating_point:
+            return _Leaf(tensor, None)
+        tensor._values()
+        return _Leaf(tensor, tensor._slot() or self._tape.hold(tensor, Slot(tensor._hooks)))
+
+    def gradients(self, seeds: Any = None, *, is_last: bool = True) -> Differentiated:
+        """Without `seeds`, those of the sum of the results."""
+        outputs = [leaf.tensor for leaf in self._outputs]
+        given = (
+            [Tensor(np.ones(x.shape), x.dtype) for x in outputs]
+            if seeds is None
+            else check_seeds(seeds, self.result, outputs, self._has_aux)
+        )
+        steps = self._steps if is_last else list(self._steps)
+        if is_last and modes.tape is not self._tape:
+            self._tape.close()
+            self._tape.steps.clear()
+        leaves = [*trees.leaves(self._inputs), *self._weights]
+        float_type, precision.float_type = precision.float_type, None
+        try:
+            sums = _Sums()
+            for output, seed in zip(self._outputs, given, strict=True):
+                sums.add(output.slot, as_tensor(seed, output.tensor.dtype))
+            _sweep(steps, sums, {leaf.slot for leaf in leaves if leaf.slot}, self._tape)
+            finished = {slot: sums.finished(slot) for slot in dict.fromkeys(leaf.slot for leaf in leaves) if slot}
+        finally:
+            precision.float_type = float_type
+        handed_out = {id(x._memory()) for x in given}
+
+        def gradient(leaf: _Leaf) -> Tensor:
+            found = finished.get(leaf.slot)
+            if found is None:
+                return zeros_like(leaf.tensor)
+            # A gradient is the caller's to change.
+            is_own = found._owner is None and id(found) not in handed_out
+            handed_out.add(id(found))
+            return found if is_own else Tensor(found)
+
+        return Differentiated(self.result, trees.mapped(gradient, self._inputs), [*map(gradient, self._weights)])
+
+
+class _Leaf:
+    def __init__(self, tensor: Tensor, slot: Slot | None) -> None:
+        self.tensor, self.slot = tensor, slot
+
+
+class _Sums(dict[Slot, Tensor]):
+    def add(self, slot: Slot | None, gradient: Tensor | None) -> None:
+        if slot is not None and gradient is not None:
+            self[slot] = apply("Add", self[slot], gradient) if slot in self else gradient
+
+    def finished(self, slot: Slot | None) -> Tensor | None:
+        gradient = None if slot is None else self.pop(slot, None)
+        for hook in (slot.hooks or ()) if slot is not None and gradient is not None else ():
+            gradient = changed if (changed := hook(Tensor(gradient))) is not None else gradient
+        return gradient
+
+
+def _sweep(steps: list[Step], sums: _Sums, wanted: set[Slot], tape: Tape) -> None:
+    varying: set[Slot | None] = set(wanted)
+    for step in steps:
+        if not varying.isdisjoint(step.sources):
+            varying.update(filter(None, step.slots))
+    while steps:
+        step = steps.pop()
+        needs = [source in varying for source in step.sources]
+        if not any(needs):
+            continue
+        seeds = [sums.finished(slot) for slot in step.slots]
+        if all(seed is None for seed in seeds):
+            continue
+        slots = [*step.sources, *step.slots]
+        values = [_restored(value, slot, tape) for value, slot in zip(step.values, slots, strict=True)]
+        operands, results = values[: len(needs)], values[len(needs) :]
+        if step.attrs is None:
+            given = step.op(
+                results,
+                [zeros_like(x) if seed is None else Tensor(seed) for x, seed in zip(results, seeds, strict=True)],
+            )
+        else:
+            given = _by_rule(step, operands, results, seeds, needs)
+        for source, is_needed, gradient in zip(step.sources, needs, given, strict=True):
+            sums.add(source if is_needed else None, gradient)
+
+
+def _restored(value: object, slot: Slot | None = None, tape: Tape | None = None) -> Any:
+    if isinstance(value, str):
+        return pytype_to_dtype(value)
+    if not isinstance(value, np.ndarray):
+        return value
+    tensor = Tensor._of_array(value)
+    if slot is not None and tape is not None and modes.tape is tape:
+        tape.hold(tensor, slot)
+    return tensor
+
+
+def _by_rule(step: Step, operands: list[Any], results: list[Any], seeds: list[Any], needs: list[bool]) -> list[Any]:
+    from primir._runtime import pull_back
+
+    name = step.op if isinstance(step.op, str) else step.op.name
+    if name in ("Cast", "onnx.CastLike"):
+        return [as_tensor(seeds[0], operands[0].dtype), None]
+    # As in a graph, the steps of a rule are not rounded to halves one by one.
+    values = [
+        as_tensor(x, dtypes.float32) if isinstance(x, Tensor) and x.dtype in _HALVES else x
+        for x in (*operands, *results, *seeds)
+    ]
+    plain = [x._values() if isinstance(x, Tensor) else getattr(x, "name", x) for x in values[: len(operands)]]
+    try:
+        recipe, places = pull_back(step.op, plain, step.attrs, needs, [seed is not None for seed in seeds])
+    except Error as error:
+        where = f"{step.site}: " if step.site else ""
+        title = "a custom op" if name == "python.Custom" else name.rpartition(".")[2]
+        raise faults.with_fault(error, faults.Fault(f"{where}{title}: cannot be differentiated: {error}", "")) from None
+    for primitive, details in recipe:
+        values.append(_restored(details) if primitive is None else _applied(primitive, [values[i] for i in details]))
+    return [None if i is None else as_tensor(values[i], x.dtype) for i, x in zip(places, operands, strict=True)]
+
+
+def _applied(primitive: Any, operands: list[Any]) -> Any:
+    name = primitive.name
+    if name == "TupleGetItem":
+        return operands[0][int(operands[1])] if isinstance(operands[0], list) else operands[0]
+    if name in ("Reshape", "Transpose", "onnx.Unsqueeze", "onnx.Squeeze", "onnx.Expand"):  # They have no attributes.
+        return with_views(apply, name, *operands)
+    results = apply_many(primitive, *operands)
+    return results if len(results) > 1 else results[0]

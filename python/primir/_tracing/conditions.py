@@ -1,0 +1,28 @@
+"""Turns a condition of the checker's into a test that a graph can compute from its inputs."""
+
+import keyword
+import re
+from typing import Any
+
+from primir._base.errors import TraceError
+from primir._native import Formula
+from primir._tracing.size import Size, any_of, maximum, minimum
+from primir._tracing.trace import Trace
+
+_FUNCTIONS = {"min": minimum, "max": maximum, "broadcast": lambda a, b: a + (a == 1) * (b - 1)}
+
+
+def test_for(condition: str, trace: Trace) -> Any:
+    """The text is a Python expression, and all its names are symbols."""
+    sizes = {
+        str(size): Size(trace.scope, size, ("onnx.Shape", [node], {"start": axis, "end": axis + 1}))
+        for node in trace.inputs
+        for axis, size in enumerate(node.shape or ())
+        if isinstance(size, Formula)
+    }
+    for name in re.findall(r"\b[^\W\d]\w*", condition):
+        if name not in sizes and name not in _FUNCTIONS and not keyword.iskeyword(name):
+            raise TraceError(
+                f"a handler would run unless {condition}, but {name} is no size of an input\ntest the sizes with an if"
+            )
+    return any_of([eval(relation, {"__builtins__": _FUNCTIONS}, sizes) for relation in condition.split(" or ")])

@@ -1,0 +1,226 @@
+"""Gradients outside jit run the Python on each call. The literals are MindSpore 2.10's."""
+
+import numpy as np
+import pytest
+
+import primir
+from primir import Parameter, Tensor, nn, ops
+from primir.common import _Function
+
+X = [0.0, 1.0, 2.0]
+both_ways = pytest.mark.parametrize("way", [lambda function: function, primir.jit], ids=["eager", "jit"])
+
+
+def test_a_counter_advances():
+    class WarmUp(nn.Cell):
+        calls = 0
+
+        def construct(self, x):
+            self.calls += 1
+            return x * min(1.0, self.calls / 4)
+
+    gradient = primir.grad(WarmUp())
+    assert [gradient(Tensor([1.0])).item() for _ in range(4)] == [0.25, 0.5, 0.75, 1.0]
+
+
+def test_numpy_draws_anew():
+    np.random.seed(0)
+    step = primir.value_and_grad(lambda x: (x * np.random.beta(1, 1)).sum())
+    assert [step(Tensor([1.0]))[1].item() for _ in range(3)] == pytest.approx([0.4491, 0.0237, 0.156], abs=1e-4)
+
+
+def test_any_change_of_python_state_is_seen():
+    table, options = np.zeros(10_000, np.float32), [[[i]] for i in range(3000)]
+    gradient = primir.grad(lambda x: x * Tensor(table).sum() * options[-1][0][0])
+    assert gradient(Tensor(1.0)).item() == 0
+    table[1], options[-1][0][0] = 2, 5
+    assert gradient(Tensor(1.0)).item() == 10
+
+
+def test_the_step_cell_runs_its_network_on_each_call():
+    class Net(nn.Dense):
+        def construct(self, x):
+            calls.append(x.asnumpy().sum())
+            return super().construct(x).sum()
+
+    calls, net = [], Net(3, 1)
+    step = nn.TrainOneStepCell(net, nn.SGD(net.trainable_params()))
+    for i in range(3):
+        step(Tensor([X]) * i)
+    assert calls == [0, 3, 6]
+
+
+@both_ways
+def test_item_passes_no_gradient(way):
+    assert way(primir.grad(lambda x: (x * x).sum() / x.abs().sum().item()))(Tensor([1.0, 3.0])).tolist() == [0.5, 1.5]
+
+
+def test_asnumpy_passes_no_gradient():
+    assert primir.grad(lambda x: x * Tensor(x.asnumpy()))(Tensor(X)).tolist() == X
+
+
+@both_ways
+def test_no_grad(way):
+    def function(x):
+        with primir.no_grad():
+            y = x * x
+        return y * x + primir.no_grad()(ops.exp)(x)
+
+    assert way(primir.grad(function))(Tensor(X)).tolist() == [0, 1, 4]
+
+
+def test_dropout_gives_the_gradient_of_its_own_mask():
+    value, gradient = primir.value_and_grad(ops.dropout)(ops.ones(100))
+    assert value.tolist() == gradient.tolist() and 0 in value.tolist()
+
+
+def test_a_later_assignment_leaves_the_gradient_alone():
+    scale = Tensor(X)
+
+    def function(x):
+        y = x * scale
+        scale[...] = 7
+        return y
+
+    assert primir.grad(function)(ops.ones(3)).tolist() == X
+
+
+def test_a_weight_stays_the_variable_when_it_is_assigned_to():
+    weight = Parameter(Tensor(X))
+
+    def function(x):
+        ops.assign(weight, weight * 2 + x)
+        return weight * weight
+
+    by_x, by_weight = primir.grad(function, 0, weight)(Tensor(X))
+    assert (by_x.tolist(), by_weight.tolist()) == ([0, 0, 0], [0, 6, 12])
+
+
+def test_gradients_do_not_share_memory():
+    first, second = primir.grad(lambda x, y: (x + y).sum(), (0, 1))(Tensor(X), Tensor(X))
+    first[0] = 5
+    assert (first.tolist(), second.tolist()) == ([5, 1, 1], [1, 1, 1])
+
+
+class Clip(nn.Cell):
+    def construct(self, x, limit):
+        return x, x + 1
+
+    def bprop(self, x, limit, out, dout):
+        return ops.clamp(dout[0], max=limit) + dout[1], None
+
+
+@both_ways
+def test_bprop(way):
+    clip = Clip()
+    assert way(primir.grad(lambda x: clip(x * 2, 5.0)[0] ** 2))(Tensor(X)).tolist() == [0, 8, 10]
+
+
+@both_ways
+@pytest.mark.parametrize("is_listed", [True, False])
+def test_bprop_and_parameters(way, is_listed):
+    class Scale(nn.Cell):
+        def __init__(self):
+            super().__init__()
+            self.weight = Parameter(Tensor(X))
+            self.internal_params = [self.weight] * is_listed
+
+        def construct(self, x):
+            return x * self.weight
+
+        def bprop(self, x, out, dout):
+            return (dout * 7,), {self.weight: dout * 5}
+
+    scale = Scale()
+    by_x, by_weight = way(primir.grad(scale, 0, scale.weight))(Tensor(X))
+    assert (by_x.tolist(), by_weight.tolist()) == ([7] * 3, [5 * is_listed] * 3)
+
+
+class Square(_Function):
+    @staticmethod
+    def forward(ctx, x):
+        ctx.save_for_backward(x)
+        return x * x
+
+    @staticmethod
+    def backward(ctx, dout):
+        return dout * ctx.saved_tensors[0] ** 2
+
+
+@both_ways
+def test_a_function_with_its_own_backward_twice(way):
+    assert way(primir.grad(primir.grad(Square.apply)))(Tensor(X)).tolist() == [0, 2, 4]
+
+
+@pytest.mark.filterwarnings("ignore:While")
+def test_own_gradients_in_branches_and_loops_and_files(tmp_path):
+    def function(x):
+        while x.sum() < 100:
+            x = Square.apply(x) if x.sum() < 10 else x * 3
+        return x
+
+    x, gradient = np.array([1.0, 2.0], np.float32), primir.grad(function)
+    expected = gradient(Tensor(x)).tolist()
+    assert expected == [9, 576]
+    for name in ("gradient.onnx", "gradient.mindir"):
+        primir.export(gradient, "f32[n]", file_name=tmp_path / name)
+        assert primir.compile(tmp_path / name).run({"x": x})[0].tolist() == expected
+
+
+@both_ways
+def test_a_wrong_bprop_is_named(way):
+    class Wrong(nn.Identity):
+        def bprop(self, x, out, dout):
+            return (dout[:1],)
+
+    with pytest.raises(primir.ShapeError, match=r"gradient of float32\[3\] must have its shape"):
+        way(primir.grad(Wrong()))(Tensor(X))
+
+
+@both_ways
+def test_the_gradient_of_a_custom_op(way):
+    @ops.custom_op
+    def cube(x, *, factor=1):
+        return x
+
+    cube.kernel(lambda x, *, factor: factor * x**3)
+    with pytest.raises(primir.ShapeError, match=r"test_eager_gradients.py:\d+.*cannot be differentiated"):
+        way(primir.grad(lambda x: cube(x)))(Tensor(X))
+    cube.gradient(lambda x, out, dout, *, factor: 3 * factor * x * x * dout)
+    assert way(primir.grad(lambda x: cube(x, factor=2)))(Tensor(X)).tolist() == [0, 6, 24]
+
+
+@both_ways
+def test_hooks_of_tensors(way):
+    weight = Parameter(Tensor(X))
+    handle = weight.register_hook(lambda gradient: gradient + 1)
+
+    def function(x):
+        y = x * 2
+        y.register_hook(lambda gradient: gradient * 10)
+        return y * y + weight
+
+    by_x, by_weight = way(primir.grad(function, 0, weight))(Tensor(X))
+    assert (by_x.tolist(), by_weight.tolist()) == ([0, 80, 160], [2, 2, 2])
+    handle.remove()
+    assert primir.grad(function, None, weight)(Tensor(X)).tolist() == [1, 1, 1]
+
+
+def test_backward_hooks_of_cells():
+    dense, seen = nn.Dense(2, 1, "ones", "zeros"), []
+
+    def hook(cell, of_inputs, of_outputs):
+        seen.extend([of_inputs[0].tolist(), of_outputs[0].tolist()])
+        return (of_inputs[0] * 3,)
+
+    dense.register_backward_hook(hook)
+    dense.register_backward_pre_hook(lambda cell, of_outputs: (of_outputs[0] * 2,))
+    by_x, by_weight = primir.grad(dense, 0, dense.weight)(Tensor([[0.0, 1.0]]))
+    assert (by_x.tolist(), by_weight.tolist(), seen) == ([[6, 6]], [[0, 2]], [[[2, 2]], [[2]]])
+
+
+def test_vjp_runs_once_and_keeps_its_values():
+    weight = Parameter(Tensor(X))
+    value, pull = primir.vjp(lambda x: ops.dropout(x * weight), ops.ones(3))
+    weight.set_data(ops.zeros(3))
+    assert [pull(ops.ones(3))[0].tolist() for _ in range(2)] == [value.tolist()] * 2
