@@ -23,8 +23,7 @@ def run(*command):
 
 @pytest.fixture(scope="module")
 def prefix(tmp_path_factory):
-    if not (BUILD / "cmake_install.cmake").exists():
-        pytest.skip("there is no build/ to install from; run ./build.sh")
+    assert (BUILD / "cmake_install.cmake").exists(), "there is no build/ to install from; run ./build.sh"
     folder = tmp_path_factory.mktemp("package")
     run("cmake", "--install", BUILD, "--prefix", folder / "staged")
     # The package must work wherever it is moved to.

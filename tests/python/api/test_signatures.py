@@ -2,6 +2,7 @@
 
 import json
 import lzma
+from pathlib import Path
 
 import primir
 from tests.python.api.signatures import RECORD, members, signatures
@@ -33,7 +34,7 @@ DIFFERENCES = {
 def test_signatures_are_mindspores():
     recorded, own = json.loads(lzma.decompress(RECORD.read_bytes())), signatures(primir)
     shared = recorded.keys() & own.keys()
-    assert len(shared) > 700
+    assert set(Path(__file__).with_name("promised_names.txt").read_text().split()) - shared == set()
     differing = {name: (own[name], recorded[name]) for name in shared if own[name] != recorded[name]}
     deliberate = {name for names in DIFFERENCES.values() for name in names}
     assert {name: pair for name, pair in differing.items() if name not in deliberate} == {}

@@ -8,7 +8,7 @@ import onnx
 from onnx import numpy_helper
 from onnx.backend.test.loader import load_model_tests
 
-from tests.python.ops.operators import SUPPORTED, TABLE
+from tests.python.ops.operators import SCHEMAS
 
 
 def operators_in(graph):
@@ -20,7 +20,7 @@ def operators_in(graph):
 
 def is_supported(model):
     opset = max((opset.version for opset in model.opset_import if not opset.domain), default=0)
-    known = {name for name in SUPPORTED if name not in TABLE or TABLE[name]["since"] <= opset}
+    known = {schema.name for schema in SCHEMAS if schema.since_version <= opset}
     return set(operators_in(model.graph)) <= known
 
 

@@ -9,17 +9,18 @@ import primir
 from primir import _runtime
 from primir._driver.loading import load
 from tests.python.ops.formulas import evaluate
+from tests.python.ops.operators import output_dtypes
 from tests.python.ops.samples import SAMPLES
 
 STEP = 1e-6
 # Operands that only steer an op: by operator, the position of the first.
 SETTINGS = {"Resize": 1, "Upsample": 1, "Dropout": 1, "Range": 0, "MaxRoiPool": 1, "MelWeightMatrix": 0}
-# By operator, part of the reason why some or all of its samples are refused.
+# The samples that have no gradient, with part of the reason.
 REFUSED = {
-    **dict.fromkeys(["ScatterElements", "ScatterND"], "'max' and 'min' have"),
-    **dict.fromkeys(["Loop", "Scan"], "only While"),
-    "RoiAlign": "which elements it sampled",
-    "Resize": "keep_aspect_ratio_policy",
+    **dict.fromkeys(["ScatterElements-23-4", "ScatterND-23-3", "ScatterND-29-1"], "'max' and 'min' have"),
+    **dict.fromkeys(["Loop-23-1", "Loop-23-2", "Loop-23-3", "Scan-23-1", "Scan-23-2"], "only While"),
+    **dict.fromkeys(["RoiAlign-16-1", "RoiAlign-16-2", "RoiAlign-16-3", "RoiAlign-10-1"], "which elements it sampled"),
+    **dict.fromkeys(["Resize-23-17", "Resize-23-18"], "keep_aspect_ratio_policy"),
 }
 
 
@@ -46,8 +47,7 @@ def is_differentiable(sample):
     if sample.node.op_type.startswith(("Random", "Bernoulli")):
         return False
     model, varied = widened(sample)
-    report = primir.check(model, raise_on_error=False)
-    return varied and report.ok and any(output.dtype == "float64" for output in report.outputs)
+    return varied and "float64" in (output_dtypes(model) or ())
 
 
 def assert_matches_differences(forward, backward, feed, names, random):
@@ -83,13 +83,11 @@ def test_first_and_second_order(sample):
     # A recurrent layer is unrolled, which takes a fixed number of steps.
     dims = sample.bindings[0] if sample.node.op_type in ("RNN", "GRU", "LSTM") else None
     loaded = load(model, (), dims)
-    try:
-        first, types = _runtime.runner_of_gradients(loaded.checked, varied, 1)
-    except primir.ShapeError as error:
-        if REFUSED.get(sample.node.op_type, "must be known") not in str(error):
-            raise
-        assert str(error).startswith(sample.node.op_type)
+    if sample.id in REFUSED:
+        with pytest.raises(primir.ShapeError, match=f"^{sample.node.op_type}.*{REFUSED[sample.id]}"):
+            _runtime.runner_of_gradients(loaded.checked, varied, 1)
         return
+    first, types = _runtime.runner_of_gradients(loaded.checked, varied, 1)
     second, _ = _runtime.runner_of_gradients(loaded.checked, varied, 2)
 
     forward = primir.compile(model, dims=dims, threads=1)

@@ -7,6 +7,7 @@ import pytest
 from onnx import helper, numpy_helper
 
 import primir
+from tests.python.ops.operators import output_dtypes
 from tests.python.ops.samples import SAMPLES
 from tests.python.runtime.compare import TOLERANCES, assert_same
 from tests.python.runtime.test_small_dtypes import SMALL
@@ -16,8 +17,8 @@ COMPUTED |= set(SMALL)
 
 
 def is_runnable(sample):
-    report = primir.check(sample.model)
-    return {value.dtype for value in report.inputs + report.outputs} <= COMPUTED
+    inputs = (helper.tensor_dtype_to_np_dtype(value.type.tensor_type.elem_type) for value in sample.model.graph.input)
+    return {dtype.name for dtype in inputs} | output_dtypes(sample.model) <= COMPUTED
 
 
 def is_random(sample):
@@ -51,10 +52,10 @@ def test_one_executable_matches_the_oracle_at_every_binding(sample, debug):
 
 
 def variants(dtype):
-    """The samples that still check with their floats in `dtype`."""
+    """The samples that ONNX's schemas allow with their floats in `dtype`."""
     for sample in RUNNABLE:
         model = with_floats_as(sample.model, dtype)
-        if model != sample.model and primir.check(model, raise_on_error=False).ok:
+        if model != sample.model and output_dtypes(model) is not None:
             yield pytest.param(sample, model, dtype, id=f"{sample.id}-{np.dtype(dtype).name}")
 
 
@@ -74,12 +75,8 @@ def test_other_floats_agree_with_float32(sample, model, dtype):
 
 
 @pytest.mark.parametrize("sample", [s for s in SAMPLES if not is_runnable(s)], ids=lambda sample: sample.id)
-def test_other_dtypes_are_moved_or_refused_at_compile_time(sample):
-    try:
-        executable = primir.compile(sample.model)
-    except primir.DTypeError as error:
-        assert "computed with" in str(error) or "no kernel" in str(error)
-        return
+def test_other_dtypes_are_moved(sample):
+    executable = primir.compile(sample.model)
     binding = sample.bindings[0]
     for ours, theirs in zip(executable.run(sample.feed(binding)), sample.expected(binding), strict=True):
         assert ours.tolist() == theirs.tolist() if ours.dtype == object else ours.tobytes() == theirs.tobytes()
