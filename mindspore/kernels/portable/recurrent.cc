@@ -120,7 +120,11 @@ class Sweep {
     } else {
       Project(r_, reset_.data(), hidden_, rows_, 2 * hidden_, from_h_);
     }
-    for (int64_t j = 0; j < hidden_; ++j) h[j] = std::lerp(Gate(1, 2, j, 0), h[j], Gate(0, 0, j, 0));
+    for (int64_t j = 0; j < hidden_; ++j) {
+      // Not std::lerp, which can turn NaN into a number.
+      const auto kept = Gate(0, 0, j, 0);
+      h[j] = (1 - kept) * Gate(1, 2, j, 0) + kept * h[j];
+    }
   }
 
   const Call &call_;

@@ -109,6 +109,9 @@ std::string InCase(std::string_view text, bool upper) {
 }
 
 std::vector<StringElement> WithoutStopWords(const Call &call) {
+  const std::string locale = call.op().HasAttr("locale") ? call.Attr<std::string>("locale") : "";
+  const std::string language = locale.substr(0, locale.find_first_of("_-."));
+  if (language == "tr" || language == "az") throw ValueError("the locale has rules of its own for the case of i");
   const bool exactly = call.Attr<bool>("is_case_sensitive");
   const auto key = [exactly](std::string_view word) { return exactly ? std::string(word) : InCase(word, false); };
   absl::flat_hash_set<std::string> stop_words;

@@ -91,6 +91,7 @@ def test_a_weight_belongs_to_its_ngram_and_not_to_its_column():
         ("y = Cast<to=1>(w)", ["1x"], "the string '1x' is no number"),
         ('y = RegexFullMatch<pattern="(a">(w)', ["a"], "the pattern is not valid"),
         ('y = StringNormalizer<case_change_action="LOWER">(w)', [b"a\xc3"], "not valid UTF-8"),
+        ('y = StringNormalizer<case_change_action="LOWER", locale="tr_TR">(w)', ["I"], "rules of its own"),
         ("y = Identity(w)", np.array(["a", 1], object), "has the dtype object"),
         ("y = Identity(w)", [1.5], r"must be string\[n\], but is float64"),
         ("t = Reshape(w, [2, -1]); y = StringNormalizer(t)", ["a", "b"], "must have one row, but has 2"),
@@ -99,7 +100,7 @@ def test_a_weight_belongs_to_its_ngram_and_not_to_its_column():
         (f'y = TfIdfVectorizer<mode="TF", {TFIDF.replace("2, 3]", "-2, 3]")}>(w)', ["a"], "the negative entry -2"),
         (f'y = TfIdfVectorizer<mode="TF", {TFIDF.replace(", 4.0", "")}>(w)', ["a"], "3 weights for 4 n-grams"),
     ],
-    ids=range(10),
+    ids=range(11),
 )
 def test_faults(body, words, message):
     with pytest.raises(primir.Error, match=message):

@@ -154,3 +154,8 @@ def test_onnx_runtimes_norms_compute_in_their_stash_type(op):
     outputs = primir.compile(model).run({"x": x})
     np.testing.assert_allclose(outputs[0], centred * inverse, rtol=1e-6)
     np.testing.assert_allclose(outputs[-1], inverse, rtol=1e-14)
+
+
+def test_a_gru_keeps_nan():
+    x = primir.Tensor([[[np.nan, 1.0, 1.0]]])
+    assert np.isnan(primir.nn.GRU(3, 2)(x)[0].asnumpy()).all()
