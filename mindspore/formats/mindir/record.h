@@ -33,6 +33,7 @@ struct RecordedModel {
   compiler::Report report;
 };
 
+/// False too if MindSpore's graph has been edited since the record was written.
 bool HasRecord(const ModelFile &file);
 
 /// Reads and checks the graph. Throws FileError for a record that is malformed or too new, and UsageError for options

@@ -5,6 +5,7 @@
 
 #include "abstract/type_spec.h"
 #include "compiler/check.h"
+#include "formats/mindir/graph_checksum.h"
 #include "formats/mindir/model_file.h"
 #include "formats/mindir/record.h"
 #include "formats/mindir/record.pb.h"
@@ -363,7 +364,9 @@ class RecordReader {
 }  // namespace
 
 bool HasRecord(const ModelFile &file) {
-  return file.model().has_primir_record_version() || file.model().has_primir_record();
+  const proto::Model &model = file.model();
+  if (!model.has_primir_record_version() && !model.has_primir_record()) return false;
+  return !model.has_primir_graph_checksum() || model.primir_graph_checksum() == GraphChecksum(model, model.graph());
 }
 
 RecordedModel ReadRecord(const ModelFile &file, const onnx::LoadOptions &options) {

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "formats/mindir/dtypes.h"
+#include "formats/mindir/graph_checksum.h"
 #include "formats/mindir/lowering/lower.h"
 #include "formats/mindir/model_file.h"
 #include "formats/mindir/parameter_table.h"
@@ -250,6 +251,8 @@ std::vector<compiler::Diagnostic> Save(const FuncGraphPtr &graph, const compiler
   for (const FuncGraphPtr &function : program.functions) {
     if (function->output() != nullptr) writer.WriteGraph(*function, function->name(), {}, *model.add_functions());
   }
+
+  model.set_primir_graph_checksum(GraphChecksum(model, main));
 
   // MindSpore's files of weights start with 64 bytes, of which the first says that they are little-endian.
   std::string header(64, '\0');

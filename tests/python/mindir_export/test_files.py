@@ -199,3 +199,14 @@ def test_damage_to_a_record_gives_only_primirs_errors(path):
         except primir.Error:
             refused += 1
     assert refused > 100
+
+
+def test_an_edited_graph_is_read_in_place_of_the_record(path):
+    table = primir.Tensor(np.arange(300, dtype=np.float32))
+    export(lambda x: ops.sin(x) + table, path, "f32[n,1]")
+    assert primir.check(path).inputs[0].shape == ("n", 1)
+    pairs = fields(path.read_bytes())
+    edited = [(n, x if n == RECORD or isinstance(x, int) else x.replace(b"Sin", b"Cos")) for n, x in pairs]
+    path.write_bytes(encode(edited))
+    x = np.ones((2, 1), np.float32)
+    np.testing.assert_allclose(primir.compile(path).run({"x": x})[0], np.cos(x) + table.asnumpy(), rtol=1e-6)
