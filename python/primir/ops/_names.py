@@ -4,6 +4,7 @@ from primir.ops._activation import *  # noqa: F403
 from primir.ops._arithmetic import *  # noqa: F403
 from primir.ops._blocks import *  # noqa: F403
 from primir.ops._casting import *  # noqa: F403
+from primir.ops._clipping import *  # noqa: F403
 from primir.ops._comparison import *  # noqa: F403
 from primir.ops._convolution import *  # noqa: F403
 from primir.ops._creation import *  # noqa: F403

@@ -6,9 +6,11 @@ from primir import ops
 from primir._base import dtype as dtypes
 from primir._base.errors import UsageError
 from primir._jit.compiled import jit
-from primir._tensors.parameter import Parameter
+from primir._tensors.parameter import Parameter, ParameterTuple
 from primir._tensors.tensor import Tensor
-from primir.nn.optim.optimizer import Optimizer, Parameters, Rate, at_least_zero, is_zero, like
+from primir.nn._settings import at_least_zero
+from primir.nn.optim._updates import momentum_direction, stored
+from primir.nn.optim.optimizer import Optimizer, Parameters, Rate
 
 
 class Momentum(Optimizer):
@@ -30,11 +32,10 @@ class Momentum(Optimizer):
 
     @jit
     def construct(self, gradients: Sequence[Tensor]) -> bool:
-        gradients = self.scale_grad(self.gradients_centralization(self.decay_weight(self._checked(gradients))))
-        for x, g, moment, rate in zip(self.parameters, gradients, self.moments, self._begin_step(), strict=True):
-            momentum = like(self.momentum, x)
-            ops.assign(moment, moment * momentum + g)
-            ops.assign_sub(x, (g + moment * momentum if self.use_nesterov else moment) * rate)
+        rows = zip(self.parameters, self._prepared(gradients), self.moments, self._begin_step(), strict=True)
+        for x, g, moment, rate in rows:
+            total = stored(moment, moment * self.momentum + g)
+            ops.assign_sub(x, (g + total * self.momentum if self.use_nesterov else total) * rate)
         return True
 
 
@@ -62,16 +63,40 @@ class SGD(Optimizer):
 
     @jit
     def construct(self, gradients: Sequence[Tensor]) -> bool:
-        gradients = self.scale_grad(self.gradients_centralization(self._checked(gradients)))
-        decays, has_momentum = self._at_this_step(self._decays), self.momentum > 0
-        rows = zip(self.parameters, gradients, self.accum, self.stat, decays, self._begin_step(), strict=True)
-        for x, gradient, accum, stat, decay, rate in rows:
-            g = gradient if is_zero(decay) else gradient + like(decay, x) * x
-            # The momentum is a parameter, so whether there is any is known only when the step runs.
-            momentum, used = like(self.momentum, x), like(has_momentum, x)
-            added = g if self.dampening == 0 else g * (1 - self.dampening * used * (1 - stat))
-            total = accum * momentum + added
-            ops.assign_sub(x, (g + total * momentum if self.nesterov else total) * rate)
-            ops.assign(accum, total * used)
-            ops.assign(stat, stat * (1 - used))
+        rows = zip(self.parameters, self._prepared(gradients), self.accum, self.stat, self._begin_step(), strict=True)
+        for x, g, accum, stat, rate in rows:
+            ops.assign_sub(x, momentum_direction(g, accum, stat, self.momentum, self.dampening, self.nesterov) * rate)
+        return True
+
+
+class ASGD(Optimizer):
+    """Gradient descent with a falling rate, which keeps in `ax` the average of the parameters after step `t0`."""
+
+    def __init__(
+        self,
+        params: Parameters,
+        learning_rate: Rate = 0.1,
+        lambd: float = 1e-4,
+        alpha: float = 0.75,
+        t0: float = 1e6,
+        weight_decay: float = 0.0,
+    ) -> None:
+        super().__init__(learning_rate, params, weight_decay)
+        self.lambd, self.alpha, self.t0 = lambd, alpha, t0
+        self.mu = ParameterTuple(Parameter(1.0, f"mu_{x.name}") for x in self.parameters)
+        self.eta = ParameterTuple(Parameter(0.0, f"eta_{x.name}") for x in self.parameters)
+        self.ax = self.parameters.clone("ax_", "zeros")
+
+    @jit
+    def construct(self, gradients: Sequence[Tensor]) -> bool:
+        gradients, rates = self._prepared(gradients), self._begin_step()
+        step = self.global_step.reshape(()).astype(dtypes.float32)
+        for x, g, mu, eta, average, rate in zip(
+            self.parameters, gradients, self.mu, self.eta, self.ax, rates, strict=True
+        ):
+            size = ops.where(step == 1, rate, eta)
+            new = stored(x, x * (1 - self.lambd * size) - size * g)
+            ops.assign(average, ops.where(mu == 1, new, average + (new - average) * mu))
+            ops.assign(eta, rate / (1 + self.lambd * rate * step) ** self.alpha)
+            ops.assign(mu, 1 / ops.maximum(step - self.t0, 1.0))
         return True
