@@ -23,17 +23,24 @@ from primir._driver.export import export
 from primir._driver.profile import Profile, ProfiledStep
 
 if TYPE_CHECKING:
+    from primir import amp as amp
     from primir import common as common
     from primir import compat as compat
     from primir import context as context
+    from primir import dataset as dataset
+    from primir import experimental as experimental
     from primir import nn as nn
     from primir import numpy as numpy
     from primir import ops as ops
+    from primir import train as train
     from primir._api import *  # noqa: F403
     from primir._base.dtype import *  # noqa: F403
+    from primir.train import *  # noqa: F403
 else:
     offer_lazily(
-        globals(), ["primir._base.dtype", "primir._api"], ["common", "compat", "context", "nn", "numpy", "ops"]
+        globals(),
+        ["primir._base.dtype", "primir._api", "primir.train"],
+        ["amp", "common", "compat", "context", "dataset", "experimental", "nn", "numpy", "ops", "train"],
     )
 
 __all__ = [

@@ -15,7 +15,7 @@ from primir._base.errors import UsageError
 _VERSION = "2.10.0"
 """That of the MindSpore whose behaviour primir follows."""
 
-_PACKAGES = ("common", "context", "nn", "numpy", "ops")
+_PACKAGES = ("amp", "common", "context", "dataset", "experimental", "nn", "numpy", "ops", "train")
 _SINGLE_DEVICE = {"parallel_mode": "stand_alone", "device_num": 1, "global_rank": 0, "pipeline_stages": 1}
 
 
@@ -39,13 +39,13 @@ def _namespace(**names: object) -> ModuleType:
 
 def _sources(name: str) -> list[ModuleType]:
     """Where the names of a module of MindSpore's are looked for. It spreads over many what primir has in one."""
-    from primir import _api
+    from primir import _api, train
     from primir._driver import export
     from primir.common import dtype
 
     parts = name.split(".")[1:]
-    if not parts or parts[0] == "train":
-        return [_api, dtype, _namespace(export=export.export)]
+    if not parts:
+        return [_api, dtype, _namespace(export=export.export), train]
     if parts == ["dtype"]:
         return [dtype]
     if parts[0] not in _PACKAGES:
@@ -56,6 +56,8 @@ def _sources(name: str) -> list[ModuleType]:
         if part.startswith("_") or not hasattr(modules[0], "__path__") or not importlib.util.find_spec(inner):
             break
         modules.insert(0, importlib.import_module(inner))
+    if parts[0] == "train":
+        return [*modules, _namespace(export=export.export)]
     return [*modules, _api] if parts[0] == "common" else modules
 
 

@@ -43,10 +43,10 @@ def test_the_usual_imports_give_our_objects(ms):
 
 def test_what_is_missing_can_be_named_and_set_up(ms):
     from mindspore.dataset.vision import Inter
-    from mindspore.train import Callback, Model
+    from mindspore.train import SummaryCollector, SummaryRecord
 
-    class Logger(Callback):
-        def __init__(self, path: Optional[Model] = None):  # noqa: UP045
+    class Logger(SummaryCollector):
+        def __init__(self, path: Optional[SummaryRecord] = None):  # noqa: UP045
             super().__init__(verbose=True)
             self.path = path
 
@@ -55,7 +55,7 @@ def test_what_is_missing_can_be_named_and_set_up(ms):
         return 2 * x
 
     assert (Logger("log").path, double(2)) == ("log", 4)
-    assert {Inter.BILINEAR: 1}[Inter.BILINEAR] == 1 and not isinstance(Logger(), Model)
+    assert {Inter.BILINEAR: 1}[Inter.BILINEAR] == 1 and not isinstance(Logger(), SummaryRecord)
     assert len(ms.nn.SequentialCell(ms.nn.Unheard(3, 4), ms.nn.ReLU())) == 2
     with pytest.raises(primir.UnsupportedError, match=r"mindspore\.boost\.register"):
         double(ms.Tensor(1))
@@ -68,7 +68,7 @@ def test_what_is_missing_can_be_named_and_set_up(ms):
         ("ms.ops.Unheard(axis=1)(x)", "mindspore.ops.Unheard"),
         ("ms.nn.Conv2D(3, 4, 3)(x)", "mindspore.nn.Conv2D\n.*\ndid you mean Conv2d"),
         ("ms.mint.split(x, 1)", "mindspore.mint.split"),
-        ("ms.train.Model(None).train(1)", "mindspore.train.Model.train"),
+        ("ms.train.SummaryRecord(None).record(1)", "mindspore.train.SummaryRecord.record"),
         ("[row for row in ms.dataset.MnistDataset('folder')]", "mindspore.dataset.MnistDataset"),
         ("ms.unheard(lambda y: y)(x)", "mindspore.unheard"),
     ],

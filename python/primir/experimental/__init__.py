@@ -1,0 +1,3 @@
+"""What MindSpore offers as experimental."""
+
+from primir.experimental import optim as optim
