@@ -249,6 +249,9 @@ class Optimizer(Cell):
     def _grad_sparse_indices_deduplicate(self, gradients: Sequence[Tensor]) -> Sequence[Tensor]:
         return gradients  # All are dense.
 
+    def _is_dynamic_lr_or_weight_decay(self) -> bool:
+        return self.dynamic_lr or self.dynamic_weight_decay
+
     def assignadd(self, variable: Parameter, value: Tensor) -> Tensor:
         """`ops.assign_add`, with which subclasses count their steps."""
         return ops.assign_add(variable, value)
