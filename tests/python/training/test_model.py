@@ -10,6 +10,7 @@ import pytest
 
 import primir
 from primir import Tensor, amp, nn, train
+from tests.python.ops.formulas import admits
 from tests.python.training.uses import drawn
 
 BATCHES = [(drawn(i, 4, 3), drawn(i + 10, 4, 2)) for i in range(3)]
@@ -32,13 +33,20 @@ def assert_weight(net, expected, tolerance=1e-5):
     np.testing.assert_allclose(net.weight.asnumpy(), expected, atol=tolerance)
 
 
+@pytest.fixture(params=[primir.PYNATIVE_MODE, primir.GRAPH_MODE], ids=["eager", "graph"])
+def either_mode(request):
+    primir.set_context(mode=request.param)
+    yield
+    primir.set_context(mode=primir.PYNATIVE_MODE)
+
+
 class Unsized:
     def __iter__(self):
         return ({"x": Tensor(x), "y": y} for x, y in BATCHES)
 
 
 @pytest.mark.parametrize("data", [BATCHES, Unsized()], ids=["list", "unsized"])
-def test_any_iterable_is_data(data, capsys):
+def test_any_iterable_is_data(data, capsys, either_mode):
     net, *others = parts()
     model = train.Model(net, *others, {"mse"})
     model.train(2, data, [train.LossMonitor(), train.TimeMonitor(data_time=True)])
@@ -65,13 +73,22 @@ def test_an_overflow_leaves_out_the_step_and_lowers_the_scale(compiled):
 
 
 @pytest.mark.parametrize("level", ["O1", "O2", "O3"])
-def test_each_level_trains_float32_weights_nearly_alike(level):
+def test_each_level_trains_float32_weights_nearly_alike(level, either_mode):
     net, *others = parts()
     manager = amp.DynamicLossScaleManager(2**10, scale_window=3)
     train.Model(net, *others, amp_level=level, loss_scale_manager=manager).train(1, BATCHES)
     assert net.weight.dtype is primir.float32
     assert 1e-6 < np.abs(net.weight.asnumpy() - descended(BATCHES)).max() < 1e-3
     assert manager.get_loss_scale() == 2**11
+
+
+def test_a_scaled_step_in_parts_is_checked_for_every_batch_size():
+    net, loss, optimizer = parts()
+    halves = nn.GradAccumulationCell(nn.WithLossCell(net, loss), 2)
+    step = nn.TrainOneStepWithLossScaleCell(halves, optimizer, Tensor(8.0))
+    report = primir.check(step, "f32[batch,3]", "f32[batch,2]")
+    assert [output.type for output in report.outputs] == ["float32[]", "bool[]", "float32[]"]
+    assert [admits(report, {"batch": size}) for size in (4, 5)] == [True, False]
 
 
 def test_a_scale_too_large_for_half_precision_comes_down():
@@ -85,7 +102,7 @@ def test_a_scale_too_large_for_half_precision_comes_down():
     assert_weight(net, descended(BATCHES[:1] * overflows.count(False)), 1e-3)
 
 
-def test_a_checkpoint_resumes_training(tmp_path):
+def test_a_checkpoint_resumes_training(tmp_path, either_mode):
     def fresh():
         net, loss, _ = parts()
         return net, train.Model(net, loss, nn.Adam(net.trainable_params(), nn.ExponentialDecayLR(0.1, 0.5, 2)))
