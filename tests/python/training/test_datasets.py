@@ -1,5 +1,6 @@
 """Random orders, ownership of memory, and mistakes. The rest is compared with MindSpore in uses/datasets.py."""
 
+import importlib
 import itertools
 
 import numpy as np
@@ -47,6 +48,15 @@ def test_a_seed_makes_each_iterator_start_alike(make, set_seed):
     iterator = make().create_tuple_iterator()
     assert numbers(iterator) == numbers(make()) != numbers(iterator)
     assert ds.config.get_seed() == 3
+
+
+def test_the_seed_can_be_set_under_mindspores_name():
+    primir.compat.install()
+    try:
+        importlib.import_module("mindspore.dataset").config.set_seed(7)
+    finally:
+        primir.compat.uninstall()
+    assert ds.config.get_seed() == 7
 
 
 def test_a_small_buffer_moves_no_row_far_forward():
