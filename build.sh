@@ -227,6 +227,7 @@ case "${1:-build}" in
     .venv/bin/python -m tests.python.mindir_export.sweep --mindspore build/oracles/bin/python
     MINDSPORE_PYTHON=$PWD/build/oracles/bin/python .venv/bin/pytest tests/python/mindir_export/test_hard_values.py
     .venv/bin/python -m benchmarks.train_speed
+    .venv/bin/python -m benchmarks.eager_speed
     .venv/bin/python -m tests.python.training.losses build/oracles/bin/python
     build/oracles/bin/python -m benchmarks.zoo.record build/zoo
     .venv/bin/python -m benchmarks.zoo.compare build/zoo

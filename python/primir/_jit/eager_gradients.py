@@ -34,19 +34,18 @@ class Run:
         kwargs: dict[str, Any],
         positions: Sequence[int],
         weights: Sequence[Parameter],
-        has_aux: bool,
     ) -> None:
         for position in positions:
             if position >= len(args):
                 raise UsageError(f"grad_position is {position}, but the function is given {len(args)} arguments")
         # Inside another gradient, that must see this run and its backward pass too.
         self._tape: Tape = Tape() if modes.tape is None or modes.stops_gradients else modes.tape
-        self._has_aux, start = has_aux, len(self._tape.steps)
+        start = len(self._tape.steps)
         with changed_modes(tape=self._tape, stops_gradients=False, makes_views=False):
-            self._inputs = [trees.mapped(functools.partial(self._watched_argument, i), args[i]) for i in positions]
-            self._weights = [self._watched(x) if x.requires_grad else _Leaf(x, None) for x in weights]
+            self._inputs = {i: trees.mapped(functools.partial(self._watched_argument, i), args[i]) for i in positions}
+            self._weights = {id(x): self._watched(x) if x.requires_grad else _Leaf(x, None) for x in weights}
             self.result = prepared(function)(*args, **kwargs)
-            self._outputs = [_Leaf(x, x._slot()) for x in seeded_outputs(self.result, has_aux).values()]
+            self._outputs = [x._slot() if isinstance(x, Tensor) else None for x in trees.leaves(self.result)]
         self._steps = self._tape.steps[start:]
 
     def _watched_argument(self, position: int, leaf: object) -> "_Leaf":
@@ -58,24 +57,29 @@ class Run:
         tensor._values()
         return _Leaf(tensor, tensor._slot() or self._tape.hold(tensor, Slot(tensor._hooks)))
 
-    def gradients(self, seeds: Any = None, *, is_last: bool = True) -> Differentiated:
-        """Without `seeds`, those of the sum of the results."""
-        outputs = [leaf.tensor for leaf in self._outputs]
-        given = (
-            [Tensor(np.ones(x.shape), x.dtype) for x in outputs]
-            if seeds is None
-            else check_seeds(seeds, self.result, outputs, self._has_aux)
-        )
+    def covers(self, positions: Sequence[int], weights: Sequence[Parameter]) -> bool:
+        return all(i in self._inputs for i in positions) and all(id(x) in self._weights for x in weights)
+
+    def gradients(
+        self, positions: Sequence[int], weights: Sequence[Parameter], has_aux: bool, seeds: Any, *, is_last: bool = True
+    ) -> Differentiated:
+        """Without `seeds`, those of the sum of the results, or under `has_aux` of the first."""
+        outputs = seeded_outputs(self.result, has_aux)
+        if seeds is None:
+            given = [Tensor(np.ones(x.shape), x.dtype) for x in outputs.values()]
+        else:
+            given = check_seeds(seeds, self.result, list(outputs.values()), has_aux)
+        by_position, by_weight = [self._inputs[i] for i in positions], [self._weights[id(x)] for x in weights]
         steps = self._steps if is_last else list(self._steps)
         if is_last and modes.tape is not self._tape:
             self._tape.close()
             self._tape.steps.clear()
-        leaves = [*trees.leaves(self._inputs), *self._weights]
+        leaves = [*trees.leaves(by_position), *by_weight]
         float_type, precision.float_type = precision.float_type, None
         try:
             sums = _Sums()
-            for output, seed in zip(self._outputs, given, strict=True):
-                sums.add(output.slot, as_tensor(seed, output.tensor.dtype))
+            for (i, output), seed in zip(outputs.items(), given, strict=True):
+                sums.add(self._outputs[i], as_tensor(seed, output.dtype))
             _sweep(steps, sums, {leaf.slot for leaf in leaves if leaf.slot}, self._tape)
             finished = {slot: sums.finished(slot) for slot in dict.fromkeys(leaf.slot for leaf in leaves) if slot}
         finally:
@@ -91,7 +95,7 @@ class Run:
             handed_out.add(id(found))
             return found if is_own else Tensor(found)
 
-        return Differentiated(self.result, trees.mapped(gradient, self._inputs), [*map(gradient, self._weights)])
+        return Differentiated(self.result, trees.mapped(gradient, by_position), [*map(gradient, by_weight)])
 
 
 class _Leaf:

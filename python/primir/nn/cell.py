@@ -7,6 +7,7 @@ from typing import Any, Self
 from primir._base.dtype import Type, pytype_to_dtype
 from primir._base.errors import DTypeError, Error, TraceError, UsageError
 from primir._jit.compiled import CompiledCalls
+from primir._jit.kept_calls import KeptCall
 from primir._tensors.frontend import locate
 from primir._tensors.layer_call import CalledLayer
 from primir._tensors.modes import compiles_by_default, modes
@@ -67,11 +68,15 @@ class Cell(CalledLayer):
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         if (trace := current.trace) is not None:
+            if self.__dict__.get("requires_grad") and not trace.gradient_depth:
+                KeptCall(self, args, kwargs)
             return self._run_traced(trace, args, kwargs)
         try:
             self._check_names()
             if modes.tape is None and (self._declared_inputs is not None or compiles_by_default()):
                 return self._compiled_calls(self).call(args, kwargs, self._declared_inputs)
+            if self.requires_grad and modes.tape is None and not modes.stops_gradients:
+                return KeptCall(self, args, kwargs).run.result  # type: ignore[union-attr]
             return self._run(prepared(self.construct), args, kwargs)
         except Error as error:
             locate(error)
@@ -294,6 +299,7 @@ class Cell(CalledLayer):
         self.__dict__["phase"] = phase
 
     def set_grad(self, requires_grad: bool = True) -> Self:
+        """Makes each call keep its record, which a gradient of this cell for the same arguments then uses."""
         self.requires_grad = requires_grad
         return self
 

@@ -9,6 +9,7 @@ from primir._tensors.apply import as_tensor
 from primir._tensors.tensor import Tensor
 from primir._tracing import trees
 from primir.nn.cell import Cell
+from primir.nn.layer import Identity
 from primir.nn.optim import Optimizer
 
 __all__ = ["TrainOneStepCell", "WithEvalCell", "WithLossCell"]
@@ -63,6 +64,11 @@ class TrainOneStepCell(Cell):
         self.network, self.optimizer = network, optimizer
         self.weights = optimizer.parameters
         self.sens, self.return_grad = sens, return_grad
+        # Subclasses call the network, and then these.
+        network.set_grad()
+        self.grad = ops.GradOperation(get_by_list=True, sens_param=True)
+        self.grad_no_sens = ops.GradOperation(get_by_list=True)
+        self.grad_reducer, self.reducer_flag = Identity(), False
 
     def _scaled_loss(self, *inputs: Any) -> tuple[Any, Any]:
         loss = self.network(*inputs)
@@ -72,7 +78,7 @@ class TrainOneStepCell(Cell):
 
     def construct(self, *inputs: Any) -> Any:
         gradients, (loss,) = ops.grad(self._scaled_loss, None, self.weights, has_aux=True)(*inputs)
-        self.optimizer(gradients)
+        self.optimizer(gradients := self.grad_reducer(gradients))
         if self.return_grad:
             return loss, {x.name: gradient for x, gradient in zip(self.weights, gradients, strict=True)}
         return loss

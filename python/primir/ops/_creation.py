@@ -68,7 +68,8 @@ def fill(type: Type, shape: Sizes, value: Operand) -> Tensor:
         return apply("onnx.Expand", element, sizes)
     number = element._values().copy()
     if current.trace is None:
-        return deferred(dtype, sizes, lambda array: array.fill(number))
+        # New memory holds zeros already, and takes no room until it is written to.
+        return deferred(dtype, sizes, lambda array: array.fill(number) if any(number.tobytes()) else None)
     return apply("onnx.ConstantOfShape", sizes, value=number.reshape(1))
 
 

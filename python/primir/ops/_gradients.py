@@ -11,6 +11,7 @@ from primir._jit.backward import Differentiated, differentiate
 from primir._jit.closures import captured_tensors, function_key, with_variables
 from primir._jit.compiled import CompiledCalls, key_of
 from primir._jit.eager_gradients import Run
+from primir._jit.kept_calls import take_call, tensor_positions
 from primir._tensors.frontend import MINDSPORE, locate
 from primir._tensors.modes import compiles_by_default, modes
 from primir._tensors.parameter import Parameter
@@ -90,11 +91,14 @@ class _Gradient:
         self, args: Sequence[Any], kwargs: dict[str, Any], positions: Sequence[int], has_aux: bool, seeds: object
     ) -> Differentiated:
         function, weights = self.function, self.weights or ()
-        if (trace := current.trace) is None:
-            return Run(function, args, kwargs, positions, weights, has_aux).gradients(seeds)
-        return differentiate(
-            trace, function, args, kwargs, positions=positions, weights=weights, has_aux=has_aux, seeds=seeds
-        )
+        kept = take_call(function, args, kwargs) if modes.tape is None else None
+        if (trace := current.trace) is not None:
+            how = {"positions": positions, "weights": weights, "has_aux": has_aux, "seeds": seeds}
+            return differentiate(trace, function, args, kwargs, keeps_effects=kept is None, **how)  # type: ignore[arg-type]
+        run = kept and kept.run
+        if run is None or not run.covers(positions, weights):
+            run = Run(function, args, kwargs, positions, weights)
+        return run.gradients(positions, weights, has_aux, seeds)
 
     def _without_seeds(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[tuple[Any, ...], Any]:
         if not self.settings["has_seeds"]:
@@ -184,16 +188,11 @@ def get_grad(gradients: Any, identifier: int | Parameter) -> Any:
     raise UsageError(f"there is no gradient for {wanted!r}")
 
 
-def _tensor_positions(args: Sequence[object]) -> list[int]:
-    leaves = (trees.leaves(arg) for arg in args)
-    return [i for i, found in enumerate(leaves) if found and all(isinstance(x, Tensor) for x in found)]
-
-
 class _OfOperation(_Gradient):
     def _computed(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         get_all = self.settings["get_all"]
         args, seeds = self._without_seeds(args, kwargs)
-        positions = _tensor_positions(args)[: None if get_all else int(self.weights is None)]
+        positions = tensor_positions(args)[: None if get_all else int(self.weights is None)]
         _, of_inputs, of_weights = self._differentiate(args, kwargs, positions, False, seeds)
         if self.weights is None:
             return tuple(of_inputs) if get_all or not of_inputs else of_inputs[0]
@@ -245,8 +244,12 @@ def vjp(fn: Callable[..., Any], *inputs: Any, weights: Weights = None, has_aux: 
     chosen = _Gradient(fn, weights)
     pull: Callable[[Any], Differentiated]
     if (trace := current.trace) is None:
-        run = Run(fn, inputs, {}, range(len(inputs)), chosen.weights or (), has_aux)
-        result, pull = run.result, functools.partial(run.gradients, is_last=False)
+        positions = range(len(inputs))
+        run = Run(fn, inputs, {}, positions, chosen.weights or ())
+        result, pull = (
+            run.result,
+            functools.partial(run.gradients, positions, chosen.weights or (), has_aux, is_last=False),
+        )
     else:
         pull = _traced_pullback(trace, fn, inputs, chosen.weights or (), has_aux)
         result = prepared(fn)(*inputs)

@@ -224,3 +224,19 @@ def test_vjp_runs_once_and_keeps_its_values():
     value, pull = primir.vjp(lambda x: ops.dropout(x * weight), ops.ones(3))
     weight.set_data(ops.zeros(3))
     assert [pull(ops.ones(3))[0].tolist() for _ in range(2)] == [value.tolist()] * 2
+
+
+@both_ways
+@pytest.mark.parametrize(("is_set", "mean"), [(True, 0.5), (False, 0.75)])
+def test_set_grad_lets_a_call_serve_the_gradient_that_follows(way, is_set, mean):
+    norm = nn.BatchNorm1d(3, momentum=0.5).set_train().set_grad(is_set)
+    gradient = ops.GradOperation(get_by_list=True)(norm, [norm.beta])
+    _, (by_beta,) = way(lambda x: (norm(x), gradient(x)))(ops.ones((2, 3)))
+    assert (norm.moving_mean.tolist(), by_beta.tolist()) == ([mean] * 3, [2] * 3)
+
+
+def test_a_kept_call_does_not_outlast_a_change():
+    dense, x = nn.Dense(1, 1, "ones").set_grad(), ops.ones((1, 1))
+    dense(x)
+    ops.assign(dense.weight, Tensor([[3.0]]))
+    assert primir.grad(dense)(x).item() == 3
