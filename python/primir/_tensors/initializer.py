@@ -261,7 +261,7 @@ class XavierNormal(_Xavier):
 class _He(_OfWeights):
     def __init__(self, negative_slope: float = 0, mode: str = "fan_in", nonlinearity: str = "leaky_relu") -> None:
         choice("mode", mode.lower(), ("fan_in", "fan_out"))
-        _calculate_gain(nonlinearity, negative_slope)
+        _calculate_gain(nonlinearity)
         self.negative_slope, self.mode, self.nonlinearity = negative_slope, mode, nonlinearity
 
     def _deviation(self, shape: Sequence[int]) -> float:
