@@ -8,6 +8,9 @@ from primir.ops._clipping import *  # noqa: F403
 from primir.ops._comparison import *  # noqa: F403
 from primir.ops._convolution import *  # noqa: F403
 from primir.ops._creation import *  # noqa: F403
+from primir.ops._ctc import *  # noqa: F403
+from primir.ops._debugging import *  # noqa: F403
+from primir.ops._derived import *  # noqa: F403
 from primir.ops._einsum import *  # noqa: F403
 from primir.ops._extremes import *  # noqa: F403
 from primir.ops._functions import *  # noqa: F403
@@ -16,6 +19,7 @@ from primir.ops._gradients import *  # noqa: F403
 from primir.ops._joining import *  # noqa: F403
 from primir.ops._linear import *  # noqa: F403
 from primir.ops._loss import *  # noqa: F403
+from primir.ops._mapping import *  # noqa: F403
 from primir.ops._normalization import *  # noqa: F403
 from primir.ops._old_names import *  # noqa: F403
 from primir.ops._padding import *  # noqa: F403
@@ -26,6 +30,7 @@ from primir.ops._reshaping import *  # noqa: F403
 from primir.ops._resize import *  # noqa: F403
 from primir.ops._sampling import *  # noqa: F403
 from primir.ops._scattering import *  # noqa: F403
+from primir.ops._searching import *  # noqa: F403
 from primir.ops._segments import *  # noqa: F403
 from primir.ops._slicing import *  # noqa: F403
 from primir.ops._sorting import *  # noqa: F403

@@ -30,13 +30,14 @@ LACKING_SAMPLES = {
 }
 # The gradient of a convolution's weight is a convolution with a kernel as large as the image.
 WEIGHT_GRADIENT = r"training: nn\.Conv.* \| ms\.value_and_grad\(lambda a: ops\.sin\(net\(a\)\)\.sum\(\), 0, net\.tr"
+LACKING_CALLS = r"zoo_names: (x\.unique\(|ops\.NMSWithMask)"
 
 
 def is_beyond_mindspore(use):
     kind, _, name = use.id.partition(": ")
     if kind == "onnx":
         return name.partition("-")[0] in LACKING_OPERATORS or name in " ".join(LACKING_SAMPLES.values()).split()
-    return use.id == "program: growing" or bool(re.match(WEIGHT_GRADIENT, use.id))
+    return use.id == "program: growing" or bool(re.match(f"{WEIGHT_GRADIENT}|{LACKING_CALLS}", use.id))
 
 
 def assert_runs(path, runs):

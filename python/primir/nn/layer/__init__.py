@@ -3,6 +3,7 @@
 from primir.nn.layer.activation import *  # noqa: F403
 from primir.nn.layer.attention import *  # noqa: F403
 from primir.nn.layer.basic import *  # noqa: F403
+from primir.nn.layer.bilinear import *  # noqa: F403
 from primir.nn.layer.combined import *  # noqa: F403
 from primir.nn.layer.container import *  # noqa: F403
 from primir.nn.layer.conv import *  # noqa: F403

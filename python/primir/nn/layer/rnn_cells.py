@@ -13,12 +13,16 @@ from primir.ops._operands import choice
 __all__ = ["GRUCell", "LSTMCell", "RNNCell"]
 
 
-class _Step(Cell):
-    def __init__(self, input_size: int, hidden_size: int, has_bias: bool, gates: int, dtype: Type) -> None:
+class RNNCellBase(Cell):
+    """The weights and biases of a step with `num_chunks` gates."""
+
+    def __init__(
+        self, input_size: int, hidden_size: int, has_bias: bool, num_chunks: int, dtype: Type = float32
+    ) -> None:
         super().__init__()
         self.input_size, self.hidden_size = positive("input_size", input_size), positive("hidden_size", hidden_size)
-        self.has_bias, self._gates = has_bias, gates
-        rows, init = gates * hidden_size, Uniform(hidden_size**-0.5)
+        self.has_bias, self._gates = has_bias, num_chunks
+        rows, init = num_chunks * hidden_size, Uniform(hidden_size**-0.5)
         self.weight_ih = parameter("weight_ih", init, (rows, input_size), dtype)
         self.weight_hh = parameter("weight_hh", init, (rows, hidden_size), dtype)
         self.bias_ih = parameter("bias_ih", init, (rows,), dtype) if has_bias else None
@@ -38,7 +42,7 @@ class _Step(Cell):
         return f"input_size={self.input_size}, hidden_size={self.hidden_size}, has_bias={self.has_bias}"
 
 
-class RNNCell(_Step):
+class RNNCell(RNNCellBase):
     """One step of `RNN`: the next state, from `x` and the state `hx`."""
 
     def __init__(
@@ -56,7 +60,7 @@ class RNNCell(_Step):
         return apply("Tanh" if self.nonlinearity == "tanh" else "ReLU", apply("Add", *self._projected(x, hx)))
 
 
-class GRUCell(_Step):
+class GRUCell(RNNCellBase):
     """One step of `GRU`: the next state, from `x` and the state `hx`."""
 
     def __init__(self, input_size: int, hidden_size: int, has_bias: bool = True, dtype: Type = float32) -> None:
@@ -68,7 +72,7 @@ class GRUCell(_Step):
         return new + apply("Sigmoid", x_update + h_update) * (hx - new)
 
 
-class LSTMCell(_Step):
+class LSTMCell(RNNCellBase):
     """One step of `LSTM`: the next (h, c), from `x` and the pair `hx`."""
 
     def __init__(self, input_size: int, hidden_size: int, has_bias: bool = True, dtype: Type = float32) -> None:

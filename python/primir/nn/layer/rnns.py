@@ -31,7 +31,7 @@ def _joined(parts: Sequence[Tensor], axis: int = 0) -> Tensor:
     return parts[0] if len(parts) == 1 else apply("Concat", *parts, axis=axis)
 
 
-class _Recurrent(Cell):
+class _RNNBase(Cell):
     _op: ClassVar[str]
     _gate_order: ClassVar[tuple[int, ...]]
     """Where MindSpore's weights have each of the op's gates."""
@@ -145,7 +145,7 @@ class _Recurrent(Cell):
         return ", ".join(f"{name}={getattr(self, name)}" for name in names)
 
 
-class RNN(_Recurrent):
+class RNN(_RNNBase):
     """A stack of simple recurrent layers. `nonlinearity` is 'tanh' or 'relu'."""
 
     _op = "onnx.RNN"
@@ -171,7 +171,7 @@ class RNN(_Recurrent):
         return {"activations": [self.nonlinearity.title()] * self._directions}
 
 
-class GRU(_Recurrent):
+class GRU(_RNNBase):
     """A stack of layers of gated recurrent units. The weights hold the reset, update and new gates."""
 
     _op = "onnx.GRU"
@@ -181,7 +181,7 @@ class GRU(_Recurrent):
         return {"linear_before_reset": True}
 
 
-class LSTM(_Recurrent):
+class LSTM(_RNNBase):
     """A stack of LSTM layers with the state (h, c). The weights hold the input, forget, cell and output gates."""
 
     _op = "onnx.LSTM"
