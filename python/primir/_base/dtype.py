@@ -14,8 +14,11 @@ __all__ = [
     "bfloat16",
     "bool_",
     "byte",
+    "cdouble",
+    "cfloat",
     "complex64",
     "complex128",
+    "complex_type",
     "double",
     "dtype_to_nptype",
     "float16",
@@ -28,6 +31,7 @@ __all__ = [
     "int16",
     "int32",
     "int64",
+    "int_",
     "int_type",
     "intc",
     "intp",
@@ -37,11 +41,15 @@ __all__ = [
     "short",
     "single",
     "ubyte",
+    "uint",
     "uint8",
     "uint16",
     "uint32",
     "uint64",
     "uint_type",
+    "uintc",
+    "uintp",
+    "ushort",
 ]
 
 
@@ -82,16 +90,33 @@ int16 = short = Type("int16", "Int16", "int")
 int32 = intc = Type("int32", "Int32", "int")
 int64 = intp = long = Type("int64", "Int64", "int")
 uint8 = ubyte = Type("uint8", "UInt8", "uint")
-uint16 = Type("uint16", "UInt16", "uint")
-uint32 = Type("uint32", "UInt32", "uint")
-uint64 = Type("uint64", "UInt64", "uint")
+uint16 = ushort = Type("uint16", "UInt16", "uint")
+uint32 = uintc = Type("uint32", "UInt32", "uint")
+uint64 = uintp = Type("uint64", "UInt64", "uint")
 float16 = half = Type("float16", "Float16", "float")
 bfloat16 = Type("bfloat16", "BFloat16", "float")
 float32 = single = Type("float32", "Float32", "float")
-float64 = double = float_ = Type("float64", "Float64", "float")
-complex64 = Type("complex64", "Complex64", "complex")
-complex128 = Type("complex128", "Complex128", "complex")
+float64 = double = Type("float64", "Float64", "float")
+complex64 = cfloat = Type("complex64", "Complex64", "complex")
+complex128 = cdouble = Type("complex128", "Complex128", "complex")
 
+
+class Family:
+    """The name of a kind of dtypes. As in MindSpore it equals none of them, and no tensor has it."""
+
+    def __init__(self, name: str) -> None:
+        self._name = name
+
+    def __repr__(self) -> str:
+        return f"primir.{self._name}"
+
+    def __reduce__(self) -> str:
+        return self._name
+
+
+int_, uint, float_ = Family("int_"), Family("uint"), Family("float_")
+
+complex_type = (complex64, complex128)
 int_type = (int8, int16, int32, int64)
 uint_type = (uint8, uint16, uint32, uint64)
 float_type = (float16, float32, float64, bfloat16)

@@ -1,105 +1,114 @@
 """Serves the modules of `mindspore` from those of primir."""
 
+import difflib
+import functools
 import importlib
 import importlib.abc
 import importlib.machinery
-import importlib.util
-import logging
 import sys
 from collections.abc import Sequence
 from types import ModuleType
 from typing import Any
 
 from primir._base.errors import UsageError
+from primir.compat import _record, _sources
 
-_VERSION = "2.10.0"
-"""That of the MindSpore whose behaviour primir follows."""
-
-_PACKAGES = ("amp", "common", "context", "dataset", "experimental", "nn", "numpy", "ops", "train")
-_SINGLE_DEVICE = {"parallel_mode": "stand_alone", "device_num": 1, "global_rank": 0, "pipeline_stages": 1}
+_ABSENT = object()
 
 
-def _hint(target: Any = None, *args: object, **kwargs: object) -> Any:
-    return target if callable(target) else _hint
+def _own(number: int) -> object:
+    """What primir has for an object of MindSpore's, under any of the names that it has there."""
+    places = _record.places_of(number)
+    for module, name in places:
+        if name in _sources.offered(module):
+            return _sources.offered(module)[name]
+    return next((value for place in places if (value := _sources.unlisted(*place)) is not None), _ABSENT)
 
 
-_ONLY_HERE: dict[str, object] = {
-    # These steer MindSpore's compiler, and change no result.
-    **dict.fromkeys(("jit_class", "lazy_inline", "ms_class", "no_inline"), _hint),
-    "mutable": lambda input_data, dynamic_len=False: input_data,
-    "get_auto_parallel_context": _SINGLE_DEVICE.get,
-}
+_stand_ins: dict[int, object] = {}
 
 
-def _namespace(**names: object) -> ModuleType:
-    module = ModuleType("mindspore")
-    vars(module).update(names)
-    return module
+@functools.cache
+def _subclass_numbers(number: int) -> tuple[int, ...]:
+    return tuple(_record.subclasses_of(number))
 
 
-def _sources(name: str) -> list[ModuleType]:
-    """Where the names of a module of MindSpore's are looked for. It spreads over many what primir has in one."""
-    from primir import _api, train
-    from primir._driver import export
-    from primir.common import dtype
+def _subclasses(number: int) -> tuple[type, ...]:
+    """The classes here that in MindSpore derive from that one."""
+    found = (_stand_ins.get(other) or _own(other) for other in _subclass_numbers(number))
+    return tuple(value for value in found if isinstance(value, type))
 
-    parts = name.split(".")[1:]
-    if not parts:
-        return [_api, dtype, _namespace(export=export.export), train]
-    if parts == ["dtype"]:
-        return [dtype]
-    if parts[0] not in _PACKAGES:
-        return []
-    modules = [importlib.import_module(f"primir.{parts[0]}")]
-    for part in parts[1:]:
-        inner = f"{modules[0].__name__}.{part}"
-        if part.startswith("_") or not hasattr(modules[0], "__path__") or not importlib.util.find_spec(inner):
-            break
-        modules.insert(0, importlib.import_module(inner))
-    if parts[0] == "train":
-        return [*modules, _namespace(export=export.export)]
-    return [*modules, _api] if parts[0] == "common" else modules
+
+def _recorded(path: str, number: int) -> object:
+    from primir.compat import _missing
+
+    kind, *details = _record.thing(number)
+    if kind == "constant":
+        return details[0]
+    if kind == "module":
+        return importlib.import_module(details[0])
+    if kind == "foreign":
+        module = importlib.import_module(details[0])
+        return getattr(module, details[1], _missing.Value(path)) if details[1] else module
+    if number in _stand_ins:
+        return _stand_ins[number]
+    if (own := _own(number)) is not _ABSENT:
+        return own
+    if kind in ("function", "value"):
+        return _stand_ins.setdefault(number, (_missing.Function if kind == "function" else _missing.Value)(path))
+    subclasses = None if kind == "type" else functools.partial(_subclasses, number)
+    return _stand_ins.setdefault(number, _missing.missing_class(path, kind == "cell", subclasses, details[1]))
 
 
 class _Alias(ModuleType):
     def __getattr__(self, name: str) -> Any:
-        from primir.compat._missing import missing
-
-        sources = _sources(self.__name__)
         if name == "__all__":
-            names = {x for source in sources[:1] for x in getattr(source, "__all__", dir(source)) if x[0] != "_"}
-            if self.__name__ == "mindspore":
-                names |= set(sources[1].__all__)
-            return sorted(names)
+            return _record.exports_of(self.__name__)
         if name.startswith("__"):
-            raise AttributeError(name)
-        if name in _ONLY_HERE:
-            return _ONLY_HERE[name]
-        if "mindspore.log" in (self.__name__, f"{self.__name__}.{name}"):
-            logger = logging.getLogger("mindspore")
-            return getattr(logger, name) if self.__name__ == "mindspore.log" else logger
-        if self.__name__ == "mindspore" and name in _PACKAGES:
-            return importlib.import_module(f"mindspore.{name}")
-        source = next((source for source in sources if hasattr(source, name)), None)
-        value = getattr(source, name) if source else missing(f"{self.__name__}.{name}", sources)
-        if isinstance(value, ModuleType) and value.__name__.startswith("primir.") and name != "dtype":
-            value = importlib.import_module(f"{self.__name__}.{name}")
-        setattr(self, name, value)
-        return value
+            raise AttributeError(f"module '{self.__name__}' has no attribute '{name}'")
+        return vars(self).setdefault(name, _member(self.__name__, name))
+
+    def __setattr__(self, name: str, value: object) -> None:
+        """Importing `common.tensor` must not replace the function of that name."""
+        if not (isinstance(value, _Alias) and _record.modules().get(f"{self.__name__}.{name}")):
+            super().__setattr__(name, value)
+
+    def __dir__(self) -> list[str]:
+        return sorted({*vars(self), *(_record.names_in(self.__name__) or ())})
+
+
+def _member(module: str, name: str) -> object:
+    path = f"{module}.{name}"
+    if _record.modules().get(path) is False:
+        return importlib.import_module(path)
+    if name in _sources.offered(module):
+        return _sources.offered(module)[name]
+    names = _record.names_in(module)
+    if names is None:
+        from primir.compat._missing import Value
+
+        return Value(path)
+    if name in names:
+        return _recorded(path, names[name])
+    close = difflib.get_close_matches(name, _sources.offered(module), 1, 0.8)
+    raise AttributeError(
+        f"module '{module}' has no attribute '{name}'" + "".join(f"; did you mean {x}?" for x in close)
+    )
 
 
 class _Finder(importlib.abc.MetaPathFinder, importlib.abc.Loader):
     def find_spec(
         self, fullname: str, path: Sequence[str] | None, target: ModuleType | None = None
     ) -> importlib.machinery.ModuleSpec | None:
-        return importlib.machinery.ModuleSpec(fullname, self, is_package=True) if _is_mindspore(fullname) else None
+        is_known = _is_mindspore(fullname) and fullname in _record.modules()
+        return importlib.machinery.ModuleSpec(fullname, self, is_package=True) if is_known else None
 
     def create_module(self, spec: importlib.machinery.ModuleSpec) -> ModuleType:
         return _Alias(spec.name)
 
     def exec_module(self, module: ModuleType) -> None:
-        if module.__name__ == "mindspore":
-            module.__version__ = _VERSION  # type: ignore[attr-defined]
+        if module.__name__ in ("mindspore", "mindspore.version"):
+            module.__version__ = _sources.VERSION  # type: ignore[attr-defined]
 
 
 _FINDER = _Finder()
@@ -112,8 +121,8 @@ def _is_mindspore(name: str) -> bool:
 def install() -> None:
     """From now on, `mindspore` and its submodules are primir's.
 
-    What primir lacks can still be imported, subclassed, instantiated and used as a decorator. Computing with it raises
-    `UnsupportedError`.
+    What only primir lacks can still be imported, subclassed, instantiated and used as a decorator. Any use that could
+    change a result raises `UnsupportedError`.
     """
     if _FINDER in sys.meta_path:
         return
@@ -126,5 +135,6 @@ def uninstall() -> None:
     """Undoes `install`. Modules that were imported meanwhile keep what they have."""
     if _FINDER in sys.meta_path:
         sys.meta_path.remove(_FINDER)
+        _stand_ins.clear()
         for name in [name for name in sys.modules if _is_mindspore(name)]:
             del sys.modules[name]

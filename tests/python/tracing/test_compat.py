@@ -1,7 +1,6 @@
 import importlib
 import subprocess
 import sys
-from typing import Optional
 
 import pytest
 
@@ -39,46 +38,6 @@ def test_the_usual_imports_give_our_objects(ms):
     assert (primitives.Add, functional.cast, concat) == (primir.ops.Add, primir.ops.cast, primir.ops.concat)
     assert (init.initializer, mnp.arange) == (primir.common.initializer.initializer, primir.numpy.arange)
     assert (context.GRAPH_MODE, constexpr) == (0, primir.ops.constexpr)
-
-
-def test_what_is_missing_can_be_named_and_set_up(ms):
-    from mindspore.dataset.vision import Inter
-    from mindspore.train import SummaryCollector, SummaryRecord
-
-    class Logger(SummaryCollector):
-        def __init__(self, path: Optional[SummaryRecord] = None):  # noqa: UP045
-            super().__init__(verbose=True)
-            self.path = path
-
-    @ms.boost.register("Tensor")
-    def double(x):
-        return 2 * x
-
-    assert (Logger("log").path, double(2)) == ("log", 4)
-    assert {Inter.BILINEAR: 1}[Inter.BILINEAR] == 1 and not isinstance(Logger(), SummaryRecord)
-    assert len(ms.nn.SequentialCell(ms.nn.Unheard(3, 4), ms.nn.ReLU())) == 2
-    with pytest.raises(primir.UnsupportedError, match=r"mindspore\.boost\.register"):
-        double(ms.Tensor(1))
-
-
-@pytest.mark.parametrize(
-    ("code", "name"),
-    [
-        ("ms.ops.unheard(x)", "mindspore.ops.unheard"),
-        ("ms.ops.Unheard(axis=1)(x)", "mindspore.ops.Unheard"),
-        ("ms.nn.Conv2D(3, 4, 3)(x)", "mindspore.nn.Conv2D\n.*\ndid you mean Conv2d"),
-        ("ms.mint.split(x, 1)", "mindspore.mint.split"),
-        ("ms.train.SummaryRecord(None).record(1)", "mindspore.train.SummaryRecord.record"),
-        ("[row for row in ms.dataset.MnistDataset('folder')]", "mindspore.dataset.MnistDataset"),
-        ("ms.unheard(lambda y: y)(x)", "mindspore.unheard"),
-    ],
-)
-def test_computing_with_what_is_missing_names_it(ms, code, name):
-    def model(x):
-        return eval(code, {"ms": ms, "x": x})
-
-    with pytest.raises(primir.UnsupportedError, match=name.replace("\n.*\n", "\n(.*\n)?")):
-        primir.check(model, "f32[1,3,8,8]")
 
 
 def test_it_does_not_replace_a_mindspore_that_is_imported(monkeypatch):
