@@ -2,6 +2,7 @@
 
 import argparse
 import contextlib
+import shlex
 import sys
 
 from primir._base.errors import CheckpointError
@@ -10,7 +11,10 @@ from primir._checking.files import names_python_model
 from primir._checking.reports import report_of
 from primir._driver.loading import Loaded, load
 
-_MODEL_HELP = "an ONNX or .mindir file, or a Python model as file.py:Net, package.module:Net or 'file.py:Net(depth=50)'"
+_MODEL_HELP = (
+    "an ONNX or .mindir file, or a Python model as file.py:Net, package.module:Net, 'file.py:Net(depth=50)' or "
+    "'file.py:Net(yaml(\"net.yaml\"))'"
+)
 
 
 def _binding(text: str) -> tuple[str, int]:
@@ -18,6 +22,13 @@ def _binding(text: str) -> tuple[str, int]:
     if not name or not size.strip().isdecimal():
         raise argparse.ArgumentTypeError(f"{text!r} is not like seq=512")
     return name.strip(), int(size)
+
+
+def _words(text: str) -> list[str]:
+    try:
+        return shlex.split(text)
+    except ValueError as error:
+        raise argparse.ArgumentTypeError(f"cannot read {text!r}: {error}") from None
 
 
 def add_model(parser: argparse.ArgumentParser, *, several: bool = False, with_weights: bool = False) -> None:
@@ -33,6 +44,14 @@ def add_model(parser: argparse.ArgumentParser, *, several: bool = False, with_we
         default=[],
         metavar="FILE",
         help="a .py file, a module or a shared library with rules for other ONNX operators",
+    )
+    parser.add_argument(
+        "--args",
+        action="extend",
+        default=[],
+        type=_words,
+        metavar="TEXT",
+        help="the command line that a Python model's file sees, like --args='--config_path net.yaml'",
     )
     if several:
         parser.add_argument("models", nargs="+", metavar="MODEL", help=_MODEL_HELP)
@@ -55,13 +74,22 @@ def _load_weights(model: Loaded, path: str) -> None:
         raise CheckpointError("\n".join([f"{path!r} has no values for {counted(len(missing), 'parameter')}", *missing]))
 
 
-def load_model(name: str, arguments: argparse.Namespace, *, for_inference: bool = False) -> tuple[Loaded, Report]:
+def load_model(
+    name: str, arguments: argparse.Namespace, *, for_inference: bool = False, to_run: bool = False
+) -> tuple[Loaded, Report]:
     if names_python_model(name):
         from primir import compat
 
         compat.install()
     with contextlib.redirect_stdout(sys.stderr):  # What a Python model prints is no part of the report.
-        model = load(name, arguments.input, dict(arguments.dim), for_inference=for_inference)
+        model = load(
+            name,
+            arguments.input,
+            dict(arguments.dim),
+            for_inference=for_inference,
+            to_run=to_run,
+            file_arguments=arguments.args,
+        )
     report = report_of(model.checked, model.advice)
     if report.ok and getattr(arguments, "checkpoint", None):
         _load_weights(model, arguments.checkpoint)

@@ -28,7 +28,7 @@ def add_to(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    model, report = load_model(arguments.model, arguments)
+    model, report = load_model(arguments.model, arguments, to_run=True)
     if not report.ok:
         print_findings(*report.diagnostics, report.summary, file=sys.stderr)
         return status_of(report)

@@ -107,4 +107,4 @@ def compile(
         ShapeError, DTypeError: The model is at fault, or has an op without a kernel.
         FileError: The model or its weights cannot be read.
     """
-    return Executable(load(model, specs, dims), threads=threads, debug=debug, skip=skip)
+    return Executable(load(model, specs, dims, to_run=True), threads=threads, debug=debug, skip=skip)

@@ -1,5 +1,6 @@
 """Hands a model to the front end that reads its kind."""
 
+import contextlib
 import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -9,6 +10,7 @@ from primir._base.checked import Checked
 from primir._base.report import encodable
 from primir._checking.advice import advice_on_sizes
 from primir._checking.files import ModelProto, load_file, names_python_model, valid_sizes
+from primir.context import any_device
 
 if TYPE_CHECKING:
     from primir._tracing.program import Program
@@ -26,19 +28,38 @@ class Loaded:
 
 
 def load(
-    model: Model, specs: Sequence[object] = (), dims: Mapping[str, int] | None = None, *, for_inference: bool = False
+    model: Model,
+    specs: Sequence[object] = (),
+    dims: Mapping[str, int] | None = None,
+    *,
+    for_inference: bool = False,
+    to_run: bool = False,
+    file_arguments: Sequence[str] = (),
 ) -> Loaded:
-    """With `for_inference`, a Python model is traced as it runs outside training."""
+    """The options concern a Python model.
+
+    Args:
+        for_inference: Traces it as it runs outside training.
+        to_run: Refuses it if it names a device other than the CPU.
+        file_arguments: The command line that its file sees.
+    """
     is_python = callable(model) or names_python_model(model)
 
     def loaded_with(sizes: Mapping[str, int] | None) -> Loaded:
         if is_python:
-            return _traced(model, specs, valid_sizes(sizes), for_inference)
+            with contextlib.nullcontext() if to_run else any_device(), _command_line(model, file_arguments):
+                return _traced(model, specs, valid_sizes(sizes), for_inference)
         return Loaded(load_file(model, specs, sizes))
 
     loaded = loaded_with(dims)
     advice = advice_on_sizes(loaded.checked, lambda kept: loaded_with(kept).checked, dims, may_need_numbers=is_python)
     return replace(loaded, advice=advice)
+
+
+def _command_line(model: Model, arguments: Sequence[str]) -> contextlib.AbstractContextManager[None]:
+    from primir._driver.model_files import own_command_line
+
+    return own_command_line(model, arguments) if isinstance(model, str) else contextlib.nullcontext()
 
 
 def _traced(model: Model, specs: Sequence[object], dims: Mapping[str, int], for_inference: bool) -> Loaded:
