@@ -83,6 +83,26 @@ need_oracles() {
   done
 }
 
+# Their packages come without the configs, and need far more packages than their networks do.
+need_zoos() {
+  local environment zoo commit
+  for environment in .venv build/oracles; do
+    "$environment/bin/pip" install -q --disable-pip-version-check --no-deps mindyolo==0.5.0 mindocr==0.5.0 \
+      mindaudio==0.3.0 opencv-python-headless
+    "$environment/bin/pip" install -q --disable-pip-version-check addict easydict pillow requests sentencepiece six
+  done
+  # The oracles have it from transformers.
+  .venv/bin/pip install -q --disable-pip-version-check huggingface_hub
+  while read -r zoo commit; do
+    [[ -d build/zoo-sources/$zoo ]] || git clone -q --filter=blob:none "https://github.com/mindspore-lab/$zoo" "build/zoo-sources/$zoo"
+    git -C "build/zoo-sources/$zoo" checkout -q "$commit"
+  done <<'END'
+mindyolo ab78645665fd7e6682ffbeaf3b67f3d2c6071f05
+mindocr 6dd7792388e25436552fada9553215453693e610
+mindaudio 4c7b609f09211bf3c699b97ebbfcced022ffcdc9
+END
+}
+
 cpp_files() { find mindspore python tests examples cmake -name '*.cc' -o -name '*.h'; }
 
 lint() {
@@ -235,6 +255,9 @@ case "${1:-build}" in
     .venv/bin/python -m benchmarks.zoo.mindir_export build/zoo build/oracles/bin/python
     build/oracles/bin/python -m benchmarks.zoo.mindir_import export build/zoo build/zoo-mindir
     .venv/bin/python -m benchmarks.zoo.mindir_import compare build/zoo build/zoo-mindir
+    need_zoos
+    build/oracles/bin/python -m benchmarks.zoo.record_networks build/zoo-sources build/zoo-networks.json
+    .venv/bin/python -m benchmarks.zoo.check_networks build/zoo-sources build/zoo-networks.json
     ;;
   -h | --help) usage ;;
   *)

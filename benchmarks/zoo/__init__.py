@@ -1,1 +1,4 @@
-"""The mindcv model zoo: `record` observes real MindSpore, and `compare` holds primir to what it observed."""
+"""The model zoos. For mindcv, `record` observes real MindSpore, and `compare` holds primir to what it observed.
+
+`record_networks` and `check_networks` do the same for the shapes of mindyolo, mindocr and mindaudio.
+"""
