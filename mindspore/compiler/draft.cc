@@ -6,6 +6,7 @@
 #include "compiler/findings.h"
 #include "compiler/formula_constant.h"
 #include "compiler/gradient.h"
+#include "compiler/lower.h"
 #include "compiler/passes/passes.h"
 #include "kernels/eager.h"
 #include "ops/infer.h"
@@ -184,6 +185,7 @@ AnfNodePtrList Draft::While(const AnfNodePtr &condition, Draft &body, const AnfN
 
 AnfNodePtrList Draft::Call(const FuncGraphPtr &model, AnfNodePtrList inputs,
                            const absl::flat_hash_map<const Value *, AnfNodePtr> &weights, const Place &place) {
+  RefuseIfOnlyChecked(*model);
   // Each call gets a copy, whose nodes then have the types of that call.
   const FuncGraphPtr copy = InlineCalls(model);
   AnfNodePtrList parameters = copy->get_inputs();

@@ -107,9 +107,17 @@ std::vector<std::string_view> LoweringPassNames() {
   return names;
 }
 
+void RefuseIfOnlyChecked(const FuncGraph &graph) {
+  const auto found = graph.attrs().find(kOnlyChecked);
+  if (found == graph.attrs().end()) return;
+  throw ValueError(GetValue<std::string>(found->second) +
+                   "\nwhat it computes may have changed since, so it is not run or converted");
+}
+
 LoweredGraph Lower(const FuncGraphPtr &graph, std::string_view device, bool optimize,
                    std::span<const std::string> skipped, bool assumes) {
   MS_EXCEPTION_IF_NULL(graph);
+  RefuseIfOnlyChecked(*graph);
   LoweredGraph lowered{InlineCalls(graph)};
   // That happens during a run, when another thread may be computing in the graph's own context.
   if (!assumes) lowered.context = symbolic::Context::Create();

@@ -27,6 +27,11 @@ struct LoweredGraph {
 LoweredGraph Lower(const FuncGraphPtr &graph, std::string_view device, bool optimize,
                    std::span<const std::string> skipped = {}, bool assumes = true);
 
+/// An attribute of a graph whose shapes are worth checking, but whose values primir cannot vouch for. It says why.
+inline const std::string kOnlyChecked = "only_checked";
+/// Throws ValueError for such a graph.
+void RefuseIfOnlyChecked(const FuncGraph &graph);
+
 /// Those that `Lower` can skip, in the order in which they run.
 std::vector<std::string_view> LoweringPassNames();
 

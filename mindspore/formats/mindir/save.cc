@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "compiler/lower.h"
 #include "formats/mindir/dtypes.h"
 #include "formats/mindir/graph_checksum.h"
 #include "formats/mindir/lowering/lower.h"
@@ -236,6 +237,7 @@ std::vector<compiler::Diagnostic> Save(const FuncGraphPtr &graph, const compiler
                                        const std::filesystem::path &path, const formats::SaveOptions &options) {
   MS_EXCEPTION_IF_NULL(graph);
   report.ThrowIfFaulty();
+  compiler::RefuseIfOnlyChecked(*graph);
   ParameterTable parameters;
   std::vector<std::string> inputs;
   for (const AnfNodePtr &input : graph->get_inputs()) inputs.push_back(parameters.Claim(input->fullname_with_scope()));

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "compiler/lower.h"
 #include "formats/onnx/graph_importer.h"
 #include "formats/onnx/stated_requirements.h"
 
@@ -103,11 +104,11 @@ ImportedModel Import(const SourcePtr &source, const LoadOptions &options, const 
   model.ir_version = view.ir_version;
   model.main.bytes = view.graph;
   ImportState shared{model.source, view, OperatorMapper(view.opsets, model.source), std::move(functions), model};
-  for (std::string &warning : NewerOpsetWarnings(view.opsets)) {
-    model.diagnostics.push_back({Diagnostic::Kind::kWarning, std::move(warning)});
-  }
+  const std::vector<std::string> newer = NewerOpsetWarnings(view.opsets);
+  for (const std::string &warning : newer) model.diagnostics.push_back({Diagnostic::Kind::kWarning, warning});
   GraphImporter(shared, model.main, ReadGraph(view.graph, source->bytes), {}).ImportMain(options, reserved);
   AttachWeights(model.main);
+  if (!newer.empty()) model.main.graph->set_attr(compiler::kOnlyChecked, MakeValue(newer.front()));
   model.has_external_data |= shared.mapper.saw_external_data() || shared.functions.saw_external_data();
   return model;
 }

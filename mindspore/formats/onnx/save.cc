@@ -1,6 +1,7 @@
 #include "formats/onnx/save.h"
 
 #include "compiler/check.h"
+#include "compiler/lower.h"
 #include "compiler/passes/passes.h"
 #include "compiler/passes/rewriter.h"
 #include "compiler/passes/sequences.h"
@@ -62,6 +63,7 @@ void SaveConverted(const FuncGraphPtr &graph, const compiler::Report &report, co
     throw UsageError(fmt::format("the opset must be from {} to {}, but is {}", kOldestOpset, kNewestOpset, opset));
   }
   report.ThrowIfFaulty();
+  compiler::RefuseIfOnlyChecked(*graph);
   FuncGraphPtr copy = compiler::InlineCalls(graph);
   if (original != nullptr) OpenDefaults(*copy, original->defaults());
   SettleParameters(*copy);

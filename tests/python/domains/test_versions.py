@@ -34,6 +34,19 @@ def test_a_newer_version_of_a_domain_is_a_warning():
     assert report.outputs[0].shape == ("n", 4)
 
 
+def test_a_newer_version_is_neither_run_nor_converted(tmp_path):
+    model = onnx.parser.parse_model('<ir_version: 8, opset_import: ["" : 99]> main (float[n] x) => (y) { y = Relu(x) }')
+    onnx.save(model, path := tmp_path / "new.onnx")
+    for use in (
+        lambda: primir.compile(model),
+        lambda: primir.export(model, file_name=tmp_path / "new.mindir"),
+        lambda: primir.export(model, file_name=tmp_path / "old.onnx", opset=18),
+        lambda: primir.nn.GraphCell(primir.load(path))(primir.ops.ones(2)),
+    ):
+        with pytest.raises(primir.ShapeError, match="uses opset 99"):
+            use()
+
+
 @pytest.mark.parametrize(
     ("body", "detail"),
     [
