@@ -23,7 +23,7 @@ def add_to(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    model, report = load_model(arguments.model, arguments, for_inference=is_onnx(arguments.output))
+    model, report = load_model(arguments.model, arguments, for_inference=is_onnx(arguments.output), to_export=True)
     notes = list(report.diagnostics)
     if report.ok:
         warnings = write(model, arguments.output, arguments.opset, arguments.external_weights)

@@ -75,7 +75,12 @@ def _load_weights(model: Loaded, path: str) -> None:
 
 
 def load_model(
-    name: str, arguments: argparse.Namespace, *, for_inference: bool = False, to_run: bool = False
+    name: str,
+    arguments: argparse.Namespace,
+    *,
+    for_inference: bool = False,
+    to_run: bool = False,
+    to_export: bool = False,
 ) -> tuple[Loaded, Report]:
     if names_python_model(name):
         from primir import compat
@@ -87,6 +92,7 @@ def load_model(
             arguments.input,
             dict(arguments.dim),
             for_inference=for_inference,
+            to_export=to_export,
             to_run=to_run,
             file_arguments=arguments.args,
         )

@@ -74,7 +74,7 @@ def export(
         path = path if path.lower().endswith(suffix) else path + suffix
     are_samples = all(hasattr(x, "_is_placeholder") and not x._is_placeholder() for x in inputs)
     specs = () if are_samples and getattr(net, "_declared_inputs", None) else inputs
-    model = load(net, specs, dims, for_inference=is_onnx(path))
+    model = load(net, specs, dims, for_inference=is_onnx(path), to_export=True)
     raise_if_faulty(model.checked, model.advice)
     try:
         os.makedirs(os.path.dirname(path) or ".", exist_ok=True)

@@ -34,6 +34,7 @@ def load(
     *,
     for_inference: bool = False,
     to_run: bool = False,
+    to_export: bool = False,
     file_arguments: Sequence[str] = (),
 ) -> Loaded:
     """The options concern a Python model.
@@ -41,6 +42,7 @@ def load(
     Args:
         for_inference: Traces it as it runs outside training.
         to_run: Refuses it if it names a device other than the CPU.
+        to_export: Makes it require what it assumes. A file does not show what Python has decided from a formula.
         file_arguments: The command line that its file sees.
     """
     is_python = callable(model) or names_python_model(model)
@@ -52,6 +54,11 @@ def load(
         return Loaded(load_file(model, specs, sizes))
 
     loaded = loaded_with(dims)
+    if to_export and loaded.program and (assumed := loaded.checked.assumptions()):
+        from primir._tracing.program import requiring
+
+        with requiring([condition for condition, _, _ in assumed]):
+            loaded = loaded_with(dims)
     advice = advice_on_sizes(loaded.checked, lambda kept: loaded_with(kept).checked, dims, may_need_numbers=is_python)
     return replace(loaded, advice=advice)
 

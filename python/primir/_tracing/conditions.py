@@ -23,6 +23,6 @@ def test_for(condition: str, trace: Trace) -> Any:
     for name in re.findall(r"\b[^\W\d]\w*", condition):
         if name not in sizes and name not in _FUNCTIONS and not keyword.iskeyword(name):
             raise TraceError(
-                f"a handler would run unless {condition}, but {name} is no size of an input\ntest the sizes with an if"
+                f"a graph cannot test {condition}, since {name} is no size of an input\ntest the sizes with an if"
             )
     return any_of([eval(relation, {"__builtins__": _FUNCTIONS}, sizes) for relation in condition.split(" or ")])

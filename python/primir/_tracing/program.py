@@ -3,6 +3,7 @@
 import inspect
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,6 +11,7 @@ from primir._base.errors import Error, TraceError, UsageError
 from primir._native import Formula, Node, TracedModel, parse_type
 from primir._tracing import faults, statements, trees
 from primir._tracing.calls import prepared
+from primir._tracing.conditions import test_for
 from primir._tracing.frontend import Frontend
 from primir._tracing.size import Symbolic, require
 from primir._tracing.symbol import Symbol
@@ -151,6 +153,16 @@ def _require_symbol(size: int, symbol: Symbol) -> None:
     require(symbol.max <= symbol.min or size <= symbol.max, message)
 
 
+@contextmanager
+def requiring(conditions: Sequence[str]) -> Iterator[None]:
+    """Traces inside it begin by requiring these of their inputs."""
+    before, current.required = current.required, conditions
+    try:
+        yield
+    finally:
+        current.required = before
+
+
 class Tracer:
     """One attempt. If it fails, what it has found so far stays for the report."""
 
@@ -179,6 +191,8 @@ class Tracer:
                 kwargs = {name: self._symbolic(name, value) for name, value in kwargs.items()}
                 self.inputs.check_all_dims_used()
                 self.has_started = True
+                for condition in current.required:
+                    require(test_for(condition, trace), f"the model's formulas hold only if {condition}")
                 return self._finish(prepared(self.function)(*args, **kwargs))
         except Error as error:
             if self.has_started:

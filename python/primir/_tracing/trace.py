@@ -3,7 +3,7 @@
 import itertools
 import sys
 import threading
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from types import FrameType, ModuleType
 from typing import Any, NamedTuple
@@ -189,6 +189,7 @@ class _Current(threading.local):
     trace: Trace | None = None
     statements: ModuleType | None = None
     """What rewritten code calls in place of its control flow. While it is set, the user's functions are rewritten."""
+    required: Sequence[str] = ()
     rebinds = False
     """Whether `x[i] = v` gives the variable `x` another tensor, and leaves the one that it had alone."""
 

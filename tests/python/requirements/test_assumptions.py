@@ -132,3 +132,15 @@ def test_tracing_keeps_the_sign_of_zero():
 def test_a_rounded_quotient_stays_rounded_in_a_wider_float():
     model = make_model("uint8[n] x", "s = Shape(x); f = Cast<to=1>(s); d = Div(f, 3.0); y = Cast<to=11>(d)")
     assert primir.compile(model).run({"x": np.zeros(10, np.uint8)})[0] == np.float64(np.float32(10) / np.float32(3))
+
+
+@pytest.mark.parametrize("suffix", ["onnx", "mindir"])
+def test_the_file_of_a_python_model_requires_what_the_model_assumes(suffix, tmp_path):
+    def function(x):
+        return primir.ops.zeros(int(primir.Tensor(len(x), primir.float32).item()) - len(x) + 5)
+
+    primir.export(function, "u8[n,m]", file_name=(path := tmp_path / f"model.{suffix}"))
+    executable = primir.compile(path)
+    assert executable.run({"x": np.zeros((2**24, 0), np.uint8)})[0].shape == (5,)
+    with pytest.raises(primir.ShapeError, match="16777217"):
+        executable.run({"x": np.zeros((2**24 + 1, 0), np.uint8)})

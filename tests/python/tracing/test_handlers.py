@@ -121,7 +121,7 @@ def test_a_failure_that_ends_the_program_is_one(function):
 
 
 def test_a_handler_that_data_would_decide_is_refused():
-    with pytest.raises(primir.TraceError, match="a handler would run"):
+    with pytest.raises(primir.TraceError, match="no size of an input"):
         primir.check(lambda x: fallback(x[x > 0]), "f32[n]")
 
 
