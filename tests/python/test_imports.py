@@ -33,7 +33,9 @@ def imports_in(source):
         elif isinstance(node, ast.ImportFrom):
             assert node.level == 0
             yield from (x if (x := f"{node.module}.{alias.name}") in MODULES else node.module for alias in node.names)
-        elif isinstance(node, ast.Call) and ast.unparse(node.func).endswith(("import_module", "offer_lazily")):
+        elif isinstance(node, ast.Call) and ast.unparse(node.func).endswith(
+            ("import_module", "__import__", "offer_lazily")
+        ):
             yield from (part.value for part in ast.walk(node) if isinstance(part, ast.Constant))
 
 

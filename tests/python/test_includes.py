@@ -59,3 +59,8 @@ def test_a_device_sees_only_its_interface_and_the_descriptions_of_fused_nodes():
 def test_the_descriptions_of_fused_nodes_know_no_kernel():
     text = (ROOT / "mindspore/runtime/fusion/fused.h").read_text()
     assert set(re.findall(r'^#include "([^/"]+)/', text, re.MULTILINE)) <= {"utils", "symbolic", "ir", "ops"}
+
+
+def test_no_header_of_ours_is_included_in_angle_brackets():
+    pattern = re.compile(f"^#include <({'|'.join(NAMES)})/", re.MULTILINE)
+    assert [path.name for path in (ROOT / "mindspore").rglob("*.[hc]*") if pattern.search(path.read_text())] == []

@@ -26,7 +26,7 @@ Ref OpTape::Apply(const PrimitivePtr &primitive, std::span<const Ref> operands) 
     return results_of_[operands[0].id][GetValue<size_t>(entries_[operands[1].id].constant)];
   }
   const std::vector<Ref> results = Forward(primitive, operands);
-  if (results.size() == 1) return results[0];
+  if (!BoundOp(*primitive, *FindOp(primitive->name())).gives_tuple()) return results[0];
   const Ref tuple = Note({});
   results_of_[tuple.id] = results;
   return tuple;

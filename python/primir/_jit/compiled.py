@@ -59,7 +59,7 @@ class _Graph:
         self.cells = [(cell, cell._version, cell.training) for cell, _ in program.trace.paths.layers.values()]
         self.state = _state_of(program, roots)
         self.constants = [(tensor, _stamp(tensor)) for tensor, _ in program.trace.constants.values()]
-        self.trained = [(x, x.requires_grad) for x, _ in program.trace.weights.values()]
+        self.trained = [(x, (x.requires_grad, [*(x._hooks or ())])) for x, _ in program.trace.weights.values()]
         self.changed_inputs = program.changed_inputs
         self.names = [name for name, *_ in program.model.inputs()]
         self.runner = Runner(program.model, 0, False, [])
@@ -69,13 +69,19 @@ class _Graph:
         return (
             unchanged
             and self.weights.replaced() is None
-            and all(x.requires_grad == was for x, was in self.trained)
+            and all((x.requires_grad, x._hooks or []) == was for x, was in self.trained)
             and all(_stamp(tensor) == stamp for tensor, stamp in self.constants)
             and not any(entry.has_changed() for entry in self.state)
         )
 
     def run(self, tensors: list[Tensor]) -> Any:
         inputs = {name: x._values() for name, x in zip(self.names, tensors, strict=True)}
+        for position in self.changed_inputs:
+            if sum(np.shares_memory(inputs[self.names[position]], x) for x in inputs.values()) > 1:
+                raise UsageError(
+                    f"the function changes its argument {self.names[position]}, which shares memory with another\n"
+                    "pass a copy, made with .copy()"
+                )
         self.weights.before_run()
         try:
             arrays = iter(self.runner.run(inputs))

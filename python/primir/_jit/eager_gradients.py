@@ -55,7 +55,11 @@ class Run:
         if not tensor.dtype.is_floating_point:
             return _Leaf(tensor, None)
         tensor._values()
-        return _Leaf(tensor, tensor._slot() or self._tape.hold(tensor, Slot(tensor._hooks)))
+        if (slot := tensor._slot()) is None:
+            slot = self._tape.hold(tensor, Slot(tensor._hooks))
+            if tensor._base is not None:
+                self._tape.watched_views.setdefault(id(tensor._base), []).append(tensor)
+        return _Leaf(tensor, slot)
 
     def covers(self, positions: Sequence[int], weights: Sequence[Parameter]) -> bool:
         return all(i in self._inputs for i in positions) and all(id(x) in self._weights for x in weights)

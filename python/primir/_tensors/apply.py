@@ -90,8 +90,7 @@ def view_of(whole: Tensor, array: NDArray[Any], is_detached: bool = False) -> Te
     """A tensor of an array that NumPy has made from that of `whole`, as a view or as a copy."""
     part = Tensor._of_array(array)
     if np.may_share_memory(array, whole._values()):
-        part._lie_in(whole)
-        part._is_detached |= is_detached or modes.stops_gradients
+        part._lie_in(whole, is_detached or modes.stops_gradients)
     return part
 
 
@@ -151,11 +150,11 @@ def promote(*values: object) -> list[Tensor]:
     return [as_tensor(operand, dtype) for operand in operands]
 
 
-def promote_factors(a: object, b: object) -> list[Tensor]:
-    """For products and quotients, in which a tensor of rank 0 does not widen a larger one of its kind."""
-    if isinstance(a, Tensor) and isinstance(b, Tensor) and a.dtype is not b.dtype:
-        is_alike = _KIND_RANKS[a.dtype.kind] == _KIND_RANKS[b.dtype.kind]
-        if is_alike and (a._sizes() == ()) != (b._sizes() == ()):
-            dtype = _in_float_type(b if a._sizes() == () else a).dtype
-            return [as_tensor(a, dtype), as_tensor(b, dtype)]
-    return promote(a, b)
+def as_product(result: Tensor, a: object, b: object) -> Tensor:
+    """A product or a quotient in its dtype: a tensor of rank 0 does not widen a larger one of its kind."""
+    if not (isinstance(a, Tensor) and isinstance(b, Tensor)) or a.dtype is b.dtype:
+        return result
+    is_alike = len({_KIND_RANKS[x.dtype.kind] for x in (a, b, result)}) == 1
+    if not is_alike or (a._sizes() == ()) == (b._sizes() == ()):
+        return result
+    return as_tensor(result, _in_float_type(b if a._sizes() == () else a).dtype)

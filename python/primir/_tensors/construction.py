@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from primir._base import dtype as dtypes
 from primir._base.arrays import readable
 from primir._base.dtype import Type, pytype_to_dtype
-from primir._base.errors import DTypeError, ShapeError, TraceError, UsageError
+from primir._base.errors import DTypeError, ShapeError, TraceError, UnsupportedError, UsageError
 from primir._native import Node
 from primir._tensors.modes import modes
 from primir._tensors.tape import Hook, Slot, keep_old_values
@@ -39,8 +39,8 @@ def _holds_traced(data: object) -> bool:
 class Constructed(Value):
     _hooks: list[Hook] | None = None
     """They see its gradient."""
-    _is_detached = False
-    """Whether it is a view that passes no gradient to its owner."""
+    _base: "Constructed | None" = None
+    """For a view, the tensor whose gradient it shares. That is its owner, unless a view in between is detached."""
 
     def __init__(
         self,
@@ -88,10 +88,12 @@ class Constructed(Value):
             self._set_node(trace.scope, other._node_in(trace))
             self._take_from(View(trace, other, lambda whole: whole, lambda _, part: part, list))
 
-    def _lie_in(self, other: "Constructed") -> None:
+    def _lie_in(self, other: "Constructed", is_detached: bool = False) -> None:
         """Notes that this tensor's array is a view of the other's."""
-        self._owner, self._is_detached = other._memory(), other._is_detached
+        self._owner = other._memory()
         self._owner._note_view(self)
+        if not is_detached:
+            self._base = other if other._base is None else other._base
 
     def _follow(self, other: "Constructed") -> None:
         """Lets an eager gradient pass from this copy to its source."""
@@ -102,27 +104,33 @@ class Constructed(Value):
 
     def _slot(self) -> Slot | None:
         """What stands for its present value on the running tape. None if no gradient reaches it."""
-        tape, owner = modes.tape, self._owner
+        tape, base = modes.tape, self._base
         held = tape.slots.get(id(self))
-        whole = None if owner is None or self._is_detached else tape.slots.get(id(owner))
-        # Only an assignment that was recorded gives an owner a slot at a later version.
-        if whole is None or whole[2] <= (tape.first_versions.get(id(owner), whole[2]) if held is None else held[2]):
+        if base is None or tape.assignments.get(id(base), 0) <= (held[2] if held else 0):
             return held and held[1]  # type: ignore[no-any-return]
-        assert owner is not None
-        flat, taken = (type(self)._of_array(x) for x in (owner._values().reshape(-1), self._values()))
-        flat._owner = taken._owner = owner
-        tape.record("Reshape", {}, [owner, None], [owner._values(), (-1,)], [whole[1], None], [flat])
-        places = type(self)._of_array(self._places())
-        values = [flat._array, places._array, 0]
-        tape.record("Gather", {}, [flat, places, 0], values, [tape.slots[id(flat)][1], None, None], [taken])
-        return tape.hold(self, tape.slots[id(taken)][1])  # type: ignore[no-any-return]
+        flat, taken, places = map(type(self)._of_array, (base._values().reshape(-1), self._values(), self._places()))
+        flat._owner = taken._owner = self._owner
+        tape.record("Reshape", {}, [base, None], [base._values(), (-1,)], [base._slot(), None], [flat])
+        tape.record(
+            "Gather", {}, [flat, places, 0], [flat._array, places._array, 0], [flat._slot(), None, None], [taken]
+        )
+        return tape.hold(self, taken._slot())  # type: ignore[no-any-return]
 
     def _places(self) -> NDArray[np.int64]:
-        """Where each element lies in the owner's memory."""
-        array, whole = self._values(), self._memory()._values()
+        """Where each element lies among those of the base."""
+        assert self._base is not None
+        array, whole = self._values(), self._base._values()
+        if not whole.flags.c_contiguous:
+            raise UnsupportedError(
+                "no gradient passes an assignment to a part of a detached, strided view\ndetach a copy"
+            )
         numbers = np.arange(whole.size)[(array.ctypes.data - whole.ctypes.data) // array.itemsize :]
         strides = [stride // array.itemsize * numbers.itemsize for stride in array.strides]
         return np.lib.stride_tricks.as_strided(numbers, array.shape, strides).copy()
+
+    def _stand_alone(self) -> None:
+        super()._stand_alone()
+        self._base = None
 
     def _will_change(self) -> None:
         keep_old_values(self)
@@ -131,14 +139,14 @@ class Constructed(Value):
     def __deepcopy__(self, memo: object) -> Self:
         copy = super().__deepcopy__(memo)
         vars(copy).pop("_hooks", None)
-        copy._is_detached = False
+        copy._base = None
         if copy._array is not None:
             copy._follow(self)
         return copy
 
     def __getstate__(self) -> dict[str, Any]:
         self._memory()._refresh()
-        return {name: value for name, value in vars(self).items() if name not in ("_owner", "_hooks", "_is_detached")}
+        return {name: value for name, value in vars(self).items() if name not in ("_owner", "_hooks", "_base")}
 
     def _declare(self, dtype: Type | None, shape: Any, init: Fills | None) -> None:
         if dtype is None:

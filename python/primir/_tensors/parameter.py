@@ -7,6 +7,7 @@ from primir._base import dtype as dtypes
 from primir._base.errors import DTypeError, UsageError
 from primir._native import Storage
 from primir._tensors.apply import apply
+from primir._tensors.assignment import assign_whole
 from primir._tensors.initializer import Initializer, initializer
 from primir._tensors.tensor import Tensor
 from primir._tracing.frames import calling_site, declare
@@ -96,7 +97,7 @@ class Parameter(Weight, Tensor):
         require(value.ndim == self.ndim, message)
         for given, own in zip(value.shape, self.shape, strict=True):
             require(given == own, message)
-        self._become(value if value.dtype is self._dtype else apply("Cast", value, self._dtype))
+        assign_whole(self, value if value.dtype is self._dtype else apply("Cast", value, self._dtype))
         return self
 
     def set_dtype(self, dtype: dtypes.Type) -> Self:

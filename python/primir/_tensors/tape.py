@@ -41,14 +41,16 @@ class Tape:
     def __init__(self) -> None:
         self.steps: list[Step] = []
         self.slots: dict[int, tuple[Any, Slot, int]] = {}
-        """By a tensor's id: the tensor, its slot, and the version of its memory then."""
-        self.first_versions: dict[int, int] = {}
-        """By the id of an owner that a recorded assignment has changed: its version before the first."""
+        """By a tensor's id: the tensor, its slot, and how many assignments to its base had been recorded then."""
+        self.assignments: dict[int, int] = {}
+        """How many have been recorded, by the id of a base."""
+        self.watched_views: dict[int, list[Any]] = {}
+        """Arguments that are views, by the id of their base, which no gradient follows until it is assigned to."""
         self._readers: dict[int, tuple[Any, list[tuple[list[Any], int]]]] = {}
         _tapes.append(weakref.ref(self, _tapes.remove))
 
     def hold(self, tensor: Any, slot: Slot) -> Slot:
-        self.slots[id(tensor)] = tensor, slot, tensor._memory()._version
+        self.slots[id(tensor)] = tensor, slot, self.assignments.get(id(tensor._base), 0)
         return slot
 
     def record(

@@ -108,6 +108,10 @@ class Value:
     def _note_view(self, view: "Value") -> None:
         """Is called when a view is taken from this value."""
 
+    def _stand_alone(self) -> None:
+        """Gives an eager view memory of its own."""
+        self._array, self._owner = self._values().copy(), None
+
     def _take_from(self, view: View | None) -> None:
         self._view = view
         if view is not None:

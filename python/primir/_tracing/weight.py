@@ -60,7 +60,7 @@ class Weight(Value):
         trace, parts = current.trace, [] if self._parts is None else list(self._parts.values())
         for part in parts:
             if trace is None and part._owner is self:
-                part._array, part._owner = part._values().copy(), None
+                part._stand_alone()
             elif trace is not None and part._view is not None and part._scope.is_open:
                 trace.scope.changes[id(part)] = part, part._node_in(trace)
         if trace is None:

@@ -6,7 +6,7 @@ from typing import Any
 
 from primir._base import dtype as dtypes
 from primir._base.errors import UsageError
-from primir._tensors.apply import apply, as_tensor, promote, promote_factors
+from primir._tensors.apply import apply, as_product, as_tensor, promote
 from primir._tensors.tensor import Tensor
 from primir.ops._operands import Binary, Operand, apply_widened, choice, floats, operand
 from primir.ops._unary import trunc
@@ -101,7 +101,7 @@ def subtract(input: Operand, other: Operand, *, alpha: float = 1) -> Tensor:
 
 def mul(input: Operand, other: Operand) -> Tensor:
     """`input * other`."""
-    return _numeric("Mul", *promote_factors(input, other))
+    return as_product(_numeric("Mul", input, other), input, other)
 
 
 def _scaled(x: Operand, factor: Operand) -> Operand:
@@ -111,7 +111,7 @@ def _scaled(x: Operand, factor: Operand) -> Operand:
 def div(input: Operand, other: Operand, *, rounding_mode: str | None = None) -> Tensor:
     """`input / other`, which for integers is float32 unless it is rounded by 'floor' or 'trunc'."""
     if choice("rounding_mode", rounding_mode, (None, "floor", "trunc")) is None:
-        return apply("onnx.Div", *floats(*promote_factors(input, other)))
+        return as_product(apply("onnx.Div", *floats(input, other)), input, other)
     return floor_divide(input, other) if rounding_mode == "floor" else truncate_div(input, other)
 
 

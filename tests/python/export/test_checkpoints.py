@@ -223,3 +223,10 @@ def test_a_dtype_that_primir_lacks_hides_no_other_value(tmp_path, suffix):
     assert list(primir.load_checkpoint(path, choice_func=lambda name: name == "w")) == ["w"]
     with pytest.raises(primir.FileError, match="'q' is of the type Int4"):
         primir.load_checkpoint(path)
+
+
+def test_a_wrappers_prefix_goes_before_an_optimizers():
+    net = nn.Dense(1, 1, has_bias=False)
+    values = {"adam_m.net.weight": Tensor([[0.0]]), "net.weight": Tensor([[5.0]])}
+    assert primir.load_param_into_net(net, values) == ([], ["adam_m.net.weight"])
+    assert net.weight.item() == 5

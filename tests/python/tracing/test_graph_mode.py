@@ -100,6 +100,8 @@ def test_a_tensor_of_rank_zero_widens_sums_and_not_products():
     half, number = Tensor([1.0], primir.float16), Tensor(0.5)
     assert {(half * number).dtype, (number * half).dtype, (half / number).dtype} == {primir.float16}
     assert {(half + number).dtype, (half * Tensor([0.5])).dtype, (half[0] * number).dtype} == {primir.float32}
+    assert (Tensor([1024.0, 0.0], primir.float16) / Tensor(65536.0)).tolist() == [1 / 64, 0]
+    assert (Tensor([1 / 64, 0.0], primir.float16) * Tensor(65536.0)).tolist() == [1024, 0]
     assert (Tensor([1], primir.int32) * Tensor(2)).dtype is primir.int32
 
 
@@ -113,3 +115,13 @@ def test_a_cell_may_set_its_phase():
     cell = nn.ReLU()
     cell.phase = "test"
     assert (cell.phase, cell.set_train().phase) == ("test", "train")
+
+
+def test_arguments_that_share_memory_are_not_changed_one_by_one():
+    def function(a, b):
+        a += 1
+        return a * b
+
+    x = ops.ones(2)
+    with pytest.raises(primir.UsageError, match="shares memory with another"):
+        primir.jit(function)(x, x)

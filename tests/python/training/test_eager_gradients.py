@@ -240,3 +240,75 @@ def test_a_kept_call_does_not_outlast_a_change():
     dense(x)
     ops.assign(dense.weight, Tensor([[3.0]]))
     assert primir.grad(dense)(x).item() == 3
+
+
+def overwritten(x):
+    y = x * 2
+    y[:] = 0.5
+    return y * y
+
+
+def into_a_detached_tensor(x):
+    y = ops.stop_gradient(x * 1)
+    row = y[:2]
+    y[0] = x[1] * 3
+    return y * y + row.sum()
+
+
+def into_a_parameter(x):
+    state = Parameter(ops.zeros(3), requires_grad=False)
+    ops.assign(state, x * 2)
+    return state * x
+
+
+def unrecorded(x):
+    y = x * 2
+    with primir.no_grad():
+        y[0] = 1
+    return y * y
+
+
+@pytest.mark.parametrize(
+    "way", [lambda f: f, lambda f: primir.jit(f, capture_mode="bytecode")], ids=["eager", "traced"]
+)
+@pytest.mark.parametrize(
+    ("function", "expected"),
+    [(overwritten, [0, 0, 0]), (into_a_parameter, [0, 2, 4]), (unrecorded, [4, 8, 16])],
+)
+def test_gradients_after_assignments(way, function, expected):
+    assert way(primir.grad(function))(Tensor(X)).tolist() == expected
+
+
+def test_an_assignment_gives_a_detached_tensor_a_gradient():
+    assert primir.grad(into_a_detached_tensor)(Tensor(X)).tolist() == [0, 27, 0]
+
+
+def test_an_argument_that_is_a_view_of_what_is_assigned_to():
+    table = Tensor([X, X])
+
+    def function(x):
+        table[1] = x * 3
+        return x * x + table[1]
+
+    assert primir.grad(function)(table[0]).tolist() == [3, 5, 7]
+
+
+def test_a_hook_that_comes_after_compiling():
+    weight = Parameter(Tensor(X))
+    gradient = primir.jit(primir.grad(lambda: weight * 1, None, weight))
+    first = gradient()[0].item()
+    handle = weight.register_hook(lambda x: x * 10)
+    second = gradient()[0].item()
+    handle.remove()
+    assert (first, second, gradient()[0].item()) == (1, 10, 1)
+
+
+@pytest.mark.parametrize("layer", [nn.RNN, nn.GRU, nn.LSTM])
+@pytest.mark.parametrize(("steps", "bidirectional"), [(1, True), (3, False), (3, True)])
+def test_recurrent_layers(layer, steps, bidirectional):
+    net = layer(2, 3, bidirectional=bidirectional)
+    x = np.random.default_rng(0).standard_normal((steps, 2, 2)).astype(np.float32)
+    step = np.full_like(x, 1e-2)
+    ahead, behind = (float(net(Tensor(x + sign * step))[0].sum()) for sign in (1, -1))
+    gradient = primir.grad(lambda x: net(x)[0])(Tensor(x)).asnumpy()
+    assert (gradient * step).sum() == pytest.approx((ahead - behind) / 2, abs=1e-4)

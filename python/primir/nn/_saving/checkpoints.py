@@ -129,7 +129,8 @@ def _sources(names: list[str], values: Mapping[str, object], strict: bool) -> di
     prefixes = Counter(
         key[: i + 1] for key in spare for i, letter in enumerate(key) if letter == "." and key[i + 1 :] in missing
     )
-    for prefix, _ in prefixes.most_common():
+    # An optimizer's state has the weights' names behind a longer prefix.
+    for prefix in sorted(prefixes, key=lambda prefix: (-prefixes[prefix], len(prefix))):
         found |= {name: prefix + name for name in missing - found.keys() if prefix + name in values}
     return found
 

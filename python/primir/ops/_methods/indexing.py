@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from primir._base.errors import TraceError
 from primir._native import Node
 from primir._tensors.apply import as_tensor, view_of
-from primir._tensors.assignment import change, passes_gradient
+from primir._tensors.assignment import assign_traced, change, passes_gradient
 from primir._tensors.modes import changed_modes, modes
 from primir._tensors.moves import indexed, indexed_strides
 from primir._tensors.precision import precision
@@ -80,7 +80,7 @@ class IndexMethods(Tensor):
     def __setitem__(self, index: object, value: object) -> None:
         parsed = parse(self, index)
         if current.trace is not None:
-            self._become(written(self, parsed, value))
+            assign_traced(self, lambda: written(self, parsed, value))
             return
         values = as_tensor(value, self.dtype)
 
