@@ -10,6 +10,7 @@ EXAMPLES = """\
 examples:
   primir show model.onnx --dim batch=8 --dim seq=512
   primir show model.onnx --dim seq=512 --fit batch --memory 8GB
+  primir show net.py:Net --input 'x=f32[batch,3,H,W]' --source
   primir show model.onnx --html -o report.html"""
 
 
@@ -34,6 +35,7 @@ def add_to(parser: argparse.ArgumentParser) -> None:
     form = parser.add_mutually_exclusive_group()
     form.add_argument("--json", action="store_true", help="print the report and the costs as JSON")
     form.add_argument("--html", action="store_true", help="write a page that works offline")
+    form.add_argument("--source", action="store_true", help="print a Python model's code with its shapes")
     form.add_argument("--fit", metavar="NAME", help="print the largest size that this symbol can have")
     parser.add_argument("--memory", type=_byte_count, metavar="BYTES", help="for --fit: a budget such as 8GB or 512MiB")
     parser.add_argument("-o", "--output", metavar="OUT.html", help="for --html: a file instead of standard output")

@@ -9,7 +9,9 @@ import sys
 from primir import _native
 from primir._base.errors import Error, UsageError
 from primir._base.report import Report
+from primir._checking.files import names_python_model
 from primir._checking.reports import report_of
+from primir._cli.models import load_model
 from primir._cli.terminal import print_findings
 from primir._driver.loading import Loaded, load
 from primir._show.costs import Costs
@@ -21,7 +23,7 @@ from primir._show.tables import cost_table, costs_as_json, totals
 def _with_symbols(arguments: argparse.Namespace) -> Loaded | None:
     """The model without `--dim`, if it is sound that way too."""
     with contextlib.suppress(Error), contextlib.redirect_stdout(sys.stderr):
-        model = load(arguments.model, arguments.input)
+        model = load(arguments.model, arguments.input, file_arguments=arguments.args)
         return model if model.checked.ok else None
     return None
 
@@ -59,6 +61,19 @@ def _print_text(arguments: argparse.Namespace, model: Loaded, report: Report) ->
     print_findings(*([report] if program else [*report.diagnostics, report.summary]))
 
 
+def _print_source(arguments: argparse.Namespace) -> None:
+    from primir._cli.source import annotated_source
+    from primir._tracing.lines import Lines
+
+    if not names_python_model(arguments.model):
+        raise UsageError("--source needs a Python model: a file of another kind holds no code")
+    # The first run has made the imports, which would be slow to watch.
+    with (lines := Lines()).watching():
+        report = load_model(arguments.model, arguments)[1]
+    print(*annotated_source(lines), sep="\n")
+    print_findings(report)
+
+
 def show(arguments: argparse.Namespace, model: Loaded, report: Report) -> None:
     if arguments.memory is not None and arguments.fit is None:
         raise UsageError("--memory needs the size to fit in it, as in --fit batch")
@@ -66,6 +81,8 @@ def show(arguments: argparse.Namespace, model: Loaded, report: Report) -> None:
         raise UsageError("-o is where --html writes its page")
     if arguments.html:
         _write_page(arguments, model, report)
+    elif arguments.source:
+        _print_source(arguments)
     elif arguments.json:
         print(
             json.dumps(
