@@ -11,7 +11,9 @@ from primir._native import Formula, Node
 from primir._tensors.frontend import MINDSPORE
 from primir._tensors.tensor import Tensor
 from primir._tracing import faults, trees
+from primir._tracing.contracts import hints_of
 from primir._tracing.frames import definition_prefix
+from primir._tracing.hints import type_text
 from primir._tracing.program import Input, Program, Tracer, entry_point, title_of
 from primir.nn.cell import Cell
 
@@ -62,7 +64,7 @@ class FailedModel:
 def _arguments(
     function: Callable[..., Any], specs: Sequence[object], by_name: Mapping[str, object]
 ) -> tuple[Sequence[object], Mapping[str, object]]:
-    signature = inspect.signature(entry_point(function, MINDSPORE))
+    signature = inspect.signature(entry := entry_point(function, MINDSPORE))
     kinds = {parameter.kind for parameter in signature.parameters.values()}
     args: list[object] = []
     kwargs = dict(by_name)
@@ -83,6 +85,10 @@ def _arguments(
     for position, name in enumerate(named):
         if name in kwargs and position <= len(args):
             args.insert(position, kwargs.pop(name))
+    hints = hints_of(inspect.unwrap(getattr(entry, "__func__", entry)))
+    for name, parameter in list(signature.parameters.items())[len(args) :]:
+        if name not in kwargs and parameter.default is parameter.empty and (stated := type_text(hints.get(name))):
+            kwargs[name] = stated
     try:
         signature.bind(*args, **kwargs)
     except TypeError as error:

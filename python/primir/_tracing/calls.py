@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from primir._tracing import arrays, trees
+from primir._tracing.contracts import with_contract, without_checkers
 from primir._tracing.frames import owner_of
 from primir._tracing.rewrite import rewritten
 from primir._tracing.size import Size, Symbolic, Test, all_of, any_of, as_real, maximum, minimum
@@ -145,7 +146,8 @@ def prepared(function: Callable[..., T]) -> Callable[..., T]:
         inner = prepared(method.__func__)
         return function if inner is method.__func__ else MethodType(inner, method.__self__)
     if kind is FunctionType and owner_of(function.__code__.co_filename) == "user":
-        return rewritten(function, statements)  # type: ignore[arg-type]
+        plain = without_checkers(function)
+        return with_contract(trace, plain, rewritten(plain, statements)) if trace else rewritten(plain, statements)
     if kind is functools.partial:
         partial: Any = function
         return functools.partial(prepared(partial.func), *partial.args, **partial.keywords)

@@ -47,6 +47,8 @@ def describe(error: BaseException, frontend: Frontend, trace: Trace | None = Non
     sites = _without_branch_frames(sites, [f for f in lines if owner_of(f.f_code.co_filename) == "user"])
     if isinstance(error, SyntaxError) and error.filename and error.lineno:
         sites.insert(0, Site(error.filename, error.lineno))
+    if (named := vars(error).get("_site")) is not None:
+        sites.insert(0, named)
     if not sites and layer is not None and (declared := frontend.site_of(layer)):
         sites = [declared]
 

@@ -14,7 +14,7 @@ from typing import Any, NoReturn, SupportsIndex, TypeAlias
 import numpy as np
 
 from primir._base.errors import ShapeError, TraceError
-from primir._native import Formula, Node
+from primir._native import Formula, Node, Place
 from primir._tracing.trace import Scope, Trace, current
 
 _MAX_CLAUSES = 64
@@ -500,7 +500,7 @@ def proves(test: object) -> bool:
     return test.proved() is True if isinstance(test, Test) else bool(test)
 
 
-def demand(test: Test, message: str, raises: type | None = ShapeError) -> bool:
+def demand(test: Test, message: str, raises: type | None = ShapeError, place: Place | None = None) -> bool:
     """Makes `test` a requirement. False if it cannot hold."""
     trace = test._trace()
     if (truth := test.proved()) is not None:
@@ -511,7 +511,7 @@ def demand(test: Test, message: str, raises: type | None = ShapeError) -> bool:
         differences = [_vector(difference) for _, difference in clause]
         attrs = {"relations": [sign for sign, _ in clause], "message": message}
         try:
-            trace.apply_at(trace.place("assert"), "Require", differences, attrs, raises)
+            trace.apply_at(place or trace.place("assert"), "Require", differences, attrs, raises)
         except ShapeError:
             return False
         # The rule has used symbols of its own for what depends on data.
