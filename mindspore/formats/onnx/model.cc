@@ -236,7 +236,7 @@ void Model::Save(const std::filesystem::path &path, const formats::SaveOptions &
   report().ThrowIfFaulty();
   const ImportedModel &imported = state_->imported;
   const std::string_view bytes = state_->Bytes().view;
-  if (opset && opset != ReadModel(bytes).opsets[""]) {
+  if (opset && (*opset >= kOldestOpset || opset != ReadModel(bytes).opsets[""])) {
     Original original(bytes, imported);
     return SaveConverted(graph(), report(), path, options, *opset, &original);
   }

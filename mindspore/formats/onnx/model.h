@@ -52,7 +52,7 @@ class Model {
   bool SaveAnnotated(const std::filesystem::path &path) const;
 
   /// Writes the model with its types, its requirements and weights of its own. Its nodes stay as they are unless
-  /// `opset` is another than the file's, and its metadata, names and inputs stay in any case. Throws as `onnx::Save`.
+  /// an `opset` is given, and its metadata, names and inputs stay in any case. Throws as `onnx::Save`.
   void Save(const std::filesystem::path &path, const formats::SaveOptions &options = {},
             std::optional<int64_t> opset = std::nullopt) const;
 

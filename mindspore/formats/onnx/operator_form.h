@@ -13,6 +13,8 @@ namespace mindspore::onnx {
 
 /// The newest opset that operators.toml covers.
 constexpr int64_t kNewestOpset = 29;
+/// The oldest that a graph can be written in.
+constexpr int64_t kOldestOpset = 17;
 
 /// What an ONNX attribute holds, and what it becomes.
 enum class Encoding : uint8_t {

@@ -14,8 +14,6 @@
 namespace mindspore::onnx {
 namespace {
 
-constexpr int64_t kOldestOpset = 17;
-
 /// An input takes any values of its type, and a weight that a caller might have overridden keeps its default.
 void SettleParameters(const FuncGraph &graph) {
   for (const AnfNodePtr &parameter : graph.parameters()) {

@@ -160,5 +160,7 @@ def test_other_sequences_are_refused_by_name(tmp_path):
         runner_of_gradients(model)
     for name, text in (("ONNX", "SequenceConstruct 's': cannot be written"), ("MINDIR", "'s': cannot be written")):
         with pytest.raises(primir.ShapeError, match=text):
-            primir.export(model, file_name=str(tmp_path / "out"), file_format=name)
+            primir.export(
+                model, file_name=str(tmp_path / "out"), file_format=name, opset=18 if name == "ONNX" else None
+            )
     assert not list(tmp_path.iterdir())

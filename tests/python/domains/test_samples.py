@@ -84,7 +84,7 @@ def test_values_are_those_of_onnx_runtime(use):
 
 @each([use for use in USES if runs(use)])
 def test_what_runs_is_exported_as_standard_operators(use, tmp_path):
-    primir.export(use.model, file_name=tmp_path / "out.onnx")
+    primir.export(use.model, file_name=tmp_path / "out.onnx", opset=18)
     exported = onnx.load(tmp_path / "out.onnx")
     onnx.checker.check_model(exported)
     binding = use.bindings[0]
@@ -98,8 +98,10 @@ def test_the_others_say_that_they_only_check(use, tmp_path):
     with pytest.raises(primir.ModelError, match=message):
         primir.compile(use.model, threads=1).run(use.feed(use.bindings[0]))
     with pytest.raises(primir.ModelError, match=message):
-        primir.export(use.model, file_name=tmp_path / "out.onnx")
+        primir.export(use.model, file_name=tmp_path / "out.onnx", opset=18)
     assert not list(tmp_path.iterdir())
+    primir.export(use.model, file_name=tmp_path / "out.onnx")
+    assert onnx.load(tmp_path / "out.onnx").graph.node == use.model.graph.node
 
 
 def changed(model):

@@ -83,7 +83,7 @@ def test_a_call(parts, shape, tmp_path):
     assert diagnostics(model) == []
     assert output_shapes(model) == [shape]
     [expected] = run(model, x=X)
-    primir.export(model, file_name=str(tmp_path / "again.onnx"), file_format="ONNX")
+    primir.export(model, file_name=str(tmp_path / "again.onnx"), file_format="ONNX", opset=18)
     for [found] in (
         primir.compile(model).run({"x": X}),
         run(onnx.load(tmp_path / "again.onnx"), x=X),

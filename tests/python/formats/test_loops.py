@@ -43,7 +43,7 @@ def compare(model, tmp_path, sizes=SIZES):
     report = primir.check(model)
     assert not report.diagnostics
     executables = [primir.compile(model, threads=1), primir.compile(model, threads=1, debug=True)]
-    primir.export(model, file_name=str(tmp_path / "again.onnx"), file_format="ONNX")
+    primir.export(model, file_name=str(tmp_path / "again.onnx"), file_format="ONNX", opset=18)
     rewritten = [onnx.load(tmp_path / "again.onnx"), primir.onnx.infer_shapes(model)]
     for binding in sizes:
         inputs = feed(**binding)

@@ -11,7 +11,8 @@ import onnx
 import pytest
 from onnx import helper
 
-from primir import FileError, _npz
+from primir import FileError
+from primir._cli import npz
 from tests.python.ops.models import make_model
 
 X = np.arange(4, dtype=np.float32)
@@ -79,7 +80,7 @@ UNREADABLE = {
 @pytest.mark.parametrize("fault", UNREADABLE)
 def test_an_unreadable_archive(fault, save):
     with pytest.raises(FileError, match=r"cannot read .*in\.npz"):
-        _npz.read(str(save(UNREADABLE[fault], "in.npz")), ())
+        npz.read(str(save(UNREADABLE[fault], "in.npz")), ())
 
 
 @pytest.mark.parametrize("fault", FAULTS)

@@ -10,7 +10,6 @@ namespace {
 /// The forms that an op can be written in, newest first.
 std::span<const OperatorForm> FormsFor(const ops::OpDef &def) {
   static const auto kByOp = [] {
-    constexpr int64_t kOldestOpset = 17;
     absl::flat_hash_map<std::string_view, std::vector<OperatorForm>> by_op;
     std::string_view covered;
     for (OperatorForm &form : OperatorForms()) {
