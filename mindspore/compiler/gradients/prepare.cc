@@ -84,7 +84,7 @@ AnfNodePtr Simpler(Rewriter &rewriter, const CNode &node, AnfNodePtrList &inputs
   if (node.attrs().contains(kExpanded)) return nullptr;
   if (AnfNodePtr unpacked = Unpacked(rewriter, node, inputs, *def)) return unpacked;
   const ops::BoundOp op(*node.primitive(), *def);
-  if (node.size() > 1 && ops::CanUnroll(op, *node.input(1)->abstract()))
+  if (node.size() > 1 && ops::CanUnroll(op, *node.input(1)->abstract(), true))
     return Expanded(rewriter, node, inputs, op, ops::Unrolled);
   if (ops::FindGradient(*def) == nullptr)
     return def->expand != nullptr ? Expanded(rewriter, node, inputs, op, def->expand) : nullptr;

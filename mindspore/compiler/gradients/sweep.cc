@@ -8,6 +8,7 @@
 #include "compiler/effects.h"
 #include "compiler/gradient.h"
 #include "compiler/gradients/prepare.h"
+#include "compiler/gradients/recurrence.h"
 #include "compiler/passes/passes.h"
 #include "compiler/passes/rewriter.h"
 #include "ops/apply_gradient.h"
@@ -208,6 +209,11 @@ void Sweep::ReverseNode(const CNode &node, const AnfNodePtrList &gradient) {
     return ReverseControlFlow(node, gradient);
   }
   if (node.primitive()->HasAttr(kOwnGradient)) return ReverseOwn(node, gradient);
+  if (IsTypedRecurrence(node)) {
+    const AnfNodePtrList given = RecurrenceGradients(out_, node, copies_[&node].operands, gradient);
+    for (size_t i = 0; i < given.size(); ++i) Accumulate(node.input(i + 1), std::span(given).subspan(i, 1));
+    return;
+  }
   if (!ReverseStructure(node, gradient)) ReverseOp(node, gradient);
 }
 

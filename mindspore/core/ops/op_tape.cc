@@ -41,7 +41,7 @@ std::vector<Ref> OpTape::Forward(const PrimitivePtr &primitive, std::span<const 
     types.push_back(TypeOf(operand));
   }
   const AbstractBasePtrList result_types = ResultsIn(InferOp(op, types, scope_));
-  if (active && CanUnroll(op, *types[0])) return Expanded(op, operands, Unrolled);
+  if (active && CanUnroll(op, *types[0], false)) return Expanded(op, operands, Unrolled);
   if (active && op.def().expand != nullptr && FindGradient(op.def()) == nullptr)
     return Expanded(op, operands, op.def().expand);
   Step step{Note({.primitive = primitive, .operands = {operands.begin(), operands.end()}}), {}};

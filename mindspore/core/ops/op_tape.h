@@ -28,6 +28,8 @@ class OpTape final : public BackwardBuilder {
   void Reuse(Ref value, Ref built);
   void Accumulate(Ref value, Ref gradient);
   void Reverse();
+  /// Has the target builder compute a value.
+  Ref Built(Ref value);
   /// Nothing stands for zeros.
   std::optional<Ref> BuiltGradient(Ref value);
 
@@ -55,7 +57,6 @@ class OpTape final : public BackwardBuilder {
   Ref Note(Entry entry);
   Ref Item(Ref tuple, size_t i);
   std::vector<Ref> Expanded(const BoundOp &op, std::span<const Ref> operands, Expand expand);
-  Ref Built(Ref value);
 
   Builder &target_;
   symbolic::Facts facts_;

@@ -77,11 +77,18 @@ def off_kinks(x, random):
     return np.where(x == 0, random.uniform(0.01, 0.02, x.shape), x * random.uniform(0.99, 1, x.shape))
 
 
-@pytest.mark.parametrize("sample", list(filter(is_differentiable, SAMPLES)), ids=lambda sample: sample.id)
-def test_first_and_second_order(sample):
+DIFFERENTIABLE = list(filter(is_differentiable, SAMPLES))
+# At fixed sizes a recurrent layer is unrolled, and otherwise its gradient has loops.
+UNROLLED = [sample for sample in DIFFERENTIABLE if sample.node.op_type in ("RNN", "GRU", "LSTM")]
+
+
+@pytest.mark.parametrize(
+    ("sample", "dims"),
+    [pytest.param(sample, None, id=sample.id) for sample in DIFFERENTIABLE]
+    + [pytest.param(sample, sample.bindings[0], id=f"unrolled {sample.id}") for sample in UNROLLED],
+)
+def test_first_and_second_order(sample, dims):
     model, varied = widened(sample)
-    # A recurrent layer is unrolled, which takes a fixed number of steps.
-    dims = sample.bindings[0] if sample.node.op_type in ("RNN", "GRU", "LSTM") else None
     loaded = load(model, (), dims)
     if sample.id in REFUSED:
         with pytest.raises(primir.ShapeError, match=f"^{sample.node.op_type}.*{REFUSED[sample.id]}"):

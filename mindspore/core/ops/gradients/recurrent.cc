@@ -10,7 +10,9 @@ namespace {
 
 enum Operand : uint8_t { kX, kW, kR, kBias, kLengths, kInitialH, kInitialC, kPeepholes };
 
-/// The reasons in recurrent.toml and attention.toml quote this.
+static_assert(kLengths == kLengthsOperand);
+
+/// The reason in attention.toml quotes this.
 constexpr int64_t kMaxSteps = 4096;
 
 struct Activation {
@@ -82,56 +84,51 @@ std::vector<Ref> Parts(Expansion &op, Ref value, int64_t axis, int64_t count) {
   return Items(op, op.Op("onnx.Split", {value}, attrs), count);
 }
 
-/// One direction of a layer. Its state and its gates are `[batch, hidden]`.
-class Direction {
+struct Cell {
+  int64_t gates;
+  std::vector<std::string> activations;
+};
+
+const Cell *CellOf(const OpDef &op) {
+  static const std::map<std::string, Cell> kCells = {{"onnx.RNN", {1, {"Tanh"}}},
+                                                     {"onnx.GRU", {3, {"Sigmoid", "Tanh"}}},
+                                                     {"onnx.LSTM", {4, {"Sigmoid", "Tanh", "Tanh"}}}};
+  const auto found = kCells.find(op.name);
+  return found != kCells.end() ? &found->second : nullptr;
+}
+
+Ref ProductWithRows(Expansion &op, Ref rows, Ref weight) {
+  return op.Op("onnx.MatMul", {rows, op.Op("Transpose", {weight})});
+}
+
+/// One step of one direction. Its state and its gates are `[batch, hidden]`.
+class CellStep {
  public:
-  Direction(Expansion &op, int64_t index, int64_t count, int64_t gates, std::span<const Activation> activations)
-      : op_(op), gates_(gates), activations_(activations) {
-    const auto own = [&](size_t operand, int64_t axis) { return Unstacked(op, op[operand], axis, count)[index]; };
-    from_x_ = Product(op[kX], own(kW, 0));
-    weights_ = Parts(op, own(kR, 0), 0, gates);
-    if (op.Has(kBias)) {
-      const std::vector<Ref> biases = Parts(op, own(kBias, 0), 0, 2);
-      from_x_ = Add(from_x_, biases[0]);
-      biases_ = Parts(op, biases[1], 0, gates);
-    }
-    if (op.Has(kPeepholes)) peepholes_ = Parts(op, own(kPeepholes, 0), 0, 3);
-    const int64_t batch_axis = op.Flag("layout") ? 0 : 1;
-    const Ref sizes = op.Op("Concat", {op.Sizes(op[kX], batch_axis, batch_axis + 1), op.Sizes(op[kR], 2, 3)});
-    const Ref zeros = op.Op("onnx.Expand", {op.Number(0), sizes});
-    h_ = op.Has(kInitialH) ? own(kInitialH, 1 - batch_axis) : zeros;
-    c_ = op.Has(kInitialC) ? own(kInitialC, 1 - batch_axis) : zeros;
+  CellStep(Expansion &op, const RecurrentDirection &now)
+      : op_(op),
+        gates_(CellOf(op.op().def())->gates),
+        weights_(std::span(now.weights).first(gates_)),
+        biases_(std::span(now.weights).subspan(gates_, op.Has(kBias) ? gates_ : 0)),
+        peepholes_(std::span(now.weights).subspan(gates_ + biases_.size())),
+        h_(now.state.front()),
+        c_(now.state.back()) {
+    const std::vector<std::string> &defaults = CellOf(op.op().def())->activations;
+    activations_ = Activations(op, defaults);
+    activations_.erase(activations_.begin(), activations_.begin() + now.index * std::ssize(defaults));
   }
 
-  /// The outputs of all steps, and the two last states.
-  std::array<Ref, 3> Run(int64_t steps, bool backward) {
-    const int64_t step_axis = op_.Flag("layout") ? 1 : 0;
-    const std::vector<Ref> inputs = Unstacked(op_, from_x_, step_axis, steps);
-    std::vector<Ref> outputs(steps);
-    for (int64_t i = 0; i < steps; ++i) {
-      const int64_t step = backward ? steps - 1 - i : i;
-      const Ref last_h = h_;
-      const Ref last_c = c_;
-      Step(Parts(op_, inputs[step], 1, gates_));
-      outputs[step] = h_;
-      if (!op_.Has(kLengths)) continue;
-      const Ref lengths = op_.Op("onnx.Unsqueeze", {op_[kLengths], op_.Ints({1})});
-      const Ref inside = op_.Op("Greater", {lengths, op_.Number(static_cast<double>(step), kNumberTypeInt32)});
-      outputs[step] = op_.Op("Where", {inside, h_, op_.Number(0)});
-      h_ = op_.Op("Where", {inside, h_, last_h});
-      c_ = op_.Op("Where", {inside, c_, last_c});
-    }
-    return {op_.Op("Pack", outputs, {{"axis", MakeValue(step_axis)}}), h_, c_};
+  std::vector<Ref> NextState(Ref from_x) && {
+    Step(Parts(op_, from_x, 1, gates_));
+    return gates_ == 4 ? std::vector{h_, c_} : std::vector{h_};
   }
 
  private:
   Ref Add(Ref a, Ref b) { return op_.Op("Add", {a, b}); }
   Ref Mul(Ref a, Ref b) { return op_.Op("Mul", {a, b}); }
   Ref OneMinus(Ref a) { return op_.Op("Sub", {op_.Number(1), a}); }
-  Ref Product(Ref rows, Ref weight) { return op_.Op("onnx.MatMul", {rows, op_.Op("Transpose", {weight})}); }
 
   Ref FromState(size_t gate, Ref state) {
-    const Ref product = Product(state, weights_[gate]);
+    const Ref product = ProductWithRows(op_, state, weights_[gate]);
     return biases_.empty() ? product : Add(product, biases_[gate]);
   }
 
@@ -173,51 +170,90 @@ class Direction {
 
   Expansion &op_;
   int64_t gates_;
-  std::span<const Activation> activations_;
-  /// What the inputs of all steps add to the gates.
-  Ref from_x_;
+  std::vector<Activation> activations_;
   /// One of each for every gate.
-  std::vector<Ref> weights_;
-  std::vector<Ref> biases_;
-  std::vector<Ref> peepholes_;
+  std::span<const Ref> weights_;
+  std::span<const Ref> biases_;
+  std::span<const Ref> peepholes_;
   Ref h_;
   Ref c_;
 };
 
-struct Cell {
-  int64_t gates;
-  std::vector<std::string> activations;
-};
-
-const Cell *CellOf(const OpDef &op) {
-  static const std::map<std::string, Cell> kCells = {{"onnx.RNN", {1, {"Tanh"}}},
-                                                     {"onnx.GRU", {3, {"Sigmoid", "Tanh"}}},
-                                                     {"onnx.LSTM", {4, {"Sigmoid", "Tanh", "Tanh"}}}};
-  const auto found = kCells.find(op.name);
-  return found != kCells.end() ? &found->second : nullptr;
+/// The outputs of all steps, and then the last state.
+std::vector<Ref> UnrolledDirection(Expansion &op, int64_t index, int64_t steps) {
+  const int64_t step_axis = op.Flag("layout") ? 1 : 0;
+  RecurrentDirection now = DirectionOf(op, index);
+  const std::vector<Ref> inputs = Unstacked(op, now.from_x, step_axis, steps);
+  std::vector<Ref> outputs(steps);
+  for (int64_t i = 0; i < steps; ++i) {
+    const int64_t step = RunsBackward(op.op(), index) ? steps - 1 - i : i;
+    now.from_x = inputs[step];
+    const std::vector<Ref> next =
+      RecurrentStep(op, now, op.Has(kLengths) ? op.Number(static_cast<double>(step), kNumberTypeInt32) : Ref());
+    outputs[step] = next[0];
+    now.state.assign(next.begin() + 1, next.end());
+  }
+  now.state.insert(now.state.begin(), op.Op("Pack", outputs, {{"axis", MakeValue(step_axis)}}));
+  return now.state;
 }
 
 }  // namespace
 
-bool CanUnroll(const BoundOp &op, const abstract::AbstractBase &x) {
+bool IsRecurrent(const OpDef &op) { return CellOf(op) != nullptr; }
+
+int64_t DirectionCount(const BoundOp &op) { return op.StringAttr("direction") == "bidirectional" ? 2 : 1; }
+
+bool RunsBackward(const BoundOp &op, int64_t direction) {
+  return direction == 1 || op.StringAttr("direction") == "reverse";
+}
+
+RecurrentDirection DirectionOf(Expansion &op, int64_t index) {
+  const int64_t gates = CellOf(op.op().def())->gates;
+  const auto own = [&](size_t operand, int64_t axis) {
+    return Unstacked(op, op[operand], axis, DirectionCount(op.op()))[index];
+  };
+  RecurrentDirection direction{
+    .index = index, .from_x = ProductWithRows(op, op[kX], own(kW, 0)), .weights = Parts(op, own(kR, 0), 0, gates)};
+  if (op.Has(kBias)) {
+    const std::vector<Ref> biases = Parts(op, own(kBias, 0), 0, 2);
+    direction.from_x = op.Op("Add", {direction.from_x, biases[0]});
+    std::ranges::copy(Parts(op, biases[1], 0, gates), std::back_inserter(direction.weights));
+  }
+  if (op.Has(kPeepholes)) std::ranges::copy(Parts(op, own(kPeepholes, 0), 0, 3), std::back_inserter(direction.weights));
+  const int64_t batch_axis = op.Flag("layout") ? 0 : 1;
+  const Ref sizes = op.Op("Concat", {op.Sizes(op[kX], batch_axis, batch_axis + 1), op.Sizes(op[kR], 2, 3)});
+  const Ref zeros = op.Op("onnx.Expand", {op.Number(0), sizes});
+  direction.state.push_back(op.Has(kInitialH) ? own(kInitialH, 1 - batch_axis) : zeros);
+  if (gates == 4) direction.state.push_back(op.Has(kInitialC) ? own(kInitialC, 1 - batch_axis) : zeros);
+  return direction;
+}
+
+std::vector<Ref> RecurrentStep(Expansion &op, const RecurrentDirection &now, Ref step) {
+  std::vector<Ref> next = CellStep(op, now).NextState(now.from_x);
+  Ref output = next[0];
+  if (op.Has(kLengths)) {
+    const Ref inside = op.Op("Greater", {op.Op("onnx.Unsqueeze", {op[kLengths], op.Ints({1})}), step});
+    output = op.Op("Where", {inside, output, op.Number(0)});
+    for (size_t i = 0; i < next.size(); ++i) next[i] = op.Op("Where", {inside, next[i], now.state[i]});
+  }
+  next.insert(next.begin(), output);
+  return next;
+}
+
+bool CanUnroll(const BoundOp &op, const abstract::AbstractBase &x, bool in_graph) {
   const auto *tensor = x.as<abstract::AbstractTensor>();
-  if ((CellOf(op.def()) == nullptr && !IsLinearAttention(op)) || tensor == nullptr || !tensor->has_rank()) return false;
+  if ((!IsRecurrent(op.def()) && !IsLinearAttention(op)) || tensor == nullptr || !tensor->has_rank()) return false;
   const Dim steps = StepCount(op, *tensor);
-  return steps.is_static() && steps.value() >= 1 && steps.value() <= kMaxSteps;
+  const bool is_limited = in_graph || IsLinearAttention(op);
+  return steps.is_static() && steps.value() >= 1 && (!is_limited || steps.value() <= kMaxSteps);
 }
 
 std::vector<Ref> Unrolled(Expansion &op) {
   const int64_t steps = StepCount(op.op(), *op.builder().TypeOf(op[kX])->as<abstract::AbstractTensor>()).value();
   if (IsLinearAttention(op.op())) return UnrolledLinearAttention(op, steps);
-  const Cell &cell = *CellOf(op.op().def());
-  const std::string_view direction = op.op().StringAttr("direction");
-  const int64_t count = direction == "bidirectional" ? 2 : 1;
-  const std::vector<Activation> activations = Activations(op, cell.activations);
   std::array<std::vector<Ref>, 3> parts;
-  for (int64_t i = 0; i < count; ++i) {
-    Direction one(op, i, count, cell.gates, std::span(activations).subspan(i * cell.activations.size()));
-    const std::array<Ref, 3> results = one.Run(steps, i == 1 || direction == "reverse");
-    for (size_t result = 0; result < parts.size(); ++result) parts[result].push_back(results[result]);
+  for (int64_t i = 0; i < DirectionCount(op.op()); ++i) {
+    for (size_t result = 0; const Ref part : UnrolledDirection(op, i, steps)) parts[result++].push_back(part);
   }
   std::vector<Ref> results;
   for (size_t i = 0; i < op.op().result_count(); ++i) {
