@@ -130,7 +130,7 @@ class LoopRun {
  private:
   Arrays Trip() {
     if (step_.branches[0] == nullptr) throw ValueError("its body cannot run for these sizes");
-    ++trips_;
+    if (++trips_ == 1) step_.branches[0]->BeginTrips();
     SafePoint(true);
     return step_.branches[0]->Run(arguments_, sizes_);
   }

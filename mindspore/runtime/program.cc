@@ -58,6 +58,15 @@ MemoryUse Program::memory_use() const {
   return use;
 }
 
+void Program::BeginTrips() {
+  for (Step &step : schedule_.steps) {
+    if (step.Applies("Concat") && step.inputs[0]->home == Home::kInput && step.outputs[0]->home == Home::kHeap &&
+        step.kernel->call().Attr<int64_t>("axis") == 0) {
+      step.growth.emplace();
+    }
+  }
+}
+
 std::vector<Array> Program::Run(std::span<const Array> arguments, const symbolic::Bindings &sizes,
                                 std::vector<StepProfile> *profile) {
   // The caller's arrays and the results are not kept alive from here.
@@ -170,7 +179,11 @@ void Program::Execute(Step &step) {
     if (step.configures) step.kernel->configure();
     for (Slot *output : step.outputs) {
       if (step.configures) VerifyShape(*output);
-      if (output->home == Home::kHeap) memory.allocate_memory(output->array);
+      if (step.growth) {
+        step.growth->Allocate(output->array, step.inputs[0]->array, memory);
+      } else if (output->home == Home::kHeap) {
+        memory.allocate_memory(output->array);
+      }
     }
     step.kernel->execute();
   } else if (step.container_op != nullptr) {

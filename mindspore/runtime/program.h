@@ -22,6 +22,8 @@ class Program {
   std::vector<kernels::Array> Run(std::span<const kernels::Array> arguments, const symbolic::Bindings &sizes,
                                   std::vector<StepProfile> *profile = nullptr);
 
+  /// Says that the next runs are the trips of one loop, whose earlier results nobody else holds.
+  void BeginTrips();
   MemoryUse memory_use() const;
 
  private:

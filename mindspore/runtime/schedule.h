@@ -4,6 +4,7 @@
 
 #include <deque>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -12,6 +13,7 @@
 #include "kernels/kernel.h"
 #include "runtime/container_ops.h"
 #include "runtime/device.h"
+#include "runtime/growth.h"
 
 namespace mindspore::runtime {
 
@@ -75,6 +77,8 @@ struct Step {
   bool configures = false;
   /// Whether the output may overwrite an input that nothing else needs.
   bool may_work_in_place = false;
+  /// For a Concat that appends to an argument of a loop's body.
+  std::optional<Growth> growth;
   /// Heap slots that no later step needs.
   std::vector<Slot *> releases;
   /// For a profile.

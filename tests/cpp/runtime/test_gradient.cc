@@ -132,6 +132,29 @@ TEST_F(Gradient, FollowsAStateThatGrows) {
     ArrayNear({1}, {37}));
 }
 
+TEST_F(Gradient, OfALoopAllocatesInStepWithItsTrips) {
+  struct CountingMemory final : kernels::MemoryManager {
+    void allocate_memory(Array &array) override {
+      bytes += array.byte_size();
+      kernels::HeapMemoryManager().allocate_memory(array);
+    }
+    size_t bytes = 0;
+  };
+  net.Return(Repeated(
+    net.Input("x", Spec("f32[n]")),
+    [](const Net &body, const AnfNodePtr &state, const AnfNodePtr &start) { return body.Op("Mul", {state, start}); }));
+  const auto memory = std::make_shared<CountingMemory>();
+  runtime::Executable executable(Differentiate(net.graph, {.parameters = {0}}), {.memory = memory});
+  const auto bytes_for = [&](float trips) {
+    memory->bytes = 0;
+    const std::vector<Array> results =
+      executable.Run({{"x", Floats({256}, std::vector<float>(256, 1))}, {"trips", Floats({}, {trips})}});
+    EXPECT_THAT(results[1].ToVector<float>(), testing::Each(trips + 1));
+    return memory->bytes;
+  };
+  EXPECT_LT(bytes_for(800), 12 * bytes_for(100));
+}
+
 TEST_F(Gradient, ReusesDrawsInBranchesAndLoops) {
   const Net dropping;
   dropping.Return(Dropout(dropping, dropping.Input()));
