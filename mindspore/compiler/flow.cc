@@ -9,6 +9,7 @@
 #include "compiler/findings.h"
 #include "compiler/gradients/emitter.h"
 #include "compiler/passes/passes.h"
+#include "ops/apply_gradient.h"
 
 namespace mindspore::compiler {
 namespace {
@@ -93,8 +94,12 @@ class FlowBuilder {
     const auto *tuple = type->as<abstract::AbstractSequence>();
     // The results of a faulty node are one unknown value.
     if (tuple == nullptr) return Held(node.input(1));
-    if (!IsValueNode<Int64Imm>(node.input(2))) return std::nullopt;
-    auto index = GetValue<int64_t>(GetValueNode(node.input(2)));
+    // The index is a number or a tensor.
+    const ValuePtr constant = GetValueNode(node.input(2));
+    const std::optional<ops::IntVector> known =
+      constant != nullptr ? ops::KnownInts(constant->ToAbstract()) : std::nullopt;
+    if (!known || known->size() != 1) return std::nullopt;
+    int64_t index = known->front();
     if (index < 0) index += std::ssize(*tuple);
     if (index < 0 || index >= std::ssize(*tuple)) return std::nullopt;
 

@@ -1,11 +1,14 @@
 """Parameters, FLOPs and peak activation memory of each step, of each layer and of the model."""
 
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 from primir._show.flow import Flow, FlowValue
 from primir._show.formulas import symbols_in
 from primir._show.layers import Layer, layers_of
+from primir._show.live import LiveBytes
 from primir._show.sums import Sum, add, expanded, maxima, product_of
 
 
@@ -14,8 +17,12 @@ class Cost:
     weights: frozenset[int]
     """The positions of the values that hold its parameters."""
     flops: Sum
-    peak: list[Sum]
-    """The largest of these is the most bytes that the whole model has alive while this part runs."""
+    find_peak: Callable[[], list[Sum]]
+
+    @property
+    def peak(self) -> list[Sum]:
+        """The largest of these is the most bytes that the whole model has alive while this part runs."""
+        return self.find_peak()
 
 
 class Costs:
@@ -36,10 +43,14 @@ class Costs:
         self._costs: dict[Layer | int, Cost] = {}
         self._count_steps()
         for layer, _ in reversed(list(self.root.walk())):
-            self._costs[layer] = self._total([self[item] for item in layer.items])
+            self._costs[layer] = self._total(layer)
 
     def __getitem__(self, item: Layer | int) -> Cost:
         return self._costs[item]
+
+    def peak_to_show(self, item: Layer | int, max_terms: int) -> list[Sum]:
+        """The peak. That of a step has only its first terms."""
+        return self[item].peak if isinstance(item, Layer) else [self._live.during(item, max_terms)]
 
     def is_exact(self, formula: str | None) -> bool:
         return formula is not None and all(symbol in self.symbols for symbol in symbols_in(formula))
@@ -58,30 +69,39 @@ class Costs:
         return add({}, product_of(value.shape or ()), (value.bits + 7) // 8)
 
     def _count_steps(self) -> None:
-        live: Sum = {}
+        change: Sum = {}
+        changes: list[Sum] = []
         ending = defaultdict(list)
         for i, value in enumerate(self.flow.values):
             ending[value.last_step].append(self.sizes[i] or {})
             if value.kind == "input":
-                add(live, self.sizes[i] or {})
+                add(change, self.sizes[i] or {})
             elif value.kind != "result":
                 self.from_weights[i] = frozenset([i] if value.parameters else [])
-        self._input_bytes = dict(live)
+        self._input_bytes = dict(change)
+        self._live = LiveBytes(changes)
         for position, step in enumerate(self.flow.steps):
             weights = frozenset[int]().union(*(self.from_weights.get(i, ()) for i in step.operands))
             if all(i in self.from_weights for i in step.operands) and not step.inner_places:
                 # A layer whose weight is first copied or transposed still has that weight.
                 self.from_weights.update(dict.fromkeys(step.results, weights if len(weights) < 4 else frozenset()))
             for result in step.results:
-                add(live, self.sizes[result] or {})
+                add(change, self.sizes[result] or {})
             flops = expanded(step.flops) if step.flops and self.is_exact(step.flops) else {}
-            self._costs[position] = Cost(weights, flops, [dict(live)])
+            self._costs[position] = Cost(weights, flops, partial(self._peak_of_step, position))
+            changes.append(change)
+            change = {}
             for size in ending[position]:
-                add(live, size, -1)
+                add(change, size, -1)
 
-    def _total(self, parts: list[Cost]) -> Cost:
+    def _peak_of_step(self, position: int) -> list[Sum]:
+        return [self._live.during(position)]
+
+    def _total(self, layer: Layer) -> Cost:
+        parts = [self[item] for item in layer.items]
         flops: Sum = {}
         for part in parts:
             add(flops, part.flops)
-        peak = maxima([live for part in parts for live in part.peak]) or [self._input_bytes]
-        return Cost(frozenset[int]().union(*(part.weights for part in parts)), flops, peak)
+        own = self._live.summits([item for item in layer.items if isinstance(item, int)])
+        peak = maxima([*own, *(live for inner in layer.layers() for live in self[inner].peak)]) or [self._input_bytes]
+        return Cost(frozenset[int]().union(*(part.weights for part in parts)), flops, lambda: peak)

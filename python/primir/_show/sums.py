@@ -71,10 +71,15 @@ def product_of(sizes: tuple[str, ...]) -> Sum:
     return product
 
 
+def rank_of(term: Term, coefficient: int) -> tuple[int, int, Term]:
+    """Orders the terms as they are written."""
+    return -len(term), -coefficient, term
+
+
 def sum_text(total: Sum) -> str:
     """A Python expression, with the terms of the highest degree first."""
     text = ""
-    for term, coefficient in sorted(total.items(), key=lambda item: (-len(item[0]), -item[1], item[0])):
+    for term, coefficient in sorted(total.items(), key=lambda item: rank_of(*item)):
         factors = sorted(term, key=lambda factor: not factor.isidentifier())
         number = [] if abs(coefficient) == 1 and term else [str(abs(coefficient))]
         text += (" - " if coefficient < 0 else " + ") + "*".join(number + factors)

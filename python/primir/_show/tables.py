@@ -14,6 +14,7 @@ from primir._show.units import bytes_text, scaled
 _MAX_ROWS = 60
 _MAX_FORMULA_COLUMN = 48
 _MAX_CELL = 100
+_MAX_CELL_TERMS = _MAX_CELL // len(" + n") + 2
 _MAX_NAME_COLUMN = 56
 _LABEL_WIDTH = 13
 
@@ -49,7 +50,12 @@ def _rows(costs: Costs, layer: Layer, depth: int, levels: int, nodes: bool) -> I
         count, cost = costs.parameters(item), costs[item]
         is_unknown = isinstance(item, int) and not costs.is_exact(costs.flow.steps[item].flops)
         flops = "unknown" if is_unknown else _cell([cost.flops])
-        yield "  " * depth + printable(name), f"{count:,}" if count else "", flops, _cell(cost.peak)
+        yield (
+            "  " * depth + printable(name),
+            f"{count:,}" if count else "",
+            flops,
+            _cell(costs.peak_to_show(item, _MAX_CELL_TERMS)),
+        )
         if isinstance(item, Layer) and depth + 1 < levels:
             yield from _rows(costs, item, depth + 1, levels, nodes)
 
