@@ -41,7 +41,14 @@ std::optional<size_t> ResultPosition(const AnfNode &value) {
 /// Runs the rule of the node that made a size, in a context of its own so that the model's gains no symbols.
 class Probe {
  public:
-  Probe(const SizePlace &made, const CNode &producer) : made_(made), producer_(producer) {}
+  Probe(const SizePlace &made, const CNode &producer) : made_(made), producer_(producer) {
+    // An input's size may be called as fresh symbols are.
+    for (const AnfNode *operand : TensorOperandsOf(producer)) {
+      for (const SizePlace &place : PlacesIn(*operand)) {
+        for (const Dim symbol : place.size().Symbols()) context_->Reserve(symbol.ToString());
+      }
+    }
+  }
 
   /// Whether the size changes when these do, together. Nothing if the rule cannot be run, or ties them to others.
   std::optional<bool> DependsOn(std::initializer_list<SizePlace> sources) const {
@@ -67,6 +74,8 @@ class Probe {
     } catch (const ValueError &) {
       return std::nullopt;
     } catch (const TypeError &) {
+      return std::nullopt;
+    } catch (const UsageError &) {
       return std::nullopt;
     }
   }

@@ -49,7 +49,7 @@ AbstractTensorPtr ParseTypeSpec(std::string_view spec, const symbolic::NameResol
   for (const std::string_view part : SplitDims(inside)) {
     if (dims.size() == kMaxRank) throw malformed(fmt::format("the rank is above the limit of {}", kMaxRank));
     const std::optional<Dim> dim =
-      part == "?" || part == "-1" ? unnamed(dims.size()) : symbolic::ParseDim(part, resolve);
+      part == "?" || part == "-1" || part == "None" ? unnamed(dims.size()) : symbolic::ParseDim(part, resolve);
     if (!dim) throw malformed(fmt::format("'{}' is not a size, a name or a formula", Escaped(part)));
     if (dim->range().hi < 0) throw malformed(fmt::format("the size {} is negative", Escaped(part)));
     dims.push_back(*dim);

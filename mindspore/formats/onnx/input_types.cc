@@ -148,7 +148,7 @@ AbstractBasePtr InputTypes::TensorFrom(const proto::TensorType &declared, Input 
     const std::string &text = dim.dim_param();
     if (dim.has_dim_value() && dim.dim_value() >= 0) {
       dims.push_back(dim.dim_value());
-    } else if (text.empty() || text == "?") {
+    } else if (text.empty() || text == "?" || text == "-1") {
       dims.push_back(Unnamed(input.name, dims.size()));
       input.differs_from_file = true;
     } else {

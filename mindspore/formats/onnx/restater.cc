@@ -32,7 +32,8 @@ proto::ValueInfo Restater::Restated(proto::ValueInfo info, const abstract::Abstr
 }
 
 bool Restater::Keeps(const std::string &label, Dim size) {
-  if (label.empty() || label == "?" || (kept_ == Labels::kOfUnknownSizes && !size.depends_on_data())) return false;
+  if (label.empty() || label == "?" || label == "-1" || (kept_ == Labels::kOfUnknownSizes && !size.depends_on_data()))
+    return false;
   if (const std::optional<Dim> meant = sizes_.Lookup(label)) return *meant == size && !size.is_static();
   // Equal names say that sizes are equal, so a name stays for one size only, and none that stands for another already.
   bool is_taken = sizes_.WasOnInput(label);

@@ -1,5 +1,6 @@
 """The sizes of inputs: named, unnamed, opaque, formulas, and what the caller gives."""
 
+import numpy as np
 import onnx
 import pytest
 from onnx import TensorProto, helper
@@ -17,7 +18,7 @@ def concat(*sizes):
     return helper.make_model(graph, opset_imports=[helper.make_opsetid("", 18)])
 
 
-@pytest.mark.parametrize("unnamed", [None, -1, "", "?"])
+@pytest.mark.parametrize("unnamed", [None, -1, "", "?", "-1"])
 def test_unnamed_sizes_get_distinct_names_that_are_written_back(unnamed):
     types = inferred_types(concat(unnamed, unnamed))
     [first], [second], [total] = (types[name][1] for name in ("x0", "x1", "y"))
@@ -107,3 +108,9 @@ def test_a_type_of_unknown_rank_replaces_the_shape_in_the_file(cli, save, tmp_pa
 def test_options_that_do_not_fit_the_model(specs, dims, cause):
     with pytest.raises(primir.UsageError, match=cause):
         primir.check(concat("n"), *specs, dims=dims)
+
+
+@pytest.mark.parametrize("open_size", ["?", "-1", "None"])
+def test_each_open_size_of_a_type_is_its_own(open_size):
+    model = primir.compile(lambda x: x + 1, f"f32[{open_size},{open_size}]")
+    assert model.run({"x": np.zeros((2, 5), np.float32)})[0].tolist() == [[1] * 5] * 2

@@ -56,6 +56,13 @@ def test_equal_sizes_are_not_confused(why):
     ]
 
 
+def test_a_size_may_be_called_like_one_that_depends_on_data(why):
+    graph = "(float[{}, 1] x) => (y) {{ y = Concat <axis = 0> (x, x) }}"
+    axes = why(graph.format("unk0"))
+    assert axes[0][0][0] == "2*unk0"
+    assert str(axes).replace("unk0", "rows") == str(why(graph.format("rows")))
+
+
 def test_a_size_is_followed_through_shape_arithmetic_and_several_results(why):
     graph = """(float[n, 6] x, float[m] z) => (y) {
         a, b = Split <axis = 1, num_outputs = 2> (x)
