@@ -80,7 +80,10 @@ constexpr auto kFlooredRemainder = []<typename T>(T x, T y) -> T {
 
 constexpr auto kFloorDivide = []<typename T>(T x, T y) -> T {
   if constexpr (std::floating_point<T>) {
-    return std::floor(x / y);
+    // The quotient may have been rounded up to a whole number, which the exact remainder shows.
+    const T whole = std::floor(x / y);
+    const T remainder = std::fma(-whole, y, x);
+    return std::isfinite(whole) && (y > 0 ? remainder < 0 : remainder > 0) ? whole - 1 : whole;
   } else {
     return kDivide(x, y) - static_cast<T>(kTruncatedRemainder(x, y) != kFlooredRemainder(x, y));
   }

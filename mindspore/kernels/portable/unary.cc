@@ -120,6 +120,7 @@ KernelDefs UnaryKernels() {
     IF_KEPT(OnFloats, "Sqrt", [](auto x) { return std::sqrt(x); }),
     IF_KEPT(OnFloats, "Reciprocal", [](auto x) { return 1 / x; }),
     IF_KEPT(OnNumbers, "Erf", []<typename T>(T x) { return Convert<T>(std::erf(x)); }),
+    IF_KEPT(OnFloats, "Erfc", [](auto x) { return std::erfc(x); }),
     IF_KEPT(OnFloats, "Sin", [](auto x) { return std::sin(x); }),
     IF_KEPT(OnFloats, "Cos", [](auto x) { return std::cos(x); }),
     IF_KEPT(OnFloats, "Tan", [](auto x) { return std::tan(x); }),

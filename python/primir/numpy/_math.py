@@ -6,6 +6,7 @@ from primir import ops
 from primir._base.dtype import Type
 from primir._tensors.tensor import Tensor
 from primir.numpy._creation import asarray
+from primir.ops._arithmetic import clipped
 from primir.ops._operands import Operand
 
 __all__ = [
@@ -315,7 +316,7 @@ mod = remainder
 
 def clip(x: Tensor, xmin: Operand | None, xmax: Operand | None, dtype: Type | None = None) -> Tensor:
     """Limits the elements to a range."""
-    return _converted(ops.clamp(x, xmin, xmax), dtype)
+    return _converted(clipped(x, xmin, xmax, "shares"), dtype)
 
 
 def around(a: Tensor, decimals: int = 0) -> Tensor:

@@ -6,7 +6,7 @@ from primir._base.errors import ShapeError
 from primir._tensors.apply import apply, apply_many, as_tensor, promote
 from primir._tensors.assignment import assign_whole
 from primir._tensors.tensor import Tensor
-from primir.ops._arithmetic import clamp, clip_by_value, div, mul, sub
+from primir.ops._arithmetic import clip_by_value, div, mul, sub
 from primir.ops._operands import Binary, Unary, choice, floating, floats, operand
 from primir.ops.primitive import Primitive
 
@@ -68,12 +68,12 @@ def relu(input: Tensor, inplace: bool = False) -> Tensor:
 
 def relu6(x: Tensor) -> Tensor:
     """`min(max(x, 0), 6)`."""
-    return clamp(x, 0, 6)
+    return apply("onnx.Clip", *promote(x, 0, 6), on_bounds="keeps_upper")
 
 
 def leaky_relu(input: Tensor, alpha: float = 0.2) -> Tensor:
     """`input` where it is positive, else `alpha * input`."""
-    return apply("LeakyRelu", floating(input), negative_slope=float(alpha))
+    return apply("LeakyRelu", floating(input), negative_slope=float(alpha), mean_slope_at_zero=True)
 
 
 def prelu(input: Tensor, weight: Tensor) -> Tensor:

@@ -1,14 +1,16 @@
 """Element-wise arithmetic on operands that broadcast and are converted to one dtype."""
 
 import functools
+import math
 from collections.abc import Sequence
 from typing import Any
 
 from primir._base import dtype as dtypes
 from primir._base.errors import UsageError
 from primir._tensors.apply import apply, as_product, as_tensor, promote
+from primir._tensors.own_gradient import is_differentiating
 from primir._tensors.tensor import Tensor
-from primir.ops._operands import Binary, Operand, apply_widened, choice, floats, operand
+from primir.ops._operands import Binary, Operand, apply_widened, choice, floating, floats, operand
 from primir.ops._unary import trunc
 from primir.ops.primitive import Primitive
 
@@ -204,8 +206,10 @@ def squared_difference(input: Operand, other: Operand) -> Tensor:
 
 def xlogy(input: Operand, other: Operand) -> Tensor:
     """`input * log(other)`, and 0 where `input` is 0."""
-    x, y, zero = floats(input, other, 0)
-    return apply("Where", apply("Equal", x, zero), zero, mul(x, apply("Log", y)))
+    x, y, zero, one, infinity = floats(input, other, 0, 1, math.inf)
+    has_logarithm = apply("LogicalAnd", apply("Greater", y, zero), apply("Less", y, infinity))
+    is_moot = apply("LogicalAnd", apply("Equal", x, zero), apply("LogicalNot", has_logarithm))
+    return mul(x, apply("Log", apply("Where", is_moot, one, y)))
 
 
 def logaddexp(input: Operand, other: Operand) -> Tensor:
@@ -225,8 +229,8 @@ def hypot(input: Operand, other: Operand) -> Tensor:
 
 def logit(input: Tensor, eps: float | None = None) -> Tensor:
     """`log(input / (1 - input))`. With `eps`, the input is first held that far from 0 and 1."""
-    x = input if eps is None else clamp(input, eps, 1 - eps)
-    return apply("Log", div(x, sub(1, x)))
+    x = floating(input if eps is None else clamp(input, eps, 1 - eps))
+    return sub(apply("Log", x), apply("Log1p", apply("Neg", x)))
 
 
 def atan2(input: Operand, other: Operand) -> Tensor:
@@ -234,23 +238,31 @@ def atan2(input: Operand, other: Operand) -> Tensor:
     return apply("Atan2", *floats(input, other))
 
 
-def clamp(input: Tensor, min: Operand | None = None, max: Operand | None = None) -> Tensor:
-    """`minimum(maximum(input, min), max)`. One bound may be left out."""
+def clipped(input: Tensor, min: Operand | None, max: Operand | None, on_bounds: str) -> Tensor:
+    """An element on a bound 'keeps' its gradient or 'shares' it with the bound."""
     if min is None and max is None:
         raise UsageError("a lower or an upper bound is needed, but both are None")
     x, *given = promote(input, *(bound for bound in (min, max) if bound is not None))
     low, high = None if min is None else given[0], None if max is None else given[-1]
     if all(bound.ndim == 0 for bound in given):
-        return apply("onnx.Clip", x, low, high)
-    x = x if low is None else maximum(x, low)
-    return x if high is None else minimum(x, high)
+        return apply("onnx.Clip", x, low, high, on_bounds=on_bounds)
+    for bound, limit in ((low, maximum), (high, minimum)):
+        if bound is not None:
+            keeps = on_bounds == "keeps" and x.dtype.is_floating_point and is_differentiating()
+            x = apply("Where", apply("Equal", x, bound), x, limit(x, bound)) if keeps else limit(x, bound)
+    return x
+
+
+def clamp(input: Tensor, min: Operand | None = None, max: Operand | None = None) -> Tensor:
+    """`minimum(maximum(input, min), max)`, but with slope 1 on a bound. One bound may be left out."""
+    return clipped(input, min, max, "keeps")
 
 
 def clip_by_value(x: Any, clip_value_min: Operand | None = None, clip_value_max: Operand | None = None) -> Any:
-    """`clamp` that keeps the dtype, of a tensor or of each in a list."""
+    """`clamp` that keeps the dtype, of a tensor or of each in a list. On a bound its slope is 1/2."""
     if isinstance(x, tuple | list):
         return type(x)(clip_by_value(item, clip_value_min, clip_value_max) for item in x)
-    return as_tensor(clamp(x, clip_value_min, clip_value_max), operand(x).dtype)
+    return as_tensor(clipped(x, clip_value_min, clip_value_max, "shares"), operand(x).dtype)
 
 
 def tensor_div(x: Operand, y: Operand) -> Tensor:
@@ -336,8 +348,10 @@ class DivNoNan(Primitive):
     """`x1 / x2`, and 0 where `x2` is 0."""
 
     def __call__(self, x1: Operand, x2: Operand) -> Tensor:
-        x, y, zero = floats(x1, x2, 0)
-        return apply("Where", apply("Equal", y, zero), zero, div(x, y))
+        x, y, zero, one = floats(x1, x2, 0, 1)
+        is_zero = apply("Equal", y, zero)
+        # The quotient that is left out must be finite too, or its gradient would be NaN.
+        return apply("Where", is_zero, zero, div(x, apply("Where", is_zero, one, y)))
 
 
 class AddN(Primitive):

@@ -4,6 +4,7 @@ from primir._base import dtype as dtypes
 from primir._base.dtype import Type
 from primir._base.errors import UsageError
 from primir._tensors.apply import apply, as_tensor
+from primir._tensors.own_gradient import is_differentiating
 from primir._tensors.tensor import Tensor
 from primir.ops._arithmetic import maximum, minimum
 from primir.ops._operands import Axes, choice, operand
@@ -25,15 +26,35 @@ __all__ = [
 ]
 
 
-def _extreme(side: str, x: Tensor, axis: Axes, keepdims: bool, initial: float | None, where: Tensor | None) -> Tensor:
+def first_extreme(side: str, x: Tensor, axis: Axes, keepdims: bool) -> Tensor:
+    """The 'Max' or the 'Min'. Along one axis, the first of equal extremes gets all the gradient."""
+    if not (isinstance(axis, int) and x.ndim and x.dtype.is_floating_point and is_differentiating()):
+        return _reduced(f"Reduce{side}", x, axis, keepdims)
+    picked = apply("onnx.GatherElements", x, _position(side, x, axis, True), axis=axis)
+    return picked if keepdims else apply("onnx.Squeeze", picked, (axis,))
+
+
+def _extreme(
+    side: str, x: Tensor, axis: Axes, keepdims: bool, initial: float | None, where: Tensor | None, shares: bool = True
+) -> Tensor:
+    def reduced(x: Tensor) -> Tensor:
+        return _reduced(f"Reduce{side}", x, axis, keepdims) if shares else first_extreme(side, x, axis, keepdims)
+
     x = operand(x)
     if initial is None:
         if where is not None:
             raise UsageError("where needs an initial value, which stands for the elements that it leaves out")
-        return _reduced(f"Reduce{side}", x, axis, keepdims)
+        return reduced(x)
     start = as_tensor(initial, x.dtype)
     x = x if where is None else apply("Where", as_tensor(where, dtypes.bool_), x, start)
-    return (maximum if side == "Max" else minimum)(_reduced(f"Reduce{side}", x, axis, keepdims), start)
+    return (maximum if side == "Max" else minimum)(reduced(x), start)
+
+
+def extreme_of_method(
+    side: str, x: Tensor, axis: Axes, keepdims: bool, initial: float | None, where: Tensor | None
+) -> Tensor:
+    """The values that `max` or `min` gives, for any axes."""
+    return _extreme(side, x, axis, keepdims, initial, where, shares=False)
 
 
 def _position(side: str, x: Tensor, axis: int | None, keepdims: bool, dtype: Type = dtypes.int64) -> Tensor:
@@ -47,7 +68,7 @@ def _position(side: str, x: Tensor, axis: int | None, keepdims: bool, dtype: Typ
 def _with_position(
     side: str, x: Tensor, axis: int | None, keepdims: bool, initial: float | None, where: Tensor | None
 ) -> tuple[Tensor, Tensor]:
-    values = _extreme(side, x, axis, keepdims and axis is not None, initial, where)
+    values = _extreme(side, x, axis, keepdims and axis is not None, initial, where, shares=False)
     if axis is None:
         return values, as_tensor(0)
     if initial is not None:
@@ -82,7 +103,8 @@ def amin(
 
 def aminmax(input: Tensor, *, axis: int | None = 0, keepdims: bool = False) -> tuple[Tensor, Tensor]:
     """The smallest and the largest elements."""
-    return amin(input, axis, keepdims), amax(input, axis, keepdims)
+    x = operand(input)
+    return first_extreme("Min", x, axis, keepdims), first_extreme("Max", x, axis, keepdims)
 
 
 def max(

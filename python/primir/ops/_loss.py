@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from primir._base import dtype as dtypes
 from primir._base.errors import DTypeError, UsageError
 from primir._tensors.apply import apply, as_tensor
+from primir._tensors.own_gradient import is_differentiating
 from primir._tensors.tensor import Tensor
 from primir._tracing.size import require
 from primir.ops._activation import log_softmax, softmax, softplus
@@ -62,6 +63,11 @@ def _alike(input: Tensor, target: Tensor) -> list[Tensor]:
     return [x, y]
 
 
+def without_gradient(labels: Tensor) -> Tensor:
+    """Several of MindSpore's losses pass none to their labels."""
+    return apply("StopGradient", labels) if is_differentiating() else labels
+
+
 def mse_loss(input: Tensor, target: Tensor, reduction: str = "mean") -> Tensor:
     """Squared differences."""
     return _reduce(square(sub(*floats(input, target))), reduction)
@@ -98,7 +104,12 @@ def binary_cross_entropy(
     """The cross entropy of probabilities, which is what `logits` holds despite its name."""
     x, y = _alike(logits, labels)
     tiny = 1e-12 if x.dtype is not dtypes.float16 else 2.0**-24
-    likelihood = add(mul(y, log(add(x, tiny))), mul(sub(1, y), log(add(sub(1, x), tiny))))
+
+    def logarithm(probability: Tensor) -> Tensor:
+        # A certainty that is right has no gradient.
+        return apply("Where", equal(probability, 1), as_tensor(0, x.dtype), log(add(probability, tiny)))
+
+    likelihood = add(mul(y, logarithm(x)), mul(sub(1, y), logarithm(sub(1, x))))
     return _reduce(_weighted(neg(likelihood), weight), reduction)
 
 
@@ -117,7 +128,7 @@ def binary_cross_entropy_with_logits(
 
 def kl_div(logits: Tensor, labels: Tensor, reduction: str = "mean") -> Tensor:
     """`labels * (log(labels) - logits)`. The reduction 'batchmean' divides the sum by the size of axis 0."""
-    x, y = _alike(logits, labels)
+    x, y = _alike(logits, without_gradient(labels))
     losses = apply("Where", less(0, y), mul(y, sub(log(y), x)), as_tensor(0, x.dtype))
     if choice("reduction", reduction, (*_REDUCTIONS, "batchmean")) == "batchmean":
         return div(reduce_sum(losses), x.shape[0] if x.ndim else 1)
@@ -198,14 +209,14 @@ class SigmoidCrossEntropyWithLogits(Primitive):
     """`binary_cross_entropy_with_logits` of each element."""
 
     def __call__(self, logits: Tensor, label: Tensor) -> Tensor:
-        return binary_cross_entropy_with_logits(logits, label, reduction="none")
+        return binary_cross_entropy_with_logits(logits, without_gradient(label), reduction="none")
 
 
 class SoftmaxCrossEntropyWithLogits(Primitive):
     """The cross entropy of each row against probabilities, and its gradient by `logits`."""
 
     def __call__(self, logits: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:
-        x, y = _alike(logits, labels)
+        x, y = _alike(logits, without_gradient(labels))
         return cross_entropy(x, y, reduction="none"), sub(softmax(x, 1), y)
 
 

@@ -1,18 +1,21 @@
 """Variances, norms and distances."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from primir._base import dtype as dtypes
 from primir._base.dtype import Type
 from primir._base.errors import UsageError
 from primir._tensors.apply import apply, as_tensor
+from primir._tensors.own_gradient import is_differentiating
 from primir._tensors.tensor import Tensor
 from primir._tracing import size as sizes
 from primir._tracing.size import require
-from primir.ops._arithmetic import div, maximum, mul, pow, sub
+from primir.ops._arithmetic import add, clamp, div, maximum, mul, pow, sub
+from primir.ops._extremes import first_extreme
 from primir.ops._operands import Axes, axis_of, floating
 from primir.ops._reduce import _reduced, count_nonzero, mean
+from primir.ops._unary import sqrt
 from primir.ops.primitive import Primitive
 
 __all__ = [
@@ -36,6 +39,19 @@ def _listed(x: Tensor, axis: Axes) -> list[int]:
     return [axis_of(x, each) for each in axes] or list(range(x.ndim))
 
 
+def _flat_at_zero(function: Callable[[Tensor], Tensor], x: Tensor) -> Tensor:
+    """For a root, which is 0 at 0. Its infinite slope there would turn the gradient into NaN."""
+    if not is_differentiating():
+        return function(x)
+    zero = as_tensor(0, x.dtype)
+    is_zero = apply("Equal", x, zero)
+    return apply("Where", is_zero, zero, function(apply("Where", is_zero, as_tensor(1, x.dtype), x)))
+
+
+def _power(x: Tensor, exponent: float) -> Tensor:
+    return _flat_at_zero(lambda base: pow(base, exponent), x) if 0 < exponent < 1 else pow(x, exponent)
+
+
 def var(input: Tensor, axis: Axes = None, ddof: int = 0, keepdims: bool = False) -> Tensor:
     """The sum of squared deviations, divided by their number less `ddof`."""
     x = floating(input)
@@ -52,7 +68,7 @@ def var(input: Tensor, axis: Axes = None, ddof: int = 0, keepdims: bool = False)
 
 def std(input: Tensor, axis: Axes = None, ddof: int = 0, keepdims: bool = False) -> Tensor:
     """The square root of `var`."""
-    return apply("Sqrt", var(input, axis, ddof, keepdims))
+    return _flat_at_zero(sqrt, var(input, axis, ddof, keepdims))
 
 
 def var_mean(input: Tensor, axis: Axes = None, ddof: int = 0, keepdims: bool = False) -> tuple[Tensor, Tensor]:
@@ -77,8 +93,8 @@ def vector_norm(
     if ord in (1, 2):
         return _reduced(f"ReduceL{int(ord)}", x, axis, keepdims)
     if math.isinf(ord):
-        return _reduced("ReduceMax" if ord > 0 else "ReduceMin", apply("Abs", x), axis, keepdims)
-    return pow(_reduced("ReduceSum", pow(apply("Abs", x), ord), axis, keepdims), 1 / ord)
+        return first_extreme("Max" if ord > 0 else "Min", apply("Abs", x), axis, keepdims)
+    return _power(_reduced("ReduceSum", _power(apply("Abs", x), ord), axis, keepdims), 1 / ord)
 
 
 def norm(
@@ -102,7 +118,8 @@ def norm(
             "norms of singular values are not supported; ops.vector_norm takes the elements as one vector"
         )
     sums = _reduced("ReduceL1", x, axes[0] if abs(ord) == 1 else axes[1], True)
-    return _reduced("ReduceMax" if ord > 0 else "ReduceMin", sums, axes, keepdim)
+    extreme = first_extreme("Max" if ord > 0 else "Min", sums, axes[1] if abs(ord) == 1 else axes[0], True)
+    return extreme if keepdim else apply("onnx.Squeeze", extreme, tuple(axes))
 
 
 def cosine_similarity(x1: Tensor, x2: Tensor, dim: int = 1, eps: float = 1e-8) -> Tensor:
@@ -115,7 +132,18 @@ def cdist(x1: Tensor, x2: Tensor, p: float = 2.0) -> Tensor:
     """The distance of each row of `x1` from each row of `x2`."""
     rows, columns = apply("onnx.Unsqueeze", x1, (-2,)), apply("onnx.Unsqueeze", x2, (-3,))
     require(x1.shape[-1] == x2.shape[-1], f"the rows of {x1._type_text()} and {x2._type_text()} must have one length")
-    return vector_norm(sub(rows, columns), p, -1)
+    differences = sub(rows, columns)
+    if p != math.inf or not is_differentiating():
+        return vector_norm(differences, p, -1)
+    # Each of equal largest differences gets the whole gradient.
+    gaps = apply("Abs", floating(differences))
+    fixed, zero = apply("StopGradient", gaps), as_tensor(0, gaps.dtype)
+    largest = _reduced("ReduceMax", fixed, -1, True)
+    counts = apply("Equal", sub(fixed, largest), zero)
+    return add(
+        apply("onnx.Squeeze", largest, (-1,)),
+        _reduced("ReduceSum", apply("Where", counts, sub(gaps, fixed), zero), -1, False),
+    )
 
 
 def clip_by_global_norm(x: Sequence[Tensor], clip_norm: float = 1.0, use_norm: None = None) -> tuple[Tensor, ...]:
@@ -123,7 +151,7 @@ def clip_by_global_norm(x: Sequence[Tensor], clip_norm: float = 1.0, use_norm: N
     if use_norm is not None or not clip_norm > 0:
         raise UsageError(f"clip_norm must be positive and use_norm None, but they are {clip_norm} and {use_norm}")
     squares = [_reduced("ReduceSumSquare", as_tensor(item, dtypes.float32), None, False) for item in x]
-    scale = div(clip_norm, maximum(apply("Sqrt", apply("onnx.Sum", *squares)), clip_norm))
+    scale = div(clip_norm, clamp(_flat_at_zero(sqrt, apply("onnx.Sum", *squares)), clip_norm))
     return tuple(mul(item, scale) for item in x)
 
 

@@ -177,8 +177,8 @@ def erf(input: Tensor) -> Tensor:
 
 
 def erfc(input: Tensor) -> Tensor:
-    """`1 - erf(input)`."""
-    return apply("Sub", *floats(1, erf(input)))
+    """`1 - erf(input)`, accurate where that is tiny."""
+    return _real("Erfc", input)
 
 
 def sin(input: Tensor) -> Tensor:

@@ -1,5 +1,7 @@
 """The ops that no ONNX file holds, and the operators that an old opset lacks, in ONNX Runtime against NumPy."""
 
+import math
+
 import numpy as np
 import pytest
 
@@ -29,7 +31,15 @@ def norm(x):
     return np.sqrt((x * x).sum(-1))
 
 
+TAILS = np.float32([-np.inf, -7, -1, 0, 1e-8, 0.3, 2, 4, 6.25, 6.5, 9, 1e30, np.inf, np.nan])
+DIVIDENDS, DIVISORS = [1, 7, -1, 6, -6, 1, -1e-30, 0], [0.1, 0.1, -0.1, 2, 2, -0.1, 1e30, 3]
+
 CASES = [
+    *(("Erfc", [x], {}, np.vectorize(math.erfc, [x.dtype])(x)) for x in (TAILS, np.float64([*TAILS, 13, 26]))),
+    *(
+        ("FloorDiv", [of(DIVIDENDS), of(DIVISORS)], {}, of(DIVIDENDS) // of(DIVISORS))
+        for of in (np.float32, np.float64)
+    ),
     ("Expm1", [TINY], {}, np.expm1(TINY)),
     ("Log1p", [TINY], {}, np.log1p(TINY)),
     ("FloorDiv", [BYTES, np.int8([3])], {}, BYTES // 3),
@@ -99,7 +109,7 @@ def test_results(op, operands, attrs, expected, opset, symbolic, tmp_path):
     results = session.run(None, {value.name: x for value, x in zip(session.get_inputs(), arrays, strict=True)})
     for result, wanted in zip(results, expected if isinstance(expected, tuple) else [expected], strict=True):
         if result.dtype.kind == "f":
-            absolute = 0 if op in ("Expm1", "Log1p") else 1e-6
+            absolute = 0 if op in ("Erfc", "Expm1", "Log1p") else 1e-6
             np.testing.assert_allclose(result, wanted, rtol=1e-5, atol=absolute, strict=True)
         else:
             np.testing.assert_array_equal(result, wanted, strict=True)

@@ -17,7 +17,10 @@ def ints(*values):
 # A tuple stands for a random float64 operand of that shape.
 CASES = [
     *((op, [(3, 4), (4,)], {}) for op in ("Multiply", "Subtract", "Div", "RealDiv", "SquaredDifference", "FloorDiv")),
-    *((op, [(3, 4)], {}) for op in ("Square", "GeLU", "Expm1", "Constant", "Flatten", "Softmax", "L2Normalize")),
+    *(
+        (op, [(3, 4)], {})
+        for op in ("Square", "GeLU", "Expm1", "Erfc", "Constant", "Flatten", "Softmax", "L2Normalize")
+    ),
     ("Atan2", [(3, 4), (4,)], {}),
     ("Log1p", [np.array([0.3, 2.0])], {}),
     ("CeLU", [(3, 4)], {"alpha": 2.0}),

@@ -58,6 +58,12 @@ CASES = [
     (assigned, MORE, MORE, MORE, MORE),
     (lambda x: x.max(1), [[1, 3], [1, 1]], SAME, [1, 3], SAME),
     (lambda x: x.min(dim=1), [[0, 2], [0, 0]], SAME, [[0, 2], [0, 0]], SAME),
+    (lambda x: x.max(1, True), [[[1], [3]], [[1], [1]]], SAME, [[1], [3]], SAME),
+    (lambda x: x.max(1, keepdim=False), [[1, 3], [1, 1]], SAME, [[1, 3], [1, 1]], SAME),
+    (lambda x: x.argmax(), 3, SAME, [1, 1], SAME),
+    (lambda x: x.argmax(keepdims=True), 3, SAME, [[1], [1]], SAME),
+    (lambda x: x.argmax(None), 3, SAME, 3, SAME),
+    (lambda x: x.argmin(), 0, SAME, 0, SAME),
     (lambda x: x.transpose(0, 1), [[0, 2], [1, 3]], SAME, SAME, SAME),
 ]
 

@@ -54,11 +54,16 @@ void GradientOfPow(Backward &op) {
 }
 
 void GradientOfAtan2(Backward &op) {
-  const Ref squares = op.Add(op.Mul(op[0], op[0]), op.Mul(op[1], op[1]));
-  // At the origin both slopes are 0.
-  const Ref share = op.Div(op.Grad(), op.Where(op.Op("Equal", {squares, op.Number(0)}), op.Number(1), squares));
-  op.GiveUnbroadcast(0, op.Mul(share, op[1]));
-  op.GiveUnbroadcast(1, op.Neg(op.Mul(share, op[0])));
+  // The point is scaled first, since its squares may overflow or vanish. At the origin both slopes are 0.
+  const Ref largest = op.Op("Maximum", {op.Op("Abs", {op[0]}), op.Op("Abs", {op[1]})});
+  const Ref is_origin = op.Op("Equal", {largest, op.Number(0)});
+  const Ref scale = op.Where(is_origin, op.Number(1), largest);
+  const Ref y = op.Div(op[0], scale);
+  const Ref x = op.Div(op[1], scale);
+  const Ref squares = op.Where(is_origin, op.Number(1), op.Add(op.Mul(y, y), op.Mul(x, x)));
+  const Ref share = op.Div(op.Div(op.Grad(), squares), scale);
+  op.GiveUnbroadcast(0, op.Mul(share, x));
+  op.GiveUnbroadcast(1, op.Neg(op.Mul(share, y)));
 }
 
 void GradientOfMaximum(Backward &op) { Choose(op, "Less"); }

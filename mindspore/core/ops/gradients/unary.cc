@@ -1,4 +1,5 @@
-// Gradients of the ops that map each element on its own. At a kink they are PyTorch's.
+// Gradients of the ops that map each element on its own. At a kink they are PyTorch's, unless an attribute says
+// otherwise or the op is MindSpore's.
 
 #include <numbers>
 
@@ -40,6 +41,10 @@ void GradientOfReciprocal(Backward &op) { Times(op, op.Neg(Squared(op, op.Result
 void GradientOfErf(Backward &op) {
   Times(op, Scaled(op, op.Op("Exp", {op.Neg(Squared(op, op[0]))}), 2 * std::numbers::inv_sqrtpi));
 }
+void GradientOfErfc(Backward &op) {
+  Times(op, Scaled(op, op.Op("Exp", {op.Neg(Squared(op, op[0]))}), -2 * std::numbers::inv_sqrtpi));
+}
+
 void GradientOfSin(Backward &op) { Times(op, op.Op("Cos", {op[0]})); }
 void GradientOfCos(Backward &op) { Times(op, op.Neg(op.Op("Sin", {op[0]}))); }
 void GradientOfTan(Backward &op) { Times(op, Plus(op, Squared(op, op.Result()), 1)); }
@@ -59,8 +64,13 @@ void GradientOfSigmoid(Backward &op) { Times(op, op.Mul(op.Result(), OneMinus(op
 // The result is alive anyway, as the next layer's input.
 void GradientOfReLU(Backward &op) { OnlyWhere(op, Above(op, op.Result(), 0), op.Grad()); }
 void GradientOfLeakyRelu(Backward &op) {
-  op.Give(0, op.Where(Above(op, op[0], 0), op.Grad(), Scaled(op, op.Grad(), op.Attr<float>("negative_slope"))));
+  const double slope = op.Attr<float>("negative_slope");
+  Ref below = Scaled(op, op.Grad(), slope);
+  if (op.Flag("mean_slope_at_zero"))
+    below = op.Where(Below(op, op[0], 0), below, Scaled(op, op.Grad(), (1 + slope) / 2));
+  op.Give(0, op.Where(Above(op, op[0], 0), op.Grad(), below));
 }
+
 void GradientOfElu(Backward &op) { ExponentialUnit(op, 1, op.Attr<float>("alpha"), 1); }
 void GradientOfCeLU(Backward &op) { ExponentialUnit(op, 1, 1, 1.0 / op.Attr<float>("alpha")); }
 void GradientOfSeLU(Backward &op) {
@@ -77,8 +87,8 @@ void GradientOfMish(Backward &op) {
 }
 
 void GradientOfHSwish(Backward &op) {
-  const Ref slope = op.Where(Below(op, op[0], 3), Plus(op, Scaled(op, op[0], 1.0 / 3), 0.5), op.Number(1));
-  OnlyWhere(op, Above(op, op[0], -3), op.Mul(op.Grad(), slope));
+  const Ref slope = op.Where(Above(op, op[0], 3), op.Number(1), Plus(op, Scaled(op, op[0], 1.0 / 3), 0.5));
+  op.Give(0, op.Where(Below(op, op[0], -3), op.Number(0), op.Mul(op.Grad(), slope)));
 }
 
 void GradientOfHardSigmoid(Backward &op) {
@@ -118,11 +128,14 @@ void GradientOfClip(Backward &op) {
     if (op.Has(i)) return op.Op("Reshape", {op[i], op.Ints({})});
     return op.op().HasAttr(attr) ? std::optional(op.Number(op.Attr<float>(attr))) : std::nullopt;
   };
-  // An element that lies on a bound shares its gradient with one that varies, and loses it to one that is fixed.
+  const std::string_view on_bounds = op.op().HasAttr("on_bounds") ? op.op().StringAttr("on_bounds") : "";
   Ref gradient = op.Grad();
-  const auto pass = [&](size_t i, Ref x, Ref limit, std::string_view inside) {
-    const Ref tied =
-      op.Needs(i) ? op.Where(op.Op("Equal", {x, limit}), Scaled(op, gradient, 0.5), op.Number(0)) : op.Number(0);
+  const auto pass = [&](size_t i, Ref x, Ref limit, std::string inside) {
+    const bool keeps = on_bounds == "keeps" || (on_bounds == "keeps_upper" && i == 2);
+    const Ref tied = !keeps && (op.Needs(i) || on_bounds == "shares")
+                       ? op.Where(op.Op("Equal", {x, limit}), Scaled(op, gradient, 0.5), op.Number(0))
+                       : op.Number(0);
+    if (keeps) inside += "Equal";
     const Ref passed = op.Where(op.Op(inside, {x, limit}), gradient, tied);
     if (op.Needs(i)) op.Give(i, op.ReshapeLike(op.Op("ReduceSum", {op.Sub(gradient, passed)}), op[i]));
     gradient = passed;

@@ -71,10 +71,36 @@ Val Remainder(Builder &b, const Call &call) {
   return call.Flag("fmod") ? rest : b.Where(Opposes(b, rest, y), b.Add(rest, y), rest);
 }
 
+/// A high half of the digits of a float64 and the rest, whose products are exact.
+std::pair<Val, Val> Halves(Builder &b, const Val &x) {
+  const Val scaled = b.Mul(x, Number(0x1p27 + 1, kNumberTypeFloat64));
+  const Val high = b.Sub(scaled, b.Sub(scaled, x));
+  return {high, b.Sub(x, high)};
+}
+
+/// `x - whole * y` for a `whole` near `x / y`, without the rounding of the product, in float64.
+Val ExactRest(Builder &b, const Val &x, const Val &whole, const Val &y) {
+  const auto wide = [&](const Val &value) { return b.Cast(value, kNumberTypeFloat64); };
+  const Val product = b.Mul(wide(whole), wide(y));
+  const Val rest = b.Sub(wide(x), product);
+  if (x.dtype() != kNumberTypeFloat64) return rest;
+  const auto [whole_high, whole_low] = Halves(b, whole);
+  const auto [y_high, y_low] = Halves(b, y);
+  Val lost = b.Sub(b.Mul(whole_high, y_high), product);
+  for (const Val &part : {b.Mul(whole_high, y_low), b.Mul(whole_low, y_high), b.Mul(whole_low, y_low)}) {
+    lost = b.Add(lost, part);
+  }
+  return b.Sub(rest, lost);
+}
+
 Val FlooredQuotient(Builder &b, const Call &call) {
   if (SurvivesFloat64(call[0]) && SurvivesFloat64(call[1])) return Native(b, call);
   const Val quotient = b.Div(call[0], call[1]);
-  if (quotient.is_float()) return b.Op("Floor", {quotient});
+  if (quotient.is_float()) {
+    const Val whole = b.Op("Floor", {quotient});
+    const Val rest = ExactRest(b, call[0], whole, call[1]);
+    return b.Where(Opposes(b, rest, b.Cast(call[1], kNumberTypeFloat64)), b.Sub(whole, call.Like(1)), whole);
+  }
   return b.Sub(quotient, b.Cast(Opposes(b, b.Sub(call[0], b.Mul(quotient, call[1])), call[1]), quotient.dtype()));
 }
 

@@ -147,7 +147,6 @@ constexpr auto kElementwiseMappings = std::to_array<Mapping>({
   {"Trunc", [](OpCall &op) -> Result { return Truncated(op, op[0]); }},
   {"Frac", [](OpCall &op) -> Result { return op.Op("Sub", {op[0], Truncated(op, op[0])}); }},
   {"Rsqrt", [](OpCall &op) -> Result { return op.Op("Reciprocal", {op.Op("Sqrt", {op.AsFloat(op[0])})}); }},
-  {"Erfc", [](OpCall &op) -> Result { return op.Op("Sub", {op.NumberLike(1, op[0]), op.Op("Erf", {op[0]})}); }},
   {"Log2", [](OpCall &op) -> Result { return Times(op, OfFloat(op).term->node, std::numbers::log2e); }, "Log"},
   {"Log10", [](OpCall &op) -> Result { return Times(op, OfFloat(op).term->node, std::numbers::log10e); }, "Log"},
   {"Exp2", [](OpCall &op) -> Result { return op.Op("Exp", {Times(op, op.AsFloat(op[0]), std::numbers::ln2)}); }},
@@ -155,7 +154,10 @@ constexpr auto kElementwiseMappings = std::to_array<Mapping>({
   {"LogicalNot", [](OpCall &op) -> Result { return op.Op("LogicalNot", {op.Cast(op[0], kNumberTypeBool)}); }},
 
   {"ReLU6",
-   [](OpCall &op) -> Result { return op.Op("onnx.Clip", {op[0], op.NumberLike(0, op[0]), op.NumberLike(6, op[0])}); }},
+   [](OpCall &op) -> Result {
+     return op.Op("onnx.Clip", {op[0], op.NumberLike(0, op[0]), op.NumberLike(6, op[0])},
+                  {{"on_bounds", MakeValue("keeps_upper")}});
+   }},
   {"HSigmoid", [](OpCall &op) -> Result { return WithAlpha(op, "onnx.HardSigmoid", 1.0 / 6); }},
   {"FastGeLU", [](OpCall &op) -> Result { return WithAlpha(op, "onnx.Swish", 1.702); }},
   {"Elu EluExt", [](OpCall &op) -> Result { return WithAlpha(op, "Elu", op.Real({1, "alpha"}, 1)); }},

@@ -41,6 +41,34 @@ Rewritten Erf(Site &op) {
   return op.Cast(op.Op("Mul", {op.Op("Sign", {x}), op.Cast(is_whole, kNumberTypeFloat64)}), op.DType(0));
 }
 
+/// `erfc(x)` is `2*x/pi` times the integral of `exp(-x*x - t*t) / (x*x + t*t)` over all positive `t`. The midpoint rule
+/// gives that to the last digit, once the poles near the axis are accounted for.
+Rewritten Erfc(Site &op) {
+  constexpr double kWidth = 0.5;
+  constexpr double kUnderflows = 30;
+  const TypeId dtype = Precise(op.DType(0));
+  const auto number = [&](double value) { return op.Number(value, dtype); };
+  const auto above = [&](Ref value, double bound, double instead, Ref otherwise) {
+    return op.Op("Where", {op.Op("Greater", {value, number(bound)}), number(instead), otherwise});
+  };
+  const Ref x = op.Cast(op[0], dtype);
+  const Ref is_negative = op.Op("Less", {x, number(0)});
+  const Ref magnitude = op.Op("Where", {is_negative, op.Op("Neg", {x}), x});
+  const Ref size = above(magnitude, kUnderflows, kUnderflows, magnitude);
+  const Ref square = op.Op("Mul", {size, size});
+  Ref sum = number(0);
+  for (int k = dtype == kNumberTypeFloat64 ? 12 : 8; k >= 0; --k) {
+    const double t = (k + 0.5) * kWidth;
+    const Ref weight = number(2 * kWidth * std::numbers::inv_pi * std::exp(-t * t));
+    sum = op.Op("Add", {sum, op.Op("onnx.Div", {weight, op.Op("Add", {square, number(t * t)})})});
+  }
+  const Ref decay = op.Op("Exp", {op.Op("Mul", {size, number(-2 * std::numbers::pi / kWidth)})});
+  const Ref poles = op.Op("onnx.Div", {op.Op("Add", {decay, decay}), op.Op("Add", {decay, number(1)})});
+  const Ref integral = op.Op("Mul", {op.Op("Mul", {size, sum}), op.Op("Exp", {op.Op("Neg", {square})})});
+  const Ref tail = op.Op("Add", {integral, above(size, std::numbers::pi / kWidth, 0, poles)});
+  return op.Cast(op.Op("Where", {is_negative, op.Op("Sub", {number(2), tail}), tail}), op.DType(0));
+}
+
 Rewritten Atan2(Site &op) {
   const TypeId dtype = Precise(op.DType(0));
   const Ref y = op.Cast(op[0], dtype);
@@ -61,6 +89,11 @@ Rewritten Atan2(Site &op) {
 
 Rewritten Relu(Site &op) {
   return op.DType(0) == kNumberTypeInt64 ? op.Op("Maximum", {op[0], op.Number(0)}) : Rewritten();
+}
+
+Rewritten LeakyRelu(Site &op) {
+  op.changed.attrs.erase("mean_slope_at_zero");
+  return std::nullopt;
 }
 
 Rewritten Expm1(Site &op) {
@@ -109,6 +142,7 @@ Rewritten Swish(Site &op) {
 }
 
 Rewritten Clip(Site &op) {
+  op.changed.attrs.erase("on_bounds");
   op.changed.operands.resize(3, kAbsent);
   for (const auto &[i, attr] : {std::pair(1, "float_min"), std::pair(2, "float_max")}) {
     if (op.Has(i)) op.changed.operands[i] = op.out.Scalar(op[i]);
@@ -127,9 +161,22 @@ Rewritten Pow(Site &op) {
   return std::nullopt;
 }
 
+/// A quotient that was rounded up to a whole number leaves a remainder of nearly the divisor.
+Ref FlooredFloatQuotient(Site &op) {
+  const TypeId dtype = Precise(op.DType(0));
+  const Ref x = op.Cast(op[0], dtype);
+  const Ref y = op.Cast(op[1], dtype);
+  const Ref quotient = op.Op("onnx.Div", {x, y});
+  const Ref whole = op.Op("Floor", {quotient});
+  const Ref fraction = op.Op("onnx.Div", {op.Op("onnx.Mod", {x, y}), y});
+  const Ref is_too_high =
+    op.Op("LogicalAnd", {op.Op("Equal", {whole, quotient}), op.Op("Greater", {fraction, op.Number(0.5, dtype)})});
+  return op.Cast(op.Op("Sub", {whole, op.Cast(is_too_high, dtype)}), op.DType(0));
+}
+
 Rewritten FloorDiv(Site &op) {
   const auto divided = [&](Ref x) { return op.Op("onnx.Div", {x, op[1]}); };
-  if (IsFloat(op)) return op.Op("Floor", {divided(op[0])});
+  if (IsFloat(op)) return FlooredFloatQuotient(op);
   if (kUnsignedTypes.contains(op.DType(0))) return divided(op[0]);
   const Ref remainder = op.Op("onnx.Mod", {op[0], op[1]});
   // Sizes are int64, and in this form a reader finds their formulas again. It overflows only next to the least integer.
@@ -291,9 +338,11 @@ Rewrites ArithmeticRewrites() {
     {"CumProd", CumProd},
     {"CumSum", CumSum},
     {"Erf", Erf},
+    {"Erfc", Erfc},
     {"Expm1", Expm1},
     {"FloorDiv", FloorDiv},
     {"Invert", Invert},
+    {"LeakyRelu", LeakyRelu},
     {"Log1p", Log1p},
     {"Maximum", [](Site &op) -> Rewritten { return op.Op("onnx.Max", op.changed.operands); }},
     {"Minimum", [](Site &op) -> Rewritten { return op.Op("onnx.Min", op.changed.operands); }},

@@ -7,6 +7,7 @@ from primir._tensors.apply import apply, as_tensor
 from primir._tensors.tensor import Tensor
 from primir.nn._checks import require_layout, require_shape
 from primir.nn.cell import Cell
+from primir.ops._loss import without_gradient
 from primir.ops._operands import choice, fraction
 
 __all__ = [
@@ -179,7 +180,10 @@ class SoftmaxCrossEntropyWithLogits(LossBase):
             require_shape("with sparse=True, labels", labels, "batch", logits.shape[:1])
             if not labels.dtype.is_integer:
                 raise DTypeError(f"with sparse=True, labels must be integers, but are {labels._type_text()}")
-            labels = ops.one_hot(labels, logits.shape[1], as_tensor(1, logits.dtype), as_tensor(0, logits.dtype))
+            is_label = ops.one_hot(labels, logits.shape[1], as_tensor(1, logits.dtype), as_tensor(0, logits.dtype)) > 0
+            # A product with 0 would be NaN for a class that is masked by -inf.
+            terms = ops.where(is_label, apply("onnx.LogSoftmax", logits), 0)
         else:
             require_shape("unless sparse=True, labels", labels, "batch, classes", logits.shape)
-        return self.get_loss(-self.reduce_sum(labels * apply("onnx.LogSoftmax", logits), 1))
+            terms = without_gradient(labels) * apply("onnx.LogSoftmax", logits)
+        return self.get_loss(-self.reduce_sum(terms, 1))

@@ -9,6 +9,7 @@ from primir._tensors.apply import as_tensor
 from primir._tensors.modes import in_graph_mode
 from primir._tensors.tensor import Tensor
 from primir.ops import _names as ops
+from primir.ops._extremes import extreme_of_method
 from primir.ops._operands import Axes
 
 
@@ -19,9 +20,9 @@ def either(axis: Any, dim: Any, default: int | None = None) -> Any:
     return axis if axis is not None else dim if dim is not None else default
 
 
-def _gives_indices(positional: Axes, dim: Axes) -> bool:
-    """In graph mode, an axis that has no name is NumPy's `axis`."""
-    return isinstance(dim, int) or (isinstance(positional, int) and not in_graph_mode())
+def _gives_indices(positional: Axes, dim: Axes, names_keepdim: bool) -> bool:
+    """In graph mode, an axis that has no name is NumPy's `axis`, unless `keepdim` shows otherwise."""
+    return isinstance(dim, int) or (isinstance(positional, int) and (names_keepdim or not in_graph_mode()))
 
 
 def _mask(where: Tensor | bool) -> Tensor | None:
@@ -222,10 +223,11 @@ class MathMethods(Tensor):
     def max(
         self,
         axes: Axes = None,
+        keep: bool = False,
         /,
-        keepdim: bool = False,
         *,
         dim: Axes = None,
+        keepdim: bool | None = None,
         axis: Axes = None,
         keepdims: bool = False,
         initial: float | None = None,
@@ -233,19 +235,20 @@ class MathMethods(Tensor):
         return_indices: bool = False,
     ) -> Any:
         """The largest elements. With one `dim`, or with `return_indices`, a pair of them and their indices."""
-        is_pair = _gives_indices(axes, dim) or return_indices
-        chosen, keep, mask = either(axis, either(axes, dim)), keepdims or keepdim, _mask(where)
+        is_pair = _gives_indices(axes, dim, keepdim is not None) or return_indices
+        chosen, keep, mask = either(axis, either(axes, dim)), bool(keep or keepdims or keepdim), _mask(where)
         if is_pair:
             return ops.max(self, chosen, keep, initial=initial, where=mask)
-        return ops.amax(self, chosen, keep, initial=initial, where=mask)
+        return extreme_of_method("Max", self, chosen, keep, initial, mask)
 
     def min(
         self,
         axes: Axes = None,
+        keep: bool = False,
         /,
-        keepdim: bool = False,
         *,
         dim: Axes = None,
+        keepdim: bool | None = None,
         axis: Axes = None,
         keepdims: bool = False,
         initial: float | None = None,
@@ -253,17 +256,20 @@ class MathMethods(Tensor):
         return_indices: bool = False,
     ) -> Any:
         """The smallest elements. With one `dim`, or with `return_indices`, a pair of them and their indices."""
-        is_pair = _gives_indices(axes, dim) or return_indices
-        chosen, keep, mask = either(axis, either(axes, dim)), keepdims or keepdim, _mask(where)
+        is_pair = _gives_indices(axes, dim, keepdim is not None) or return_indices
+        chosen, keep, mask = either(axis, either(axes, dim)), bool(keep or keepdims or keepdim), _mask(where)
         if is_pair:
             return ops.min(self, chosen, keep, initial=initial, where=mask)
-        return ops.amin(self, chosen, keep, initial=initial, where=mask)
+        return extreme_of_method("Min", self, chosen, keep, initial, mask)
 
-    def argmax(
-        self, axis: int | None = None, keepdims: bool = False, *, dim: int | None = None, keepdim: bool = False
-    ) -> Tensor:
-        """The index of the largest element along an axis, or in the flattened tensor."""
-        return ops.argmax(self, either(axis, dim), keepdims or keepdim)
+    def argmax(self, axis: Any = ..., keepdims: bool = False, *, dim: Any = ..., keepdim: bool = False) -> Tensor:
+        """The index of the largest element along an axis, or in the flattened tensor.
+
+        In graph mode the axis is the last, unless it is given.
+        """
+        given = [None if each is ... else each for each in (axis, dim)]
+        default = -1 if axis is ... and dim is ... and in_graph_mode() else None
+        return ops.argmax(self, either(given[0], given[1], default), keepdims or keepdim)
 
     def argmin(
         self, axis: int | None = None, keepdims: bool = False, *, dim: int | None = None, keepdim: bool = False
@@ -276,7 +282,10 @@ class MathMethods(Tensor):
         axis = either(axis, dim)
         if dtype is None and not self.dtype.is_floating_point and self.dtype.itemsize < 4:
             dtype = dtypes.int32
-        return ops.cumsum(self.ravel() if axis is None else self, axis or 0, dtype)
+        x = self.ravel() if axis is None else self
+        if dtype is not None and x.dtype.is_floating_point and not dtype.is_floating_point:
+            return ops.cumsum(x, axis or 0).astype(dtype)  # MindSpore converts the sums, and not the terms.
+        return ops.cumsum(x, axis or 0, dtype)
 
     def sort(
         self, axis: int | None = None, descending: bool = False, stable: bool = False, *, dim: int | None = None
