@@ -81,7 +81,7 @@ def test_backward_op_matches_differences(op, operands, attrs):
         ("Abs", [[-1, 0, 1]], [[-1, 0, 1]]),
         ("LeakyRelu", [[0]], [[0.01]]),
         ("PReLU", [[0], [0.25]], [[0.25], [0]]),
-        ("HSwish", [[-3, 3]], [[0, 1]]),
+        ("HSwish", [[-3, 3]], [[-0.5, 1.5]]),  # As in MindSpore.
         ("Maximum", [[1, 2, 3], [2, 2, 2]], [[0, 0.5, 1], [1, 0.5, 0]]),
         ("Minimum", [[1, 2, 3], [2, 2, 2]], [[1, 0.5, 0], [0, 0.5, 1]]),
         ("onnx.Clip", [[-1, 0, 1, 2], 0, 1], [[0, 0.5, 0.5, 0], 1.5, 1.5]),
@@ -98,7 +98,10 @@ def test_ties_and_kinks(op, operands, expected):
 
 
 def test_fixed_bounds_take_the_gradient_of_what_lies_on_them():
-    gradient = primir.grad(lambda x: primir.ops.clamp(x, 0.0, 1.0))(primir.Tensor([-1, 0, 0.5, 1, 2], primir.float32))
+    low, high = primir.Tensor(0.0), primir.Tensor(1.0)
+    gradient = primir.grad(lambda x: apply("onnx.Clip", x, low, high))(
+        primir.Tensor([-1, 0, 0.5, 1, 2], primir.float32)
+    )
     assert gradient.asnumpy().tolist() == [0, 0, 1, 0, 0]
 
 

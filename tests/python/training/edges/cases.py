@@ -18,6 +18,10 @@ LOGITS, TARGETS = [0, 0, 0, 1, -1, 60, -60, 0.5], [0, 1, 0.5, 1, 0, 0, 1, 0]
 CLASSES, ROWS = "Tensor(np.int32([1, 0]))", "Tensor(np.int32([[1], [1], [0]]))"
 PICKS = "Tensor(np.int32([[1, 1, 0], [0, 2, 2]]))"
 IDS = "Tensor(np.int32([0, 1, 0, 0]))"
+STEPS, LABELLING = (
+    np.reshape(TIES, (4, 1, 3)),
+    "Tensor(np.int32([[1, 1]])), Tensor(np.int32([4])), Tensor(np.int32([2]))",
+)
 
 
 def each(names, call, *inputs, **options):
@@ -110,6 +114,10 @@ REDUCTIONS = [
     *(case("ops.clip_by_global_norm((x,), 5.0)[0]", x) for x in ([3, 4], [6, 8])),
     case("ops.clip_by_global_norm((x,))[0]", [0, 0]),
     *each("ops.sort(x) ops.sort(x,0,True) ops.topk(x,2) ops.top_k(x,1)", "{}[0]", TIES),
+    *(case("ops.clip_by_norm([x], 5.0)[0]", x) for x in ([3, 4], [6, 8])),
+    case("ops.clip_by_norm([x], 1.0)[0]", [0, 0]),
+    case("ops.unique_consecutive(x).square().sum()", [2, 2, 1, 0, 0]),
+    case("ops.diff(x)", TIES),
     case("ops.unique(x)[0].square().sum()", [2, 1, 2, 0]),
     *each("sum max min", f"ops.unsorted_segment_{{}}(x, {IDS}, 2)", TIES),
 ]
@@ -135,6 +143,8 @@ LOSSES = [
         GRID,
         [[0, 1, 0], [0.5, 0, 0.5]],
     ),
+    case(f"ops.ctc_loss(ops.log_softmax(x), {LABELLING})[0]", STEPS, floor=1e-5),
+    case(f"nn.CTCLoss()(ops.log_softmax(x), {LABELLING})", STEPS, floor=1e-5),
     case("ops.cross_entropy(x, y)", GRID, [[0, 1, 0], [0.5, 0, 0.5]]),
     case(f"ops.cross_entropy(x, {CLASSES}, ignore_index=0, label_smoothing=0.1)", GRID),
     case(f"ops.cross_entropy(x, {CLASSES}, Tensor(np.float32([0, 2, 1])))", GRID),
@@ -180,6 +190,7 @@ PRODUCTS = [
     *each("ops.tensor_dot mnp.tensordot", "{}(x, y.T, 1)", GRID, TIES),
     *each("ops.outer mnp.outer", "{}(x, y)", LEFT, UNIT),
     *each("mv bias_add", "ops.{}(x, y)", GRID, [0, 1, 1]),
+    case("ops.bidense(x, x, y)", GRID, [TIES[:3]]),
     case("ops.bmm(x[None], y.T[None])", GRID, TIES),
     case("ops.addmm(z, x, y.T, beta=2, alpha=3)", GRID, TIES, POSITIVE),
     case("ops.baddbmm(z, x[None], y.T[None], 2, 3)", GRID, TIES, POSITIVE),

@@ -17,22 +17,23 @@ WITHOUT_CASES = {
         ops.bitwise_not ops.bitwise_or ops.bitwise_right_shift ops.bitwise_xor ops.count_nonzero ops.equal ops.greater
         ops.greater_equal ops.invert ops.isclose ops.isfinite ops.isinf ops.isnan ops.less ops.less_equal
         ops.logical_and ops.logical_not ops.logical_or ops.logical_xor ops.nonzero ops.not_equal ops.sequence_mask
+        ops.bucketize ops.searchsorted
         mnp.argmax mnp.argmin mnp.equal mnp.greater mnp.greater_equal mnp.isfinite mnp.isinf mnp.isnan mnp.less
         mnp.less_equal mnp.logical_and mnp.logical_not mnp.logical_or mnp.logical_xor mnp.not_equal""",
     "It makes a tensor from numbers or from a shape": """
         ops.arange ops.eye ops.fill ops.full ops.full_like ops.linspace ops.one_hot ops.ones ops.ones_like ops.range
         ops.scalar_to_tensor ops.tuple_to_array ops.zeros ops.zeros_like mnp.arange mnp.eye mnp.full mnp.full_like
-        mnp.identity mnp.linspace mnp.ones mnp.ones_like mnp.tri mnp.zeros mnp.zeros_like""",
+        mnp.identity mnp.linspace mnp.ones mnp.ones_like mnp.tri mnp.zeros mnp.zeros_like ops.logspace""",
     "It is random, so no record can be repeated": """
         ops.bernoulli ops.dropout ops.dropout1d ops.dropout2d ops.dropout3d ops.normal ops.rand ops.rand_like
-        ops.randint ops.randn ops.randn_like ops.standard_normal ops.uniform""",
+        ops.randint ops.randn ops.randn_like ops.standard_normal ops.uniform ops.gumbel_softmax""",
     "It updates a parameter": """
         ops.assign ops.assign_add ops.assign_sub ops.index_add ops.scatter_add ops.scatter_nd_update
         ops.scatter_update""",
     "It works on types, tuples or functions": """
         ops.cond ops.constexpr ops.custom_op ops.dtype ops.dyn_shape ops.get_grad ops.grad ops.is_floating_point
         ops.is_tensor ops.make_range ops.make_tuple ops.numel ops.partial ops.prim_attr_register ops.rank ops.shape
-        ops.shape_mul ops.size ops.tuple_len ops.value_and_grad ops.vjp ops.while_loop""",
+        ops.shape_mul ops.size ops.tuple_len ops.value_and_grad ops.vjp ops.vmap ops.while_loop ops.print_""",
     "Its gradient is refused": "ops.unsorted_segment_prod",
     "It is only a base": "nn.LossBase",
 }
