@@ -37,6 +37,7 @@ Ref Activated(Expansion &op, Ref x, const std::vector<float> &parameters) {
     std::array<std::string_view, 2> attrs;
   };
   static constexpr auto kActivations = std::to_array<Activation>({
+    {"Celu", "CeLU", {"alpha"}},
     {"Clip", "onnx.Clip", {"float_min", "float_max"}},
     {"Elu", "Elu", {"alpha"}},
     {"HardSigmoid", "onnx.HardSigmoid", {"alpha", "beta"}},

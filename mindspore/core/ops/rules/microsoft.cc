@@ -13,9 +13,11 @@ size_t OperandNamed(const Inference &op, std::string_view name) {
   return std::ranges::find(ports, name, &Port::name) - ports.begin();
 }
 
-DimVector ShapeByRuleOf(Inference &op, std::string_view inner, const std::vector<DimVector> &shapes) {
+DimVector ShapeByRuleOf(Inference &op, std::string_view inner, const std::vector<DimVector> &shapes,
+                        const std::string &left_out) {
   PrimitiveC primitive(inner);
   primitive.SetAttrs(SharedAttrs(op.op(), inner));
+  primitive.EraseAttr(left_out);
   Scope scope{.facts = &op.facts()};
   AbstractBasePtrList operands;
   operands.reserve(shapes.size());

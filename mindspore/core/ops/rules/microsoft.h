@@ -13,8 +13,9 @@ namespace mindspore::ops {
 size_t OperandNamed(const Inference &op, std::string_view name);
 
 /// The shape that the op called `inner` gives for floats of these shapes, and the attributes that it shares with `op`.
-/// What it requires, `op` does.
-DimVector ShapeByRuleOf(Inference &op, std::string_view inner, const std::vector<DimVector> &shapes);
+/// What it requires, `op` does. The attribute `left_out` keeps its default.
+DimVector ShapeByRuleOf(Inference &op, std::string_view inner, const std::vector<DimVector> &shapes,
+                        const std::string &left_out = {});
 
 /// Requires one element of each operand from `first` to before `end` that is given.
 void RequireScalars(Inference &op, size_t first, size_t end);

@@ -143,7 +143,7 @@ void InferProjectedAttention(Inference &op) {
   op.SetShape({x[0], x[1], widths.value});
 
   Scores scores{x[0], heads, x[1], x[1]};
-  DimVector present = {2, x[0], heads, x[1], FloorDiv(widths.query, heads)};
+  DimVector present = {2, x[0], heads, x[1], FloorDiv(widths.value, heads)};
   if (const size_t past = OperandNamed(op, "past"); op.Has(past)) {
     op.Unify(widths.query, widths.value, "with past, keys and values must be equally wide, but have {} and {}",
              widths.query, widths.value);
@@ -252,10 +252,16 @@ void InferGroupQueryAttention(Inference &op) {
                  "total_sequence_length is {}, which neither fits a cache of {} nor extends it by the {} new keys",
                  total, past, added);
     }
+    op.Require(Le(batch, 1) || Le(query[1], 1) || Eq(query[1], total),
+               "{} tokens that follow a past need a batch of 1, but it is {}", query[1], batch);
     if (op.Has(kCos) && op.Has(kSin)) {
       const Dim rows = RotaryTables(op, kCos)[0];
       op.Require(Le(total, rows), "total_sequence_length is {}, but cos_cache has only {} rows", total, rows);
     }
+  }
+  if (!only_a_bound) {
+    const bool knows_keys = !windowed && !total.depends_on_data();
+    RequireAttentionBias(op, {batch, heads, query[1], knows_keys ? std::optional(total) : std::nullopt});
   }
   // A cache that is shared with the past is long enough already, and any other grows to the total.
   const Dim length = windowed ? past : only_a_bound ? op.Fresh() : Max(past, total);

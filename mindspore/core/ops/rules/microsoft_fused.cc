@@ -61,7 +61,12 @@ void InferGatedHalves(Inference &op) {
 void InferBiasedProduct(Inference &op) {
   const size_t b = op.Has(OperandNamed(op, "b")) ? OperandNamed(op, "b") : 1;
   DimVector dims = ShapeByRuleOf(op, "onnx.MatMul", {op.CopyDims(0), op.CopyDims(b)});
-  RequireShape(op, OperandNamed(op, "bias"), {op.Rank(b) > 1 ? op.Dims(b).back() : 1}, "one entry for each column");
+  const size_t bias = OperandNamed(op, "bias");
+  // The quantised products take the constant of the Add that they were fused with, which may start with ones.
+  const bool may_be_padded = op.Has(OperandNamed(op, "b_scale")) && op.Has(bias) && op.HasRank(bias);
+  DimVector row(may_be_padded ? std::max<size_t>(op.Rank(bias), 1) : 1, 1);
+  if (op.Rank(b) > 1) row.back() = op.Dims(b).back();
+  RequireShape(op, bias, row, "one entry for each column");
   op.SetShape(std::move(dims));
 }
 

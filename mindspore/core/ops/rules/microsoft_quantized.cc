@@ -153,6 +153,11 @@ void InferMatMulNBits(Inference &op) {
       const Condition empty = Eq(Product(op.Dims(i)), 0);
       RequireElements(op, i, blocks * (block / 8) * bits, empty);
       RequireElements(op, i + 1, blocks, empty);
+      if (const size_t zeros = OperandNamed(op, "zero_points"); op.Has(zeros) && op.DType(zeros) != kTypeUnknown) {
+        // Integers are packed like the weights, each column into whole bytes.
+        const Dim packed = columns * CeilDiv(CeilDiv(rows, block) * bits, 8);
+        RequireElements(op, zeros, op.DType(zeros) == kNumberTypeUInt8 ? packed : blocks, empty);
+      }
     }
     RequireShape(op, OperandNamed(op, matrix.bias), {columns}, matrix.columns);
     SetProductWithPacked(op, rows, columns, matrix.result);

@@ -29,7 +29,10 @@ void InferPoolBy(Inference &op, std::string_view inner, size_t rank) {
   op.RequireRankAtLeast(0, 3);
   RequireScalars(op, 1, op.size());
   const bool last = op.Flag("channels_last");
-  op.SetShape(InLayout(ShapeByRuleOf(op, inner, {ChannelsFirst(op.DimsOfRank(0, rank), last)}), last));
+  // For ONNX Runtime, VALID only means that there is no padding, so ceil_mode still counts.
+  const bool valid = op.Flag("ceil_mode") && op.op().StringAttr("auto_pad") == "VALID";
+  const DimVector x = ChannelsFirst(op.DimsOfRank(0, rank), last);
+  op.SetShape(InLayout(ShapeByRuleOf(op, inner, {x}, valid ? "auto_pad" : ""), last));
 }
 
 }  // namespace
