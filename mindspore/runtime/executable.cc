@@ -3,6 +3,7 @@
 #include <absl/cleanup/cleanup.h>
 
 #include "compiler/assumptions.h"
+#include "compiler/labels.h"
 #include "compiler/lower.h"
 #include "compiler/passes/passes.h"
 #include "kernels/strings.h"
@@ -75,8 +76,21 @@ struct Executable::State {
       return {usual->program, usual->signature.Bind(arguments)};
     } catch (const BrokenAssumption &) {
       if (source == nullptr) throw;
+    } catch (const BrokenLabel &) {
+      if (!labels_are_hints) throw;
     }
-    if (!cautious) cautious = std::make_unique<Compiled>(Lower(source, false), scheduling);
+    try {
+      if (cautious) return {cautious->program, cautious->signature.Bind(arguments)};
+    } catch (const BrokenLabel &) {
+      cautious.reset();
+    }
+    if (labels_are_hints) {
+      std::vector<std::vector<int64_t>> shapes;
+      shapes.reserve(arguments.size());
+      for (const Array &argument : arguments) shapes.emplace_back(argument.shape().begin(), argument.shape().end());
+      compiler::LoosenLabels(*source, shapes);
+    }
+    cautious = std::make_unique<Compiled>(Lower(source, false), scheduling);
     return {cautious->program, cautious->signature.Bind(arguments)};
   }
 
@@ -89,8 +103,10 @@ struct Executable::State {
   std::unique_ptr<Device> device;
   ScheduleOptions scheduling;
   std::unique_ptr<Compiled> usual;
-  /// The graph as it was given, from which `cautious` is made for the first sizes that break an assumption.
+  /// The graph as it was given, from which `cautious` is made for the first sizes that break an assumption or a label.
+  /// Its labels only ever get looser, so that happens a few times at most.
   FuncGraphPtr source;
+  bool labels_are_hints = false;
   std::unique_ptr<Compiled> cautious;
   Turn turn;
 };
@@ -101,7 +117,9 @@ Executable::Executable(const FuncGraphPtr &graph, const CompileOptions &options)
   state_ = std::make_unique<State>(options);
   const compiler::LoweredGraph lowered = state_->Lower(graph, true);
   state_->device->Launch([&] { state_->usual = std::make_unique<Compiled>(lowered, state_->scheduling); });
-  if (!options.was_traced && std::ranges::any_of(lowered.assumptions, compiler::IsAtRisk)) {
+  if (options.was_traced) return;
+  state_->labels_are_hints = graph->attrs().contains(compiler::kLabelsAreHints) && compiler::LabelsRelateSizes(*graph);
+  if (state_->labels_are_hints || std::ranges::any_of(lowered.assumptions, compiler::IsAtRisk)) {
     state_->source = compiler::InlineCalls(graph);
   }
 }

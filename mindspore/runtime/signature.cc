@@ -49,7 +49,8 @@ bool IsOptional(const compiler::NamedType &input) { return input.type->isa<abstr
 
 }  // namespace
 
-Signature::Signature(const compiler::LoweredGraph &lowered) : assumptions_(lowered.assumptions) {
+Signature::Signature(const compiler::LoweredGraph &lowered)
+    : assumptions_(lowered.assumptions), windows_(compiler::PoolWindowsOf(*lowered.graph)) {
   absl::flat_hash_set<std::string> names;
   for (const AnfNodePtr &input : lowered.graph->get_inputs()) {
     const auto *type = input->abstract()->as<abstract::AbstractTensor>();
@@ -146,15 +147,17 @@ const symbolic::Bindings &Signature::Bind(std::span<const Array> arguments) {
     for (size_t axis = 0; axis < dims.size(); ++axis) {
       const int64_t size = arguments[i].shape()[axis];
       if (dims[axis].Evaluate(sizes) == size && dims[axis].range().Contains(size)) continue;
-      throw ValueError(
-        fmt::format("the input '{}' must be {}, but is {}{}", Escaped(inputs_[i].name), TypeOf(i), arguments[i],
-                    dims[axis].is_static() ? "" : ", where " + ValuesText(dims.subspan(axis, 1), sizes)));
+      const std::string message =
+        fmt::format("the input '{}' must be {}, but is {}", Escaped(inputs_[i].name), TypeOf(i), arguments[i]);
+      if (dims[axis].is_static()) throw ValueError(message);
+      throw BrokenLabel(message + ", where " + ValuesText(dims.subspan(axis, 1), sizes));
     }
   }
   BindContainers(arguments, sizes);
   if (sizes != accepted_) {
     CheckAssumptions(assumptions_, sizes);
     CheckConditions(conditions_, sizes);
+    compiler::RefuseOverhangingWindows(windows_, sizes);
   }
   return accepted_.emplace(std::move(sizes));
 }

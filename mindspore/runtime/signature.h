@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "compiler/lower.h"
+#include "compiler/pool_windows.h"
 #include "kernels/array.h"
 
 namespace mindspore::runtime {
@@ -16,6 +17,12 @@ void CheckConditions(std::span<const compiler::Requirement> conditions, const sy
 
 /// Sizes for which a graph's formulas do not hold, though the graph itself may run.
 class BrokenAssumption : public ValueError {
+ public:
+  using ValueError::ValueError;
+};
+
+/// Sizes that contradict the symbols in the inputs' types, though not their numbers.
+class BrokenLabel : public ValueError {
  public:
   using ValueError::ValueError;
 };
@@ -31,7 +38,7 @@ class Signature {
   /// The arrays in the graph's order, contiguous. Throws for a wrong name, dtype or rank.
   std::vector<kernels::Array> Arrange(const std::map<std::string, kernels::Array> &given) const;
   /// The symbols' values. Throws ValueError if the sizes contradict the types or break a condition, and
-  /// BrokenAssumption.
+  /// BrokenLabel or BrokenAssumption.
   const symbolic::Bindings &Bind(std::span<const kernels::Array> arguments);
 
  private:
@@ -56,6 +63,7 @@ class Signature {
   std::vector<compiler::NamedType> inputs_;
   std::vector<compiler::Requirement> conditions_;
   std::vector<compiler::Assumption> assumptions_;
+  std::vector<compiler::PoolWindow> windows_;
   std::vector<Source> sources_;
   /// The positions of the inputs that are containers.
   std::vector<size_t> containers_;

@@ -1,7 +1,11 @@
 #include "formulas.h"
 
+#include <pybind11/stl.h>
+
 #include "abstract/type_spec.h"
-#include "symbolic/condition.h"
+#include "symbolic/conflict.h"
+#include "symbolic/context.h"
+#include "symbolic/parse.h"
 
 namespace mindspore {
 namespace {
@@ -17,6 +21,28 @@ py::tuple ParseType(std::string_view spec, const py::function &named, const py::
   py::list dims;
   for (const Dim dim : type->dims()) dims.append(ToPython(dim));
   return py::make_tuple(DTypeName(type->dtype()), type->has_rank() ? py::object(py::tuple(dims)) : py::none());
+}
+
+/// True only if no sizes meet all conditions. Each lists its alternatives, as a sign and a formula to compare with 0.
+bool Contradictory(const std::vector<std::vector<std::pair<std::string, std::string>>> &texts) {
+  const symbolic::ContextPtr context = symbolic::Context::Create();
+  symbolic::Conditions conditions;
+  for (const auto &alternatives : texts) {
+    symbolic::Condition &condition = conditions.emplace_back();
+    for (const auto &[sign, text] : alternatives) {
+      const auto kind = symbolic::RelationNamed(sign);
+      const auto formula = symbolic::ParseDim(text, [&](std::string_view name) { return context->Symbol(name); });
+      if (!kind || !formula) return false;
+      condition.alternatives.push_back({*kind, *formula});
+    }
+  }
+  try {
+    symbolic::Facts facts;
+    const auto may_hold = [&](const symbolic::Condition &condition) { return facts.Require(condition); };
+    return !std::ranges::all_of(conditions, may_hold) || facts.Settle() || symbolic::Contradictory(conditions);
+  } catch (const OverflowError &) {
+    return false;
+  }
 }
 
 }  // namespace
@@ -40,6 +66,7 @@ void BindFormulas(py::module_ &module) {
                                 ToDim(difference)}
         .ToString();
     });
+  module.def("contradictory", Contradictory);
   module.def("parse_type", ParseType);
 }
 

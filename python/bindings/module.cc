@@ -25,9 +25,11 @@ namespace mindspore {
 namespace {
 
 using InputSpecs = std::vector<std::pair<std::string, std::string>>;
+using InputValues = std::vector<std::tuple<std::string, std::vector<int64_t>, std::vector<onnx::InputValue::Number>>>;
 
-onnx::LoadOptions Options(const InputSpecs &inputs, const symbolic::Bindings &dims) {
+onnx::LoadOptions Options(const InputSpecs &inputs, const symbolic::Bindings &dims, const InputValues &values = {}) {
   onnx::LoadOptions options{.dims = dims};
+  for (const auto &[name, shape, elements] : values) options.values.push_back({name, shape, elements});
   for (const auto &[name, type] : inputs) options.inputs.push_back({name, type});
   return options;
 }
@@ -38,18 +40,17 @@ void BindOnnxModel(py::module_ &module) {
   BindCheckedModel<Model>(module, "OnnxModel")
     .def_static(
       "load",
-      [](const std::filesystem::path &path, const InputSpecs &inputs, const symbolic::Bindings &dims) {
-        return Model::Load(path, Options(inputs, dims));
-      },
-      without_gil)
+      [](const std::filesystem::path &path, const InputSpecs &inputs, const symbolic::Bindings &dims,
+         const InputValues &values) { return Model::Load(path, Options(inputs, dims, values)); },
+      py::arg(), py::arg(), py::arg(), py::arg("values") = InputValues(), without_gil)
     .def_static(
       "parse",
-      [](const py::bytes &data, const InputSpecs &inputs, const symbolic::Bindings &dims) {
+      [](const py::bytes &data, const InputSpecs &inputs, const symbolic::Bindings &dims, const InputValues &values) {
         const std::string_view bytes = data;
         const Unlocked unlocked;
-        return Model::Parse({bytes, nullptr}, Options(inputs, dims));
+        return Model::Parse({bytes, nullptr}, Options(inputs, dims, values));
       },
-      py::keep_alive<0, 1>())
+      py::arg(), py::arg(), py::arg(), py::arg("values") = InputValues(), py::keep_alive<0, 1>())
     .def("dump", [](const Model &model) { return Text(model.Dump()); })
     .def("annotated", [](const Model &model) { return py::bytes(model.Annotated()); })
     .def("save_annotated", &Model::SaveAnnotated, without_gil)

@@ -35,6 +35,19 @@ py::list ValueRows(const Model &model, const std::vector<compiler::NamedType> &v
   return rows;
 }
 
+/// The inputs' symbols: the name of each in formulas, and its spelling where it stands alone.
+template <typename Model>
+py::dict SymbolSpellings(const Model &model) {
+  py::dict spellings;
+  for (const compiler::NamedType &input : model.report().inputs) {
+    input.type->MapDims([&](Dim size) {
+      for (const Dim symbol : size.Symbols()) spellings[Text(symbol.ToString())] = Text(model.Spell(symbol));
+      return size;
+    });
+  }
+  return spellings;
+}
+
 inline py::list RequirementRows(const std::vector<compiler::Requirement> &requirements) {
   py::list rows;
   for (const auto &[condition, op, where] : requirements) {
@@ -61,6 +74,7 @@ py::class_<Model> BindCheckedModel(py::module_ &module, const char *name) {
       "as_graph", [](const Model &model) { return TracedModel(model.graph(), model.report()); }, py::keep_alive<0, 1>())
     .def("inputs", [](const Model &model) { return ValueRows(model, model.report().inputs); })
     .def("outputs", [](const Model &model) { return ValueRows(model, model.report().outputs); })
+    .def("symbols", SymbolSpellings<Model>)
     .def("requirements", [](const Model &model) { return RequirementRows(model.report().requirements); })
     .def("assumptions", [](const Model &model) { return RequirementRows(compiler::SolvedAssumptions(model.report())); })
     .def("diagnostics", [](const Model &model) { return DiagnosticRows(model.report().diagnostics); })

@@ -65,7 +65,10 @@ absl::flat_hash_map<std::string, std::string> SpecsByName(const std::vector<prot
 InputTypes::InputTypes(const std::vector<proto::ValueInfo> &declared,
                        const absl::flat_hash_set<std::string_view> &optional, const std::vector<std::string> &reserved,
                        const LoadOptions &options, const std::vector<std::string> &symbols)
-    : bindings_(options.dims), plain_names_(symbols.begin(), symbols.end()), inputs_(declared.size()) {
+    : bindings_(options.dims),
+      plain_names_(symbols.begin(), symbols.end()),
+      inputs_(declared.size()),
+      reads_formulas_(options.reads_formulas) {
   for (const auto &[name, size] : bindings_) {
     if (size < 0) throw UsageError(fmt::format("the size {} cannot be {}", Escaped(name), size));
   }
@@ -152,7 +155,7 @@ AbstractBasePtr InputTypes::TensorFrom(const proto::TensorType &declared, Input 
       dims.push_back(Unnamed(input.name, dims.size()));
       input.differs_from_file = true;
     } else {
-      const std::optional<Dim> formula = Formula(text);
+      const std::optional<Dim> formula = reads_formulas_ ? Formula(text) : std::nullopt;
       dims.push_back(formula ? *formula : Declare(text));
     }
     if (dims.back().is_static() && dims.back().value() < 0) {

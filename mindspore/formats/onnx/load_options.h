@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <variant>
 #include <vector>
 
 #include "symbolic/dim.h"
@@ -14,11 +15,24 @@ struct InputSpec {
   std::string type;
 };
 
+struct InputValue {
+  using Number = std::variant<int64_t, double>;
+
+  std::string name;
+  /// If it is empty, the input may have any rank.
+  std::vector<int64_t> shape;
+  std::vector<Number> elements;
+};
+
 struct LoadOptions {
   /// Types that replace those in the file.
   std::vector<InputSpec> inputs;
   /// Numbers for symbols of the inputs.
   symbolic::Bindings dims;
+  /// Inputs of an ONNX model that become constants.
+  std::vector<InputValue> values;
+  /// If false, a label such as `past + 1` in an ONNX model is a name like any other.
+  bool reads_formulas = true;
 };
 
 }  // namespace mindspore::onnx

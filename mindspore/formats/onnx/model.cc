@@ -2,10 +2,14 @@
 
 #include "abstract/contents.h"
 #include "compiler/check.h"
+#include "compiler/labels.h"
+#include "compiler/pool_windows.h"
 #include "formats/foreign_file.h"
 #include "formats/onnx/annotator.h"
 #include "formats/onnx/claims.h"
 #include "formats/onnx/convert.h"
+#include "formats/onnx/given_values.h"
+#include "formats/onnx/narrow_labels.h"
 #include "formats/onnx/source_lines.h"
 #include "formats/onnx/weight_mover.h"
 #include "formats/output_file.h"
@@ -15,14 +19,48 @@
 namespace mindspore::onnx {
 namespace {
 
-ImportedModel ImportOrExplain(const SourcePtr &source, const LoadOptions &options, std::string_view label) {
+std::string Joined(const Rope &rope, const Source &source) {
+  constexpr size_t kLongPiece = 1 << 16;
+  std::string bytes;
+  bytes.reserve(rope.size());
+  for (const std::string_view piece : rope.pieces()) {
+    if (piece.size() < kLongPiece || source.bytes.file == nullptr) {
+      bytes += piece;
+      continue;
+    }
+    bytes.resize(bytes.size() + piece.size());
+    source.bytes.CopyOut(piece, std::as_writable_bytes(std::span(bytes).last(piece.size())));
+  }
+  source.bytes.CheckUnchanged();
+  return bytes;
+}
+
+/// Another encoding of the model, with the same external files.
+SourcePtr SourceOf(const Rope &rope, const Source &source) {
+  const auto bytes = std::make_shared<std::string>(Joined(rope, source));
+  return std::make_shared<Source>(Source{{*bytes, bytes}, source.path, source.seen});
+}
+
+/// Gives `source` the caller's values first.
+ImportedModel ImportOrExplain(SourcePtr &source, const LoadOptions &options, std::string_view label) {
   try {
+    if (!options.values.empty()) source = SourceOf(WithValues(source->bytes, options.values), *source);
     return Import(source, options, {});
   } catch (const Malformed &error) {
     source->bytes.CheckUnchanged();
     const std::string_view reason = formats::DescribeForeignFile(source->bytes.view).value_or(error.what());
     throw FileError(fmt::format("cannot read {} as an ONNX model: {}", label, reason));
   }
+}
+
+/// primir traces a program with what its labels say, so there they are facts.
+bool WasTracedByPrimir(std::string_view model) {
+  for (FieldReader reader(model); const Field *field = reader.Next();) {
+    if (field->number() == proto::Model::kProducerNameFieldNumber) {
+      return field->raw().substr(2) == "primir";  // After its tag and its length, whatever its wire type.
+    }
+  }
+  return false;
 }
 
 /// A list of sizes whose values cannot be used is a likely cause of lost shapes, and one that the user can remove.
@@ -65,6 +103,7 @@ compiler::Report Check(const ImportedModel &model) {
   }
   if (report.ok() && report.coverage.inexact_values + report.coverage.unknown_values > 0)
     NoteUnknownSizeList(main, report);
+  if (report.ok()) compiler::WarnOfDepartures(compiler::PoolWindowsOf(*main.graph), report.diagnostics);
   CheckClaims(model, report);
   return report;
 }
@@ -108,6 +147,18 @@ void CollectNames(const ImportedGraph &graph, absl::flat_hash_map<const AnfNode 
   for (const std::unique_ptr<ImportedGraph> &call : graph.calls) CollectNames(*call, names);
 }
 
+/// Both branches of an If may use a name, and one that cannot run has no types.
+AnfNodePtr FindTyped(const ImportedGraph &graph, std::string_view name) {
+  if (const auto found = graph.by_name.find(name); found != graph.by_name.end()) {
+    const AnfNodePtr &node = graph.values[found->second].node;
+    if (node != nullptr && node->abstract() != nullptr) return node;
+  }
+  for (const auto &[start, subgraph] : graph.subgraphs) {
+    if (AnfNodePtr node = FindTyped(*subgraph, name)) return node;
+  }
+  return nullptr;
+}
+
 }  // namespace
 
 struct Model::State {
@@ -128,8 +179,17 @@ struct Model::State {
       imported = Import(source, options, standing);
       report = Check(imported);
     }
+    if (report.ok() && options.inputs.empty() && !WasTracedByPrimir(source->bytes.view)) TakeLabelsAsHints(options);
     if (!report.ok()) AddSourceLines(source->bytes, report);
     source->bytes.CheckUnchanged();
+  }
+
+  void TakeLabelsAsHints(LoadOptions options) {
+    imported.main.graph->set_attr(compiler::kLabelsAreHints, MakeValue(true));
+    options.reads_formulas = false;
+    const size_t earlier = report.diagnostics.size();
+    WarnOfNarrowLabels(report, [&] { return Check(Import(source, options, {})); });
+    has_narrow_labels = report.diagnostics.size() != earlier;
   }
 
   /// Names and nodes are views of these bytes.
@@ -146,31 +206,11 @@ struct Model::State {
                     renames ? std::optional(MetadataFor(report, *imported.input_types)) : std::nullopt);
   }
 
-  std::string Joined(const Rope &rope) const {
-    constexpr size_t kLongPiece = 1 << 16;
-    std::string bytes;
-    bytes.reserve(rope.size());
-    for (const std::string_view piece : rope.pieces()) {
-      if (piece.size() < kLongPiece || source->bytes.file == nullptr) {
-        bytes += piece;
-        continue;
-      }
-      bytes.resize(bytes.size() + piece.size());
-      source->bytes.CopyOut(piece, std::as_writable_bytes(std::span(bytes).last(piece.size())));
-    }
-    source->bytes.CheckUnchanged();
-    return bytes;
-  }
-
-  /// Another encoding of the model, with the same external files.
-  SourcePtr SourceOf(const Rope &rope) const {
-    const auto bytes = std::make_shared<std::string>(Joined(rope));
-    return std::make_shared<Source>(Source{{*bytes, bytes}, source->path, source->seen});
-  }
-
   SourcePtr source;
   ImportedModel imported;
   compiler::Report report;
+  /// The requirements then follow from a label, and a file that stated them would refuse what its graph takes.
+  bool has_narrow_labels = false;
 };
 
 Model::Model(std::unique_ptr<State> state) : state_(std::move(state)) {}
@@ -199,7 +239,7 @@ AnfNodePtr Model::Find(std::string_view name) const {
   state_->source->bytes.CheckUnchanged();
   const ImportedGraph &main = state_->imported.main;
   const auto found = main.by_name.find(name);
-  return found != main.by_name.end() ? main.values[found->second].node : nullptr;
+  return found != main.by_name.end() ? main.values[found->second].node : FindTyped(main, name);
 }
 
 std::map<std::string, std::string, std::less<>> Model::SourceLines() const { return ReadSourceLines(state_->Bytes()); }
@@ -215,13 +255,13 @@ std::string Model::Dump() const {
   return DumpIR(graph(), [&](const AnfNode &node) { return std::string(names[&node]); });
 }
 
-std::string Model::Annotated() const { return state_->Joined(state_->Annotation()); }
+std::string Model::Annotated() const { return Joined(state_->Annotation(), *state_->source); }
 
 bool Model::SaveAnnotated(const std::filesystem::path &path) const {
   const Rope rope = state_->Annotation();
   const Reach reach = has_external_data() ? ReachOfWeights(*state_->source, path) : Reach::kThere;
   if (reach == Reach::kElsewhere) {
-    SaveWithOwnWeights(state_->SourceOf(rope), {}, path, {.external_weights = true});
+    SaveWithOwnWeights(SourceOf(rope, *state_->source), {}, path, {.external_weights = true});
     return true;
   }
   formats::OutputFile file(path);
@@ -245,8 +285,10 @@ void Model::Save(const std::filesystem::path &path, const formats::SaveOptions &
     const auto values = weight->default_param()->cast<tensor::TensorPtr>();
     if (values->version() != 0) changed.emplace(weight->name(), values);
   }
-  const Rope rope = Annotate(bytes, imported, Labels::kAll, MetadataFor(report(), *imported.input_types));
-  SaveWithOwnWeights(state_->SourceOf(rope), changed, path, options);
+  const Rope rope =
+    Annotate(bytes, imported, Labels::kAll,
+             state_->has_narrow_labels ? std::nullopt : std::optional(MetadataFor(report(), *imported.input_types)));
+  SaveWithOwnWeights(SourceOf(rope, *state_->source), changed, path, options);
 }
 
 }  // namespace mindspore::onnx

@@ -36,7 +36,7 @@ class Model {
 
   /// A size as the file spells it. That is its formula, unless the file gave it a name that is no identifier.
   std::string Spell(Dim size) const;
-  /// The value of the main graph with this name, or null.
+  /// The value with this name in the main graph, or else in a sub-graph that can run. Null if there is none.
   AnfNodePtr Find(std::string_view name) const;
   /// The line of the program that made each node, such as `net.py:12: y = f(x)`, where the exporter recorded one.
   std::map<std::string, std::string, std::less<>> SourceLines() const;

@@ -7,6 +7,7 @@ from typing import Protocol
 
 from primir._base.errors import UsageError
 from primir._base.report import encodable
+from primir._checking.values import Values, flattened_values, refuse_values
 from primir._native import MindirModel, OnnxModel
 
 MAX_SIZE = 2**63 - 1
@@ -47,20 +48,25 @@ def _input_types(specs: Sequence[object]) -> list[tuple[str, str]]:
     return inputs
 
 
-def load_onnx(model: object, specs: Sequence[object] = (), dims: Mapping[str, int] | None = None) -> OnnxModel:
-    inputs, sizes = _input_types(specs), valid_sizes(dims)
+def load_onnx(
+    model: object, specs: Sequence[object] = (), dims: Mapping[str, int] | None = None, values: Values | None = None
+) -> OnnxModel:
+    inputs, sizes, constants = _input_types(specs), valid_sizes(dims), flattened_values(values)
     if isinstance(model, str | os.PathLike):
-        return OnnxModel.load(model, inputs, sizes)
+        return OnnxModel.load(model, inputs, sizes, constants)
     if isinstance(model, bytes):
-        return OnnxModel.parse(model, inputs, sizes)
+        return OnnxModel.parse(model, inputs, sizes, constants)
     if hasattr(model, "SerializeToString"):
-        return OnnxModel.parse(model.SerializeToString(), inputs, sizes)
+        return OnnxModel.parse(model.SerializeToString(), inputs, sizes, constants)
     raise UsageError(
         f"a model is a path, an onnx.ModelProto or its bytes, a Cell or a function, not {type(model).__name__}"
     )
 
 
-def load_file(model: object, specs: Sequence[object], dims: Mapping[str, int] | None) -> OnnxModel | MindirModel:
+def load_file(
+    model: object, specs: Sequence[object], dims: Mapping[str, int] | None, values: Values | None = None
+) -> OnnxModel | MindirModel:
     if isinstance(model, str | os.PathLike) and os.fsdecode(model).lower().endswith(".mindir"):
+        refuse_values(values)
         return MindirModel.load(model, _input_types(specs), valid_sizes(dims))
-    return load_onnx(model, specs, dims)
+    return load_onnx(model, specs, dims, values)

@@ -2,6 +2,7 @@
 
 import argparse
 import contextlib
+import json
 import shlex
 import sys
 
@@ -24,6 +25,14 @@ def _binding(text: str) -> tuple[str, int]:
     return name.strip(), int(size)
 
 
+def _value(text: str) -> tuple[str, object]:
+    name, _, value = text.rpartition("=")
+    with contextlib.suppress(ValueError, RecursionError):
+        if name:
+            return name.strip(), json.loads(value.replace("True", "true").replace("False", "false"))
+    raise argparse.ArgumentTypeError(f"{text!r} is not like sr=16000, use_cache=true or size=[480,640]")
+
+
 def _words(text: str) -> list[str]:
     try:
         return shlex.split(text)
@@ -31,12 +40,21 @@ def _words(text: str) -> list[str]:
         raise argparse.ArgumentTypeError(f"cannot read {text!r}: {error}") from None
 
 
-def add_model(parser: argparse.ArgumentParser, *, several: bool = False, with_weights: bool = False) -> None:
+def add_model_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--input", action="append", default=[], metavar="NAME=TYPE", help="an input's type, like 'x=f32[batch,3,H,W]'"
     )
     parser.add_argument(
         "--dim", action="append", default=[], type=_binding, metavar="NAME=SIZE", help="a symbol's size, like seq=512"
+    )
+    parser.add_argument(
+        "--value",
+        action="append",
+        default=[],
+        type=_value,
+        dest="values",
+        metavar="NAME=VALUE",
+        help="make a small input of an ONNX model a constant, like sr=16000",
     )
     parser.add_argument(
         "--plugin",
@@ -53,6 +71,10 @@ def add_model(parser: argparse.ArgumentParser, *, several: bool = False, with_we
         metavar="TEXT",
         help="the command line that a Python model's file sees, like --args='--config_path net.yaml'",
     )
+
+
+def add_model(parser: argparse.ArgumentParser, *, several: bool = False, with_weights: bool = False) -> None:
+    add_model_options(parser)
     if several:
         parser.add_argument("models", nargs="+", metavar="MODEL", help=_MODEL_HELP)
     else:
@@ -91,6 +113,7 @@ def load_model(
             name,
             arguments.input,
             dict(arguments.dim),
+            values=dict(arguments.values),
             for_inference=for_inference,
             to_export=to_export,
             to_run=to_run,

@@ -23,7 +23,7 @@ from primir._show.tables import cost_table, costs_as_json, totals
 def _with_symbols(arguments: argparse.Namespace) -> Loaded | None:
     """The model without `--dim`, if it is sound that way too."""
     with contextlib.suppress(Error), contextlib.redirect_stdout(sys.stderr):
-        model = load(arguments.model, arguments.input, file_arguments=arguments.args)
+        model = load(arguments.model, arguments.input, values=dict(arguments.values), file_arguments=arguments.args)
         return model if model.checked.ok else None
     return None
 

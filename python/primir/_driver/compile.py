@@ -7,6 +7,7 @@ from typing import Any
 from primir._base.errors import UsageError
 from primir._base.report import Report, encodable
 from primir._checking.reports import raise_if_faulty, report_of
+from primir._checking.values import Values
 from primir._driver.loading import Loaded, Model, load
 from primir._driver.profile import Profile, ProfiledStep
 
@@ -91,6 +92,7 @@ def compile(
     model: Model,
     *specs: object,
     dims: Mapping[str, int] | None = None,
+    values: Values | None = None,
     threads: int | None = None,
     debug: bool = False,
     skip: Iterable[str] = (),
@@ -98,7 +100,8 @@ def compile(
     """Check a model, read its weights and make it ready to run.
 
     Args:
-        model, specs, dims: As for `primir.check`. Weights in other files are found only if `model` is a path.
+        model, specs, dims, values: As for `primir.check`. Weights in other files are found only if `model` is a
+            path.
         threads: By default, one for each core.
         debug: Run every node as written, and raise if its real shape differs from the inferred one.
         skip: The names of optimisations to leave out, such as `["attention"]`, or `"all"`.
@@ -107,4 +110,4 @@ def compile(
         ShapeError, DTypeError: The model is at fault, or has an op without a kernel.
         FileError: The model or its weights cannot be read.
     """
-    return Executable(load(model, specs, dims, to_run=True), threads=threads, debug=debug, skip=skip)
+    return Executable(load(model, specs, dims, values=values, to_run=True), threads=threads, debug=debug, skip=skip)

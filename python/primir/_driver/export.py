@@ -8,6 +8,7 @@ from typing import Any
 from primir import _native
 from primir._base.errors import FileError, UsageError, refuse_encryption
 from primir._checking.reports import raise_if_faulty
+from primir._checking.values import Values
 from primir._driver.loading import Loaded, Model, load
 
 FORMATS = {".mindir": "MINDIR", ".onnx": "ONNX"}
@@ -50,6 +51,7 @@ def export(
     file_name: str | os.PathLike[str],
     file_format: str | None = None,
     dims: Mapping[str, int] | None = None,
+    values: Values | None = None,
     opset: int | None = None,
     external_weights: bool = False,
     enc_key: bytes | None = None,
@@ -60,7 +62,8 @@ def export(
     earlier export of the same name is left as it was.
 
     Args:
-        net, inputs, dims: As for `primir.check`. Where `set_inputs` has declared the inputs, samples change nothing.
+        net, inputs, dims, values: As for `primir.check`. Where `set_inputs` has declared the inputs, samples change
+            nothing.
         file_format: "MINDIR" or "ONNX", whose suffix is added if `file_name` lacks it. By default the suffix decides.
         opset: Of an ONNX file, from 17 on. By default an ONNX model keeps its own, and any other gets 18.
         external_weights: Puts the weights in a file beside the model's, as happens anyway past 2 GB.
@@ -74,7 +77,7 @@ def export(
         path = path if path.lower().endswith(suffix) else path + suffix
     are_samples = all(hasattr(x, "_is_placeholder") and not x._is_placeholder() for x in inputs)
     specs = () if are_samples and getattr(net, "_declared_inputs", None) else inputs
-    model = load(net, specs, dims, for_inference=is_onnx(path), to_export=True)
+    model = load(net, specs, dims, values=values, for_inference=is_onnx(path), to_export=True)
     raise_if_faulty(model.checked, model.advice)
     try:
         os.makedirs(os.path.dirname(path) or ".", exist_ok=True)

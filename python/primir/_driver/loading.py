@@ -10,6 +10,7 @@ from primir._base.checked import Checked
 from primir._base.report import encodable
 from primir._checking.advice import advice_on_sizes
 from primir._checking.files import ModelProto, load_file, names_python_model, valid_sizes
+from primir._checking.values import Values, refuse_values
 from primir.context import any_device
 
 if TYPE_CHECKING:
@@ -32,12 +33,13 @@ def load(
     specs: Sequence[object] = (),
     dims: Mapping[str, int] | None = None,
     *,
+    values: Values | None = None,
     for_inference: bool = False,
     to_run: bool = False,
     to_export: bool = False,
     file_arguments: Sequence[str] = (),
 ) -> Loaded:
-    """The options concern a Python model.
+    """`values` concerns an ONNX model, and the other options a Python one.
 
     Args:
         for_inference: Traces it as it runs outside training.
@@ -49,9 +51,10 @@ def load(
 
     def loaded_with(sizes: Mapping[str, int] | None) -> Loaded:
         if is_python:
+            refuse_values(values)
             with contextlib.nullcontext() if to_run else any_device(), _command_line(model, file_arguments):
                 return _traced(model, specs, valid_sizes(sizes), for_inference)
-        return Loaded(load_file(model, specs, sizes))
+        return Loaded(load_file(model, specs, sizes, values))
 
     loaded = loaded_with(dims)
     if to_export and loaded.program and (assumed := loaded.checked.assumptions()):

@@ -12,11 +12,22 @@ namespace {
 /// Bounds this far out mean "to the end". No axis is so long.
 constexpr int64_t kBeyondAnyAxis = int64_t{1} << 62;
 
+/// Exporters also spell "to the end" as 10^9 or 2^31 - 1.
+constexpr int64_t kBeyondLikelyAxes = 1'000'000'000;
+
+/// Whether `size` can be taken to be at most `limit`. That is assumed as a sum which int32 must hold.
+bool AssumeAtMost(Inference &op, Dim size, int64_t limit) {
+  if (size.is_static()) return false;
+  return op.Holds(kNumberTypeInt32, {size + std::max<int64_t>(INT32_MAX - limit, 0)});
+}
+
 /// A bound with the size added if it is negative. Nothing if only the data tells whether it is.
 std::optional<Dim> FromStart(Inference &op, Dim bound, Dim size) {
   if (bound.is_static()) {
     if (bound.value() >= kBeyondAnyAxis) return size;
     if (bound.value() <= -kBeyondAnyAxis) return -1;
+    if (bound.value() >= kBeyondLikelyAxes && AssumeAtMost(op, size, bound.value())) return size;
+    if (bound.value() <= -kBeyondLikelyAxes && AssumeAtMost(op, size, -bound.value() - 1)) return -1;
     return bound.value() < 0 ? bound + size : bound;
   }
   const Truth negative = op.facts().Prove(Lt(bound, 0));
