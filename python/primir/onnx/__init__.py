@@ -1,6 +1,6 @@
 """primir behind the interfaces of the `onnx` package."""
 
 from primir.onnx import backend
-from primir.onnx._shape_inference import infer_shapes
+from primir.onnx._shape_inference import infer_shapes, infer_shapes_path
 
-__all__ = ["backend", "infer_shapes"]
+__all__ = ["backend", "infer_shapes", "infer_shapes_path"]

@@ -1,3 +1,5 @@
+import os
+import warnings
 from typing import Any, TypeVar, cast
 
 from primir._base.errors import UsageError
@@ -38,3 +40,25 @@ def infer_shapes(
     del checked  # The parser then finds its memory already mapped and in the cache.
     annotated.ParseFromString(encoded)
     return cast(Proto, annotated)
+
+
+def infer_shapes_path(
+    model_path: str | os.PathLike[str],
+    output_path: str | os.PathLike[str] = "",
+    check_type: bool = True,
+    strict_mode: bool = True,
+    data_prop: bool = True,
+) -> None:
+    """`infer_shapes` from file to file, which reads no weights and so takes a model of any size.
+
+    This replaces `onnx.shape_inference.infer_shapes_path`. Without `output_path` the model's own file is replaced,
+    atomically. External weights that cannot be reached from the output are copied beside it.
+    """
+    for path in (model_path, output_path):
+        if not isinstance(path, str | os.PathLike):
+            raise UsageError(f"infer_shapes_path takes paths, not {type(path).__name__}: for a model, use infer_shapes")
+    checked = load_onnx(model_path)
+    if strict_mode:
+        raise_if_faulty(checked)
+    if not checked.save_annotated(output_path or model_path):
+        warnings.warn("the model's external data files must be copied beside the output", stacklevel=2)

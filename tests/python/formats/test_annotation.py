@@ -144,3 +144,16 @@ def test_a_sparse_weight_keeps_its_type_and_may_have_narrow_indices():
     model.graph.value_info.append(onnx.helper.make_sparse_tensor_value_info("w", onnx.TensorProto.FLOAT, [6]))
     assert primir.onnx.infer_shapes(model).graph.value_info == model.graph.value_info
     assert primir.compile(model).run({"x": np.ones(6, "f")})[0].tolist() == [1, 2, 1, 1, 3, 1]
+
+
+def test_infer_shapes_path_writes_what_infer_shapes_gives(save, tmp_path):
+    model = parse("(float[n,3] x) => (y) { t = Transpose(x) y = Relu(t) }")
+    path = save(model)
+    primir.onnx.infer_shapes_path(path, tmp_path / "out.onnx")
+    assert onnx.load(path) == model
+    primir.onnx.infer_shapes_path(str(path))
+    assert onnx.load(path) == onnx.load(tmp_path / "out.onnx") == primir.onnx.infer_shapes(model)
+    faulty = save(parse("(float[2] a, float[3] b) => (y) { y = Add(a, b) }"), "faulty.onnx")
+    with pytest.raises(primir.ShapeError):
+        primir.onnx.infer_shapes_path(faulty, tmp_path / "never.onnx")
+    assert not (tmp_path / "never.onnx").exists()
