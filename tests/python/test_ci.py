@@ -76,6 +76,34 @@ def test_sarif_names_the_line_of_a_python_model(cli, tmp_path):
     assert "y + self.shortcut(x)" in lines[place["region"]["startLine"] - 1]
 
 
+def sarif_of_net(cli, tmp_path, source="net.py", above=""):
+    (tmp_path / "net.py").write_text(
+        f"{above}from primir import ops\ndef net(x):\n    return ops.reshape(x, (7, -1))\n"
+    )
+    return json.loads(cli("check", f"{source}:net", "--input", "x=f32[2,3]", "--sarif").stdout)["runs"][0]
+
+
+def test_sarif_has_what_github_requires(cli, tmp_path):
+    run = sarif_of_net(cli, tmp_path)
+    for rule in run["tool"]["driver"]["rules"]:
+        assert all(rule[key]["text"] for key in ("shortDescription", "fullDescription", "help"))
+    (result,) = run["results"]
+    region = result["locations"][0]["physicalLocation"]["region"]
+    assert region == {"startLine": 3, "startColumn": 5, "endLine": 3, "endColumn": 35}
+    (moved,) = sarif_of_net(cli, tmp_path, above="# A new line.\n")["results"]
+    assert (
+        moved["partialFingerprints"]["primaryLocationLineHash"]
+        == result["partialFingerprints"]["primaryLocationLineHash"]
+    )
+
+
+def test_sarif_doubles_braces_and_follows_links(cli, tmp_path):
+    (tmp_path / "link.py").symlink_to("net.py")
+    (result,) = sarif_of_net(cli, tmp_path, "link.py")["results"]
+    assert "{{7, -1}}" in result["message"]["text"]
+    assert result["locations"][0]["physicalLocation"]["artifactLocation"]["uri"] == "net.py"
+
+
 @pytest.mark.parametrize(("variables", "coloured"), [({}, True), ({"NO_COLOR": "1"}, False), ({"TERM": "dumb"}, False)])
 def test_colour_on_a_terminal(tmp_path, variables, coloured):
     reader, terminal = pty.openpty()
@@ -98,7 +126,7 @@ def test_version(cli):
     assert cli("--version").stdout == f"primir {version}\n"
 
 
-@pytest.mark.parametrize("command", ["check", "infer", "show", "why", "run", "export", "ops"])
+@pytest.mark.parametrize("command", ["check", "diff", "infer", "show", "why", "run", "export", "ops"])
 def test_the_examples_in_the_help_are_valid(command, capsys):
     with pytest.raises(SystemExit):
         make_parser().parse_args([command, "--help"])

@@ -44,6 +44,7 @@ def test_json(cli, model):
         "ok": True,
         "inputs": [{"name": "x", "dtype": "float32", "shape": ["batch", "k"]}],
         "outputs": [{"name": "y", "dtype": "float32", "shape": ["batch", 3]}],
+        "symbols": {"batch": {"min": 0, "max": None, "multiple_of": 1}, "k": {"min": 2, "max": 2, "multiple_of": 1}},
         "requires": [{"condition": "k == 2", "where": "dense"}],
         "assumes": [],
         "diagnostics": [],

@@ -4,6 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from primir._base.numbered import folded
+
 LABEL_WIDTH = 10
 MAX_COLUMN_WIDTH = 40
 MAX_ITEMS_SHOWN = 8
@@ -105,6 +107,19 @@ class Requirement:
 
 
 @dataclass(frozen=True)
+class Symbol:
+    """A size of the inputs, and limits that the requirements put on it. Sizes within them may still break others."""
+
+    name: str
+    """As it is spelt in a shape, and for `dims`."""
+    identifier: str
+    """As it is spelt in a formula, which differs only if the name is no identifier."""
+    min: int
+    max: int | None
+    multiple_of: int
+
+
+@dataclass(frozen=True)
 class Diagnostic:
     """An error or a warning. The first line of the message says what is wrong, and any others add detail."""
 
@@ -142,6 +157,8 @@ class Report:
     coverage: Coverage
     assumes: tuple[Requirement, ...] = ()
     """What the formulas rest on: that sizes neither round nor wrap around in the dtypes that they pass through."""
+    symbols: tuple[Symbol, ...] = ()
+    """Empty for a faulty model."""
 
     @property
     def errors(self) -> tuple[Diagnostic, ...]:
@@ -171,6 +188,7 @@ class Report:
             "ok": self.ok,
             "inputs": [{"name": value.name, **described(value)} for value in self.inputs],
             "outputs": [{"name": value.name, **described(value)} for value in self.outputs],
+            "symbols": {s.name: {"min": s.min, "max": s.max, "multiple_of": s.multiple_of} for s in self.symbols},
             "requires": [{"condition": needed.condition, "where": needed.where} for needed in self.requires],
             "assumes": [{"condition": assumed.condition, "where": assumed.where} for assumed in self.assumes],
             "diagnostics": [{"severity": d.severity, "message": d.message, "where": d.where} for d in self.diagnostics],
@@ -184,8 +202,8 @@ class Report:
 
     def __str__(self) -> str:
         rows = [
-            *(("input", printable(value.name), value.type) for value in self.inputs),
-            *(("output", printable(value.name), value.type) for value in self.outputs),
+            *(("input", *row) for row in folded([(printable(value.name), value.type) for value in self.inputs])),
+            *(("output", *row) for row in folded([(printable(value.name), value.type) for value in self.outputs])),
             *(("requires", r.condition, f"{r.op} '{r.where}'" if r.op else "by the inputs") for r in self.requires),
         ]
         width = max((len(name) for _, name, _ in rows if len(name) <= MAX_COLUMN_WIDTH), default=0)

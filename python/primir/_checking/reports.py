@@ -8,6 +8,7 @@ from dataclasses import replace
 from primir._base.checked import Checked
 from primir._base.errors import DTypeError, Error, ModelError, ShapeError
 from primir._base.report import Coverage, Diagnostic, Report, Requirement, value_of
+from primir._checking.limits import limits_of
 
 
 def report_of(model: Checked, advice: Sequence[str] = ()) -> Report:
@@ -23,6 +24,8 @@ def report_of(model: Checked, advice: Sequence[str] = ()) -> Report:
         coverage=Coverage(*model.coverage()),
         assumes=tuple(Requirement(*row) for row in model.assumptions()),
     )
+    if model.ok:
+        report = replace(report, symbols=limits_of(report, model.symbols()))  # type: ignore[attr-defined]
     if "IPython" in sys.modules:  # Elsewhere nothing would display the graph.
         from primir._show.flow import flow_of
         from primir._show.page import notebook_html

@@ -5,7 +5,7 @@ import contextlib
 import json
 from dataclasses import replace
 
-from primir._base.errors import Error
+from primir._base.errors import Error, UsageError
 from primir._base.report import LABEL_WIDTH, Report, counted, printable
 from primir._cli.imports import own_imports
 from primir._cli.models import add_model, load_model
@@ -17,7 +17,17 @@ EXAMPLES = """\
 examples:
   primir check model.onnx --dim seq=512
   primir check 'net.py:Net(depth=50)' --input 'x=f32[batch,3,H,W]'
+  primir check model.onnx --emit trtexec --range batch=1:8:32
   primir check models/*.onnx --warnings-as-errors --sarif > primir.sarif"""
+
+
+def _range(text: str) -> tuple[str, tuple[int, ...]]:
+    name, _, ends = text.rpartition("=")
+    parts = ends.split(":")
+    sizes = tuple(int(part) for part in parts if part.strip().isdecimal())
+    if not name or len(parts) not in (2, 3) or len(sizes) != len(parts) or list(sizes) != sorted(sizes):
+        raise argparse.ArgumentTypeError(f"{text!r} is not like batch=1:32 or batch=1:8:32")
+    return name.strip(), sizes
 
 
 def add_to(parser: argparse.ArgumentParser) -> None:
@@ -25,11 +35,26 @@ def add_to(parser: argparse.ArgumentParser) -> None:
     form = parser.add_mutually_exclusive_group()
     form.add_argument("--json", action="store_true", help="print each report as one line of JSON")
     form.add_argument("--sarif", action="store_true", help="print the errors and warnings as SARIF 2.1.0")
+    form.add_argument("--emit", choices=["trtexec", "triton"], help="print shape flags or a config.pbtxt")
+    parser.add_argument(
+        "--range",
+        action="append",
+        default=[],
+        type=_range,
+        metavar="NAME=MIN[:OPT]:MAX",
+        help="for --emit: the sizes to serve, like batch=1:32",
+    )
     parser.add_argument("--warnings-as-errors", action="store_true", help="let a warning fail the check")
 
 
 def run(arguments: argparse.Namespace) -> int:
     """A model that cannot be read does not keep the others from being checked. The worst status counts."""
+    if arguments.emit:
+        from primir._cli.emit import emit
+
+        return emit(arguments)
+    if arguments.range:
+        raise UsageError("--range is for --emit; to check one size, use --dim")
     several = len(arguments.models) > 1
     outcomes: list[tuple[str, Report | Error]] = []
     statuses = []

@@ -8,11 +8,11 @@ import sys
 from collections.abc import Sequence
 
 from primir._base.errors import Error
-from primir._cli import check, export, infer, ops, run, show, why
+from primir._cli import check, diff, export, infer, ops, run, show, why
 from primir._cli.help import EPILOG, Version
 from primir._cli.status import BAD_USAGE, MODEL_AT_FAULT, complain
 
-_COMMANDS = (check, infer, show, why, run, export, ops)
+_COMMANDS = (check, diff, infer, show, why, run, export, ops)
 
 
 def load_plugins(sources: list[str]) -> None:
@@ -60,6 +60,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     arguments = parser.parse_args(argv)
     if len(dict(arguments.dim)) != len(set(arguments.dim)):
         parser.error("--dim gives one symbol two sizes")
+    if len(dict(arguments.values)) != len(arguments.values):
+        parser.error("--value names one input twice")
     try:
         with contextlib.redirect_stdout(sys.stderr):
             load_plugins(arguments.plugin)

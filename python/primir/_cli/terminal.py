@@ -8,6 +8,8 @@ from typing import TextIO
 _STYLES = {
     "error": "1;31",
     "failed:": "1;31",
+    "refuses": "1;31",
+    "unproved": "1;33",
     "warning": "1;33",
     "requires": "36",
     "assumes": "36",
