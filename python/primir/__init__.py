@@ -16,7 +16,7 @@ from primir._base.errors import (
     UsageError,
 )
 from primir._base.lazy import offer_lazily
-from primir._base.report import Container, Coverage, Diagnostic, Report, Requirement, Symbol, Value
+from primir._base.report import Container, Coverage, Diagnostic, Report, Requirement, SizeLimits, Value
 from primir._driver.check import check
 from primir._driver.compile import Executable, MemoryUse, compile
 from primir._driver.export import export
@@ -60,7 +60,7 @@ __all__ = [
     "Report",
     "Requirement",
     "ShapeError",
-    "Symbol",
+    "SizeLimits",
     "TraceError",
     "UnsupportedError",
     "UsageError",

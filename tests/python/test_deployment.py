@@ -65,6 +65,8 @@ def test_like_lines_are_folded():
     names = [line.split()[1] for line in str(report).splitlines() if line.startswith("input")]
     assert names == ["past_{0..4}_k", "past_{0..4}_v", "past_5_k", "past_5_v"]
     assert len(report.to_dict()["inputs"]) == 12
+    spaced = primir.check(relu(", ".join(["float[n] x", *(f"float[n] k{i}" for i in (1, 4, 12, 20, 28))])))
+    assert [line.split()[1] for line in str(spaced).splitlines()[1:3]] == ["k1", "k{4..28..8}"]
 
 
 def profile(result):

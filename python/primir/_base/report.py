@@ -107,7 +107,7 @@ class Requirement:
 
 
 @dataclass(frozen=True)
-class Symbol:
+class SizeLimits:
     """A size of the inputs, and limits that the requirements put on it. Sizes within them may still break others."""
 
     name: str
@@ -157,7 +157,7 @@ class Report:
     coverage: Coverage
     assumes: tuple[Requirement, ...] = ()
     """What the formulas rest on: that sizes neither round nor wrap around in the dtypes that they pass through."""
-    symbols: tuple[Symbol, ...] = ()
+    symbols: tuple[SizeLimits, ...] = ()
     """Empty for a faulty model."""
 
     @property

@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Mapping, Sequence
 
-from primir._base.report import Report, Symbol
+from primir._base.report import Report, SizeLimits
 from primir._checking.search import LARGEST, GaveUpError, Search
 from primir._show.formulas import Range, symbols_in
 
@@ -39,7 +39,7 @@ def _end(conditions: Sequence[str], symbol: str, ranges: Mapping[str, Range], de
         return stop.reached
 
 
-def limits_of(report: Report, spellings: Mapping[str, str]) -> tuple[Symbol, ...]:
+def limits_of(report: Report, spellings: Mapping[str, str]) -> tuple[SizeLimits, ...]:
     conditions = conditions_in_use(report, spellings)
     bounded = [symbol for symbol in spellings if any(symbol in symbols_in(condition) for condition in conditions)]
     ranges: dict[str, Range] = dict.fromkeys(spellings, _ANY_SIZE)
@@ -54,11 +54,11 @@ def limits_of(report: Report, spellings: Mapping[str, str]) -> tuple[Symbol, ...
         if (divisible := re.fullmatch(r"(\w+) % (\d+) == 0", condition)) and divisible[1] in steps:
             steps[divisible[1]] = math.lcm(steps[divisible[1]], int(divisible[2]))
     return tuple(
-        Symbol(spellings[symbol], symbol, low, None if high > LARGEST else high, steps[symbol])
+        SizeLimits(spellings[symbol], symbol, low, None if high > LARGEST else high, steps[symbol])
         for symbol, (low, high) in ranges.items()
     )
 
 
-def formula_of(size: int | str | None, symbols: Sequence[Symbol]) -> str:
+def formula_of(size: int | str | None, symbols: Sequence[SizeLimits]) -> str:
     """A size of an input's shape as a Python expression."""
     return next((symbol.identifier for symbol in symbols if symbol.name == size), str(size))

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from primir._base.errors import ShapeError, UsageError
-from primir._base.report import Report, Symbol, Value, printable
+from primir._base.report import Report, SizeLimits, Value, printable
 
 _DATA_TYPES = {
     **{f"{kind}{bits}": f"{kind.upper()}{bits}" for kind in ("int", "uint") for bits in (8, 16, 32, 64)},
@@ -30,7 +30,7 @@ def _entry(value: Value, batched: bool) -> str:
     return "\n".join(["  {", *(f"    {field}" for field in fields), "  }"])
 
 
-def _batch(report: Report) -> Symbol | None:
+def _batch(report: Report) -> SizeLimits | None:
     """The symbol that is the first size of every input and output, and no other size of theirs."""
     shapes = [value.shape or (None,) for value in (*report.inputs, *report.outputs)]
     for symbol in report.symbols:
