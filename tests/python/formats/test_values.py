@@ -71,3 +71,10 @@ def test_why_and_costs_reach_into_the_branch(cli, save):
     assert "left out" not in cli("show", path, "--value", "use_cache=true").stdout
     printed = cli("check", save(parse(FILLED)), "--value", "size=[4,5]", "--json").stdout
     assert json.loads(printed)["outputs"][0]["shape"] == [4, 5]
+
+
+def test_external_weights_are_still_found(tmp_path):
+    model, weight = parse("(float gain) => (y) { y = Mul(w, gain) }"), np.arange(600, dtype=np.float32)
+    model.graph.initializer.append(onnx.numpy_helper.from_array(weight, "w"))
+    onnx.save(model, tmp_path / "model.onnx", save_as_external_data=True, location="weights")
+    np.testing.assert_array_equal(primir.compile(tmp_path / "model.onnx", values={"gain": 0.5}).run({})[0], weight / 2)

@@ -39,7 +39,7 @@ def assert_refuses(inputs, body, good, change, error, message):
         ({"y": object()}, DTypeError, "'y' has the dtype object"),
         ({"y": floats(2, 1)}, ShapeError, r"'y' must be float32\[n\], but is float32\[2, 1\]"),
         ({"x": floats(2, 4)}, ShapeError, r"'x' must be float32\[n, 3\], but is float32\[2, 4\]"),
-        ({"y": floats(4)}, ShapeError, "where n = 2"),
+        ({"y": floats(4)}, ShapeError, "MatMul 't' requires .*but n = 2, y_dim0 = 4"),
         ({"x": floats(3, 3), "y": floats(3)}, ShapeError, "Reshape.* requires .*but n = 3"),
         ({"y": np.broadcast_to(np.float32(0), 2**58)}, AllocationError, "'y'"),
     ],
