@@ -18,6 +18,7 @@
 #include "kernels/random.h"
 #include "plugins.h"
 #include "reports.h"
+#include "simplify.h"
 #include "tracing.h"
 #include "why.h"
 
@@ -83,6 +84,7 @@ PYBIND11_MODULE(_native, module) {
   mindspore::BindTracing(module);
   mindspore::BindFlow(module);
   mindspore::BindWhy(module);
+  mindspore::BindSimplify(module);
   mindspore::BindExport(module);
   mindspore::BindCheckpoint(module);
   mindspore::RegisterCustomOp();

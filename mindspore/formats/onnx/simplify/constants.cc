@@ -1,0 +1,230 @@
+// Computes now what is the same in every run: values, and the choice of a branch.
+
+#include "compiler/formula_constant.h"
+#include "formats/onnx/operator_mapper.h"
+#include "formats/onnx/simplify/encoding.h"
+#include "formats/onnx/simplify/passes.h"
+#include "kernels/eager.h"
+
+namespace mindspore::onnx::simplify {
+namespace {
+
+/// Narrower floats are left out, since runtimes compute them in float32 and round at other places.
+bool IsFoldedType(TypeId dtype) {
+  return TypeSet{kNumberTypeFloat32, kNumberTypeFloat64, kNumberTypeInt64, kNumberTypeInt32,
+                 kNumberTypeInt16,   kNumberTypeInt8,    kNumberTypeUInt8, kNumberTypeBool}
+    .contains(dtype);
+}
+
+bool OnlyMovesElements(const Node &node) {
+  return node.IsAny({"Concat", "ConstantOfShape", "Expand", "Flatten", "Gather", "GatherElements", "GatherND",
+                     "Reshape", "Slice", "Split", "Squeeze", "Tile", "Transpose", "Trilu", "Unsqueeze", "Where"});
+}
+
+/// The operators on whose results all runtimes agree.
+bool IsFolded(const Node &node) {
+  return OnlyMovesElements(node) || node.IsAny({"Abs",
+                                                "Add",
+                                                "And",
+                                                "Cast",
+                                                "CastLike",
+                                                "Ceil",
+                                                "Clip",
+                                                "Cos",
+                                                "CumSum",
+                                                "Div",
+                                                "Equal",
+                                                "Erf",
+                                                "Exp",
+                                                "EyeLike",
+                                                "Floor",
+                                                "Greater",
+                                                "GreaterOrEqual",
+                                                "Less",
+                                                "LessOrEqual",
+                                                "Log",
+                                                "MatMul",
+                                                "Max",
+                                                "Min",
+                                                "Mod",
+                                                "Mul",
+                                                "Neg",
+                                                "NonZero",
+                                                "Not",
+                                                "Or",
+                                                "Pad",
+                                                "Pow",
+                                                "Range",
+                                                "Reciprocal",
+                                                "ReduceL2",
+                                                "ReduceMax",
+                                                "ReduceMean",
+                                                "ReduceMin",
+                                                "ReduceProd",
+                                                "ReduceSum",
+                                                "Relu",
+                                                "Round",
+                                                "ScatterND",
+                                                "Sigmoid",
+                                                "Sign",
+                                                "Sin",
+                                                "Sqrt",
+                                                "Sub",
+                                                "Sum",
+                                                "Tanh",
+                                                "Xor"});
+}
+
+class Folder {
+ public:
+  explicit Folder(Editor &editor) : editor_(editor) {
+    constexpr size_t kShareOfWeights = 256;
+    size_t total = 0;
+    for (const auto &[name, weight] : editor.document().main.weights) total += weight.values->Size();
+    allowed_growth_ = std::clamp<size_t>(total / kShareOfWeights, 1 << 12, 1 << 20);
+  }
+
+  void Fold(Node &node) {
+    if (!node.is_standard || node.outputs.empty() || std::ranges::count(node.outputs, "") != 0) return;
+    std::vector<tensor::TensorPtr> results = FromFormulas(node);
+    if (results.empty() && IsFolded(node) && IsWorthFolding(node)) results = Computed(node);
+    if (results.size() != node.outputs.size()) return;
+    for (size_t i = 0; i < results.size(); ++i) editor_.graph().weights[node.outputs[i]] = {results[i]};
+    node.Erase();
+    editor_.NoteChange();
+  }
+
+ private:
+  std::vector<tensor::TensorPtr> FromFormulas(const Node &node) const {
+    const std::string &name = node.outputs[0];
+    const DimVector *elements = editor_.Elements(name);
+    if (node.outputs.size() != 1 || node.IsAny({"QuantizeLinear", "Identity"}) || elements == nullptr ||
+        !AsIntegers(*elements) || !IsFoldedType(editor_.DType(name))) {
+      return {};
+    }
+    abstract::Contents contents;
+    for (const Dim element : *elements) contents.push_back({element});
+    kernels::Array array =
+      compiler::ArrayFor(abstract::AbstractTensor(editor_.DType(name), abstract::Shape(*editor_.Dims(name))));
+    kernels::HeapMemoryManager().allocate_memory(array);
+    compiler::Materialize(contents, &Dim::value, array);
+    return {array.ToTensor()};
+  }
+
+  bool IsWorthFolding(const Node &node) const {
+    const auto takes = [&](TypeId dtype) {
+      return IsFoldedType(dtype) || (dtype == kNumberTypeFloat16 && OnlyMovesElements(node));
+    };
+    double growth = 0;
+    for (const std::string &name : node.inputs) {
+      if (name.empty()) continue;
+      const tensor::TensorPtr values = editor_.Constant(name);
+      if (values == nullptr || !takes(values->data_type())) return false;
+      // Runtimes differ in what they reduce nothing to.
+      if (values->ElementsNum() == 0 && node.op.starts_with("Reduce")) return false;
+      const auto own = editor_.graph().weights.find(name);
+      if (own == editor_.graph().weights.end() || editor_.Uses(name) != 1) continue;
+      if (!editor_.document().MayRewrite(own->second)) return false;
+      growth -= static_cast<double>(values->Size());
+    }
+    for (const std::string &name : node.outputs) {
+      const DimVector *dims = editor_.Dims(name);
+      if (dims == nullptr || !AsIntegers(*dims) || !takes(editor_.DType(name))) return false;
+      double bytes = DTypeBits(editor_.DType(name)) / 8.0;
+      for (const Dim size : *dims) bytes *= static_cast<double>(size.value());
+      growth += bytes;
+    }
+    return growth <= static_cast<double>(allowed_growth_);
+  }
+
+  std::vector<tensor::TensorPtr> Computed(const Node &node) const {
+    const std::string bytes = EncodeNode(node);
+    try {
+      OperatorMapper mapper(editor_.document().view.opsets, editor_.document().source);
+      const MappedOperator &op = mapper.Map(ReadNode(bytes));
+      if (op.form == nullptr) return {};
+      std::vector<kernels::Operand> operands;
+      const auto place = [&](size_t position, const ValuePtr &value) {
+        while (operands.size() <= position) operands.emplace_back(kNone);
+        operands[position] = value;
+      };
+      for (size_t i = 0; i < node.inputs.size(); ++i) {
+        if (!node.Has(i)) continue;
+        place(op.form->input_places.empty() ? i : op.form->input_places[i], editor_.Constant(node.inputs[i]));
+      }
+      for (const auto &[position, value] : op.operands) place(position, GetValueNode(value));
+      std::vector<tensor::TensorPtr> results;
+      for (const kernels::Array &array : kernels::Evaluate(*GetValueNode<PrimitivePtr>(op.callee), operands)) {
+        results.push_back(array.ToTensor());
+      }
+      return results;
+    } catch (const Error &) {
+      return {};  // Its weights are missing, or it lies in a branch that never runs.
+    }
+  }
+
+  Editor &editor_;
+  size_t allowed_growth_;
+};
+
+Graph *TakenBranch(const Editor &editor, const Node &node) {
+  const DimVector *condition = node.Is("If") && node.Has(0) ? editor.Elements(node.inputs[0]) : nullptr;
+  if (condition == nullptr || condition->size() != 1 || !condition->front().is_static()) return nullptr;
+  const auto found =
+    std::ranges::find(node.attributes, condition->front() != 0 ? "then_branch" : "else_branch", &Attribute::name);
+  if (found == node.attributes.end() || found->graphs.size() != 1) return nullptr;
+  Graph &branch = *found->graphs[0];
+  const bool fits = branch.inputs.empty() && branch.fixed_names.empty() && branch.outputs.size() == node.outputs.size();
+  return fits ? &branch : nullptr;
+}
+
+/// Nodes of one graph must not share a name, and those of two graphs may.
+void MakeNodeNameUnique(Node &node, NameSet &taken) {
+  auto fields = Parsed<proto::Node>(node.other_fields);
+  const std::string wish = fields.name();
+  if (wish.empty()) return;
+  for (int i = 1; !taken.insert(fields.name()).second; ++i) fields.set_name(fmt::format("{}_{}", wish, i));
+  if (fields.name() != wish) node.other_fields = fields.SerializeAsString();
+}
+
+}  // namespace
+
+void FoldConstants(Editor &editor) {
+  Folder folder(editor);
+  for (Node &node : editor.graph().nodes) folder.Fold(node);
+}
+
+void TakeBranches(Editor &editor) {
+  Graph &graph = editor.graph();
+  if (std::ranges::none_of(graph.nodes, [&](const Node &node) { return TakenBranch(editor, node) != nullptr; })) return;
+  NameSet node_names;
+  for (const Node &node : graph.nodes) node_names.insert(Parsed<proto::Node>(node.other_fields).name());
+  std::vector<Node> nodes;
+  for (Node &node : graph.nodes) {
+    Graph *branch = TakenBranch(editor, node);
+    if (branch == nullptr) {
+      nodes.push_back(std::move(node));
+      continue;
+    }
+    Renaming renaming;
+    for (const std::string &name : branch->Defined()) {
+      if (editor.document().definitions[name] > 1) renaming[name] = editor.document().NewName(name);
+    }
+    Rename(*branch, renaming);
+    for (auto &[name, weight] : branch->weights) {
+      weight.is_initializer = false;
+      graph.weights[name] = std::move(weight);
+    }
+    for (Node &inner : branch->nodes) {
+      MakeNodeNameUnique(inner, node_names);
+      nodes.push_back(std::move(inner));
+    }
+    for (size_t i = 0; i < node.outputs.size(); ++i) {
+      if (!node.outputs[i].empty()) nodes.push_back({"Identity", {branch->outputs[i].name()}, {node.outputs[i]}});
+    }
+  }
+  graph.nodes = std::move(nodes);
+  editor.NoteChange();
+}
+
+}  // namespace mindspore::onnx::simplify

@@ -1,0 +1,241 @@
+#include "formats/onnx/simplify/simplify.h"
+
+#include "formats/foreign_file.h"
+#include "formats/onnx/operator_mapper.h"
+#include "formats/onnx/simplify/analysis.h"
+#include "formats/onnx/simplify/encoding.h"
+#include "formats/onnx/simplify/interface.h"
+#include "formats/onnx/simplify/passes.h"
+#include "formats/onnx/weight_mover.h"
+#include "formats/output_file.h"
+#include "utils/text.h"
+
+namespace mindspore::onnx {
+namespace simplify {
+namespace {
+
+using Pass = void (*)(Editor &);
+
+struct NamedPass {
+  std::string_view name;
+  Pass run;
+};
+constexpr auto kPasses = std::to_array<NamedPass>({{"branches", TakeBranches},
+                                                   {"constants", FoldConstants},
+                                                   {"no-ops", DropNoOps},
+                                                   {"operands", FixOperands},
+                                                   {"repeats", MergeRepeats},
+                                                   {"movement", MergeMovements},
+                                                   {"convolutions", FoldIntoConvolutions},
+                                                   {"operators", RecogniseOperators},
+                                                   {"sizes", RebuildSizes}});
+
+/// Each round leaves a valid model, so stopping early costs only nodes.
+constexpr int kMaxRounds = 64;
+
+class Driver {
+ public:
+  Driver(Document &document, const SimplifyOptions &options)
+      : document_(document), options_(options), kept_(options.keep.begin(), options.keep.end()) {}
+
+  void Run() {
+    CheckOptions();
+    const bool retypes = !options_.types.inputs.empty() || !options_.types.dims.empty();
+    const bool cuts = !options_.inputs.empty() || !options_.outputs.empty();
+    if (retypes) RetypeInputs(document_, options_.types);
+    // The passes rely on every node having the operands of its operator.
+    analysis_ = Analyse(document_, options_.trust_labels);
+    if (cuts) Cut(document_, options_.inputs, options_.outputs);
+    // What a dead node requires is not required of the model.
+    bool is_stale = Apply(CleanUp, document_.main) || cuts;
+    if (cuts) DropUnusedInputs(document_.main);
+    // A function serves all its calls, whatever their types and attributes.
+    for (Graph &function : document_.functions) {
+      while (Apply(CleanUp, function) || (!Skips("repeats") && Apply(MergeRepeats, function))) continue;
+    }
+    // In a later opset than the tables know, an operator may mean something else.
+    const bool is_known = NewerOpsetWarnings(document_.view.opsets).empty();
+    for (int round = 0; round < kMaxRounds && is_known; ++round) {
+      if (is_stale) Reanalyse();
+      is_stale = Round();
+      if (!is_stale) break;
+    }
+    if (retypes) StateFixedSizes(document_.main);
+    ForgetTypes();
+  }
+
+ private:
+  bool Skips(std::string_view pass) const { return std::ranges::count(options_.skip, pass) != 0; }
+
+  void CheckOptions() const {
+    const std::vector<std::string> names = Simplified::PassNames();
+    for (const std::string &name : options_.skip) {
+      if (std::ranges::count(names, name) != 0) continue;
+      throw UsageError(
+        fmt::format("there is no pass called '{}'; the passes are: {}", Escaped(name), JoinText(names, ", ", Escaped)));
+    }
+    for (const std::string &name : options_.keep) {
+      if (!document_.definitions.contains(name)) {
+        throw UsageError(fmt::format("the model has no value called '{}' to keep", Escaped(name)));
+      }
+    }
+    for (FieldReader reader(document_.source->bytes.view); const Field *field = reader.Next();) {
+      if (field->number() == proto::Model::kTrainingInfoFieldNumber) {
+        throw UsageError("a model with training_info cannot be simplified, since training changes its weights");
+      }
+    }
+  }
+
+  void ForgetTypes() {
+    ForEachGraph(document_.main, [](Graph &graph) { graph.types.clear(); });
+  }
+
+  void Reanalyse() {
+    ForgetTypes();
+    analysis_.reset();
+    analysis_ = Analyse(document_, options_.trust_labels);
+  }
+
+  bool Round() {
+    bool changed = false;
+    for (const auto &[name, run] : kPasses) {
+      // Sizes are rebuilt only for the nodes that will stay.
+      if (Skips(name) || (run == RebuildSizes && changed)) continue;
+      const bool acted = Apply(run, document_.main);
+      // A pass that changes nothing may still have made constants.
+      if (acted || run == RebuildSizes) Apply(CleanUp, document_.main);
+      changed |= acted;
+    }
+    return changed;
+  }
+
+  /// Inner graphs go first, so that what they no longer use is free outside.
+  bool Apply(Pass pass, Graph &graph, const Editor *outer = nullptr) {
+    bool changed = false;
+    std::optional<Editor> editor;
+    const auto open = [&] { editor.emplace(document_, graph, outer, kept_, analysis_->facts); };
+    open();
+    for (const Node &node : graph.nodes) {
+      if (!node.IsAny({"If", "Loop", "Scan"})) continue;
+      for (Graph *inner : node.Subgraphs()) changed |= Apply(pass, *inner, &*editor);
+    }
+    if (changed) open();
+    pass(*editor);
+    return changed || editor->changed();
+  }
+
+  Document &document_;
+  const SimplifyOptions &options_;
+  NameSet kept_;
+  std::optional<Analysis> analysis_;
+};
+
+Census Count(Document &document, size_t own_bytes) {
+  Census census{.bytes = own_bytes};
+  const auto count = [&](Graph &graph) {
+    for (const Node &node : graph.nodes) {
+      if (!node.Is("Constant")) ++census.operators[node.op];
+    }
+    for (const auto &[name, weight] : graph.weights) census.bytes += weight.is_external ? weight.values->Size() : 0;
+  };
+  ForEachGraph(document.main, count);
+  for (Graph &function : document.functions) ForEachGraph(function, count);
+  return census;
+}
+
+std::shared_ptr<Document> ReadOrExplain(Source from, std::string_view label) {
+  const auto source = std::make_shared<Source>(std::move(from));
+  try {
+    return std::make_shared<Document>(ReadDocument(source));
+  } catch (const Malformed &error) {
+    source->bytes.CheckUnchanged();
+    const std::string_view reason = formats::DescribeForeignFile(source->bytes.view).value_or(error.what());
+    throw FileError(fmt::format("cannot read {} as an ONNX model: {}", label, reason));
+  }
+}
+
+Rope EncodeWithinLimit(const Document &document) {
+  document.source->bytes.CheckUnchanged();
+  Rope rope = Encode(document);
+  if (rope.size() > kMaxMessageSize) {
+    throw FileError("the simplified model is above the format's limit of 2 GiB; save its weights as external data");
+  }
+  return rope;
+}
+
+}  // namespace
+}  // namespace simplify
+
+Simplified::Simplified(std::shared_ptr<simplify::Document> document, const SimplifyOptions &options)
+    : document_(std::move(document)), before_(simplify::Count(*document_, document_->source->bytes.view.size())) {
+  simplify::Driver(*document_, options).Run();
+  after_ = simplify::Count(*document_, simplify::EncodeWithinLimit(*document_).size());
+}
+
+Simplified Simplified::Load(const std::filesystem::path &path, const SimplifyOptions &options) {
+  Source source{formats::MapFile(path), std::filesystem::absolute(path)};
+  return {simplify::ReadOrExplain(std::move(source), fmt::format("'{}'", Escaped(path.string()))), options};
+}
+
+Simplified Simplified::Parse(formats::SharedBytes bytes, const SimplifyOptions &options) {
+  return {simplify::ReadOrExplain(Source{std::move(bytes)}, "the data"), options};
+}
+
+std::vector<std::string> Simplified::PassNames() {
+  std::vector<std::string> names(simplify::kPasses.size());
+  std::ranges::transform(simplify::kPasses, names.begin(), &simplify::NamedPass::name);
+  return names;
+}
+
+std::string Simplified::Encoded() const { return simplify::Joined(simplify::EncodeWithinLimit(*document_)); }
+
+bool Simplified::Save(const std::filesystem::path &path) const {
+  namespace fs = std::filesystem;
+  const Source &source = *document_->source;
+  std::error_code error;
+  const Source copy{.path = fs::absolute(formats::FollowLinks(path), error)};
+  const auto locate = [](const fs::path &location, const Source &model) {
+    try {
+      return formats::ExternalData{.location = location}.Locate(model);
+    } catch (const FileError &) {
+      return fs::path();
+    }
+  };
+  bool is_reached = true;
+  bool is_present = true;
+  for (const fs::path &location : ExternalFilesOf(source.bytes.view)) {
+    const fs::path weights = locate(location, source);
+    if (fs::equivalent(weights, path, error)) throw UsageError("the output would replace the model's weights");
+    is_reached &= fs::equivalent(weights, locate(location, copy), error);
+    is_present &= fs::exists(weights, error);
+  }
+  // New weights go where the others are, and those that they replace should not stay behind.
+  bool has_new_weights = false;
+  simplify::ForEachGraph(document_->main, [&](simplify::Graph &graph) {
+    for (const auto &[name, weight] : graph.weights) {
+      has_new_weights |= weight.encoded.empty() && !StaysInModel(*weight.values);
+    }
+  });
+  if (is_present && (!is_reached || (has_new_weights && document_->external_bytes != 0))) {
+    const auto bytes = std::make_shared<std::string>(Encoded());
+    SaveWithOwnWeights(std::make_shared<Source>(Source{{*bytes, bytes}, source.path, source.seen}), {}, path,
+                       {.external_weights = true});
+    return true;
+  }
+  constexpr size_t kChunk = 1 << 20;
+  const Rope rope = simplify::EncodeWithinLimit(*document_);
+  const std::string_view whole = source.bytes.view;
+  formats::OutputFile file(path);
+  for (const std::string_view piece : rope.pieces()) {
+    const bool is_mapped = !std::less()(piece.data(), whole.data()) && std::less()(piece.data(), whole.end());
+    for (size_t start = 0; start < piece.size(); start += kChunk) {
+      const std::string_view part = piece.substr(start, kChunk);
+      file.Write(is_mapped ? std::string_view(source.bytes.CopyOf(part)) : part);
+    }
+  }
+  source.bytes.CheckUnchanged();
+  file.Commit();
+  return is_reached;
+}
+
+}  // namespace mindspore::onnx

@@ -1,0 +1,178 @@
+"""What each pass does and leaves alone. ONNX Runtime runs both forms, with each dynamic axis a size of its own."""
+
+import itertools
+
+import numpy as np
+import onnx
+import pytest
+
+from primir.onnx import simplify
+from tests.python.differential.judge import REFUSALS
+from tests.python.ops.models import branches, make_model
+from tests.python.ops.oracles import runtime_session
+
+
+def operators(graph):
+    return " ".join(node.op_type for node in graph.node if node.op_type != "Constant")
+
+
+def feeds(model):
+    random = np.random.default_rng(0)
+    types = {value.name: value.type.tensor_type for value in model.graph.input}
+    dynamic = sum(not dim.HasField("dim_value") for kind in types.values() for dim in kind.shape.dim)
+    for sizes in map(iter, itertools.product((0, 1, 2, 5), repeat=dynamic)):
+        yield {
+            name: np.asarray(
+                random.standard_normal([dim.dim_value or next(sizes) for dim in kind.shape.dim]) * 2
+            ).astype(onnx.helper.tensor_dtype_to_np_dtype(kind.elem_type))
+            for name, kind in types.items()
+        }
+
+
+def checked(model, **options):
+    result = simplify(model, **options)
+    before, after = runtime_session(model), runtime_session(result)
+    runs = 0
+    for feed in feeds(model):
+        try:
+            wanted = before.run(None, feed)
+        except REFUSALS:
+            continue
+        runs += 1
+        for want, got in zip(wanted, after.run(None, feed), strict=True):
+            np.testing.assert_allclose(got, want, rtol=1e-4, atol=1e-5, strict=True)
+    assert runs
+    assert (result.graph.input, result.graph.output) == (model.graph.input, model.graph.output)
+    assert simplify(result, **options) == result
+    return result
+
+
+SECOND = "s = Shape(x); b = Slice(s, [1], [2]);"
+SIZES = SECOND + "a = Slice(s, [0], [1]);"
+KERNEL = "[[[1.0, 2.0]], [[3.0, -1.0]]]"
+NORM = """m = ReduceMean<axes=[-1]>(x); d = Sub(x, m); p = Pow(d, 2.0); v = ReduceMean<axes=[-1]>(p); e = Add(v, 0.01)
+    r = Sqrt(e); q = Div(d, r); g = Mul(q, [1.0, 2.0, 3.0]); y = Add(g, [0.5, 0.0, 1.0])"""
+RMS = """p = Pow(x, 2.0); v = ReduceMean(p, [-1]); e = Add(v, 0.01); r = Sqrt(e); i = Reciprocal(r); q = Mul(x, i)
+    y = Mul([1.0, 2.0, 3.0], q)"""
+GELU = "d = Div(x, 1.4142135); e = Erf(d); a = Add(e, 1.0); m = Mul(x, a); y = Mul(m, 0.5)"
+CHOICE = branches("r1 = Relu(x)", "r0 = Neg(x)")
+
+CASES = {
+    "constants": ("float[n] x", "a = Sqrt([4.0]); b = Neg(a); y = Add(x, b)", "Add"),
+    "a constant that would be large": ("float[1] x", "a = Expand(1.5, [9000]); y = Add(x, a)", "Expand Add"),
+    "quantised weights": ("float[n] x", "w = DequantizeLinear(int8:[3], 0.5); y = Add(x, w)", "DequantizeLinear Add"),
+    "repeats": ("float[n] x", "a = Add(x, 2.0); b = Add(x, 2.0); y = Mul(a, b)", "Add Mul"),
+    "copied sizes": ("float[n,m,6] x", SIZES + "t = Concat<axis=0>(a, b, [2, 3]); y = Reshape(x, t)", "Reshape"),
+    "a derived size": (
+        "float[n,m,6] x",
+        SIZES + "p = Mul(a, b); t = Concat<axis=0>(p, [6]); y = Reshape(x, t)",
+        "Reshape",
+    ),
+    "no -1 beside a size that may be 0": (
+        "float[n,m,6] x",
+        SIZES + "p = Mul(b, [6]); t = Concat<axis=0>(a, p); y = Reshape<allowzero=1>(x, t)",
+        "Shape Shape Mul Concat Reshape",
+    ),
+    "one name for two axes": ("float[n] x, float[n] z", "s = Shape(z); y = Expand(x, s)", "Shape Expand"),
+    "sizes that the graph makes equal": (
+        "float[n,2] x, float[2,m] z",
+        "p = MatMul(z, x); s = Shape(x); e = Expand(x, s); y = MatMul(p, z); w = Relu(e)",
+        "MatMul MatMul Relu",
+    ),
+    "a slice to the end": ("float[n,m] x", SECOND + "y = Slice(x, [1], b, [1])", "Slice"),
+    "a slice of everything": ("float[n] x", "a = Slice(x, [0], [9223372036854775807]); y = Relu(a)", "Relu"),
+    "a slice of nearly everything": ("float[n] x", "a = Slice(x, [0], [1000000000]); y = Relu(a)", "Slice Relu"),
+    "a reversal": ("float[n] x", "a = Slice(x, [-1], [-9223372036854775807], [0], [-1]); y = Relu(a)", "Slice Relu"),
+    "slices of two axes": ("float[n,m] x", "a = Slice(x, [1], [3], [0]); y = Slice(a, [0], [-1], [1])", "Slice"),
+    "slices that divide an axis": (
+        "float[n,4] x",
+        "y = Slice(x, [1], [9], [1]); z = Slice(x, [0], [1], [-1])",
+        "Split",
+    ),
+    "transposes": ("float[n,m,2] x", "a = Transpose<perm=[1,2,0]>(x); y = Transpose<perm=[0,2,1]>(a)", "Transpose"),
+    "reshapes": ("float[n,m] x", "a = Unsqueeze(x, [0]); y = Unsqueeze(a, [2])", "Unsqueeze"),
+    "neutral operands": ("float[n] x", "a = Mul(1.0, x); b = Sub(a, 0.0); c = Cast<to=1>(b); y = Relu(c)", "Relu"),
+    "the sign of zero": ("float[n] x", "a = Add(x, 0.0); y = Relu(a)", "Add Relu"),
+    "a neutral operand that broadcasts": ("float[n] x", "a = Mul(x, [[1.0]]); y = Relu(a)", "Mul Relu"),
+    "a branch that sizes decide": ("float[n,3] x", SECOND + f"c = Equal(b, [3]); y = If{CHOICE}(c)", "Relu"),
+    "a branch that they do not": (
+        "float[n] x",
+        f"s = Shape(x); c = Equal(s, [1]); y = If{CHOICE}(c)",
+        "Shape Equal If",
+    ),
+    "a batch norm and a padding": (
+        "float[n,1,4] x",
+        f"""p = Pad(x, [0, 0, 1, 0, 0, 2]); c = Conv<pads=[1,0]>(p, {KERNEL}, [1.0, 2.0])
+        y = BatchNormalization(c, [2.0, -1.0], [0.5, 0.25], [1.0, 3.0], [4.0, 0.5])""",
+        "Conv",
+    ),
+    "a padding with ones": (
+        "float[n,1,4] x",
+        f"p = Pad(x, [0, 0, 1, 0, 0, 2], 1.0); y = Conv(p, {KERNEL})",
+        "Pad Conv",
+    ),
+    "a product with a bias": ("float[n,2] x", "p = MatMul(x, [[1.0], [2.0]]); y = Add([3.0], p)", "Gemm"),
+    "a negated choice": ("float[n] x", "c = Less(x, 0.5); d = Not(c); y = Where(d, x, 7.0)", "Less Where"),
+    "hard swish": ("float[n] x", "g = HardSigmoid<alpha=0.16666667>(x); y = Mul(g, x)", "HardSwish"),
+    "a root mean square": ("float[n,3] x", RMS, "RMSNormalization"),
+}
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_what_is_left(name):
+    inputs, body, left = CASES[name]
+    assert operators(checked(make_model(inputs, body)).graph) == left
+
+
+@pytest.mark.parametrize(("body", "opset", "op"), [(NORM, 17, "LayerNormalization"), (GELU, 20, "Gelu")])
+def test_an_operator_is_used_only_if_the_opset_has_it(body, opset, op):
+    assert operators(checked(make_model("float[n,3] x", body, opset)).graph) == op
+    earlier = make_model("float[n,3] x", body, opset - 1)
+    assert operators(checked(earlier).graph) == operators(earlier.graph)
+
+
+def test_labels_count_only_when_trusted():
+    model = make_model("float[n] x, float[n] z", "s = Shape(z); e = Expand(x, s); y = Relu(e)")
+    assert operators(simplify(model, trust_labels=True).graph) == "Relu"
+
+
+def test_branches_are_simplified_with_outer_constants():
+    choice = branches("a = Neg(k); b = Identity(x); r1 = Add(b, a)", "r0 = Identity(x)")
+    result = checked(make_model("float[n] x, bool c", f"k = Sqrt([4.0]); y = If{choice}(c)"))
+    assert [operators(attribute.g) for attribute in result.graph.node[0].attribute] == ["Add", "Identity"]
+
+
+def test_taken_branches_may_use_the_same_names():
+    choice = branches("a = Exp(x); r1 = Relu(a)", "r0 = Neg(x)")
+    other = branches("a = Sin(x); r1 = Abs(a)", "r0 = Neg(x)")
+    model = make_model("float[n] x", f"y = If{choice}(True); z = If{other}(True)")
+    assert operators(checked(model).graph) == "Exp Relu Sin Abs"
+
+
+def test_functions_lose_repeats_and_dead_nodes():
+    model = onnx.parser.parse_model("""<ir_version: 10, opset_import: ["": 18, "own": 1]>
+        main (float[n] x) => (float[n] y) { y = own.F<slope=0.5>(x) }
+        <domain: "own", opset_import: ["": 18]>
+        F<slope>(x) => (y) { a = LeakyRelu<alpha: float = @slope>(x)  b = LeakyRelu<alpha: float = @slope>(x)
+                             c = Exp(x)  d = Add(a, b)  y = Identity(d) }""")
+    assert operators(checked(model).functions[0]) == "LeakyRelu Add"
+
+
+def test_unknown_and_random_operators_stay():
+    body = "i = Identity(x); a = test.Op(i); b = test.Op(i); c = RandomNormalLike(x); d = RandomNormalLike(x)"
+    model = make_model("float[n] x", body + "; y = Sum(a, b, c, d)")
+    assert operators(simplify(model).graph) == "Op Op RandomNormalLike RandomNormalLike Sum"
+
+
+def test_a_default_is_no_constant():
+    model = make_model("float[n] x, float[1] k = {1.0}", "a = Neg(k); b = Mul(x, k); y = Add(a, b)")
+    assert operators(checked(model).graph) == "Neg Mul Add"
+
+
+def test_an_early_format_gets_no_initializer_that_is_no_input():
+    model = onnx.parser.parse_model("""<ir_version: 3, opset_import: ["": 9]>
+        main (float[n] x, float[1] k = {4.0}) => (float[n] y) { a = Sqrt(k)  y = Add(x, a) }""")
+    result = simplify(model)
+    onnx.checker.check_model(result, full_check=True)
+    assert operators(result.graph) == "Add"
+    assert runtime_session(result).run(None, {"x": np.ones(1, np.float32)}) == [3]
