@@ -1,5 +1,7 @@
 // Computes now what is the same in every run: values, and the choice of a branch.
 
+#include <cmath>
+
 #include "compiler/formula_constant.h"
 #include "formats/onnx/operator_mapper.h"
 #include "formats/onnx/simplify/encoding.h"
@@ -137,9 +139,24 @@ class Folder {
     return growth <= static_cast<double>(allowed_growth_);
   }
 
+  /// A float that an integer type cannot hold becomes whatever the processor makes of it.
+  bool CastsOutOfRange(const Node &node) const {
+    const TypeId to = editor_.DType(node.outputs[0]);
+    const tensor::TensorPtr values = editor_.Constant(node.inputs[0]);
+    if (!node.IsAny({"Cast", "CastLike"}) || !kIntegerTypes.contains(to) ||
+        !kFloatTypes.contains(values->data_type())) {
+      return false;
+    }
+    const bool is_signed = kSignedTypes.contains(to);
+    const double limit = std::ldexp(1, static_cast<int>(DTypeBits(to)) - static_cast<int>(is_signed));
+    return !std::ranges::all_of(kernels::Array::FromTensor(values).ToVector<double>(),
+                                [&](double value) { return value >= (is_signed ? -limit : 0) && value < limit; });
+  }
+
   std::vector<tensor::TensorPtr> Computed(const Node &node) const {
     const std::string bytes = EncodeNode(node);
     try {
+      if (CastsOutOfRange(node)) return {};
       OperatorMapper mapper(editor_.document().view.opsets, editor_.document().source);
       const MappedOperator &op = mapper.Map(ReadNode(bytes));
       if (op.form == nullptr) return {};

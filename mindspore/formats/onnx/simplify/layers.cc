@@ -83,7 +83,10 @@ void FoldPadding(Editor &editor, Node &conv) {
   for (size_t i = 0; i < added->size(); ++i) {
     const size_t axis = i % rank;
     if ((*added)[i] < 0 || (*added)[i] > INT32_MAX || (axis < 2 && (*added)[i] != 0)) return;
-    if (axis >= 2) pads[i / rank * (rank - 2) + axis - 2] += (*added)[i];
+    if (axis < 2) continue;
+    // Runtimes do not convolve an image that is nothing but padding.
+    if (!editor.Proves(symbolic::Ge((*dims)[axis], 1))) return;
+    pads[i / rank * (rank - 2) + axis - 2] += (*added)[i];
   }
   Names inputs = conv.inputs;
   inputs[0] = pad->inputs[0];

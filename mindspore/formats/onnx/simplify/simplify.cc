@@ -43,23 +43,21 @@ class Driver {
     const bool retypes = !options_.types.inputs.empty() || !options_.types.dims.empty();
     const bool cuts = !options_.inputs.empty() || !options_.outputs.empty();
     if (retypes) RetypeInputs(document_, options_.types);
-    // The passes rely on every node having the operands of its operator.
-    analysis_ = Analyse(document_, options_.trust_labels);
-    if (cuts) Cut(document_, options_.inputs, options_.outputs);
+    if (cuts) {
+      Reanalyse();
+      Cut(document_, options_.inputs, options_.outputs);
+    }
     // What a dead node requires is not required of the model.
-    bool is_stale = Apply(CleanUp, document_.main) || cuts;
+    Apply(CleanUp, document_.main);
     if (cuts) DropUnusedInputs(document_.main);
+    // The passes rely on every node having the operands of its operator.
+    Reanalyse();
     // A function serves all its calls, whatever their types and attributes.
     for (Graph &function : document_.functions) {
       while (Apply(CleanUp, function) || (!Skips("repeats") && Apply(MergeRepeats, function))) continue;
     }
     // In a later opset than the tables know, an operator may mean something else.
-    const bool is_known = NewerOpsetWarnings(document_.view.opsets).empty();
-    for (int round = 0; round < kMaxRounds && is_known; ++round) {
-      if (is_stale) Reanalyse();
-      is_stale = Round();
-      if (!is_stale) break;
-    }
+    if (NewerOpsetWarnings(document_.view.opsets).empty()) Settle();
     if (retypes) StateFixedSizes(document_.main);
     ForgetTypes();
   }
@@ -92,8 +90,22 @@ class Driver {
 
   void Reanalyse() {
     ForgetTypes();
-    analysis_.reset();
+    analysis_.facts = {};
     analysis_ = Analyse(document_, options_.trust_labels);
+  }
+
+  /// Checking takes most of the time, so it is repeated only when its last findings are used up.
+  void Settle() {
+    bool is_current = true;
+    for (int round = 0; round < kMaxRounds; ++round) {
+      if (Round()) {
+        is_current = false;
+      } else if (std::exchange(is_current, true)) {
+        return;
+      } else {
+        Reanalyse();
+      }
+    }
   }
 
   bool Round() {
@@ -113,7 +125,7 @@ class Driver {
   bool Apply(Pass pass, Graph &graph, const Editor *outer = nullptr) {
     bool changed = false;
     std::optional<Editor> editor;
-    const auto open = [&] { editor.emplace(document_, graph, outer, kept_, analysis_->facts); };
+    const auto open = [&] { editor.emplace(document_, graph, outer, kept_, analysis_.facts); };
     open();
     for (const Node &node : graph.nodes) {
       if (!node.IsAny({"If", "Loop", "Scan"})) continue;
@@ -127,7 +139,7 @@ class Driver {
   Document &document_;
   const SimplifyOptions &options_;
   NameSet kept_;
-  std::optional<Analysis> analysis_;
+  Analysis analysis_;
 };
 
 Census Count(Document &document, size_t own_bytes) {
