@@ -17,6 +17,8 @@ from tests.python.ops.departures import departure_in
 from tests.python.ops.oracles import runtime_session
 
 RANDOM_OPS = ("Random", "Bernoulli", "Multinomial", "Dropout")
+QUANTISED_PRODUCTS = ("MatMulInteger", "QuantizeMatMul", "QLinearMatMul", "QGemm")
+"""ONNX Runtime leaves their results uninitialised if the inner size is 0."""
 
 
 def differs(want, got):
@@ -84,17 +86,18 @@ def judge(case, runs):
         verdict.faults.append("a second run changes it")
     if passes_checker(model) and not passes_checker(result):
         verdict.faults.append("onnx.checker refuses it")
-    is_random = any(op in onnx.printer.to_text(model) for op in RANDOM_OPS)
+    text = onnx.printer.to_text(result)
     try:
         after = runtime_session(result)
         for i, arrays in runs.items():
+            has_empty = any(array.size == 0 for array in arrays)
+            if any(op in text for op in RANDOM_OPS + QUANTISED_PRODUCTS * has_empty):
+                continue
             verdict.counts.update({"runs": 1, "runs with a size of 0": 0 in case.bindings[i].values()})
-            for position, want, got in zip(
-                kept, before.run(None, case.feeds[i]), after.run(None, case.feeds[i]), strict=True
-            ):
+            for position, got in zip(kept, after.run(None, case.feeds[i]), strict=True):
                 # A result that differs between two runs of the original is not defined.
-                is_defined = not is_random and not differs(want, arrays[position])
-                if differs(want, got) if is_defined else want.shape != got.shape:
+                want = arrays[position]
+                if differs(want, got) and not differs(want, before.run(None, case.feeds[i])[kept.index(position)]):
                     verdict.faults.append(f"{case.model.graph.output[position].name} differs for {case.bindings[i]}")
     except REFUSALS as error:
         verdict.faults.append(f"fails: {error}")

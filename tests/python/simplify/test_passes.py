@@ -62,6 +62,7 @@ CASES = {
     "a constant that would be large": ("float[1] x", "a = Expand(1.5, [9000]); y = Add(x, a)", "Expand Add"),
     "quantised weights": ("float[n] x", "w = DequantizeLinear(int8:[3], 0.5); y = Add(x, w)", "DequantizeLinear Add"),
     "a cast that is undefined": ("int64[n] x", "a = Log(-1.0); c = Cast<to=7>(a); y = Add(x, c)", "Cast Add"),
+    "an empty window": ("float[n] x", "s = Size(x); z = Sub(s, s); y = HannWindow(z)", "Size Sub HannWindow"),
     "repeats": ("float[n] x", "a = Add(x, 2.0); b = Add(x, 2.0); y = Mul(a, b)", "Add Mul"),
     "copied sizes": ("float[n,m,6] x", SIZES + "t = Concat<axis=0>(a, b, [2, 3]); y = Reshape(x, t)", "Reshape"),
     "a derived size": (

@@ -84,10 +84,19 @@ class Folder {
     size_t total = 0;
     for (const auto &[name, weight] : editor.document().main.weights) total += weight.values->Size();
     allowed_growth_ = std::clamp<size_t>(total / kShareOfWeights, 1 << 12, 1 << 20);
+    ForEachGraph(editor.graph(), [this](Graph &graph) {
+      for (const Node &node : graph.nodes) {
+        if (!node.IsAny({"BlackmanWindow", "HammingWindow", "HannWindow", "MelWeightMatrix"})) continue;
+        window_sizes_.insert(node.inputs.begin(), node.inputs.end());
+      }
+    });
   }
 
   void Fold(Node &node) {
     if (!node.is_standard || node.outputs.empty() || std::ranges::count(node.outputs, "") != 0) return;
+    // ONNX's own inference refuses an empty window once it can see the size, and runtimes run one.
+    const DimVector *elements = editor_.Elements(node.outputs[0]);
+    if (window_sizes_.contains(node.outputs[0]) && elements != nullptr && *elements == DimVector{0}) return;
     std::vector<tensor::TensorPtr> results = FromFormulas(node);
     if (results.empty() && IsFolded(node) && IsWorthFolding(node)) results = Computed(node);
     if (results.size() != node.outputs.size()) return;
@@ -182,6 +191,7 @@ class Folder {
 
   Editor &editor_;
   size_t allowed_growth_;
+  NameSet window_sizes_;
 };
 
 Graph *TakenBranch(const Editor &editor, const Node &node) {

@@ -218,7 +218,8 @@ bool Simplified::Save(const std::filesystem::path &path) const {
   for (const fs::path &location : ExternalFilesOf(source.bytes.view)) {
     const fs::path weights = locate(location, source);
     if (fs::equivalent(weights, path, error)) throw UsageError("the output would replace the model's weights");
-    is_reached &= fs::equivalent(weights, locate(location, copy), error);
+    const fs::path sought = locate(location, copy);
+    is_reached &= (!weights.empty() && weights == sought) || fs::equivalent(weights, sought, error);
     is_present &= fs::exists(weights, error);
   }
   // New weights go where the others are, and those that they replace should not stay behind.

@@ -55,7 +55,7 @@ class Simplified {
   /// External data is referred to as it was.
   std::string Encoded() const;
   /// Writes atomically. External weights get a file of their own if some are new or the folder is another. False if
-  /// they are absent.
+  /// they are out of reach and absent.
   bool Save(const std::filesystem::path &path) const;
 
  private:
