@@ -117,13 +117,15 @@ class Encoder {
     const tensor::Tensor &values = *weight.values;
     const bool is_left_out = outlined_ != nullptr && values.Size() > kLargestOutlinedWeight;
     proto::Tensor head;
-    head.set_name(name);
     if (is_left_out || weight.encoded.empty()) {
       head.set_data_type(ToOnnxDType(values.data_type()));
       head.mutable_dims()->Add(values.shape().begin(), values.shape().end());
     }
+    // The name goes first for old and new tensors alike, so that a second run gives the same bytes.
+    std::string fields;
+    AppendField(fields, proto::Tensor::kNameFieldNumber, name);
     Rope rope;
-    rope.Own(head.SerializeAsString());
+    rope.Own(fields + head.SerializeAsString());
     if (is_left_out) return rope;
     for (FieldReader reader(weight.encoded); const Field *field = reader.Next();) {
       if (field->number() != proto::Tensor::kNameFieldNumber) rope.Borrow(field->raw());
