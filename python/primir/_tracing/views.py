@@ -82,6 +82,16 @@ def _reshaped_strides(shape: Sequence[Any], strides: Strides, new_shape: Sequenc
     return [*[1] * len(remaining), *reversed(result)]
 
 
+def strides_of(value: Any) -> Strides | None:
+    """None if the sizes decide whether one of the reshapes that led to it is a copy."""
+    part = value
+    while part._view is not None:
+        if _shares(part) is None:
+            return None
+        part = part._view.parent
+    return _layout(value)[0]
+
+
 def _layout(value: Any) -> tuple[Strides, bool | None]:
     """Its strides, and whether it shares its parent's elements. That is None if the sizes decide it."""
     chain = []

@@ -1,0 +1,211 @@
+"""Convolutions, pools, and the windows of an image as columns."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from primir._base import dtype as dtypes
+from primir._base.errors import UnsupportedError, UsageError
+from primir._tensors.apply import apply, apply_many, as_tensor
+from primir._tensors.tensor import Tensor
+from primir._torchlike.operands import Ints, each_axis, needs_float, needs_one_dtype, needs_rank
+from primir._torchlike.reductions import amax, mean
+from primir._tracing.size import any_of, proves, require
+from primir.ops import _names as ops
+from primir.ops._pooling import batched
+
+__all__ = [
+    "adaptive_avg_pool1d", "adaptive_avg_pool2d", "adaptive_avg_pool3d", "adaptive_max_pool1d", "adaptive_max_pool2d",
+    "avg_pool1d", "avg_pool2d", "avg_pool3d", "conv1d", "conv2d", "conv3d", "conv_transpose1d", "conv_transpose2d",
+    "conv_transpose3d", "fold", "max_pool1d", "max_pool2d", "max_pool3d", "unfold",
+]  # fmt: skip
+
+
+def _in_batch(x: Tensor, count: int, compute: Callable[[Tensor], Any]) -> Any:
+    needs_rank(x, count + 1, count + 2)
+    return batched(x, count, compute)
+
+
+def _needs_pixels(x: Tensor, *, unless_no_batch: bool = False) -> None:
+    batch, _, *image = x.shape
+    for size in image:
+        if (is_filled := size >= 1) is not True:
+            message = f"the spatial axes must not be empty, but the input is {x._type_text()}"
+            require(any_of([is_filled, unless_no_batch and batch == 0]), message)
+
+
+def _fixed(name: str, value: Ints, count: int) -> tuple[int, ...]:
+    return tuple(map(int, each_axis(name, value, count)))
+
+
+def _convolution(count: int) -> Callable[..., Tensor]:
+    def _function(
+        input: Tensor,
+        weight: Tensor,
+        bias: Tensor | None = None,
+        stride: Ints = 1,
+        padding: Ints | str = 0,
+        dilation: Ints = 1,
+        groups: int = 1,
+    ) -> Tensor:
+        needs_one_dtype(input, weight, bias)
+        needs_rank(weight, count + 2, name="the weight")
+        steps, rates = _fixed("stride", stride, count), _fixed("dilation", dilation, count)
+        if not isinstance(padding, str):
+            pads = _fixed("padding", padding, count) * 2
+        elif padding == "valid" or (padding == "same" and set(steps) == {1}):
+            reach = [
+                rate * (size - 1) * (padding == "same") for rate, size in zip(rates, weight.shape[2:], strict=True)
+            ]
+            pads = (*(total // 2 for total in reach), *(total - total // 2 for total in reach))
+        else:
+            raise UsageError(f"padding must be numbers, 'valid', or 'same' with a stride of 1, but is {padding!r}")
+
+        def convolve(x: Tensor) -> Tensor:
+            if any(pads):
+                _needs_pixels(x, unless_no_batch=True)
+            return apply("onnx.Conv", x, weight, bias, strides=steps, dilations=rates, pads=pads, group=int(groups))
+
+        return _in_batch(input, count, convolve)  # type: ignore[no-any-return]
+
+    return _function
+
+
+def _transposed_convolution(count: int) -> Callable[..., Tensor]:
+    def _function(
+        input: Tensor,
+        weight: Tensor,
+        bias: Tensor | None = None,
+        stride: Ints = 1,
+        padding: Ints = 0,
+        output_padding: Ints = 0,
+        groups: int = 1,
+        dilation: Ints = 1,
+    ) -> Tensor:
+        needs_one_dtype(input, weight, bias)
+        settings = {
+            "strides": _fixed("stride", stride, count),
+            "dilations": _fixed("dilation", dilation, count),
+            "pads": _fixed("padding", padding, count) * 2,
+            "output_padding": _fixed("output_padding", output_padding, count),
+            "group": int(groups),
+        }
+        return _in_batch(input, count, lambda x: apply("onnx.ConvTranspose", x, weight, bias, **settings))  # type: ignore[no-any-return]
+
+    return _function
+
+
+def _window(count: int, kernel_size: Ints, stride: Ints | None, padding: Ints, ceil_mode: bool) -> dict[str, Any]:
+    kernel, pads = _fixed("kernel_size", kernel_size, count), _fixed("padding", padding, count)
+    if any(2 * pad > size for pad, size in zip(pads, kernel, strict=True)):
+        raise UsageError(f"the padding must be at most half the kernel, but they are {pads} and {kernel}")
+    steps = kernel if stride is None or stride in ((), []) else _fixed("stride", stride, count)
+    return {"kernel_shape": kernel, "strides": steps, "pads": pads * 2, "ceil_mode": bool(ceil_mode)}
+
+
+def _covers_all(x: Tensor, count: int, kernel_size: Ints, padding: Ints) -> bool:
+    """Such a kernel may be symbolic."""
+    pairs = zip(each_axis("kernel_size", kernel_size, count), x.shape[-count:], strict=False)
+    return x.ndim > count and not any(_fixed("padding", padding, count)) and all(proves(a == b) for a, b in pairs)
+
+
+def _max_pool(count: int) -> Callable[..., Any]:
+    def _function(
+        input: Tensor,
+        kernel_size: Ints,
+        stride: Ints | None = None,
+        padding: Ints = 0,
+        dilation: Ints = 1,
+        ceil_mode: bool = False,
+        return_indices: bool = False,
+    ) -> Any:
+        rates = _fixed("dilation", dilation, count)
+
+        def pool(x: Tensor) -> Any:
+            _needs_pixels(x)
+            if not return_indices and set(rates) == {1} and _covers_all(x, count, kernel_size, padding):
+                return amax(x, list(range(2, x.ndim)), True)
+            window = _window(count, kernel_size, stride, padding, ceil_mode)
+            found = apply_many("onnx.MaxPool", x, **window, dilations=rates, result_count=1 + return_indices)
+            return (found[0], ops.remainder(found[1], math.prod(x.shape[2:]))) if return_indices else found[0]
+
+        return _in_batch(input, count, pool)
+
+    return _function
+
+
+def _average_pool(count: int) -> Callable[..., Any]:
+    def _function(
+        input: Tensor,
+        kernel_size: Ints,
+        stride: Ints | None = None,
+        padding: Ints = 0,
+        ceil_mode: bool = False,
+        count_include_pad: bool = True,
+        divisor_override: int | None = None,
+    ) -> Any:
+        def pool(x: Tensor) -> Tensor:
+            _needs_pixels(x)
+            if divisor_override is None and _covers_all(x, count, kernel_size, padding):
+                return mean(x, list(range(2, x.ndim)), True)
+            window = _window(count, kernel_size, stride, padding, ceil_mode)
+            if divisor_override is None:
+                return apply("onnx.AveragePool", x, **window, count_include_pad=bool(count_include_pad))
+            if ceil_mode or not divisor_override:
+                raise UnsupportedError("divisor_override is supported only if it is not 0, and without ceil_mode")
+            averages = apply("onnx.AveragePool", x, **window, count_include_pad=True)
+            return ops.mul(averages, math.prod(window["kernel_shape"]) / divisor_override)
+
+        return _in_batch(input, count, pool)
+
+    return _function
+
+
+def _adaptive_average(count: int, general: Callable[..., Tensor]) -> Callable[..., Any]:
+    def _function(input: Tensor, output_size: Any) -> Any:
+        sizes = list(output_size) if isinstance(output_size, Sequence) else [output_size] * count
+
+        def pool(x: Tensor) -> Tensor:
+            if len(sizes) == count and all(proves(size == 1) for size in sizes):
+                return mean(x, list(range(2, x.ndim)), True)
+            _needs_pixels(x)
+            return general(x, sizes[0] if len(sizes) == count == 1 else sizes)
+
+        return _in_batch(needs_float(input), count, pool)
+
+    return _function
+
+
+conv1d, conv2d, conv3d = map(_convolution, (1, 2, 3))
+conv_transpose1d, conv_transpose2d, conv_transpose3d = map(_transposed_convolution, (1, 2, 3))
+max_pool1d, max_pool2d, max_pool3d = map(_max_pool, (1, 2, 3))
+avg_pool1d, avg_pool2d, avg_pool3d = map(_average_pool, (1, 2, 3))
+adaptive_avg_pool1d, adaptive_avg_pool2d, adaptive_avg_pool3d = map(
+    _adaptive_average, (1, 2, 3), (ops.adaptive_avg_pool1d, ops.adaptive_avg_pool2d, ops.adaptive_avg_pool3d)
+)
+
+
+def adaptive_max_pool1d(input: Tensor, output_size: Ints, return_indices: bool = False) -> Any:
+    if return_indices:
+        raise UnsupportedError("the indices of an adaptive pool are not supported")
+    return ops.adaptive_max_pool1d(input, each_axis("output_size", output_size, 1)[0])
+
+
+def adaptive_max_pool2d(input: Tensor, output_size: Any, return_indices: bool = False) -> Any:
+    found: Any = ops.adaptive_max_pool2d(input, output_size, return_indices)
+    return (found[0], as_tensor(found[1], dtypes.int64)) if return_indices else found
+
+
+def unfold(input: Tensor, kernel_size: Ints, dilation: Ints = 1, padding: Ints = 0, stride: Ints = 1) -> Any:
+    settings = [each_axis("each setting", value, 2) for value in (kernel_size, dilation, padding, stride)]
+    return _in_batch(input, 2, lambda x: ops.unfold(x, *settings))
+
+
+def fold(
+    input: Tensor, output_size: Ints, kernel_size: Ints, dilation: Ints = 1, padding: Ints = 0, stride: Ints = 1
+) -> Any:
+    shapes = each_axis("output_size", output_size, 2), each_axis("kernel_size", kernel_size, 2)
+    rates, pads, steps = (_fixed("each setting", value, 2) for value in (dilation, padding, stride))
+    return _in_batch(
+        input, 1, lambda x: apply("onnx.Col2Im", x, *shapes, strides=steps, dilations=rates, pads=pads * 2)
+    )
