@@ -21,6 +21,7 @@ from primir._driver.check import check
 from primir._driver.compile import Executable, MemoryUse, compile
 from primir._driver.export import export
 from primir._driver.profile import Profile, ProfiledStep
+from primir._torch.user_rules import torch_rule
 
 if TYPE_CHECKING:
     from primir import amp as amp
@@ -69,4 +70,5 @@ __all__ = [
     "compile",
     "export",
     "onnx",
+    "torch_rule",
 ]

@@ -18,7 +18,8 @@ def _type_text(result: object) -> str:
 def _row(call: LayerCall) -> tuple[str, str, str, str]:
     types = [_type_text(result) for result in call.results]
     shown = [*types[:_MAX_RESULTS], f"and {len(types) - _MAX_RESULTS} more"] if types[_MAX_RESULTS:] else types
-    count = sum(math.prod(parameter.shape) for parameter in call.layer.get_parameters())
+    parameters = getattr(call.layer, "get_parameters", None) or call.layer.parameters
+    count = sum(math.prod(parameter.shape) for parameter in parameters())
     name = "  " * call.depth + printable(call.path or "(model)")
     return name, type(call.layer).__name__, ", ".join(shown), f"{count:,}" if count else ""
 

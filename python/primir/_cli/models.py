@@ -80,7 +80,9 @@ def add_model(parser: argparse.ArgumentParser, *, several: bool = False, with_we
     else:
         parser.add_argument("model", metavar="MODEL", help=_MODEL_HELP)
     if with_weights:
-        parser.add_argument("--checkpoint", metavar="FILE", help="a .ckpt or .safetensors file with all the weights")
+        parser.add_argument(
+            "--checkpoint", metavar="FILE", help="all the weights, as .ckpt, .safetensors or .pt"
+        )
 
 
 def _load_weights(model: Loaded, path: str) -> None:
@@ -118,8 +120,9 @@ def load_model(
             to_export=to_export,
             to_run=to_run,
             file_arguments=arguments.args,
+            checkpoint=getattr(arguments, "checkpoint", None),
         )
     report = report_of(model.checked, model.advice)
-    if report.ok and getattr(arguments, "checkpoint", None):
+    if report.ok and getattr(arguments, "checkpoint", None) and not model.is_torch:
         _load_weights(model, arguments.checkpoint)
     return model, report

@@ -27,6 +27,10 @@ class Loaded:
     advice: tuple[str, ...] = ()
     """Further lines for the first error, if the caller's sizes break a requirement."""
 
+    @property
+    def is_torch(self) -> bool:
+        return self.program is not None and self.program.trace.frontend.entry_name == "forward"
+
 
 def load(
     model: Model,
@@ -38,6 +42,7 @@ def load(
     to_run: bool = False,
     to_export: bool = False,
     file_arguments: Sequence[str] = (),
+    checkpoint: str | None = None,
 ) -> Loaded:
     """`values` concerns an ONNX model, and the other options a Python one.
 
@@ -46,6 +51,7 @@ def load(
         to_run: Refuses it if it names a device other than the CPU.
         to_export: Makes it require what it assumes. A file does not show what Python has decided from a formula.
         file_arguments: The command line that its file sees.
+        checkpoint: The weights of a PyTorch model. Any other takes them after it is loaded.
     """
     is_python = callable(model) or names_python_model(model)
 
@@ -53,7 +59,7 @@ def load(
         if is_python:
             refuse_values(values)
             with contextlib.nullcontext() if to_run else any_device(), _command_line(model, file_arguments):
-                return _traced(model, specs, valid_sizes(sizes), for_inference)
+                return _traced(model, specs, valid_sizes(sizes), for_inference, to_run or to_export, checkpoint)
         return Loaded(load_file(model, specs, sizes, values))
 
     loaded = loaded_with(dims)
@@ -72,8 +78,9 @@ def _command_line(model: Model, arguments: Sequence[str]) -> contextlib.Abstract
     return own_command_line(model, arguments) if isinstance(model, str) else contextlib.nullcontext()
 
 
-def _traced(model: Model, specs: Sequence[object], dims: Mapping[str, int], for_inference: bool) -> Loaded:
-    from primir._driver.python_models import FailedModel, load_python_model  # Checking a file does without NumPy.
+def _traced(model: Model, specs: Sequence[object], dims: Mapping[str, int], *options: Any) -> Loaded:
+    from primir._driver.python_models import load_python_model  # Checking a file does without NumPy.
+    from primir._driver.tracing import FailedModel
 
-    traced = load_python_model(model, [encodable(x) if isinstance(x, str) else x for x in specs], dims, for_inference)
+    traced = load_python_model(model, [encodable(x) if isinstance(x, str) else x for x in specs], dims, *options)
     return Loaded(traced) if isinstance(traced, FailedModel) else Loaded(traced.model, traced)

@@ -14,11 +14,11 @@ from typing import Any
 
 from primir._base.errors import FileError, UsageError
 from primir._base.import_file import add_working_folder, import_file
+from primir._driver.frameworks import is_layer_class
 from primir._driver.model_calls import Arguments, parse_call
 from primir._tensors.frontend import MINDSPORE
 from primir._tracing import faults
 from primir._tracing.frames import definition_prefix
-from primir.nn.cell import Cell
 
 
 def _import(source: str) -> ModuleType:
@@ -41,7 +41,7 @@ def _import(source: str) -> ModuleType:
 def _models_in(module: ModuleType) -> str:
     def is_model(value: object) -> bool:
         defined_here = getattr(value, "__module__", None) == module.__name__
-        return isinstance(value, Cell) or (isinstance(value, type) and issubclass(value, Cell) and defined_here)
+        return is_layer_class(type(value)) or (isinstance(value, type) and is_layer_class(value) and defined_here)
 
     return ", ".join([name for name, value in vars(module).items() if is_model(value)][:20]) or "none"
 
@@ -93,7 +93,7 @@ def builder_of(text: str) -> Callable[[], Callable[..., Any]]:
     found = _member(module, source, names)
     if not callable(found):
         raise UsageError(f"{'.'.join(names)} is a {type(found).__name__}, not a Cell, a Cell class or a function")
-    if isinstance(found, Cell):
+    if is_layer_class(type(found)):
         if call is not None:
             raise UsageError(f"{'.'.join(names)} is a cell that is already built, and takes no arguments here")
         return lambda: found

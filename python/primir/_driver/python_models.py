@@ -1,120 +1,55 @@
 """Checks a cell or a function for the inputs that a caller describes."""
 
-import inspect
+import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
-from primir._base.checked import ConditionRow, DiagnosticRow
-from primir._base.errors import Error, ModelError, UsageError
+from primir._base.errors import UsageError
+from primir._driver.frameworks import is_torch
 from primir._driver.model_files import builder_of
-from primir._native import Formula, Node
+from primir._driver.tracing import FailedModel, arguments_of, traced
 from primir._tensors.frontend import MINDSPORE
-from primir._tensors.tensor import Tensor
-from primir._tracing import faults, trees
-from primir._tracing.contracts import hints_of
-from primir._tracing.frames import definition_prefix
-from primir._tracing.hints import type_text
-from primir._tracing.program import Input, Program, Tracer, entry_point, title_of
+from primir._tracing.program import Program, Tracer
 from primir.nn.cell import Cell
-
-ValueRow = tuple[str, str | None, tuple[int | str, ...] | None]
-
-
-def _row(name: str, node: Node) -> ValueRow:
-    sizes = node.shape
-    return name, node.dtype, None if sizes is None else tuple(str(x) if isinstance(x, Formula) else x for x in sizes)
-
-
-class FailedModel:
-    """A model that raised `error` while it was built or traced. It answers as a checked model does."""
-
-    ok = False
-
-    def __init__(self, error: BaseException, tracer: Tracer | None = None) -> None:
-        self.error, self._tracer = error, tracer
-        self.trace = tracer.trace if tracer else None
-        self.fault = faults.describe(error, MINDSPORE, self.trace)
-        faults.hide_our_frames(error)
-
-    def inputs(self) -> list[ValueRow]:
-        return [_row(*entry) for entry in self._tracer.inputs.declared] if self._tracer else []
-
-    def outputs(self) -> list[ValueRow]:
-        return []
-
-    def requirements(self) -> list[ConditionRow]:
-        return self._tracer.trace.root.draft.requirements() if self._tracer else []
-
-    def assumptions(self) -> list[ConditionRow]:
-        return []
-
-    def diagnostics(self) -> list[DiagnosticRow]:
-        return [("error", self.fault.message, self.fault.where, isinstance(self.error, TypeError))]
-
-    def flow_to_fault(self) -> tuple[list[tuple[Any, ...]], list[tuple[Any, ...]]]:
-        """The values and the steps that were traced, and a last step for the op that failed."""
-        trace, fault = self.trace, self.fault
-        values, steps, operands = trace.root.draft.flow_to(trace.refused_operands) if trace else ([], [], [])
-        return values, [*steps, (fault.op or "error", fault.path, fault.where, operands, [], None, [])]
-
-    def coverage(self) -> tuple[int, int, int, int]:
-        return self._tracer.trace.root.draft.node_count() if self._tracer else 0, 0, 0, 0
-
-
-def _arguments(
-    function: Callable[..., Any], specs: Sequence[object], by_name: Mapping[str, object]
-) -> tuple[Sequence[object], Mapping[str, object]]:
-    signature = inspect.signature(entry := entry_point(function, MINDSPORE))
-    kinds = {parameter.kind for parameter in signature.parameters.values()}
-    args: list[object] = []
-    kwargs = dict(by_name)
-    for spec in specs:
-        name, _, text = spec.rpartition("=") if isinstance(spec, str) else ("", "", spec)
-        name = name.strip()
-        if name in kwargs:
-            raise UsageError(f"the input '{name}' is given two types")
-        if not name:
-            args.append(text)
-        elif name not in signature.parameters and inspect.Parameter.VAR_POSITIONAL in kinds:
-            args.append(Input(text, name))  # type: ignore[arg-type]
-        else:
-            kwargs[name] = text
-
-    # Types without a name go to the arguments that the others have left.
-    named = [p.name for p in signature.parameters.values() if p.kind is p.POSITIONAL_OR_KEYWORD]
-    for position, name in enumerate(named):
-        if name in kwargs and position <= len(args):
-            args.insert(position, kwargs.pop(name))
-    hints = hints_of(inspect.unwrap(getattr(entry, "__func__", entry)))
-    for name, parameter in list(signature.parameters.items())[len(args) :]:
-        if name not in kwargs and parameter.default is parameter.empty and (stated := type_text(hints.get(name))):
-            kwargs[name] = stated
-    try:
-        signature.bind(*args, **kwargs)
-    except TypeError as error:
-        example = next((name for name in named[len(args) :] if name not in kwargs), named[0] if named else "x")
-        takes = f"{title_of(function)} takes ({', '.join(signature.parameters)})"
-        raise UsageError(
-            f"{definition_prefix(inspect.unwrap(entry_point(function, MINDSPORE)))}{takes}, but: {error}\n"
-            f"give each input its type, as in --input '{example}=f32[batch,3,H,W]'"
-        ) from None
-    typed: tuple[Sequence[object], Mapping[str, object]] = trees.mapped(
-        lambda leaf: Input(leaf) if isinstance(leaf, str | Tensor) else leaf, (args, kwargs)
-    )
-    return typed
 
 
 def load_python_model(
-    model: Any, specs: Sequence[object], dims: Mapping[str, int], for_inference: bool
+    model: Any,
+    specs: Sequence[object],
+    dims: Mapping[str, int],
+    for_inference: bool,
+    with_weights: bool = True,
+    checkpoint: str | None = None,
 ) -> Program | FailedModel:
-    """`model` is a cell, a function, or a text like `net.py:Net(depth=50)`."""
+    """`model` is a cell, a module, a function, or a text like `net.py:Net(depth=50)`.
+
+    The last two arguments concern PyTorch, whose weights are made with the model and must be loaded before a trace.
+    """
     if isinstance(model, str):
         build = builder_of(model)
         try:
-            model = build()
+            model = _built(build, with_weights or checkpoint is not None)
         except Exception as error:
             return FailedModel(error)
-    return (_trace_for_inference if for_inference else _trace_model)(model, specs, dims)
+    if isinstance(model, type):
+        raise UsageError(f"{model.__name__} is a class: give an instance of it")
+    if not is_torch(model, specs):
+        return (_trace_for_inference if for_inference else _trace_model)(model, specs, dims)
+
+    from primir._driver.torch_models import load_weights, trace_torch_model
+
+    if checkpoint is not None:
+        load_weights(model, checkpoint)
+    return trace_torch_model(model, specs, dims, for_inference)
+
+
+def _built(build: Callable[[], Any], with_weights: bool) -> Any:
+    if "torch" not in sys.modules:
+        return build()
+
+    from primir._torch.models import built
+
+    return built(build, with_weights)
 
 
 def _trace_for_inference(
@@ -134,11 +69,11 @@ def _trace_for_inference(
 
     try:
         leave_training([function, getattr(function, "__self__", None)])
-        traced = _trace_model(function, specs, dims)
+        result = _trace_model(function, specs, dims)
         # Only a run shows which cells a function calls.
-        if leave_training(cell for cell, _ in (traced.trace.paths.layers.values() if traced.trace else ())):
-            traced = _trace_model(function, specs, dims)
-        return traced
+        if leave_training(cell for cell, _ in (result.trace.paths.layers.values() if result.trace else ())):
+            result = _trace_model(function, specs, dims)
+        return result
     finally:
         for cell, mode in modes.items():
             cell.training = mode
@@ -147,14 +82,6 @@ def _trace_for_inference(
 def _trace_model(
     function: Callable[..., Any], specs: Sequence[object], dims: Mapping[str, int]
 ) -> Program | FailedModel:
-    if isinstance(function, type):
-        raise UsageError(f"{function.__name__} is a class: give an instance of it")
     declared = getattr(function, "_declared_inputs", None)
-    args, kwargs = _arguments(function, *(declared if declared and not specs else (specs, {})))
-    tracer = Tracer(function, MINDSPORE, dims)
-    try:
-        return tracer.run(args, kwargs)
-    except Exception as error:
-        if not tracer.has_started and isinstance(error, Error) and not isinstance(error, ModelError):
-            raise
-        return FailedModel(error, tracer)
+    args, kwargs = arguments_of(function, MINDSPORE, *(declared if declared and not specs else (specs, {})))
+    return traced(Tracer(function, MINDSPORE, dims), args, kwargs)

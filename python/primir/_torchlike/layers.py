@@ -108,8 +108,7 @@ def layer_norm(
 ) -> Tensor:
     shape = _trailing(input, normalized_shape, weight, bias)
     scale = ops.ones(shape, input.dtype) if weight is None else _like(input, weight)
-    settings = {"axis": -len(shape), "epsilon": float(eps), "stash_type": _wide_type(input).name}
-    return apply("onnx.LayerNormalization", input, scale, _like(input, bias), **settings)
+    return apply("onnx.LayerNormalization", input, scale, _like(input, bias), axis=-len(shape), epsilon=float(eps))
 
 
 def rms_norm(
@@ -203,7 +202,7 @@ def group_norm(
     message = f"more than one value for each group is needed, but the input is {input._type_text()}"
     require(any_of([channels != num_groups, *(size != 1 for size in (batch, *rest))]), message)
     if weight is not None and bias is not None and not isinstance(num_groups, Size):
-        settings = {"num_groups": num_groups, "epsilon": float(eps), "stash_type": _wide_type(input).name}
+        settings = {"num_groups": num_groups, "epsilon": float(eps)}
         return apply("onnx.GroupNormalization", input, _like(input, weight), _like(input, bias), **settings)
     y = _standardized(apply("Reshape", widened(input), (batch, num_groups, members)), [2], eps)[0]
     return as_tensor(_affine(apply("Reshape", y, shape), weight, bias), input.dtype)

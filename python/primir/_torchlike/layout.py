@@ -30,15 +30,18 @@ def note_unknown(x: Tensor) -> None:
     vars(x).update(_is_reordered=True, _has_unknown_layout=True)
 
 
+def is_marked(x: Tensor) -> bool:
+    """Whether it is known to be contiguous, though it may share its memory."""
+    return "_is_dense" in vars(x)
+
+
 def may_be_reordered(x: Tensor) -> bool:
     return any("_is_reordered" in vars(part) for part in _chain(x)) or _is_joined(x)
 
 
 def _is_joined(x: Tensor) -> bool:
     trace = current.trace
-    return trace is not None and any(
-        trace.aliases.is_joined(part) and "_is_dense" not in vars(part) for part in _chain(x)
-    )
+    return trace is not None and any(trace.aliases.is_joined(part) and not is_marked(part) for part in _chain(x))
 
 
 def is_unknown(x: Tensor) -> bool:

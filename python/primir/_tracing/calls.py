@@ -145,6 +145,8 @@ def prepared(function: Callable[..., T]) -> Callable[..., T]:
             trace.path_of(method.__self__)
         inner = prepared(method.__func__)
         return function if inner is method.__func__ else MethodType(inner, method.__self__)
+    if trace and trace.substitute and (other := trace.substitute(function)) is not None:
+        return other
     if kind is FunctionType and owner_of(function.__code__.co_filename) == "user":
         plain = without_checkers(function)
         return with_contract(trace, plain, rewritten(plain, statements)) if trace else rewritten(plain, statements)
@@ -152,6 +154,6 @@ def prepared(function: Callable[..., T]) -> Callable[..., T]:
         partial: Any = function
         return functools.partial(prepared(partial.func), *partial.args, **partial.keywords)
     call = next((vars(base)["__call__"] for base in kind.__mro__ if "__call__" in vars(base)), None)
-    if type(call) is FunctionType and owner_of(call.__code__.co_filename) == "user":
-        return MethodType(rewritten(call, statements), function)
+    if type(call) is FunctionType and (inner := prepared(call)) is not call:
+        return MethodType(inner, function)
     return _STAND_INS.get(id(function), function)

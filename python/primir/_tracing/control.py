@@ -13,8 +13,9 @@ from primir._tracing import trees
 from primir._tracing.arrays import scalar
 from primir._tracing.calls import prepared
 from primir._tracing.frames import owner_of
-from primir._tracing.side_effects import Watch
+from primir._tracing.side_effects import Contents, Watch, contents_of, fill
 from primir._tracing.size import Real, Size, Symbolic, Test, demand, negation, size_of, test_of
+from primir._tracing.snapshot import Entry
 from primir._tracing.trace import Scope, Trace, current
 from primir._tracing.trees import Variables
 from primir._tracing.value import Value, value_of
@@ -151,6 +152,14 @@ def _merged_variable(a: object, b: object, name: str) -> Any:
         return Lost(error)
 
 
+def _merged_change(entry: Entry, changes: list[dict[Entry, Contents]], watch: Watch) -> Any:
+    first, second = (side.get(entry, contents_of(entry)) for side in changes)
+    try:
+        return _merged(first, second, entry.name)
+    except ModelError:
+        watch.refuse(entry, "a branch")
+
+
 def changed_in(scopes: Iterable[Scope], outer: Scope) -> dict[int, Value]:
     """The tensors from outside that were changed in place, weights among them."""
     return {
@@ -195,6 +204,14 @@ def cond(condition: object, if_true: Callable[..., T], if_false: Callable[..., T
 
     watch = Watch(trace.frontend, if_true, if_false, operands)
     results, calls_before, failure = [], len(trace.calls), trace.failure
+    changes: list[dict[Entry, Contents]] = []
+
+    def leave_branch() -> dict[Entry, Contents]:
+        if trace.joins_changes:
+            return watch.undo("a branch")
+        watch.check("a branch")
+        return {}
+
     paths = zip(sides, scopes, reversed(sides), strict=True)
     for (_, function), scope, (other_case, other) in trace.aliases.side_by_side(paths):
         try:
@@ -203,7 +220,7 @@ def cond(condition: object, if_true: Callable[..., T], if_false: Callable[..., T
                 for leaf in _values_among(trees.leaves(results[-1])):
                     trace.aliases.check_read(leaf)
         except Exception as error:
-            watch.check("a branch")
+            leave_branch()
             # The model refuses this path, and so requires the other.
             if not (_is_raised_by_user(error) and trace.failure in (failure, error) and holds(other_case)):
                 trace.failure = trace.failure or error
@@ -211,8 +228,9 @@ def cond(condition: object, if_true: Callable[..., T], if_false: Callable[..., T
             trace.failure = failure
             del trace.calls[calls_before:]
             return prepared(other)(*operands)
-        watch.check("a branch")
-    merged = _merged(results[0], results[1], "the result")
+        changes.append(leave_branch())
+    entries = list(changes[0] | changes[1])
+    merged = _merged(results[0], results[1], "the result"), [_merged_change(x, changes, watch) for x in entries]
     differences = {path: x for path, x in trees.paths(merged) if isinstance(x, _Difference)}
     changed = changed_in(scopes, outer)
     for side, scope in enumerate(scopes):
@@ -222,7 +240,10 @@ def cond(condition: object, if_true: Callable[..., T], if_false: Callable[..., T
 
     joined = iter(outer.draft.branch(selector, scopes[0].draft, scopes[1].draft, place))
     values = {path: x.carrier.value(trace, next(joined), x.values) for path, x in differences.items()}
-    result: T = trees.replaced(merged, values)
+    result: T
+    result, contents = trees.replaced(merged, values)
+    for entry, content in zip(entries, contents, strict=True):
+        fill(entry, content)
     trace.aliases.join_containers(result, results, watch.ids)
     outer.changes.update((key, (tensor, next(joined))) for key, tensor in changed.items())
     return result

@@ -88,6 +88,11 @@ def stack(frame: FrameType | None, end: FrameType | None = None) -> Iterator[Fra
         frame = frame.f_back
 
 
+def written_name(name: str) -> str:
+    """`operator +` for `__add__`."""
+    return _SPECIAL_METHODS.get(name, name)
+
+
 def written_op(frames: Iterable[FrameType], entry_name: str) -> tuple[str, FrameType | None]:
     """The part of the API that the innermost frame of the user's has called, and that frame.
 

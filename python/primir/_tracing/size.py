@@ -9,7 +9,7 @@ import math
 import numbers
 import operator
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, NoReturn, SupportsIndex, TypeAlias
+from typing import Any, NoReturn, Self, SupportsIndex, TypeAlias
 
 import numpy as np
 
@@ -29,6 +29,9 @@ class Symbolic:
     __array_priority__ = 100
     _scope: Scope
 
+    def __new__(cls, scope: Scope, *parts: Any) -> Self:
+        return object.__new__(scope.trace.number_classes.get(cls, cls))
+
     def _trace(self) -> Trace:
         self._scope.check_usable(f"the number {self}" if not self._scope.is_open else "a number")
         return self._scope.trace
@@ -41,6 +44,9 @@ class Symbolic:
         return self._trace().apply("Reshape", [self._as_vector(), ()])
 
     def __deepcopy__(self, memo: object) -> "Symbolic":
+        return self
+
+    def __copy__(self) -> "Symbolic":
         return self
 
     def __format__(self, format_spec: str) -> str:

@@ -120,6 +120,12 @@ class Trace:
         """How many of the running statements can be traced again."""
         self.undecided: Undecided | None = None
         self.forbids_nodes = False
+        self.number_classes: Mapping[type, type] = {}
+        """The front end's subclasses of the symbolic numbers."""
+        self.substitute: Callable[[Any], Callable[..., Any] | None] | None = None
+        """Gives what the front end calls in place of a function, or None."""
+        self.joins_changes = False
+        """Whether a branch may change lists, dicts and attributes, which the front end puts back after the trace."""
         self._shown_paths: dict[str, str] = {}
 
     @contextmanager

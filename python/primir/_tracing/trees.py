@@ -24,7 +24,8 @@ def rebuilt(like: Any, parts: Sequence[Any]) -> Any:
     """A container of the class, and with the keys, of `like`."""
     if isinstance(like, dict):
         copy = like.copy()
-        copy.update(zip(like, parts, strict=True))
+        for key, part in zip(like, parts, strict=True):  # Some subclasses forbid `update`.
+            copy[key] = part
         return copy
     return like._make(parts) if hasattr(like, "_make") else type(like)(parts)
 

@@ -1,0 +1,111 @@
+"""A PyTorch model as a whole: building it, its inputs, its results and its checkpoint."""
+
+import dataclasses
+import functools
+import inspect
+import threading
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+import torch
+
+from primir._base.errors import CheckpointError, FileError
+from primir._base.report import counted
+from primir._torch.frontend import TorchFrontend
+from primir._torch.stand_in import StandIn
+from primir._torch.tensors import our_dtype
+from primir._tracing import trees
+from primir._tracing.calls import prepared
+from primir._tracing.program import entry_point, title_of
+
+_MAX_DEPTH = 8
+
+
+def type_of(spec: object) -> object:
+    """A tensor stands for its type."""
+    if isinstance(spec, torch.Tensor):
+        return f"{our_dtype(spec.dtype).name}[{','.join(map(str, spec.shape))}]"
+    return spec
+
+
+def _holds_stand_in(value: object) -> bool:
+    return any(type(leaf) is StandIn for leaf in trees.leaves(value))
+
+
+def _plain(result: Any, depth: int = 0) -> Any:
+    """With a dict for each dataclass, cache or other object that holds results."""
+    if isinstance(result, Mapping):
+        return {key: _plain(part, depth) for key, part in result.items()}
+    if isinstance(result, tuple | list):
+        return [_plain(part, depth) for part in result]
+    if isinstance(result, torch.Tensor | torch.nn.Module | type) or inspect.isroutine(result) or depth > _MAX_DEPTH:
+        return result
+    if dataclasses.is_dataclass(result):
+        return {field.name: _plain(getattr(result, field.name), depth + 1) for field in dataclasses.fields(result)}
+    parts = {name: _plain(x, depth + 1) for name, x in getattr(result, "__dict__", {}).items()}
+    return {name: part for name, part in parts.items() if _holds_stand_in(part)} or result
+
+
+def traceable(model: Callable[..., Any], frontend: TorchFrontend) -> Callable[..., Any]:
+    """A function with the model's name and signature, whose result holds only containers that the tracer knows."""
+
+    def run(*args: Any, **kwargs: Any) -> Any:
+        frontend.saved.keep((args, kwargs))
+        return _plain(prepared(model)(*args, **kwargs))
+
+    functools.update_wrapper(run, entry_point(model, frontend), assigned=(), updated=())
+    run.__name__ = title_of(model)
+    return run
+
+
+@contextmanager
+def _parameters_on_meta() -> Iterator[None]:
+    """Buffers keep their values, on which sizes may depend."""
+    thread = threading.get_ident()
+
+    def moved(module: object, name: str, parameter: Any) -> Any:
+        if threading.get_ident() != thread or type(parameter) is not torch.nn.Parameter or parameter.is_meta:
+            return None
+        return torch.nn.Parameter(parameter.detach().to("meta"), parameter.requires_grad)
+
+    with torch.nn.modules.module.register_module_parameter_registration_hook(moved):
+        yield
+
+
+def built(build: Callable[[], Any], with_weights: bool) -> Any:
+    """In inference mode. A model that needs its weights while it is built gets them."""
+    model = None
+    if not with_weights:
+        try:
+            with _parameters_on_meta():
+                model = build()
+        except Exception:
+            model = None
+    model = build() if model is None else model
+    return model.eval() if isinstance(model, torch.nn.Module) else model
+
+
+def read_state(path: str) -> Mapping[str, Any]:
+    """A file that `torch.save` has written. No code in it is run."""
+    try:
+        state = torch.load(path, map_location="cpu", weights_only=True)
+    except Exception as error:
+        raise FileError(f"cannot read {path!r}: {str(error).strip().splitlines()[0]}") from None
+    if not isinstance(state, Mapping):
+        raise FileError(f"{path!r} holds no state_dict")
+    return state.get("state_dict", state)  # type: ignore[no-any-return]
+
+
+def load_state(model: Any, state: Mapping[str, Any], path: str) -> None:
+    """Of weights that are tied, the file needs only one."""
+    if not isinstance(model, torch.nn.Module):
+        raise CheckpointError("only a module takes a checkpoint")
+    try:
+        absent = model.load_state_dict(state, strict=False).missing_keys
+    except RuntimeError as error:
+        raise CheckpointError(str(error)) from None
+    own = model.state_dict(keep_vars=True)
+    loaded = {id(tensor) for name, tensor in own.items() if name not in absent}
+    if missing := [name for name in absent if id(own.get(name)) not in loaded]:
+        raise CheckpointError("\n".join([f"{path!r} has no values for {counted(len(missing), 'parameter')}", *missing]))
