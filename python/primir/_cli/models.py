@@ -80,9 +80,7 @@ def add_model(parser: argparse.ArgumentParser, *, several: bool = False, with_we
     else:
         parser.add_argument("model", metavar="MODEL", help=_MODEL_HELP)
     if with_weights:
-        parser.add_argument(
-            "--checkpoint", metavar="FILE", help="all the weights, as .ckpt, .safetensors or .pt"
-        )
+        parser.add_argument("--checkpoint", metavar="FILE", help="all the weights, as .ckpt, .safetensors or .pt")
 
 
 def _load_weights(model: Loaded, path: str) -> None:

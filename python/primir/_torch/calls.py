@@ -1,6 +1,7 @@
 """What traced code calls in place of modules, and of the functions that no mode can see."""
 
 import functools
+import inspect
 import math
 import os
 import re
@@ -32,7 +33,8 @@ declare(_TORCH, "library")
 declare(os.path.join(_TORCH, "nn", ""), "api")
 
 _FUNCTION_CLASS = type(torch.autograd.Function)
-_ENTERED = re.compile(r"nn/|functional\.py|_tensor\.py|utils/_contextlib\.py|_jit_internal\.py")
+_DECORATORS = os.path.join(_TORCH, "utils", "_contextlib.py")
+_ENTERED = re.compile(r"nn/|functional\.py|_tensor\.py|_jit_internal\.py|jit/_trace\.py:_script_if")
 """The files of PyTorch's whose functions may branch on sizes, or call the user's."""
 _NEVER_BRANCHING = re.compile(
     r"nn/modules/(linear|normalization|sparse|dropout|pooling|batchnorm|flatten|module|padding|upsampling)\.py"
@@ -104,6 +106,17 @@ def _uncached(cached: Any, /, *args: Any, **kwargs: Any) -> Any:
         return cached(*args, **kwargs)
 
 
+def _in_context(decorated: FunctionType) -> Callable[..., Any]:
+    """For a function under `@torch.no_grad()` or the like."""
+    held = inspect.getclosurevars(decorated).nonlocals
+
+    def call(*args: Any, **kwargs: Any) -> Any:
+        with held["ctx_factory"]():
+            return prepared(held["func"])(*args, **kwargs)
+
+    return call
+
+
 def _refuse_transform(*args: object, **kwargs: object) -> None:
     raise UnsupportedError("vmap and the other transforms of torch.func are not supported")
 
@@ -171,6 +184,8 @@ def substitute(function: Any) -> Callable[..., Any] | None:
         code = function.__code__
         if code.co_qualname == "Function.apply" and code.co_filename.startswith(_TORCH):
             return _apply_function
+        if code.co_filename == _DECORATORS and set(code.co_freevars) == {"ctx_factory", "func"}:
+            return function if inspect.isgeneratorfunction(function) else _in_context(function)
         treatment = _treatment(code.co_filename, code.co_qualname)
         if treatment == "enter":
             return rewritten(function, statements)

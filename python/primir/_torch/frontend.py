@@ -1,5 +1,6 @@
 """Answers the tracer for a model that is written in PyTorch."""
 
+import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager
 from types import FrameType
@@ -70,6 +71,7 @@ class TorchFrontend:
         trace, float_type = current.trace, defaults.float_type
         assert trace is not None
         trace.number_classes, trace.substitute, trace.joins_changes = NUMBER_CLASSES, substitute, True
+        trace.watches = weakref.WeakSet()  # The classes of its libraries are too large to search.
         defaults.float_type = our_dtype(torch.get_default_dtype())
         try:
             with MINDSPORE.tracing(), changed_modes(makes_views=False), torch.no_grad(), Mode():

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from primir._base import dtype as dtypes
+from primir._base.dtype import Type
 from primir._base.errors import DTypeError, UnsupportedError
 from primir._tensors.apply import apply, as_tensor
 from primir._tensors.tensor import Tensor
@@ -98,9 +99,11 @@ def cdist(x1: Tensor, x2: Tensor, p: float = 2.0, compute_mode: str | None = Non
     return vector_norm(sub(unsqueeze(x1, -2), unsqueeze(x2, -3)), p, -1)
 
 
-def grouped_mm(input: Tensor, mat2: Tensor, offs: Tensor | None = None, bias: Tensor | None = None) -> Tensor:
+def grouped_mm(
+    input: Tensor, mat2: Tensor, offs: Tensor | None = None, bias: Tensor | None = None, out_dtype: Type | None = None
+) -> Tensor:
     """The rows before `offs[i]` that no earlier matrix has taken are multiplied by `mat2[i]`."""
-    if offs is None or bias is not None or (input.ndim, mat2.ndim) != (2, 3):
+    if offs is None or bias is not None or out_dtype not in (None, input.dtype) or (input.ndim, mat2.ndim) != (2, 3):
         raise UnsupportedError("a grouped product is supported only for a matrix, a batch of them, and offsets")
     needs_shape(offs, mat2.shape[:1], "the offsets")
     groups = sum(ge(unsqueeze(ops.arange(input.shape[0]), 1), offs[:-1]), 1, True)

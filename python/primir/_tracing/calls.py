@@ -149,6 +149,8 @@ def prepared(function: Callable[..., T]) -> Callable[..., T]:
         return other
     if kind is FunctionType and owner_of(function.__code__.co_filename) == "user":
         plain = without_checkers(function)
+        for watch in list(trace.watches) if trace and trace.watches else ():
+            watch.include(plain)
         return with_contract(trace, plain, rewritten(plain, statements)) if trace else rewritten(plain, statements)
     if kind is functools.partial:
         partial: Any = function

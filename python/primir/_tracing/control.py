@@ -202,7 +202,7 @@ def cond(condition: object, if_true: Callable[..., T], if_false: Callable[..., T
         if not possible:
             return prepared(other)(*operands)
 
-    watch = Watch(trace.frontend, if_true, if_false, operands)
+    watch = Watch(trace, if_true, if_false, operands)
     results, calls_before, failure = [], len(trace.calls), trace.failure
     changes: list[dict[Entry, Contents]] = []
 
@@ -280,7 +280,7 @@ class _Loop:
         self.carriers: dict[trees.Path, Carrier] = {}
         self.changed: dict[int, Value] = {}
         self.lost: dict[str, Lost] = {}
-        self.watch = Watch(self.trace.frontend, condition, body, initial)
+        self.watch = Watch(self.trace, condition, body, initial)
 
     def run(self, test: "bool | Test") -> Any:
         trace, flag = self.trace, Carrier(True, False)

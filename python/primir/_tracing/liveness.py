@@ -2,6 +2,7 @@
 
 import ast
 from collections.abc import Iterable, Iterator
+from typing import Any
 
 Names = frozenset[str]
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)
@@ -9,22 +10,44 @@ SCOPES = (*FUNCTIONS, ast.ClassDef)
 LOOPS = (ast.For, ast.While)
 
 
+def children(node: ast.AST) -> list[Any]:
+    """As `ast.iter_child_nodes`, but quicker, and without the contexts of names."""
+    found: list[Any] = []
+    if type(node) is not ast.Name and type(node) is not ast.Constant:
+        for value in vars(node).values():
+            if type(value) is list:
+                found += [item for item in value if isinstance(item, ast.AST)]
+            elif type(value) is not int and isinstance(value, ast.AST) and value._fields:
+                found.append(value)
+    return found
+
+
 def own_nodes(nodes: Iterable[ast.AST], skip: tuple[type, ...] = ()) -> Iterator[ast.AST]:
     """The nodes of this scope. Those of the classes in `skip` are given, but not entered."""
-    pending = list(nodes)
+    pending, closed = list(nodes), {*SCOPES, *skip, ast.Name, ast.Constant}
     while pending:
         yield (node := pending.pop())
-        if isinstance(node, ast.comprehension):
+        if type(node) is ast.comprehension:
             pending += [node.iter, *node.ifs]
-        elif not isinstance(node, SCOPES + skip):
-            pending += ast.iter_child_nodes(node)
+        elif type(node) not in closed:
+            pending += children(node)
+
+
+def own_statements(statements: Iterable[ast.AST], skip: tuple[type, ...] = ()) -> Iterator[ast.AST]:
+    """As `own_nodes`, without entering expressions."""
+    pending, closed = list(statements), {*SCOPES, *skip}
+    while pending:
+        yield (node := pending.pop())
+        if isinstance(node, ast.stmt | ast.ExceptHandler | ast.match_case) and type(node) not in closed:
+            for field in ("body", "orelse", "finalbody", "handlers", "cases"):
+                pending += getattr(node, field, ())
 
 
 def leaves_loop(statements: list[ast.stmt]) -> bool:
     """Whether a break or a continue in them belongs to a loop around them."""
     return any(
         isinstance(node, ast.Break | ast.Continue) or (isinstance(node, LOOPS) and leaves_loop(node.orelse))
-        for node in own_nodes(statements, LOOPS)
+        for node in own_statements(statements, LOOPS)
     )
 
 
@@ -42,12 +65,16 @@ def assigned(nodes: Iterable[ast.AST]) -> Names:
 
 
 def read(nodes: Iterable[ast.AST]) -> Names:
-    names = set()
-    for node in (inner for outer in nodes for inner in ast.walk(outer)):
-        if isinstance(node, ast.Name) and not isinstance(node.ctx, ast.Store):
-            names.add(node.id)
-        elif isinstance(node, ast.AugAssign) and isinstance(node.target, ast.Name):
+    names, pending = set(), list(nodes)
+    while pending:
+        node = pending.pop()
+        if type(node) is ast.Name:
+            if type(node.ctx) is not ast.Store:
+                names.add(node.id)
+            continue
+        if type(node) is ast.AugAssign and isinstance(node.target, ast.Name):
             names.add(node.target.id)
+        pending += children(node)
     return frozenset(names)
 
 

@@ -7,7 +7,7 @@ since it may give that variable another tensor.
 import ast
 from typing import Any
 
-from primir._tracing.liveness import SCOPES, assigned, own_nodes
+from primir._tracing.liveness import SCOPES, assigned, own_statements
 
 RUNTIME = "<primir statements>"
 """A constant that stands for the module, until the code is compiled."""
@@ -16,7 +16,7 @@ ATTEMPT = "<primir attempt>"
 
 
 def only_raises(statements: list[ast.stmt]) -> bool:
-    jumps = any(isinstance(node, ast.Return | ast.Break | ast.Continue) for node in own_nodes(statements))
+    jumps = any(isinstance(node, ast.Return | ast.Break | ast.Continue) for node in own_statements(statements))
     return bool(statements) and isinstance(statements[-1], ast.Raise) and not jumps
 
 
@@ -40,7 +40,7 @@ def _at(like: ast.AST, node: Any) -> Any:
 
 class _Preparer(ast.NodeTransformer):
     def __init__(self, function: ast.FunctionDef) -> None:
-        declared = (node for node in own_nodes(function.body) if isinstance(node, ast.Global | ast.Nonlocal))
+        declared = (node for node in own_statements(function.body) if isinstance(node, ast.Global | ast.Nonlocal))
         arguments = {node.arg for node in ast.walk(function.args) if isinstance(node, ast.arg)}
         self.variables = (assigned(function.body) | arguments) - {name for node in declared for name in node.names}
 

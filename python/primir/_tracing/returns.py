@@ -9,7 +9,7 @@ import itertools
 from collections.abc import Iterator
 from typing import Any
 
-from primir._tracing.liveness import LOOPS, SCOPES, Names, assigned, leaves_loop, own_nodes, read
+from primir._tracing.liveness import LOOPS, SCOPES, Names, assigned, leaves_loop, own_nodes, own_statements, read
 
 ITERABLES = {"range", "enumerate", "reversed", "zip"}
 _MAX_PATHS = 8
@@ -73,7 +73,7 @@ class _Hoister(ast.NodeTransformer):
 
 
 def _returns(statements: list[ast.stmt]) -> bool:
-    return any(isinstance(node, ast.Return) for node in own_nodes(statements))
+    return any(isinstance(node, ast.Return) for node in own_statements(statements))
 
 
 def _paths_through(statements: list[ast.stmt]) -> int:

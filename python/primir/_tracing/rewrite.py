@@ -19,11 +19,14 @@ from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
 from primir._base.locks import ProcessLock
+from primir._tracing.code_cache import cached
+from primir._tracing.liveness import children
 from primir._tracing.preparation import RUNTIME
 from primir._tracing.transform import BLOCK_PREFIX, can_transform, transform
 
 _IMPORTED_AT = time.time()
 _NAME = "_primir_function"
+_PLACE = ("lineno", "col_offset", "end_lineno", "end_col_offset")
 _rewriting = ProcessLock()
 """Neither the filters of warnings nor Python's parser may be used by two threads at once."""
 
@@ -66,6 +69,36 @@ def _lambda_definition(code: CodeType, source: str) -> ast.FunctionDef | None:
     return None
 
 
+def _block_by_indent(code: CodeType, lines: list[str]) -> list[str]:
+    """Far quicker than the tokenizer. If it ends inside a string or brackets, it does not parse."""
+    first = code.co_firstlineno - 1
+    end = max(line or 0 for inner in _codes_in(code) for _, _, line in inner.co_lines())
+    margin = len(lines[first]) - len(lines[first].lstrip())
+    while end < len(lines) and (not lines[end][: margin + 1].strip() or lines[end].lstrip().startswith("#")):
+        end += 1
+    return lines[first:end]
+
+
+def _parsed(block: list[str], line: int) -> ast.stmt:
+    indented = block[0][0].isspace()
+    module: Any = ast.parse("\n" * (line - 1 - indented) + "if 1:\n" * indented + "".join(block))
+    return (module.body[0] if indented else module).body[0]  # type: ignore[no-any-return]
+
+
+def _with_locations(module: ast.Module) -> ast.Module:
+    """What `ast.fix_missing_locations` does, in half the time."""
+    pending: list[tuple[Any, tuple[int, ...]]] = [(module, (1, 0, 1, 0))]
+    while pending:
+        node, place = pending.pop()
+        if node._attributes:
+            own = vars(node)
+            if own.get("end_col_offset") is None:
+                own.update((k, x) for k, x in zip(_PLACE, place, strict=True) if own.get(k) is None)
+            place = node.lineno, node.col_offset, node.end_lineno, node.end_col_offset
+        pending += [(child, place) for child in children(node)]
+    return module
+
+
 def _definition(code: CodeType, file: str) -> ast.FunctionDef | None:
     """None if the source is gone, or is no longer what is running."""
     linecache.checkcache(file)
@@ -75,10 +108,10 @@ def _definition(code: CodeType, file: str) -> ast.FunctionDef | None:
         return None
     if code.co_name == "<lambda>":
         return _lambda_definition(code, "".join(lines))
-    source = "".join(inspect.getblock(lines[code.co_firstlineno - 1 :]))
-    indented = source[0].isspace()
-    module: Any = ast.parse("\n" * (code.co_firstlineno - 1 - indented) + "if 1:\n" * indented + source)
-    definition = (module.body[0] if indented else module).body[0]
+    try:
+        definition = _parsed(_block_by_indent(code, lines), code.co_firstlineno)
+    except SyntaxError:
+        definition = _parsed(inspect.getblock(lines[code.co_firstlineno - 1 :]), code.co_firstlineno)
     return definition if isinstance(definition, ast.FunctionDef) and definition.name == code.co_name else None
 
 
@@ -100,6 +133,11 @@ def _with_runtime(code: CodeType, original: CodeType, runtime: ModuleType) -> Co
 @functools.lru_cache(maxsize=4096)
 def _rewritten_code(code: CodeType, file: str, runtime: ModuleType) -> CodeType | None:
     """The file is an argument since it plays no part in the equality of code."""
+    new = cached(code, lambda: _transformed(code, file))
+    return new and _with_runtime(new, code, runtime)
+
+
+def _transformed(code: CodeType, file: str) -> CodeType | None:
     try:
         definition = _definition(code, file)
         if definition is None or not can_transform(definition):
@@ -113,13 +151,11 @@ def _rewritten_code(code: CodeType, file: str, runtime: ModuleType) -> CodeType 
         module: Any = ast.parse(outer)
         module.body[0].body[0].body = [definition]
         flags = code.co_flags & __future__.annotations.compiler_flag
-        compiled = _compiled(ast.fix_missing_locations(module), file, flags)
+        compiled = _compiled(_with_locations(module), file, flags)
     except (SyntaxError, tokenize.TokenError, RecursionError):
         return None
     new = next(inner for inner in _codes_in(compiled) if inner.co_name == _NAME)
-    if not set(new.co_freevars) <= set(code.co_freevars):
-        return None
-    return _with_runtime(new, code, runtime)
+    return new if set(new.co_freevars) <= set(code.co_freevars) else None
 
 
 def rewritten(function: FunctionType, runtime: ModuleType) -> FunctionType:

@@ -1,11 +1,12 @@
 """Notices changes to Python objects in a sub-graph, which would happen once while tracing whatever the data."""
 
 from collections import OrderedDict
+from types import FunctionType
 from typing import Any, NoReturn
 
 from primir._base.errors import TraceError
-from primir._tracing.frontend import Frontend
-from primir._tracing.snapshot import Entry, snapshot
+from primir._tracing.snapshot import Entry, kept_by, reached
+from primir._tracing.trace import Trace
 
 Contents = list[Any] | dict[Any, Any]
 
@@ -37,10 +38,20 @@ def _can_fill(entry: Entry) -> bool:
 class Watch:
     """The containers, objects and variables that some functions can reach, as they are now."""
 
-    def __init__(self, frontend: Frontend, *roots: object) -> None:
-        self._words = frontend.words
-        self._entries = snapshot(frontend, *roots)
+    def __init__(self, trace: Trace, *roots: object) -> None:
+        self._frontend, self._words = trace.frontend, trace.frontend.words
+        self._seen: dict[int, object] = {}
+        named = [("an argument", root) for root in roots]
+        self._entries = reached(trace.frontend, named, self._seen, enters_classes=trace.watches is None)
         self.ids = {id(entry.value) for entry in self._entries}
+        if trace.watches is not None:
+            trace.watches.add(self)
+
+    def include(self, function: FunctionType) -> None:
+        """For a function that is about to run."""
+        if id(function.__code__) not in self._seen:
+            self._seen[id(function.__code__)] = function.__code__
+            self._entries += reached(self._frontend, kept_by(function), self._seen, enters_classes=False)
 
     def check(self, place: str) -> None:
         for entry in self._entries:

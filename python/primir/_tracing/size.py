@@ -465,7 +465,17 @@ def relation(sign: str, difference: Any) -> "bool | Test":
         return bool(difference == 0 if sign == "==" else difference != 0 if sign == "!=" else difference >= 0)
     test = Test(difference._trace().scope, sign, [difference])
     truth = test.proved()
+    if truth is None and sign != ">=" and len(factors := _factors(difference)) > 1:
+        return (any_of if sign == "==" else all_of)(relation(sign, factor) for factor in factors)
     return test if truth is None else truth
+
+
+def _factors(size: Any) -> list[Any]:
+    """A count of elements is 0 if one of its sizes is, which says more than the product does."""
+    op, operands, _ = size._recipe if isinstance(size, Size) else ("", [], {})
+    if op == "Sub" and type(operands[1]) is int and operands[1] == 0:
+        return _factors(operands[0])
+    return [factor for operand in operands for factor in _factors(operand)] if op == "Mul" else [size]
 
 
 def negation(test: Any) -> Any:

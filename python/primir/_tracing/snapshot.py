@@ -7,7 +7,7 @@ import gc
 import operator
 import sys
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from types import CellType, CodeType, FunctionType, GeneratorType, MethodType, ModuleType
 from typing import Any, NamedTuple
 
@@ -30,8 +30,21 @@ class _Globals(NamedTuple):
 
 @functools.lru_cache(maxsize=4096)
 def names_in(code: CodeType, *operations: str) -> frozenset[str]:
+    """For LOAD_GLOBAL, STORE_GLOBAL and STORE_DEREF. `dis.get_instructions` would take ten times as long."""
     inner = (names_in(x, *operations) for x in code.co_consts if isinstance(x, CodeType))
-    return frozenset(x.argval for x in dis.get_instructions(code) if x.opname in operations).union(*inner)
+    variables = tuple(dict.fromkeys((*code.co_varnames, *code.co_cellvars))) + code.co_freevars
+    raw, names = code.co_code, set()
+    opcodes = raw[::2]
+    for operation in operations:
+        at = -1
+        while (at := opcodes.find(dis.opmap[operation], at + 1)) >= 0:
+            first = at
+            while first and opcodes[first - 1] == dis.EXTENDED_ARG:
+                first -= 1
+            argument = int.from_bytes(raw[2 * first + 1 : 2 * at + 2 : 2])
+            table = variables if operation == "STORE_DEREF" else code.co_names
+            names.add(table[argument >> (operation == "LOAD_GLOBAL")])
+    return frozenset(names).union(*inner)
 
 
 def _is_users(module: object) -> bool:
@@ -97,11 +110,17 @@ def _used_by(function: FunctionType, all_variables: bool) -> Iterator[tuple[str,
         else:
             yield from ((name, x) for x in contents(cell) if is_users or type(x) in (FunctionType, MethodType))
     if is_users:
-        for name in names_in(code, "LOAD_GLOBAL", "STORE_GLOBAL"):
-            yield name, _Globals(function.__globals__, (name,))
-            if type(module := function.__globals__.get(name)) is ModuleType and _is_users(module):
-                yield name, _Globals(vars(module), tuple(x for x in code.co_names if x in vars(module)))
-        yield from (("a default", x) for x in (function.__defaults__, function.__kwdefaults__))
+        yield from kept_by(function)
+
+
+def kept_by(function: FunctionType) -> Iterator[tuple[str, object]]:
+    """Its globals and defaults."""
+    code = function.__code__
+    for name in names_in(code, "LOAD_GLOBAL", "STORE_GLOBAL"):
+        yield name, _Globals(function.__globals__, (name,))
+        if type(module := function.__globals__.get(name)) is ModuleType and _is_users(module):
+            yield name, _Globals(vars(module), tuple(x for x in code.co_names if x in vars(module)))
+    yield from (("a default", x) for x in (function.__defaults__, function.__kwdefaults__))
 
 
 def _part_name(name: str, value: object, label: object) -> str:
@@ -115,9 +134,9 @@ def _equal(a: object, b: object) -> bool:
 
 
 class Entry:
-    def __init__(self, name: str, value: object, frontend: Frontend) -> None:
+    def __init__(self, name: str, value: object, frontend: Frontend, parts: Parts | None = None) -> None:
         self.name, self.value, self._frontend = name, value, frontend
-        self.refresh()
+        self.parts = parts or _parts(value, frontend) or []
 
     def has_changed(self) -> bool:
         now, before = _parts(self.value, self._frontend) or [], self.parts
@@ -131,8 +150,19 @@ class Entry:
 
 def snapshot(frontend: Frontend, *roots: object, all_variables: bool = False) -> list[Entry]:
     """The nearest objects first. Without `all_variables`, only the variables that a `nonlocal` assigns are included."""
-    pending: deque[tuple[str, Any]] = deque(("an argument", root) for root in roots)
-    seen: dict[int, object] = {}
+    return reached(frontend, [("an argument", root) for root in roots], {}, all_variables=all_variables)
+
+
+def reached(
+    frontend: Frontend,
+    roots: Iterable[tuple[str, object]],
+    seen: dict[int, object],
+    *,
+    all_variables: bool = False,
+    enters_classes: bool = True,
+) -> list[Entry]:
+    """Without `enters_classes`, it follows no object to its class, and no class or global to a function."""
+    pending: deque[tuple[str, Any]] = deque(roots)
     entries: list[Entry] = []
     while pending and len(entries) < _MAX_OBJECTS:
         name, value = pending.popleft()
@@ -152,7 +182,12 @@ def snapshot(frontend: Frontend, *roots: object, all_variables: bool = False) ->
             pending += _used_by(value, all_variables)
         elif (parts := _parts(value, frontend)) is not None:
             if kind is _Globals or not isinstance(value, tuple | Variables):
-                entries.append(Entry(name, value, frontend))
+                entries.append(Entry(name, value, frontend, parts))
+            if not enters_classes and issubclass(kind, _Globals | type):
+                parts = [
+                    (label, x) for label, x in parts if not isinstance(x, FunctionType | classmethod | staticmethod)
+                ]
             pending += [(_part_name(name, value, label), x) for label, x in parts if type(x) not in _PLAIN]
-            pending += [(x.__name__, x) for x in (value.__bases__ if issubclass(kind, type) else (kind,))]
+            if enters_classes:
+                pending += [(x.__name__, x) for x in (value.__bases__ if issubclass(kind, type) else (kind,))]
     return entries

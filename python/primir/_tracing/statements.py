@@ -138,7 +138,7 @@ def try_statement(block: Block, assigned: Block, needed_later: Block) -> Any:
     """If an op in it fails for some sizes only, it is traced once for those and once for the others."""
     if (trace := current.trace) is None:
         return block()
-    variables, watch = _Locals(assigned, needed_later), Watch(trace.frontend, block)
+    variables, watch = _Locals(assigned, needed_later), Watch(trace, block)
     scope, changes, calls = trace.scope, dict(trace.scope.changes), len(trace.calls)
     trace.attempts += 1
     try:
@@ -207,7 +207,7 @@ def _junction(left: Any, right: Block, decisive: bool) -> Any:
         # Two comparisons of sizes make one condition. Anything else on the right runs only if the left allows it.
         trace, left = first._trace(), decisive
         forbade, trace.forbids_nodes = trace.forbids_nodes, True
-        watch = Watch(trace.frontend, right)
+        watch = Watch(trace, right)
         try:
             if isinstance(second := right(), bool):
                 return (any_of if decisive else all_of)([first, second])

@@ -3,6 +3,7 @@
 import itertools
 import sys
 import threading
+import weakref
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from types import FrameType, ModuleType
@@ -124,6 +125,8 @@ class Trace:
         """The front end's subclasses of the symbolic numbers."""
         self.substitute: Callable[[Any], Callable[..., Any] | None] | None = None
         """Gives what the front end calls in place of a function, or None."""
+        self.watches: weakref.WeakSet[Any] | None = None
+        """If set, a `Watch` takes in a function's globals when it is called, and does not search classes for them."""
         self.joins_changes = False
         """Whether a branch may change lists, dicts and attributes, which the front end puts back after the trace."""
         self._shown_paths: dict[str, str] = {}

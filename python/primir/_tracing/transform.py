@@ -19,6 +19,7 @@ from primir._tracing.liveness import (
     live_before,
     live_in_loop,
     own_nodes,
+    own_statements,
     read,
 )
 from primir._tracing.preparation import ATTEMPT, RUNTIME, caught_by, only_raises, prepare
@@ -204,7 +205,7 @@ class _Function:
 
     @staticmethod
     def _jumps(node: ast.If) -> bool:
-        return _has(ast.Return, [node]) or leaves_loop([node])
+        return any(isinstance(x, ast.Return) for x in own_statements([node])) or leaves_loop([node])
 
     def _can_move(self, statements: list[ast.stmt]) -> bool:
         return not self.outer_names or not (
