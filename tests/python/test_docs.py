@@ -1,5 +1,6 @@
 """The examples in the README and in docs/ run, and print what the pages show."""
 
+import importlib.util
 import os
 import re
 import runpy
@@ -16,6 +17,7 @@ from examples import demo
 
 ROOT = Path(__file__).resolve().parents[2]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+NEEDS_TORCH = pytest.mark.skipif(importlib.util.find_spec("torch") is None, reason="PyTorch is optional")
 
 
 def examples(*languages):
@@ -23,7 +25,8 @@ def examples(*languages):
         blocks = re.findall(r"^```(\w+)\n(.*?)^```$", page.read_text(), re.MULTILINE | re.DOTALL)
         for number, (language, text) in enumerate(blocks):
             if language in languages:
-                yield pytest.param(text, id=f"{page.name}-{number}")
+                marks = [NEEDS_TORCH] if re.search(r"import torch|torch_net", text) else []
+                yield pytest.param(text, id=f"{page.name}-{number}", marks=marks)
 
 
 @pytest.fixture

@@ -20,7 +20,8 @@ def _packages(value: object) -> set[str]:
         names = [getattr(value, "__module__", None) or ""]
     else:
         names = [kind.__module__ for kind in (value if isinstance(value, type) else type(value)).__mro__]
-    return {"primir" if name.startswith("mindspore") else name.partition(".")[0] for name in names}
+    public = (name for name in names if not name.startswith("primir._"))
+    return {"primir" if name.startswith("mindspore") else name.partition(".")[0] for name in public}
 
 
 def _clues(model: Any, specs: object) -> Iterable[Iterable[object]]:

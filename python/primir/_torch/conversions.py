@@ -76,10 +76,12 @@ def _numpy(x: Tensor, *settings: object, **named: object) -> Any:
     return array
 
 
-def with_memory_format(result: Tensor, source: object, memory_format: object) -> Tensor:
+def with_memory_format(result: Any, source: object, memory_format: object) -> Any:
     """The order of the elements in memory changes no value, but decides what later calls copy."""
     if memory_format in (torch.contiguous_format, torch.preserve_format):
         return result
+    if isinstance(result, bool):
+        return False
     if not isinstance(source, Tensor):
         layout.note_unknown(result)
         return result

@@ -13,7 +13,6 @@ import torch
 from primir._base.errors import CheckpointError, FileError
 from primir._base.report import counted
 from primir._torch.frontend import TorchFrontend
-from primir._torch.stand_in import StandIn
 from primir._torch.tensors import our_dtype
 from primir._tracing import trees
 from primir._tracing.calls import prepared
@@ -29,22 +28,24 @@ def type_of(spec: object) -> object:
     return spec
 
 
-def _holds_stand_in(value: object) -> bool:
-    return any(type(leaf) is StandIn for leaf in trees.leaves(value))
+def _holds_tensor(value: object) -> bool:
+    return any(isinstance(leaf, torch.Tensor) for leaf in trees.leaves(value))
 
 
-def _plain(result: Any, depth: int = 0) -> Any:
+def plain_result(result: Any, depth: int = 0) -> Any:
     """With a dict for each dataclass, cache or other object that holds results."""
     if isinstance(result, Mapping):
-        return {key: _plain(part, depth) for key, part in result.items()}
+        return {key: plain_result(part, depth) for key, part in result.items()}
     if isinstance(result, tuple | list):
-        return [_plain(part, depth) for part in result]
+        return [plain_result(part, depth) for part in result]
     if isinstance(result, torch.Tensor | torch.nn.Module | type) or inspect.isroutine(result) or depth > _MAX_DEPTH:
         return result
     if dataclasses.is_dataclass(result):
-        return {field.name: _plain(getattr(result, field.name), depth + 1) for field in dataclasses.fields(result)}
-    parts = {name: _plain(x, depth + 1) for name, x in getattr(result, "__dict__", {}).items()}
-    return {name: part for name, part in parts.items() if _holds_stand_in(part)} or result
+        return {
+            field.name: plain_result(getattr(result, field.name), depth + 1) for field in dataclasses.fields(result)
+        }
+    parts = {name: plain_result(x, depth + 1) for name, x in getattr(result, "__dict__", {}).items()}
+    return {name: part for name, part in parts.items() if _holds_tensor(part)} or (None if parts else result)
 
 
 def traceable(model: Callable[..., Any], frontend: TorchFrontend) -> Callable[..., Any]:
@@ -52,7 +53,7 @@ def traceable(model: Callable[..., Any], frontend: TorchFrontend) -> Callable[..
 
     def run(*args: Any, **kwargs: Any) -> Any:
         frontend.saved.keep((args, kwargs))
-        return _plain(prepared(model)(*args, **kwargs))
+        return plain_result(prepared(model)(*args, **kwargs))
 
     functools.update_wrapper(run, entry_point(model, frontend), assigned=(), updated=())
     run.__name__ = title_of(model)

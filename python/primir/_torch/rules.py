@@ -91,7 +91,7 @@ class Rule:
         if kwargs:
             if kwargs.get("layout") not in (None, torch.strided):
                 raise UnsupportedError(f"the layout {kwargs['layout']} is not supported")
-            if kwargs.get("memory_format") is not None and isinstance(result, Tensor):
+            if kwargs.get("memory_format") is not None:
                 result = conversions.with_memory_format(result, next(iter(given), None), kwargs["memory_format"])
             if kwargs.get("out") is not None:
                 result = assign(frontend.unwrap(kwargs["out"]), result)

@@ -26,6 +26,15 @@ def _in_batch(x: Tensor, count: int, compute: Callable[[Tensor], Any]) -> Any:
     return batched(x, count, compute)
 
 
+def _windowed(x: Tensor, count: int, compute: Callable[[Tensor], Any]) -> Any:
+    """At least one window must fit along each axis."""
+    result = _in_batch(x, count, compute)
+    for size in (result[0] if isinstance(result, tuple) else result).shape[-count:]:
+        if (fits := size >= 1) is not True:
+            require(fits, f"the window does not fit into {x._type_text()}")
+    return result
+
+
 def _needs_pixels(x: Tensor, *, unless_no_batch: bool = False) -> None:
     batch, _, *image = x.shape
     for size in image:
@@ -66,7 +75,7 @@ def _convolution(count: int) -> Callable[..., Tensor]:
                 _needs_pixels(x, unless_no_batch=True)
             return apply("onnx.Conv", x, weight, bias, strides=steps, dilations=rates, pads=pads, group=int(groups))
 
-        return _in_batch(input, count, convolve)  # type: ignore[no-any-return]
+        return _windowed(input, count, convolve)  # type: ignore[no-any-return]
 
     return _function
 
@@ -129,7 +138,7 @@ def _max_pool(count: int) -> Callable[..., Any]:
             found = apply_many("onnx.MaxPool", x, **window, dilations=rates, result_count=1 + return_indices)
             return (found[0], ops.remainder(found[1], math.prod(x.shape[2:]))) if return_indices else found[0]
 
-        return _in_batch(input, count, pool)
+        return _windowed(input, count, pool)
 
     return _function
 
@@ -156,7 +165,7 @@ def _average_pool(count: int) -> Callable[..., Any]:
             averages = apply("onnx.AveragePool", x, **window, count_include_pad=True)
             return ops.mul(averages, math.prod(window["kernel_shape"]) / divisor_override)
 
-        return _in_batch(input, count, pool)
+        return _windowed(input, count, pool)
 
     return _function
 
