@@ -43,10 +43,10 @@ def _samples(op: Any) -> Iterator[Call]:
     torch.manual_seed(0)
     for dtype, most in SAMPLES.items():
         if dtype in op.supported_dtypes("cpu"):
-            found = list(islice(op.sample_inputs("cpu", dtype), 200))
+            found = list(islice(op.sample_inputs_func(op, "cpu", dtype, False), 200))
             for sample in found[:: len(found) // most + 1]:
                 yield (sample.input, *sample.args), sample.kwargs
-    for error in op.error_inputs("cpu") if op.error_inputs_func else ():
+    for error in op.error_inputs_func(op, "cpu") if op.error_inputs_func else ():
         yield (error.sample_input.input, *error.sample_input.args), error.sample_input.kwargs
 
 
@@ -82,6 +82,8 @@ def _ours(function: Callable[..., Any], call: Call, is_symbolic: bool) -> list[A
 
 def verdict(name: str, function: Callable[..., Any], call: Call) -> tuple[str, str]:
     expected, results = _outcome(function, call), None
+    if expected == []:
+        return "empty", ""
     for is_symbolic in (True, False):
         try:
             results = _ours(function, call, is_symbolic)
@@ -128,7 +130,7 @@ def record() -> None:
             continue
         for args, kwargs in _samples(op):
             kwargs = {key: x for key, x in kwargs.items() if key not in ("device", "requires_grad")}
-            if (expected := _outcome(_function(op), (args, kwargs))) is None or kwargs.get("dropout_p"):
+            if not (expected := _outcome(_function(op), (args, kwargs))) or kwargs.get("dropout_p") or "out" in kwargs:
                 continue
             try:
                 case = [_plain(args), {key: _plain(x) for key, x in kwargs.items()}, _plain(expected)]

@@ -6,7 +6,9 @@ import math
 import os
 import re
 import sys
-from collections.abc import Callable
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from types import BuiltinMethodType, FunctionType, SimpleNamespace
 from typing import Any
 
@@ -71,6 +73,38 @@ def _with_hooks(module: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> A
         if (changed := prepared(hook)(module, args, *[kwargs] * takes_kwargs, result)) is not None:
             result = changed
     return result
+
+
+class ModuleCalls:
+    """Brings the calls of modules to `run_module` where the caller has no source to rewrite, or is a generator.
+
+    It stands where PyTorch looks for a compiled form of a module, and answers None outside our traces, as before.
+    """
+
+    def __init__(self) -> None:
+        self._lock, self._traces = threading.Lock(), 0
+
+    def __get__(self, module: Any, kind: type | None = None) -> Callable[..., Any] | None:
+        is_traced = module is not None and current.trace is not None and current.trace.substitute is substitute
+        return (
+            functools.partial(run_module, module) if is_traced and torch._C._is_torch_function_mode_enabled() else None
+        )
+
+    @contextmanager
+    def caught(self) -> Iterator[None]:
+        self._count(1)
+        try:
+            yield
+        finally:
+            self._count(-1)
+
+    def _count(self, change: int) -> None:
+        with self._lock:
+            self._traces += change
+            torch.nn.Module._compiled_call_impl = self if self._traces else None
+
+
+MODULE_CALLS = ModuleCalls()
 
 
 def _ignore(*args: object, **kwargs: object) -> None:

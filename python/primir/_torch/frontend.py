@@ -10,9 +10,8 @@ import torch
 
 from primir._native import Node
 from primir._tensors.frontend import MINDSPORE
-from primir._tensors.modes import changed_modes
 from primir._tensors.tensor import Tensor
-from primir._torch.calls import run_module, substitute
+from primir._torch.calls import MODULE_CALLS, run_module, substitute
 from primir._torch.mode import Mode
 from primir._torch.saved import Saved
 from primir._torch.sizes import NUMBER_CLASSES
@@ -74,7 +73,7 @@ class TorchFrontend:
         trace.watches = weakref.WeakSet()  # The classes of its libraries are too large to search.
         defaults.float_type = our_dtype(torch.get_default_dtype())
         try:
-            with MINDSPORE.tracing(), changed_modes(makes_views=False), torch.no_grad(), Mode():
+            with MINDSPORE.tracing(), MODULE_CALLS.caught(), torch.no_grad(), Mode():
                 current.rebinds = False
                 yield
         finally:

@@ -13,7 +13,7 @@ from primir._torchlike.indexing import masked_fill
 from primir._torchlike.joining import split_with_sizes
 from primir._torchlike.operands import assign, needs_float, needs_rank, position
 from primir._torchlike.unary import sigmoid, tanh
-from primir._tracing.size import require
+from primir._tracing.size import any_of, require
 from primir.ops import _names as ops
 
 __all__ = [
@@ -71,9 +71,8 @@ def threshold(input: Tensor, threshold: float, value: float, inplace: bool = Fal
 
 def prelu(input: Tensor, weight: Tensor) -> Tensor:
     needs_rank(weight, 0, 1, name="the weight")
-    if weight.size != 1:
-        channels = input.shape[1] if input.ndim > 1 else 1
-        require(channels == weight.size, f"{weight.size} slopes do not fit the channels of {input._type_text()}")
+    fits = any_of([weight.size == 1, input.ndim > 1 and weight.size == input.shape[1]])
+    require(fits, f"{weight.size} slopes do not fit the channels of {input._type_text()}")
     slopes = apply("Reshape", weight, (weight.size, *[1] * (input.ndim - 2)) if input.ndim > 1 else ())
     return apply("Where", ge(input, 0), input, apply("Mul", needs_float(input), slopes))
 

@@ -136,7 +136,9 @@ def atan2(input: Tensor, other: Tensor) -> Tensor:
 
 
 def hypot(input: Tensor, other: Tensor) -> Tensor:
-    return ops.hypot(*map(needs_float, promoted(input, other)))
+    a, b = map(needs_float, promoted(input, other))
+    is_endless = apply("LogicalOr", apply("IsInf", a), apply("IsInf", b))
+    return apply("Where", is_endless, as_tensor(float("inf"), a.dtype), ops.hypot(a, b))
 
 
 def logaddexp(input: Tensor, other: Tensor) -> Tensor:

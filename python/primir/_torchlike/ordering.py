@@ -53,8 +53,15 @@ def median(input: Tensor, dim: int | None = None, keepdim: bool = False) -> Any:
 
 
 def searchsorted(
-    sorted_sequence: Tensor, input: Any, *, out_int32: bool = False, right: bool = False, side: str | None = None
+    sorted_sequence: Tensor,
+    input: Any,
+    *,
+    out_int32: bool = False,
+    right: bool = False,
+    side: str | None = None,
+    sorter: Tensor | None = None,
 ) -> Tensor:
+    """It counts the elements that come first, and so has no use for `sorter`."""
     edges = sorted_sequence if sorted_sequence.ndim == 1 else unsqueeze(sorted_sequence, -2)
     values = unsqueeze(input, -1) if isinstance(input, Tensor) else input
     passed = logical_not((gt if right or side == "right" else ge)(edges, values))

@@ -10,7 +10,7 @@ from primir._tensors.apply import apply, as_tensor
 from primir._tensors.tensor import Tensor
 from primir._torchlike import arithmetic, unary
 from primir._torchlike.arithmetic import div, pow, sub
-from primir._torchlike.comparison import logical_not, logical_xor, ne
+from primir._torchlike.comparison import eq, isnan, logical_not, logical_or, logical_xor, ne
 from primir._torchlike.joining import cat
 from primir._torchlike.operands import Dims, converted, floating, needs_float, position, positions, widened
 from primir._torchlike.shapes import atleast_1d
@@ -18,7 +18,7 @@ from primir._tracing.size import maximum, require
 from primir.ops import _names as ops
 
 __all__ = [
-    "all", "amax", "amin", "any", "argmax", "argmin", "count_nonzero", "cumprod", "cumsum", "diff", "logsumexp", "max",
+    "all", "amax", "amin", "any", "argmax", "argmin", "count_nonzero", "cummax", "cummin", "cumprod", "cumsum", "diff", "logsumexp", "max",
     "mean", "min", "norm", "prod", "std", "std_mean", "sum", "var", "var_mean",
 ]  # fmt: skip
 
@@ -128,6 +128,27 @@ def cumsum(input: Tensor, dim: int, *, dtype: Type | None = None) -> Tensor:
 
 def cumprod(input: Tensor, dim: int, *, dtype: Type | None = None) -> Tensor:
     return _running("CumProd", _summed_type(input, dtype), dim)
+
+
+def _running_extreme(x: Tensor, dim: int, pick: str) -> Chosen:
+    """Each element is compared with all before it. Of equal ones, the last counts."""
+    if not x.ndim:
+        return Chosen(converted(x, None), ops.zeros((), dtypes.int64))
+    rows = ops.moveaxis(x, position(dim, x.ndim), -1)
+    steps = ops.arange(rows.shape[-1])
+    earlier = ops.minimum(ops.expand_dims(steps, 1), steps)
+    values = converted(apply(pick, widened(apply("Gather", rows, earlier, x.ndim - 1)), (-1,)), x.dtype)
+    holders = apply("Where", logical_or(eq(rows, values), isnan(rows)), steps, Tensor(0))
+    indices = apply("ReduceMax", apply("Gather", holders, earlier, x.ndim - 1), (-1,))
+    return Chosen(*(ops.moveaxis(part, -1, dim) for part in (values, indices)))
+
+
+def cummax(input: Tensor, dim: int) -> Chosen:
+    return _running_extreme(input, dim, "ReduceMax")
+
+
+def cummin(input: Tensor, dim: int) -> Chosen:
+    return _running_extreme(input, dim, "ReduceMin")
 
 
 def diff(

@@ -89,7 +89,9 @@ def relu(input: Tensor) -> Tensor:
 
 
 def logit(input: Tensor, eps: float | None = None) -> Tensor:
-    x = floating(input) if eps is None else clamp(floating(input), eps, 1 - eps)
+    x = floating(input)
+    if eps is not None and eps >= 0:
+        x = apply("Where", ops.less(x, eps), as_tensor(eps, x.dtype), clamp(x, None, 1 - eps))
     return log(div(x, sub(1, x)))
 
 

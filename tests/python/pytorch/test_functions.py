@@ -16,9 +16,21 @@ from primir._tracing import trees
 
 RECORD = json.loads(lzma.decompress((Path(__file__).parents[2] / "data/torch_functions.json.xz").read_bytes()))
 
-PARTLY_REFUSED = set()
-"""Some of their forms are not supported."""
-NEEDING_NUMBERS = set()
+WINDOWS = "avg_pool1d avg_pool2d conv1d conv2d conv3d conv_transpose1d conv_transpose2d max_pool2d"
+PARTLY_REFUSED = {
+    **{f"nn.functional.{name}": "integers" for name in WINDOWS.split()},
+    "arange": "integers between fractions",
+    "gather": "an empty index of another dtype",
+    "linspace": "integers",
+    "nn.functional.adaptive_max_pool1d": "the indices",
+    "nn.functional.batch_norm": "an empty vector",
+    "norm": "the nuclear norm",
+    "scatter_reduce": "the mean",
+    "tensordot": "broadcasting",
+    "unique_consecutive": "rows",
+}
+"""With the form that is not supported."""
+NEEDING_NUMBERS = {"split", "tensor_split", "unbind"}
 """The rank or the number of their results depends on sizes or on data."""
 
 
@@ -71,7 +83,7 @@ def test_eager_results(name):
     assert (compare(name, eagerly, RECORD[name]) > 0) == (name in PARTLY_REFUSED)
 
 
-@pytest.mark.parametrize("name", sorted(RECORD.keys() - PARTLY_REFUSED))
+@pytest.mark.parametrize("name", sorted(RECORD.keys() - PARTLY_REFUSED.keys()))
 def test_compiled_results(name):
     assert (compare(name, with_symbolic_sizes, RECORD[name][::3]) > 0) == (name in NEEDING_NUMBERS)
 

@@ -187,6 +187,12 @@ def test_a_table_that_grows_in_a_branch():
     assert_agrees(Growing(), ["f32[n]"], [(2,)], [(4,)], [(10,)])
 
 
+def test_a_module_is_followed_from_a_function_without_source():
+    model = eval("lambda x: net(x)", {"net": Growing()})
+    assert types(primir.check(model, "f32[n]")) == ["float32[n]"]
+    assert vars(nn.Module)["_compiled_call_impl"] is None
+
+
 def test_other_threads_run_pytorch_meanwhile():
     net, results = convnet().eval(), []
 
