@@ -83,6 +83,12 @@ need_oracles() {
   done
 }
 
+# Outside .venv, so that the tests and mypy still run without PyTorch.
+need_torch() {
+  [[ -d build/torch/torch ]] ||
+    .venv/bin/pip install -q --disable-pip-version-check --target build/torch torch torchvision timm transformers expecttest
+}
+
 # Their packages come without the configs, and need far more packages than their networks do.
 need_zoos() {
   local environment zoo commit
@@ -242,6 +248,13 @@ case "${1:-build}" in
     need_oracles
     .venv/bin/python -m benchmarks.trace_speed
     .venv/bin/python -m benchmarks.gradients
+    need_torch
+    export PYTHONPATH=$PWD/build/torch
+    .venv/bin/pytest tests/python/pytorch tests/python/test_docs.py
+    .venv/bin/python -m benchmarks.torch_functions
+    .venv/bin/python -m benchmarks.torch_pretrained
+    .venv/bin/python -m benchmarks.torch_sweep torchvision timm transformers
+    unset PYTHONPATH
     build/oracles/bin/python -m benchmarks.flop_counts
     .venv/bin/python -m tests.python.mindir_export.sweep
     .venv/bin/python -m tests.python.mindir_export.sweep --mindspore build/oracles/bin/python

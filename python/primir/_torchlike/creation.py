@@ -89,9 +89,9 @@ def arange(
     given = (0, start, step) if end is None else (0 if start is None else start, end, step)
     first, last, stride = (x.item() if isinstance(x, Tensor | np.generic) else x for x in given)
     dtype = dtype or dtypes.common_type([dtypes.int64, *map(number_type, (first, last, stride))])
-    if dtype.is_integer and any(isinstance(x, float) for x in (first, last, stride)):
-        if not all(type(x) is float and x.is_integer() for x in (first, last, stride) if isinstance(x, float)):
-            raise UnsupportedError(f"a range of {dtype.name} is supported only for whole numbers")
+    fractions = (x for x in (first, last, stride) if isinstance(x, float) and not (type(x) is float and x.is_integer()))
+    if dtype.is_integer and next(fractions, None) is not None:
+        raise UnsupportedError(f"a range of {dtype.name} is supported only for whole numbers")
     span: Any = last - first  # type: ignore[operator]
     if isinstance(span, int) or type(span) is float:
         is_ordered = span >= 0 if proves(stride == 1) else span * stride >= 0
