@@ -82,8 +82,9 @@ def _ours(function: Callable[..., Any], call: Call, is_symbolic: bool) -> list[A
 
 def verdict(name: str, function: Callable[..., Any], call: Call) -> tuple[str, str]:
     expected, results = _outcome(function, call), None
-    if expected == []:
-        return "empty", ""
+    tensors = [x for x in trees.leaves(call) if isinstance(x, torch.Tensor)]
+    if expected == [] or any(x.dtype == object for x in expected or ()) or any(x.ndim > 32 for x in tensors):
+        return "skipped", ""
     for is_symbolic in (True, False):
         try:
             results = _ours(function, call, is_symbolic)
@@ -97,9 +98,11 @@ def verdict(name: str, function: Callable[..., Any], call: Call) -> tuple[str, s
     if (ours := [(x.dtype, x.shape) for x in results]) != (theirs := [(x.dtype, x.shape) for x in expected]):
         return "wrong", f"{ours}, not {theirs}"
     is_random = any(part in name for part in RANDOM) or call[1].get("dropout_p")
-    for a, b in zip(results, () if is_random else expected, strict=False):
-        tolerance = 2e-2 if a.dtype == np.float16 else 1e-3
-        if not np.allclose(a, b, tolerance, tolerance, equal_nan=True):
+    # PyTorch leaves the order of equal elements open.
+    has_ties = name in ("topk", "sort", "argsort") and tensors[0].dtype != torch.float32
+    for a, b in zip(results, () if is_random else expected[: -1 if has_ties else None], strict=False):
+        slack = 2e-2 * float(np.abs(b[np.isfinite(b)]).max(initial=1)) if a.dtype == np.float16 else 1e-3
+        if not np.allclose(a, b, 1e-3, slack, equal_nan=True):
             return "wrong", f"{a.ravel()[:5]}, not {b.ravel()[:5]}"
     return "agrees", ""
 

@@ -41,6 +41,7 @@ class TorchFrontend:
         """Rules compute with our tensors."""
         self.saved = Saved()
         self._for_inference = for_inference
+        self._training: list[Any] = []
         self._values: dict[int, Tensor] = {}
         self._names: dict[int, tuple[Any, str]] = {}
 
@@ -80,6 +81,12 @@ class TorchFrontend:
             defaults.float_type = float_type
             self.saved.restore()
 
+    def restore(self) -> None:
+        """Makes the modules ready for another call."""
+        self.saved.restore()
+        for module in self._training:
+            vars(module)["training"] = False
+
     def is_layer(self, value: object) -> bool:
         return issubclass(type(value), torch.nn.Module)
 
@@ -92,9 +99,10 @@ class TorchFrontend:
                 buffers = {name: x for name, x in module._buffers.items() if x is not None and not _is_table(x)}
                 for name, tensor in (module._parameters | buffers).items():
                     self._names.setdefault(id(tensor), (tensor, f"{path}.{name}".lstrip(".")))
-            if self._for_inference and any(module.training for _, module in found):
-                for _, module in found:
-                    vars(module)["training"] = False
+        for _, module in found:
+            if self._for_inference and module.training:
+                self._training.append(module)
+                vars(module)["training"] = False
         return found
 
     def site_of(self, layer: Any) -> None:

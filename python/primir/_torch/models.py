@@ -4,7 +4,7 @@ import dataclasses
 import functools
 import inspect
 import threading
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -16,7 +16,10 @@ from primir._torch.frontend import TorchFrontend
 from primir._torch.tensors import our_dtype
 from primir._tracing import trees
 from primir._tracing.calls import prepared
+from primir._tracing.conditions import test_for
+from primir._tracing.control import cond
 from primir._tracing.program import entry_point, title_of
+from primir._tracing.trace import current
 
 _MAX_DEPTH = 8
 
@@ -48,12 +51,25 @@ def plain_result(result: Any, depth: int = 0) -> Any:
     return {name: part for name, part in parts.items() if _holds_tensor(part)} or (None if parts else result)
 
 
-def traceable(model: Callable[..., Any], frontend: TorchFrontend) -> Callable[..., Any]:
-    """A function with the model's name and signature, whose result holds only containers that the tracer knows."""
+def traceable(model: Callable[..., Any], frontend: TorchFrontend, cases: Sequence[str] = ()) -> Callable[..., Any]:
+    """A function with the model's name and signature, whose result holds only containers that the tracer knows.
+
+    The whole model is traced both ways for each of the conditions in `cases`.
+    """
 
     def run(*args: Any, **kwargs: Any) -> Any:
         frontend.saved.keep((args, kwargs))
-        return plain_result(prepared(model)(*args, **kwargs))
+
+        def in_case(position: int) -> Any:
+            if position < len(cases) and current.trace is not None:
+                inner = functools.partial(in_case, position + 1)
+                return cond(test_for(cases[position], current.trace), inner, inner)
+            try:
+                return plain_result(prepared(model)(*args, **kwargs))
+            finally:
+                frontend.restore()
+
+        return in_case(0)
 
     functools.update_wrapper(run, entry_point(model, frontend), assigned=(), updated=())
     run.__name__ = title_of(model)

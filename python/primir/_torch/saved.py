@@ -44,8 +44,6 @@ class Saved:
             container.update(copy)
             for key in [key for key in container if key not in copy]:
                 container.pop(key) if isinstance(container, dict) else container.remove(key)
-        self._copies.clear()
-        self._seen.clear()
 
 
 _SHARED = {"logging", "threading", "queue", "asyncio", "concurrent", "multiprocessing", "primir"}

@@ -135,4 +135,5 @@ def _drop_planes(x: Tensor, p: float, training: bool) -> Tensor:
     return (ops.dropout1d if x.ndim == 3 else ops.dropout2d)(x, p, training)
 
 
-dropout, dropout1d, dropout2d, dropout3d = map(_dropout, (ops.dropout, ops.dropout1d, _drop_planes, ops.dropout3d))
+dropout, dropout1d = _dropout(ops.dropout), _dropout(ops.dropout1d)
+dropout2d, dropout3d = _dropout(_drop_planes), _dropout(ops.dropout3d)

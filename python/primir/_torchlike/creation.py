@@ -37,7 +37,7 @@ __all__ = [
 
 def tensor(data: Any, *, dtype: Type | None = None) -> Tensor:
     if isinstance(data, Tensor):
-        return ops.stop_gradient(converted(data, dtype))
+        return apply("StopGradient", converted(data, dtype))
     data = list(data) if isinstance(data, range) else data
     if dtype is None:
         kinds = [
@@ -86,17 +86,17 @@ empty, empty_like = zeros, zeros_like
 def arange(
     start: Operand | None = None, end: Operand | None = None, step: Operand = 1, *, dtype: Type | None = None
 ) -> Tensor:
-    given = (0, start, step) if end is None else (0 if start is None else start, end, step)
+    given: tuple[Any, ...] = (0, start, step) if end is None else (0 if start is None else start, end, step)
     first, last, stride = (x.item() if isinstance(x, Tensor | np.generic) else x for x in given)
     dtype = dtype or dtypes.common_type([dtypes.int64, *map(number_type, (first, last, stride))])
     fractions = (x for x in (first, last, stride) if isinstance(x, float) and not (type(x) is float and x.is_integer()))
     if dtype.is_integer and next(fractions, None) is not None:
         raise UnsupportedError(f"a range of {dtype.name} is supported only for whole numbers")
-    span: Any = last - first  # type: ignore[operator]
+    span: Any = last - first
     if isinstance(span, int) or type(span) is float:
         is_ordered = span >= 0 if proves(stride == 1) else span * stride >= 0
         require(is_ordered, f"a step of {stride} does not lead from {first} to {last}")
-    return ops.arange(first, last, stride, dtype=dtype)  # type: ignore[arg-type]
+    return ops.arange(first, last, stride, dtype=dtype)
 
 
 def linspace(start: Operand, end: Operand, steps: int, *, dtype: Type | None = None) -> Tensor:

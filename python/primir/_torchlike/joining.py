@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import accumulate, pairwise
+from typing import Any
 
 from primir._base import dtype as dtypes
 from primir._base.errors import ShapeError, TraceError
@@ -96,9 +97,12 @@ def chunk(input: Tensor, chunks: int, dim: int = 0) -> tuple[Tensor, ...]:
     return split_with_sizes(input, [*[size] * (count - 1), last], dim)
 
 
-def tensor_split(input: Tensor, indices_or_sections: Ints | Tensor, dim: int = 0) -> tuple[Tensor, ...]:
+def tensor_split(
+    input: Tensor, indices: Any = None, dim: int = 0, *, sections: int | None = None
+) -> tuple[Tensor, ...]:
+    """`indices` may also be the number of sections."""
     length = _length(input, dim)
-    cuts = indices_or_sections.tolist() if isinstance(indices_or_sections, Tensor) else indices_or_sections
+    cuts: Any = indices.tolist() if isinstance(indices, Tensor) else sections if indices is None else indices
     if not isinstance(cuts, Sequence):
         require(_count(cuts) > 0, f"the number of sections must be positive, but is {cuts}")
         extra = length % cuts

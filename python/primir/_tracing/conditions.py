@@ -6,10 +6,17 @@ from typing import Any
 
 from primir._base.errors import TraceError
 from primir._native import Formula
-from primir._tracing.size import Size, any_of, maximum, minimum
+from primir._tracing.size import Size, Test, any_of, maximum, minimum
 from primir._tracing.trace import Trace
 
 _FUNCTIONS = {"min": minimum, "max": maximum, "broadcast": lambda a, b: a + (a == 1) * (b - 1)}
+
+
+def relations_in(test: Test) -> list[str]:
+    """As `test_for` reads them."""
+    if test._sign in ("and", "or"):
+        return [text for part in test._parts for text in relations_in(part)]
+    return [Formula.relation_text(test._sign, test._parts[0]._formula)]
 
 
 def test_for(condition: str, trace: Trace) -> Any:

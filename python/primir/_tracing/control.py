@@ -230,7 +230,10 @@ def cond(condition: object, if_true: Callable[..., T], if_false: Callable[..., T
             return prepared(other)(*operands)
         changes.append(leave_branch())
     entries = list(changes[0] | changes[1])
+    earlier, trace.unjoined = trace.unjoined, test
     merged = _merged(results[0], results[1], "the result"), [_merged_change(x, changes, watch) for x in entries]
+    if not any(isinstance(x, Lost) and "on one path and" in str(x.reason) for x in trees.leaves(merged)):
+        trace.unjoined = earlier
     differences = {path: x for path, x in trees.paths(merged) if isinstance(x, _Difference)}
     changed = changed_in(scopes, outer)
     for side, scope in enumerate(scopes):

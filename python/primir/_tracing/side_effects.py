@@ -20,7 +20,7 @@ def fill(entry: Entry, contents: Any) -> None:
     if type(entry.value) is list:
         entry.value[:] = contents
         return
-    members = entry.value if isinstance(entry.value, dict) else vars(entry.value)
+    members: dict[Any, Any] = entry.value if isinstance(entry.value, dict) else vars(entry.value)
     for label, _ in entry.parts:
         if label not in contents:
             del members[label]
@@ -28,7 +28,7 @@ def fill(entry: Entry, contents: Any) -> None:
 
 
 def _can_fill(entry: Entry) -> bool:
-    value = entry.value
+    value: Any = entry.value
     if type(value) in (list, dict, OrderedDict):
         return len(entry.parts) == len(value)
     is_object = hasattr(value, "__dict__") and not isinstance(value, type | list | dict | set)

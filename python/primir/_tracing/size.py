@@ -466,7 +466,7 @@ def relation(sign: str, difference: Any) -> "bool | Test":
     test = Test(difference._trace().scope, sign, [difference])
     truth = test.proved()
     if truth is None and sign != ">=" and len(factors := _factors(difference)) > 1:
-        return (any_of if sign == "==" else all_of)(relation(sign, factor) for factor in factors)
+        return (any_of if sign == "==" else all_of)(relation(sign, x) for x in factors)  # type: ignore[no-any-return]
     return test if truth is None else truth
 
 

@@ -127,6 +127,8 @@ class Trace:
         """Gives what the front end calls in place of a function, or None."""
         self.watches: weakref.WeakSet[Any] | None = None
         """If set, a `Watch` takes in a function's globals when it is called, and does not search classes for them."""
+        self.unjoined: Any = None
+        """The `Test` of the last branch whose two sides gave things that no graph can choose between."""
         self.joins_changes = False
         """Whether a branch may change lists, dicts and attributes, which the front end puts back after the trace."""
         self._shown_paths: dict[str, str] = {}

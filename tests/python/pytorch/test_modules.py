@@ -122,6 +122,15 @@ def test_branches_on_sizes_and_data():
     assert_agrees(model, ["f32[n,3]"], *([(n, 3)] for n in range(6)))
 
 
+def test_a_branch_between_none_and_a_tensor():
+    def model(x):
+        mask = None if len(x) == 1 else torch.ones(len(x), len(x)).tril()
+        return x + 1 if mask is None else mask @ x
+
+    assert types(primir.check(model, "f32[n,3]")) == ["float32[n, 3]"]
+    assert_agrees(model, ["f32[n,3]"], *([(n, 3)] for n in range(3)))
+
+
 def test_a_branch_that_is_faulty_requires_the_other():
     def model(x):
         return x @ torch.ones(5, 2) if len(x) > 8 else x
