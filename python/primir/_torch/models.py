@@ -97,8 +97,9 @@ def built(build: Callable[[], Any], with_weights: bool) -> Any:
         try:
             with _parameters_on_meta():
                 model = build()
-        except Exception:
-            model = None
+        except Exception as error:
+            if "meta" not in str(error).lower():  # A fault of the model's is not worth its memory.
+                raise
     model = build() if model is None else model
     return model.eval() if isinstance(model, torch.nn.Module) else model
 
