@@ -136,7 +136,9 @@ def broadcast_shapes(*shapes: Ints) -> tuple[int, ...]:
             known = result[axis]
             require(any_of([known == size, known == 1, size == 1]), f"the shapes {shapes} do not broadcast")
             if not (isinstance(known, Size) and isinstance(size, Size)) or proves(known == size):
-                result[axis] = known if proves(size == 1) or (isinstance(size, Size) and known != 1) else size
+                result[axis] = (
+                    known if proves(size == 1) or (isinstance(size, Size) and not proves(known == 1)) else size
+                )
             else:
                 result[axis] = apply("onnx.Expand", ops.zeros((known,)), (size,)).shape[0]
     return tuple(result)
