@@ -6,7 +6,7 @@ import importlib
 import importlib.abc
 import importlib.machinery
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from types import ModuleType
 from typing import Any
 
@@ -102,6 +102,13 @@ class _Finder(importlib.abc.MetaPathFinder, importlib.abc.Loader):
     ) -> importlib.machinery.ModuleSpec | None:
         is_known = _is_mindspore(fullname) and fullname in _record.modules()
         return importlib.machinery.ModuleSpec(fullname, self, is_package=True) if is_known else None
+
+    def find_distributions(self, context: Any = None) -> Iterator[object]:
+        """Libraries ask `importlib.metadata` whether MindSpore is there. A list of all packages does not show it."""
+        if str(getattr(context, "name", "")).lower() == "mindspore":
+            from primir.compat._distribution import Distribution
+
+            yield Distribution()
 
     def create_module(self, spec: importlib.machinery.ModuleSpec) -> ModuleType:
         return _Alias(spec.name)

@@ -16,6 +16,7 @@ from primir._tensors.tensor import Tensor
 from primir._tracing.calls import prepared
 from primir._tracing.frames import calling_site, declare
 from primir._tracing.trace import current
+from primir.nn._buffers import WithBuffers
 
 declare(__file__, "machinery")
 
@@ -32,7 +33,7 @@ class HookHandle:
             self._cell._touch()
 
 
-class Cell(CalledLayer):
+class Cell(CalledLayer, WithBuffers):
     """A layer or a model. A subclass assigns its parameters and inner cells to attributes, and defines `construct`.
 
     Args:

@@ -8,6 +8,7 @@ from primir._base.errors import UsageError
 from primir._tensors.modes import in_graph_mode
 from primir._tensors.tensor import Tensor
 from primir._tensors.views import gives_views
+from primir._tracing.size import require
 from primir.ops import _names as ops
 from primir.ops._gathering import take
 from primir.ops._methods.math import either
@@ -133,10 +134,19 @@ class ArrayMethods(Tensor):
         return ops.tile(self, counts)
 
     def repeat_interleave(
-        self, repeats: int | Sequence[int] | Tensor, dim: int | None = None, *, axis: int | None = None
+        self,
+        repeats: int | Sequence[int] | Tensor,
+        dim: int | None = None,
+        *,
+        axis: int | None = None,
+        output_size: int | None = None,
     ) -> Tensor:
-        """Repeats each slice along an axis, or each element, in a row."""
-        return ops.repeat_interleave(self, repeats, either(axis, dim))
+        """Repeats each slice along an axis, or each element, in a row. `output_size` states that axis's new size."""
+        result = ops.repeat_interleave(self, repeats, along := either(axis, dim))
+        if output_size is not None:
+            size = result.shape[along or 0]
+            require(size == output_size, f"output_size is {output_size}, but the repeats give {size}")
+        return result
 
     @gives_views
     def split(

@@ -59,6 +59,11 @@ class BasicMethods(Tensor):
         """The bytes of all the elements."""
         return self.size * self.itemsize
 
+    @property
+    def device(self) -> str:
+        """Where the elements lie."""
+        return "CPU"
+
     def dim(self) -> builtins.int:
         """The number of axes."""
         return self.ndim

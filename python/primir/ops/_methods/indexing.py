@@ -15,7 +15,7 @@ from primir._tensors.moves import indexed, indexed_strides
 from primir._tensors.precision import precision
 from primir._tensors.tensor import Tensor
 from primir._tensors.views import is_called_by_user, with_views
-from primir._tracing.size import Size
+from primir._tracing.size import Size, require
 from primir._tracing.trace import Trace, current
 from primir._tracing.views import View
 from primir.ops._indexing import Index, parse, read, written
@@ -67,6 +67,17 @@ def part_of(whole: Tensor, index: Index) -> Tensor:
     return view
 
 
+def _first_index(length: Size) -> Iterator[int]:
+    """Code may look at the first item alone, as the `ModelOutput` of transformers does to see what it is given."""
+    message = (
+        f"iterating over a tensor needs its length, but that is the symbolic size {length}\n"
+        "index the tensor in a while loop, compute on all of it at once, or give the size a number"
+    )
+    require(length >= 1, message)
+    yield 0
+    raise TraceError(message)
+
+
 class IndexMethods(Tensor):
     def __getitem__(self, index: object) -> Tensor:
         parsed = _as_basic(parse(self, index))
@@ -96,11 +107,5 @@ class IndexMethods(Tensor):
 
     def __iter__(self) -> Iterator[Tensor]:
         length = self._length()
-        if isinstance(length, Size):
-            raise TraceError(
-                f"iterating over a tensor needs its length, but that is the symbolic size {length}\n"
-                "index the tensor in a while loop, compute on all of it at once, or give the size a number"
-            )
-        if is_called_by_user() and not current.rebinds:
-            return (self._shared_part(i) for i in range(length))
-        return (self[i] for i in range(length))
+        take = self._shared_part if is_called_by_user() and not current.rebinds else self.__getitem__
+        return (take(i) for i in (_first_index(length) if isinstance(length, Size) else range(length)))

@@ -2,7 +2,7 @@
 
 from typing import Any, Self
 
-from primir._base.errors import DTypeError
+from primir._base.errors import DTypeError, UnsupportedError
 from primir._tensors import initializer as initializers
 from primir._tensors.tensor import Tensor
 from primir._tracing.trace import current
@@ -45,6 +45,12 @@ class UpdateMethods(Tensor):
         if not self._is_unmade() or from_ != -to:
             return self.copy_(ops.uniform(self.shape, from_, to))
         return self.copy_(initializers.initializer(initializers.Uniform(to), self.shape, self.dtype))
+
+    def uniform(self, from_: float = 0.0, to: float = 1.0, generator: object = None) -> Tensor:
+        """`uniform_`, giving a new tensor."""
+        if generator is not None:
+            raise UnsupportedError("a generator is not supported\nthere is one stream of numbers, which set_seed seeds")
+        return ops.zeros_like(self).uniform_(from_, to)
 
     def _updated(self, method: str, *args: object, **kwargs: object) -> Self:
         # As a plain tensor, a parameter keeps its precision under `Cell.to_float`.
