@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from primir import context as context
     from primir import dataset as dataset
     from primir import experimental as experimental
+    from primir import mint as mint
     from primir import nn as nn
     from primir import numpy as numpy
     from primir import ops as ops
@@ -41,7 +42,7 @@ else:
     offer_lazily(
         globals(),
         ["primir._base.dtype", "primir._api", "primir.train"],
-        ["amp", "common", "compat", "context", "dataset", "experimental", "nn", "numpy", "ops", "train"],
+        ["amp", "common", "compat", "context", "dataset", "experimental", "mint", "nn", "numpy", "ops", "train"],
     )
 
 __all__ = [

@@ -10,6 +10,8 @@ RECORD = RECORDS / "signatures.json.xz"
 def members(ms):
     """The public functions, classes and methods, by their dotted names."""
     spaces = {"nn": ms.nn, "ops": ms.ops, "numpy": ms.numpy, "initializer": ms.common.initializer, "Tensor": ms.Tensor}
+    spaces |= {"mint": ms.mint, "mint.nn": ms.mint.nn, "mint.nn.functional": ms.mint.nn.functional}
+    spaces |= {"mint.linalg": ms.mint.linalg}
     for prefix, space in spaces.items():
         for name in space.__all__ if prefix == "initializer" else dir(space):
             if not name.startswith("_") and callable(member := getattr(space, name, None)):
