@@ -109,6 +109,15 @@ mindaudio 4c7b609f09211bf3c699b97ebbfcced022ffcdc9
 END
 }
 
+# mindone pins an older transformers, so it has a folder of its own.
+need_mindone() {
+  build/oracles/bin/pip install -q --disable-pip-version-check diffusers
+  [[ -d build/mindone/mindone ]] && return
+  .venv/bin/pip install -q --disable-pip-version-check --target build/mindone transformers==4.57.1 jinja2 omegaconf \
+    opencv-python-headless pillow sentencepiece trampoline
+  .venv/bin/pip install -q --disable-pip-version-check --target build/mindone --no-deps mindone==0.5.0
+}
+
 cpp_files() { find mindspore python tests examples cmake -name '*.cc' -o -name '*.h'; }
 
 lint() {
@@ -271,6 +280,9 @@ case "${1:-build}" in
     need_zoos
     build/oracles/bin/python -m benchmarks.zoo.record_networks build/zoo-sources build/zoo-networks.json
     .venv/bin/python -m benchmarks.zoo.check_networks build/zoo-sources build/zoo-networks.json
+    need_mindone
+    build/oracles/bin/python -m benchmarks.zoo.record_mindone build/zoo-mindone.json
+    PYTHONPATH=build/mindone .venv/bin/python -m benchmarks.zoo.check_mindone build/zoo-mindone.json
     ;;
   -h | --help) usage ;;
   *)
