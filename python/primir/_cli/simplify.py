@@ -52,6 +52,8 @@ def run(arguments: argparse.Namespace) -> int:
 
     if names_python_model(arguments.model) or arguments.model.lower().endswith(".mindir"):
         raise UsageError("simplify rewrites ONNX files: export another model first")
+    if arguments.values:
+        raise UsageError("simplify keeps every input of the model, so it does not take --value")
     dims = dict(arguments.dim)
     result = simplified(
         arguments.model,

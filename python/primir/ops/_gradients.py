@@ -95,7 +95,7 @@ class _Gradient:
         if (trace := current.trace) is not None:
             how = {"positions": positions, "weights": weights, "has_aux": has_aux, "seeds": seeds}
             return differentiate(trace, function, args, kwargs, keeps_effects=kept is None, **how)  # type: ignore[arg-type]
-        run = kept and kept.run
+        run = None if kept is None else kept.run
         if run is None or not run.covers(positions, weights):
             run = Run(function, args, kwargs, positions, weights)
         return run.gradients(positions, weights, has_aux, seeds)

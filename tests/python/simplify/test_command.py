@@ -60,6 +60,7 @@ def test_a_model_without_its_weights_is_simplified_and_not_compared(tmp_path):
         (["--outputs", "q"], 2, "cannot cut at 'q'"),
         (["--dim", "q=1"], 2, "no input has a size called 'q'"),
         (["--input", "x=i64[n]"], 1, "Mul"),
+        (["--value", "x=[1.0]"], 2, "does not take --value"),
     ],
 )
 def test_nothing_is_written_after_an_error(tmp_path, words, status, message):
