@@ -90,7 +90,7 @@ def judge(case, runs):
     try:
         after = runtime_session(result)
         for i, arrays in runs.items():
-            has_empty = any(array.size == 0 for array in arrays)
+            has_empty = any(array.size == 0 for array in (*arrays, *case.feeds[i].values()))
             if any(op in text for op in RANDOM_OPS + QUANTISED_PRODUCTS * has_empty):
                 continue
             verdict.counts.update({"runs": 1, "runs with a size of 0": 0 in case.bindings[i].values()})

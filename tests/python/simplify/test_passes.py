@@ -178,3 +178,9 @@ def test_an_early_format_gets_no_initializer_that_is_no_input():
     onnx.checker.check_model(result, full_check=True)
     assert operators(result.graph) == "Add"
     assert runtime_session(result).run(None, {"x": np.ones(1, np.float32)}) == [3]
+
+
+def test_branches_whose_shapes_an_early_opset_forbids_stay_hidden():
+    choice = branches("r1 = Relu(x)", "s = Shape(z); t = Abs(s); r0 = Reshape(z, t)")
+    model = make_model("float[3] x, float[1] z, bool c", f"y = If{choice}(c)", opset=10)
+    assert operators(checked(model).graph.node[0].attribute[1].g) == "Shape Abs Reshape"

@@ -33,6 +33,32 @@ constexpr auto kPasses = std::to_array<NamedPass>({{"branches", TakeBranches},
 /// Each round leaves a valid model, so stopping early costs only nodes.
 constexpr int kMaxRounds = 64;
 
+constexpr int64_t kFirstOpsetWithUnequalBranches = 11;
+
+bool GiveOtherShapes(const Graph &first, const Graph &second, size_t output) {
+  const auto a = first.types.find(first.outputs[output].name());
+  const auto b = second.types.find(second.outputs[output].name());
+  if (a == first.types.end() || b == second.types.end() || !a->second.dims || !b->second.dims) return false;
+  return !std::ranges::equal(*a->second.dims, *b->second.dims,
+                             [](Dim x, Dim y) { return x == y || !x.is_static() || !y.is_static(); });
+}
+
+/// Early opsets forbid branches that give different shapes, and such a model loads only while its runtime cannot tell.
+bool HidesUnequalBranches(Document &document) {
+  if (document.opset() >= kFirstOpsetWithUnequalBranches) return false;
+  bool found = false;
+  ForEachGraph(document.main, [&](Graph &graph) {
+    for (const Node &node : graph.nodes) {
+      const std::vector<Graph *> branches = node.Subgraphs();
+      if (!node.Is("If") || branches.size() != 2) continue;
+      for (size_t i = 0; i < std::min(branches[0]->outputs.size(), branches[1]->outputs.size()); ++i) {
+        found |= GiveOtherShapes(*branches[0], *branches[1], i);
+      }
+    }
+  });
+  return found;
+}
+
 class Driver {
  public:
   Driver(Document &document, const SimplifyOptions &options)
@@ -57,7 +83,7 @@ class Driver {
       while (Apply(CleanUp, function) || (!Skips("repeats") && Apply(MergeRepeats, function))) continue;
     }
     // In a later opset than the tables know, an operator may mean something else.
-    if (NewerOpsetWarnings(document_.view.opsets).empty()) Settle();
+    if (NewerOpsetWarnings(document_.view.opsets).empty() && !HidesUnequalBranches(document_)) Settle();
     if (retypes) StateFixedSizes(document_.main);
     ForgetTypes();
   }
