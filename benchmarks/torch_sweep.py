@@ -25,8 +25,11 @@ import numpy as np
 import torch
 
 import primir
+from primir._checking.reports import report_of
+from primir._driver.loading import load
 from primir._torch.models import built, plain_result
 from primir._tracing import trees
+from primir._tracing.program import Output
 
 MAX_SECONDS = 10
 MAX_REAL_PARAMETERS = 200_000_000
@@ -142,12 +145,17 @@ def verdict(library: str, name: str) -> tuple[str, str]:
         return "skipped", "PyTorch does not run it on ordinary inputs"
     case, real, device = found
     inputs, sizes = case
-    report = primir.check(model, *(f"{name}={spec}" for name, spec in inputs.items()), raise_on_error=False)
-    if not report.ok:
+    loaded = load(model, [f"{name}={spec}" for name, spec in inputs.items()])
+    report = report_of(loaded.checked)
+    if not report.ok or loaded.program is None:
         return "refused", " | ".join(report.errors[0].message.splitlines()[:2])
     if unmet := [x.condition for x in report.requires if _size(x.condition, sizes) is False]:
         return "narrow", unmet[0]
-    claimed = [(x.dtype, x.shape and [_size(size, sizes) for size in x.shape]) for x in report.outputs]
+    # Symbolic numbers are outputs too, and a model may give back the mask that PyTorch's run has done without.
+    parts = [(path, x) for path, x in trees.named_leaves(loaded.program.result, "") if isinstance(x, Output)]
+    paired = zip(report.outputs, parts, strict=True)
+    tensors = [value for value, (path, x) in paired if not (x.is_number or path == ".attention_mask")]
+    claimed = [(x.dtype, x.shape and [_size(size, sizes) for size in x.shape]) for x in tensors]
     if len(claimed) != len(real):
         return "wrong", f"{len(claimed)} outputs, not {len(real)}"
     is_exact = True
