@@ -37,7 +37,7 @@ def valid_sizes(dims: Mapping[str, int] | None) -> dict[str, int]:
     return {encodable(name): int(size) for name, size in (dims or {}).items()}
 
 
-def _input_types(specs: Sequence[object]) -> list[tuple[str, str]]:
+def typed_inputs(specs: Sequence[object]) -> list[tuple[str, str]]:
     inputs = []
     for spec in specs:
         text = spec._type_text() if hasattr(spec, "_type_text") else spec
@@ -51,7 +51,7 @@ def _input_types(specs: Sequence[object]) -> list[tuple[str, str]]:
 def load_onnx(
     model: object, specs: Sequence[object] = (), dims: Mapping[str, int] | None = None, values: Values | None = None
 ) -> OnnxModel:
-    inputs, sizes, constants = _input_types(specs), valid_sizes(dims), flattened_values(values)
+    inputs, sizes, constants = typed_inputs(specs), valid_sizes(dims), flattened_values(values)
     if isinstance(model, str | os.PathLike):
         return OnnxModel.load(model, inputs, sizes, constants)
     if isinstance(model, bytes):
@@ -68,5 +68,5 @@ def load_file(
 ) -> OnnxModel | MindirModel:
     if isinstance(model, str | os.PathLike) and os.fsdecode(model).lower().endswith(".mindir"):
         refuse_values(values)
-        return MindirModel.load(model, _input_types(specs), valid_sizes(dims))
+        return MindirModel.load(model, typed_inputs(specs), valid_sizes(dims))
     return load_onnx(model, specs, dims, values)

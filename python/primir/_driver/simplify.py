@@ -8,7 +8,7 @@ from typing import Any
 
 from primir._base.errors import Error, ModelError, UsageError
 from primir._base.report import Value, encodable
-from primir._checking.files import _input_types, load_onnx, valid_sizes
+from primir._checking.files import load_onnx, typed_inputs, valid_sizes
 from primir._checking.reports import report_of
 from primir._native import Simplified, SimplifyOptions, sample_shapes
 
@@ -42,7 +42,7 @@ def simplified(
     if any(isinstance(names, str) for names in lists):
         raise UsageError("skip, keep, inputs and outputs are lists of names")
     skip, keep, inputs, outputs = ([encodable(name) for name in names] for names in lists)
-    options = SimplifyOptions(_input_types(specs), valid_sizes(dims), skip, keep, inputs, outputs, trust_labels)
+    options = SimplifyOptions(typed_inputs(specs), valid_sizes(dims), skip, keep, inputs, outputs, trust_labels)
     return Simplified.parse(model, options) if isinstance(model, bytes) else Simplified.load(model, options)
 
 
