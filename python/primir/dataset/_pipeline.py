@@ -46,16 +46,20 @@ class Dataset:
         self._batch_size = self._repeat_count = 1
 
     def _stage(
-        self, rows: Callable[[Epoch], Iterator[Row]], size: Callable[[], int] | None, columns: list[str] | None = None
+        self,
+        kind: "type[Dataset]",
+        rows: Callable[[Epoch], Iterator[Row]],
+        size: Callable[[], int] | None,
+        columns: list[str] | None = None,
     ) -> "Dataset":
-        stage = Dataset(columns or self._columns, rows, size)
+        stage = kind(columns or self._columns, rows, size)
         stage._batch_size, stage._repeat_count = self._batch_size, self._repeat_count
         stage._is_sized &= self._is_sized
         return stage
 
-    def _by_row(self, function: Callable[[Row], Row], columns: list[str]) -> "Dataset":
+    def _by_row(self, kind: "type[Dataset]", function: Callable[[Row], Row], columns: list[str]) -> "Dataset":
         # Unlike the built-in map, a generator does not take a StopIteration in the function for the end of the rows.
-        return self._stage(lambda epoch: (function(row) for row in self._rows(epoch)), self._size, columns)
+        return self._stage(kind, lambda epoch: (function(row) for row in self._rows(epoch)), self._size, columns)
 
     # Columns.
 
@@ -74,25 +78,28 @@ class Dataset:
             raise UsageError(f"an operation must be a function or a transform object, not {wrong[0]!r}")
         change = Replacement(self._columns, names_of(input_columns) or self._columns[:1], names_of(output_columns))
         return self._by_row(
-            lambda row: change.merged(row, [item_of(x) for x in chained(functions, change.taken(row))]), change.columns
+            MapDataset,
+            lambda row: change.merged(row, [item_of(x) for x in chained(functions, change.taken(row))]),
+            change.columns,
         )
 
     def project(self, columns: Names) -> "Dataset":
         """Only these columns, in this order."""
         positions = positions_of(names_of(columns), self._columns)
-        return self._by_row(lambda row: tuple(row[i] for i in positions), names_of(columns))
+        return self._by_row(ProjectDataset, lambda row: tuple(row[i] for i in positions), names_of(columns))
 
     def rename(self, input_columns: Names, output_columns: Names) -> "Dataset":
         """The same rows under other names."""
         old, new = names_of(input_columns), names_of(output_columns)
         if len(old) != len(new):
             raise UsageError(f"there are {len(new)} new names for {len(old)} columns")
-        return self._stage(self._rows, self._size, Replacement(self._columns, old, new).columns)
+        return self._stage(RenameDataset, self._rows, self._size, Replacement(self._columns, old, new).columns)
 
     def zip(self, datasets: "Dataset | Sequence[Dataset]") -> "Dataset":
         """The columns of all side by side, for as many rows as the shortest has."""
         parts = [self, *([datasets] if isinstance(datasets, Dataset) else datasets)]
         return self._stage(
+            ZipDataset,
             lambda epoch: (sum(rows, ()) for rows in zip(*(x._rows(epoch) for x in parts), strict=False)),
             lambda: min(map(len, parts)),
             names_of([name for part in parts for name in part._columns]),
@@ -113,7 +120,7 @@ class Dataset:
                 yield buffer.pop()
                 buffer += itertools.islice(source, 1)
 
-        return self._stage(rows, self._size)
+        return self._stage(ShuffleDataset, rows, self._size)
 
     def filter(
         self, predicate: Callable[..., Any], input_columns: Names = None, num_parallel_workers: int | None = None
@@ -121,7 +128,9 @@ class Dataset:
         """The rows for whose columns, by default all, the predicate holds."""
         positions = positions_of(names_of(input_columns) or self._columns, self._columns)
         return self._stage(
-            lambda epoch: (row for row in self._rows(epoch) if predicate(*(item_of(row[i]) for i in positions))), None
+            FilterDataset,
+            lambda epoch: (row for row in self._rows(epoch) if predicate(*(item_of(row[i]) for i in positions))),
+            None,
         )
 
     def repeat(self, count: int | None = None) -> "Dataset":
@@ -140,7 +149,7 @@ class Dataset:
                 raise UsageError("a dataset that repeats without end has no size: take some of its rows")
             return times * len(self)
 
-        stage = self._stage(rows, size)
+        stage = self._stage(RepeatDataset, rows, size)
         stage._repeat_count, stage._is_sized = times or -1, self._is_sized and times is not None
         return stage
 
@@ -149,7 +158,9 @@ class Dataset:
         if count < 0:
             raise UsageError(f"count must be 0 or more, but is {count}")
         return self._stage(
-            lambda epoch: itertools.islice(self._rows(epoch), count, None), lambda: max(len(self) - count, 0)
+            SkipDataset,
+            lambda epoch: itertools.islice(self._rows(epoch), count, None),
+            lambda: max(len(self) - count, 0),
         )
 
     def take(self, count: int = -1) -> "Dataset":
@@ -159,14 +170,16 @@ class Dataset:
         positive("count", count)
         # Counting may take long, or have no end.
         size = (lambda: min(len(self), count)) if self._is_sized else None
-        return self._stage(lambda epoch: itertools.islice(self._rows(epoch), count), size)
+        return self._stage(TakeDataset, lambda epoch: itertools.islice(self._rows(epoch), count), size)
 
     def concat(self, datasets: "Dataset | Sequence[Dataset]") -> "Dataset":
         """The rows of all in turn. They need the same columns."""
         parts = [self, *([datasets] if isinstance(datasets, Dataset) else datasets)]
         if others := [part._columns for part in parts if part._columns != self._columns]:
             raise UsageError(f"the datasets need the same columns, but have {self._columns} and {others[0]}")
-        return self._stage(lambda epoch: (row for x in parts for row in x._rows(epoch)), lambda: sum(map(len, parts)))
+        return self._stage(
+            ConcatDataset, lambda epoch: (row for x in parts for row in x._rows(epoch)), lambda: sum(map(len, parts))
+        )
 
     __add__ = concat
 
@@ -183,7 +196,10 @@ class Dataset:
             source = self._rows(Epoch(epoch.number, np.random.default_rng(seed)))
             return (row for row, owner in zip(source, owners, strict=False) if owner == part)
 
-        return tuple(self._stage(functools.partial(rows, i), functools.partial(int, x)) for i, x in enumerate(counts))
+        return tuple(
+            self._stage(TakeDataset, functools.partial(rows, i), functools.partial(int, x))
+            for i, x in enumerate(counts)
+        )
 
     def apply(self, apply_func: "Callable[[Dataset], Dataset]") -> "Dataset":
         """`apply_func(self)`."""
@@ -218,7 +234,7 @@ class Dataset:
                 columns = change.merged(columns, chained([per_batch_map], (*change.taken(columns), info)))
             return tuple(map(stacked, change.columns, columns))
 
-        return self._batched(joined, batch_size, drop_remainder, change.columns)
+        return self._batched(BatchDataset, joined, batch_size, drop_remainder, change.columns)
 
     def padded_batch(
         self,
@@ -235,11 +251,14 @@ class Dataset:
             pairs = zip(self._columns, columns, strict=True)
             return tuple(padded(name, x, paddings[name]) if name in paddings else stacked(name, x) for name, x in pairs)
 
-        return self._batched(joined, batch_size, drop_remainder, self._columns)
+        return self._batched(PaddedBatchDataset, joined, batch_size, drop_remainder, self._columns)
 
-    def _batched(self, joined: Callable[..., Row], size: BatchSize, drops: bool, columns: list[str]) -> "Dataset":
+    def _batched(
+        self, kind: "type[Dataset]", joined: Callable[..., Row], size: BatchSize, drops: bool, columns: list[str]
+    ) -> "Dataset":
         count = -1 if callable(size) else positive("batch_size", size)
         stage = self._stage(
+            kind,
             lambda epoch: (joined(*group) for group in grouped(self._rows(epoch), size, drops, epoch)),
             None if callable(size) else lambda: (len(self) + (0 if drops else count - 1)) // count,
             columns,
@@ -292,3 +311,51 @@ class Dataset:
 
     def reset(self) -> None:
         """Does nothing: each iterator has a state of its own."""
+
+
+class MapDataset(Dataset):
+    """What `map` gives."""
+
+
+class ProjectDataset(Dataset):
+    """What `project` gives."""
+
+
+class RenameDataset(Dataset):
+    """What `rename` gives."""
+
+
+class ZipDataset(Dataset):
+    """What `zip` gives."""
+
+
+class ShuffleDataset(Dataset):
+    """What `shuffle` gives."""
+
+
+class FilterDataset(Dataset):
+    """What `filter` gives."""
+
+
+class RepeatDataset(Dataset):
+    """What `repeat` gives."""
+
+
+class SkipDataset(Dataset):
+    """What `skip` gives."""
+
+
+class TakeDataset(Dataset):
+    """What `take` gives."""
+
+
+class ConcatDataset(Dataset):
+    """What `concat` gives."""
+
+
+class BatchDataset(Dataset):
+    """What `batch` gives."""
+
+
+class PaddedBatchDataset(Dataset):
+    """What `padded_batch` gives."""

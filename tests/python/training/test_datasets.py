@@ -128,3 +128,26 @@ def test_mistakes(mistake, message):
     with pytest.raises(primir.Error, match=message):
         data = mistake()
         assert len(data) == len(list(data))
+
+
+@pytest.mark.parametrize(
+    ("stage", "kind"),
+    [
+        (lambda x: x.batch(1), "Batch"),
+        (lambda x: x.padded_batch(1), "PaddedBatch"),
+        (lambda x: x.map(abs), "Map"),
+        (lambda x: x.shuffle(2), "Shuffle"),
+        (lambda x: x.repeat(2), "Repeat"),
+        (lambda x: x.filter(bool), "Filter"),
+        (lambda x: x.skip(1), "Skip"),
+        (lambda x: x.take(1), "Take"),
+        (lambda x: x.zip(x.rename("a", "b")), "Zip"),
+        (lambda x: x + x, "Concat"),
+        (lambda x: x.project("a"), "Project"),
+        (lambda x: x.rename("a", "b"), "Rename"),
+    ],
+)
+def test_a_stage_has_mindspores_class(stage, kind):
+    data = stage(ds.GeneratorDataset([1, 2, 3], "a"))
+    names = [name for name in ds.__all__ if name.endswith("Dataset") and isinstance(data, getattr(ds, name))]
+    assert set(names) == {"Dataset", f"{kind}Dataset"}
