@@ -64,7 +64,7 @@ class Model:
         if eval_indexes is not None and len(eval_indexes) != 3:
             raise UsageError("eval_indexes must be the positions of the loss, the prediction and the label")
         self._eval_network, self._eval_indexes = eval_network, eval_indexes
-        self._is_training: bool | None = None
+        self._is_training = True
 
     @property
     def train_network(self) -> nn.Cell:
@@ -124,10 +124,10 @@ class Model:
         return self._evaluate(valid_dataset, state, state.list_callback, in_fit=False)
 
     def predict(self, *predict_data: Any, backend: str | None = None, config: object = None) -> Any:
-        """The network's result, outside training mode."""
+        """The network's result, outside training mode, unless it was put into that after this model last left it."""
         if backend is not None or config is not None:
             raise UnsupportedError("primir has no other backend, such as MindSpore Lite, and no config for one")
-        return self._switched(self._network, False)(*predict_data)
+        return self._step(self._network, False, list(predict_data))
 
     def _require_metrics(self) -> None:
         if not self._metric_fns:

@@ -169,3 +169,12 @@ def test_only_a_terminal_shows_progress(is_terminal):
 def test_mistakes(mistake, message):
     with pytest.raises(primir.Error, match=message):
         mistake()
+
+
+def test_training_mode_can_be_asked_for_between_predictions():
+    net = nn.Dropout(p=0.5)
+    model, kept = train.Model(net), []
+    for _ in range(2):
+        net.set_train()
+        kept.append(bool((model.predict(Tensor([1.0, 1.0])) == 1).all()))
+    assert kept == [True, False]  # As in MindSpore 2.10.
