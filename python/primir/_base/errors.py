@@ -18,6 +18,10 @@ class ShapeError(ModelError, ValueError):
     """A fault in a model's shapes, attributes or structure."""
 
 
+class IndexingError(ShapeError, IndexError):
+    """An index that does not fit its tensor."""
+
+
 class DTypeError(ModelError, TypeError):
     """A fault in a model's dtypes."""
 

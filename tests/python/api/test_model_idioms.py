@@ -50,3 +50,18 @@ def test_dense_uses_a_replaced_primitive():
     dense = nn.Dense(2, 2, "ones", "ones")
     dense.bias_add = ops.Sub()
     assert dense(ops.ones((1, 1, 2))).tolist() == [[[1, 1]]]
+
+
+@pytest.mark.parametrize("index", [5, -3, (0, 0), [5], (None, 5), (5, ...)])
+def test_an_index_that_does_not_fit_is_an_index_error(index):
+    x = Tensor([1.0, 2.0])
+    with pytest.raises(IndexError):
+        x[index]
+    with pytest.raises(IndexError):
+        x[index] = 1
+
+
+def test_a_value_that_does_not_fit_is_no_index_error():
+    with pytest.raises(ValueError, match="3") as raised:
+        Tensor([1.0, 2.0])[:] = Tensor([1.0, 2.0, 3.0])
+    assert not isinstance(raised.value, IndexError)

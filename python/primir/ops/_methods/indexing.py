@@ -6,7 +6,7 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from primir._base.errors import TraceError
+from primir._base.errors import IndexingError, ShapeError, TraceError
 from primir._native import Node
 from primir._tensors.apply import as_tensor, view_of
 from primir._tensors.assignment import assign_traced, change, passes_gradient
@@ -67,6 +67,31 @@ def part_of(whole: Tensor, index: Index) -> Tensor:
     return view
 
 
+def _assign(whole: Tensor, index: Index, value: object) -> None:
+    if current.trace is not None:
+        assign_traced(whole, lambda: written(whole, index, value))
+        return
+    values = as_tensor(value, whole.dtype)
+
+    def write(array: NDArray[Any]) -> None:
+        entries = (x._values() if isinstance(x, Tensor) else x for x in index.entries)
+        if index.is_adjacent or index.is_basic:
+            with contextlib.suppress(IndexError, ValueError, TypeError):
+                array[*entries, ...] = values._values()
+                return
+        array[...] = written(whole, index, values)._values()  # It words the error, if there is one.
+
+    change(whole, write, [values], lambda: written(whole, index, values))
+
+
+def _fits(whole: Tensor, index: object) -> bool:
+    try:
+        read(whole, parse(whole, index))
+    except ShapeError:
+        return False
+    return True
+
+
 def _first_index(length: Size) -> Iterator[int]:
     """Code may look at the first item alone, as the `ModelOutput` of transformers does to see what it is given."""
     message = (
@@ -80,30 +105,25 @@ def _first_index(length: Size) -> Iterator[int]:
 
 class IndexMethods(Tensor):
     def __getitem__(self, index: object) -> Tensor:
-        parsed = _as_basic(parse(self, index))
-        if parsed.is_basic and (modes.makes_views or (not current.rebinds and is_called_by_user())):
-            return part_of(self, parsed)
-        return read(self, parsed)
+        try:
+            parsed = _as_basic(parse(self, index))
+            if parsed.is_basic and (modes.makes_views or (not current.rebinds and is_called_by_user())):
+                return part_of(self, parsed)
+            return read(self, parsed)
+        except ShapeError as error:
+            error.__class__ = IndexingError  # It keeps its place and its operands.
+            raise
 
     def _shared_part(self, index: object) -> Tensor:
         return with_views(self.__getitem__, index)  # type: ignore[no-any-return]
 
     def __setitem__(self, index: object, value: object) -> None:
-        parsed = parse(self, index)
-        if current.trace is not None:
-            assign_traced(self, lambda: written(self, parsed, value))
-            return
-        values = as_tensor(value, self.dtype)
-
-        def write(array: NDArray[Any]) -> None:
-            entries = (x._values() if isinstance(x, Tensor) else x for x in parsed.entries)
-            if parsed.is_adjacent or parsed.is_basic:
-                with contextlib.suppress(IndexError, ValueError, TypeError):
-                    array[*entries, ...] = values._values()
-                    return
-            array[...] = written(self, parsed, values)._values()  # It words the error, if there is one.
-
-        change(self, write, [values], lambda: written(self, parsed, values))
+        try:
+            _assign(self, parse(self, index), value)
+        except ShapeError as error:
+            if current.trace is None and not _fits(self, index):
+                error.__class__ = IndexingError
+            raise
 
     def __iter__(self) -> Iterator[Tensor]:
         length = self._length()
