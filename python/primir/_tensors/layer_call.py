@@ -19,25 +19,33 @@ class CalledLayer(Layer):
         for hook in before:
             if (changed := prepared(hook)(self, args)) is not None:
                 args = changed if isinstance(changed, tuple) else (changed,)
+        if any(of_gradients) and is_differentiating():
+            return self._run_between_backward_hooks(construct, args, kwargs, after)
+        return self._run_before(after, construct, args, kwargs)
+
+    def _run_before(
+        self, hooks: Any, construct: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]
+    ) -> Any:
         outer_type = precision.float_type
         if self._float_type is not None:
             args, kwargs = trees.mapped(self._converted, (args, kwargs))
             precision.float_type = self._float_type
         try:
-            if (any(of_gradients) or hasattr(type(self), "bprop") or "bprop" in vars(self)) and is_differentiating():
-                result = self._run_with_own_gradient(construct, args, kwargs)
+            if (hasattr(type(self), "bprop") or "bprop" in vars(self)) and is_differentiating():
+                result = self._run_with_bprop(construct, args, kwargs)
             else:
                 result = construct(*args, **kwargs)
         finally:
             precision.float_type = outer_type
-        for hook in after:
+        for hook in hooks:
             if (changed := prepared(hook)(self, args, result)) is not None:
                 result = changed
         return result
 
-    def _run_with_own_gradient(
-        self, construct: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]
+    def _run_between_backward_hooks(
+        self, construct: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any], forward_hooks: Any
     ) -> Any:
+        """As in MindSpore, they see the gradient of what the forward hooks have made of the result."""
         before, after = self._state("_hooks")[2:]
         if after and current.trace is not None:
             raise TraceError("a backward hook cannot run in a graph\ndifferentiate outside jit, or define bprop")
@@ -56,8 +64,8 @@ class CalledLayer(Layer):
             return gradients
 
         args = with_changed_gradients(args, leave) if after else args
-        result = self._run_with_bprop(construct, args, kwargs) if hasattr(self, "bprop") else construct(*args, **kwargs)
-        return with_changed_gradients(result, enter) if before or after else result
+        result = self._run_before(forward_hooks, construct, args, kwargs)
+        return with_changed_gradients(result, enter)
 
     def _run_with_bprop(self: Any, construct: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         weights = list(getattr(self, "internal_params", ()))

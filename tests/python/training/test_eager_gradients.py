@@ -312,3 +312,12 @@ def test_recurrent_layers(layer, steps, bidirectional):
     ahead, behind = (float(net(Tensor(x + sign * step))[0].sum()) for sign in (1, -1))
     gradient = primir.grad(lambda x: net(x)[0])(Tensor(x)).asnumpy()
     assert (gradient * step).sum() == pytest.approx((ahead - behind) / 2, abs=1e-4)
+
+
+def test_backward_hooks_enclose_forward_hooks():
+    dense, seen = nn.Dense(2, 2, "ones", "zeros"), []
+    dense.register_forward_hook(lambda cell, inputs, output: output + inputs[0])
+    dense.register_backward_hook(lambda cell, of_inputs, of_outputs: seen.append(of_inputs[0].tolist()))
+    dense.register_backward_pre_hook(lambda cell, of_outputs: (of_outputs[0] * 3,))
+    assert primir.grad(dense)(Tensor([[0.0, 1.0]])).tolist() == [[9, 9]]
+    assert seen == [[[9, 9]]]
