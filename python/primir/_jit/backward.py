@@ -51,8 +51,8 @@ class _Variables:
 
     def changed(self) -> list[tuple[Any, Any]]:
         """The tensors from outside that the function has assigned to, and what stands for each inside."""
-        untouched = {id(node) for _, _, node in self.stand_ins.values()}
-        assigned = {key for key, (_, node) in self.scope.changes.items() if id(node) not in untouched}
+        untouched = {id(inner): node for _, inner, node in self.stand_ins.values()}
+        assigned = {key for key, (_, node) in self.scope.changes.items() if node is not untouched.get(key)}
         direct = [(x, x) for key, x in changed_in([self.scope], self.trace.scope).items() if key in assigned]
         return direct + [
             (x, inner) for x, inner, _ in self.stand_ins.values() if inner is not x and id(inner) in assigned

@@ -63,6 +63,12 @@ def assign_traced(target: Tensor, result: Callable[[], Tensor]) -> None:
     """As in eager code, a weight keeps its gradient, and so does whatever is assigned to under `no_grad`."""
     trace = current.trace
     assert trace is not None
+    owner: Any = target
+    while owner._view is not None:
+        owner = owner._view.parent
+    if trace.gradient_depth and owner is not target and isinstance(owner, Weight) and owner.dtype.is_floating_point:
+        _assign_through_view(target, owner, result)
+        return
     is_weight = isinstance(target, Weight)
     if not (trace.gradient_depth and target.dtype.is_floating_point and (is_weight or modes.stops_gradients)):
         target._become(result())
@@ -72,6 +78,15 @@ def assign_traced(target: Tensor, result: Callable[[], Tensor]) -> None:
             target._become(apply("StopGradient", result()))
         else:
             target._become(with_own_gradient(result, [Tensor(target)], lambda _, gradient: [gradient]))
+
+
+def _assign_through_view(view: Tensor, weight: Any, result: Callable[[], Tensor]) -> None:
+    with changed_modes(makes_views=False):
+        before = Tensor(weight)
+        view._become(result())
+        after = Tensor(weight)
+        weight._become(before)
+    assign_traced(weight, lambda: after)
 
 
 def assign_whole(target: Tensor, value: Tensor) -> None:

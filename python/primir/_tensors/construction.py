@@ -51,8 +51,9 @@ class Constructed(Value):
     ) -> None:
         """A tensor of `input_data`, or one of `dtype` and `shape` that `init` fills on first use.
 
-        An array is copied and keeps its dtype, Python floats give float32 and ints int64. A tensor gives a view. With
-        None or a `Symbol` in `shape`, or with a dtype alone, it is a placeholder that declares an input.
+        An array is copied and keeps its dtype, Python floats give float32 and ints int64. A tensor gives a view, and
+        a parameter one that passes no gradient. With None or a `Symbol` in `shape`, or with a dtype alone, it is a
+        placeholder that declares an input.
         """
         self._note_trace()
         if input_data is None:
@@ -64,9 +65,8 @@ class Constructed(Value):
             and dtype in (None, input_data._dtype)
             and not input_data._is_placeholder()
             and (modes.makes_views or (not current.rebinds and is_called_by_user()))
-            and (modes.makes_views or not isinstance(input_data, Weight))
         ):
-            self._share(input_data)
+            self._share(input_data, is_detached=isinstance(input_data, Weight) and not modes.makes_views)
         elif current.trace is not None and _holds_traced(input_data):
             node = self._node_of_data(current.trace, input_data, dtype and pytype_to_dtype(dtype))
             self._set_node(current.trace.scope, node)
@@ -77,16 +77,21 @@ class Constructed(Value):
             if isinstance(input_data, Constructed):
                 self._follow(input_data)
 
-    def _share(self, other: "Constructed") -> None:
+    def _share(self, other: "Constructed", is_detached: bool = False) -> None:
         if other._fill is not None and type(other) is type(self) and current.trace is None:
             self.__dict__ = other.__dict__  # Both get the one array, whenever it is made.
         elif (trace := current.trace) is None:
             self._set_array(other._values())
-            self._lie_in(other)
-            self._follow(other)
+            self._lie_in(other, is_detached)
+            if not is_detached:
+                self._follow(other)
         else:
-            self._set_node(trace.scope, other._node_in(trace))
-            self._take_from(View(trace, other, lambda whole: whole, lambda _, part: part, list))
+
+            def read(whole: Node) -> Node:
+                return trace.apply("StopGradient", [whole]) if is_detached else whole
+
+            self._set_node(trace.scope, read(other._node_in(trace)))
+            self._take_from(View(trace, other, read, lambda _, part: part, list))
 
     def _lie_in(self, other: "Constructed", is_detached: bool = False) -> None:
         """Notes that this tensor's array is a view of the other's."""

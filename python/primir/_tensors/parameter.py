@@ -9,7 +9,9 @@ from primir._native import Storage
 from primir._tensors.apply import apply
 from primir._tensors.assignment import assign_whole
 from primir._tensors.initializer import Initializer, initializer
+from primir._tensors.modes import modes
 from primir._tensors.tensor import Tensor
+from primir._tensors.views import is_called_by_user
 from primir._tracing.frames import calling_site, declare
 from primir._tracing.size import require
 from primir._tracing.trace import current
@@ -70,8 +72,22 @@ class Parameter(Weight, Tensor):
             self._store(self._filled())  # A compiled graph may be reading the storage.
 
     @property
-    def data(self) -> Self:
-        return self
+    def data(self) -> Tensor:
+        """A view that no gradient flows through."""
+        trace = current.trace
+        is_in_gradient = modes.tape is not None if trace is None else trace.gradient_depth > 0
+        if self._fill is not None and not is_in_gradient:
+            return self  # Models initialise weights through it, which must allocate nothing.
+        view = Tensor.__new__(Tensor)
+        view._note_trace()
+        view._share(self, is_detached=True)
+        return view
+
+    def copy(self) -> Tensor:
+        """A new parameter with these values. In graph mode it is the present value, which passes a gradient."""
+        if current.rebinds or not is_called_by_user():
+            return Tensor(self)
+        return self.clone() if current.trace is None else apply("StopGradient", Tensor(self))
 
     def value(self) -> Tensor:
         """The present value, which later updates leave alone."""

@@ -98,7 +98,8 @@ class Weight(Value):
             loan.checksum = checksum(loan.array)
 
     def _exposed(self, array: NDArray[Any]) -> NDArray[Any]:
-        if array is not self._array:  # A row of a table is not worth a copy of the table.
+        # A row of a table is not worth a copy of the table.
+        if self._array is None or array.__array_interface__ != self._array.__array_interface__:
             return array.copy()
         loan = self._loan = self._loan or _Loan(array)
         borrower = _Borrower(loan.array)

@@ -6,6 +6,7 @@ import pytest
 import primir
 from primir import Parameter, Tensor, nn, ops
 from primir.common import _Function
+from primir.common.initializer import initializer
 
 X = [0.0, 1.0, 2.0]
 both_ways = pytest.mark.parametrize("way", [lambda function: function, primir.jit], ids=["eager", "jit"])
@@ -321,3 +322,85 @@ def test_backward_hooks_enclose_forward_hooks():
     dense.register_backward_pre_hook(lambda cell, of_outputs: (of_outputs[0] * 3,))
     assert primir.grad(dense)(Tensor([[0.0, 1.0]])).tolist() == [[9, 9]]
     assert seen == [[[9, 9]]]
+
+
+def as_it_runs_eagerly(function):
+    return primir.jit(function, capture_mode="bytecode")
+
+
+@pytest.mark.parametrize("way", [lambda function: function, as_it_runs_eagerly, primir.jit])
+@pytest.mark.parametrize("made", [False, True])
+@pytest.mark.parametrize("data", [lambda w: w.data, lambda w: (w * 1).data])
+def test_data_passes_no_gradient(way, made, data):
+    weight = Parameter([3.0, 3.0] if made else initializer(3, 2))
+    assert way(primir.grad(lambda x: (data(weight) * weight * x).sum(), None, weight))(ops.ones(2)).tolist() == [3, 3]
+
+
+@pytest.mark.parametrize(
+    ("way", "taken", "expected"),
+    [
+        (lambda function: function, lambda w: w.copy(), [3, 4]),
+        (lambda function: function, lambda w: Tensor(w), [3, 4]),
+        (lambda function: function, lambda w: w.value(), [6, 8]),
+        (as_it_runs_eagerly, lambda w: w.copy(), [3, 4]),
+        (as_it_runs_eagerly, lambda w: Tensor(w), [3, 4]),
+        (primir.jit, lambda w: w.copy(), [6, 8]),
+    ],
+)
+def test_which_copies_of_a_parameter_pass_a_gradient(way, taken, expected):
+    weight = Parameter([3.0, 4.0])
+    gradient = way(primir.grad(lambda x: (taken(weight) * weight * x).sum(), None, weight))
+    assert gradient(ops.ones(2)).tolist() == expected
+
+
+@pytest.mark.parametrize("taken", [lambda w: w.data, lambda w: Tensor(w)])
+def test_a_detached_parameter_shares_its_memory_until_it_gets_new_data(taken):
+    weight = Parameter([3.0, 4.0])
+    view = taken(weight)
+    ops.assign_add(weight, ops.ones(2))
+    view[0] = 9
+    assert weight.tolist() == view.tolist() == [9, 5]
+    ops.assign(view, Tensor([1.0, 2.0]))
+    view.asnumpy()[0] = 7
+    assert weight.tolist() == [7, 2]
+    weight.set_data(ops.zeros(2))
+    assert view.tolist() == [7, 2]
+
+
+@pytest.mark.parametrize("way", [lambda function: function, as_it_runs_eagerly, primir.jit])
+def test_an_assignment_through_data_reaches_the_parameter(way):
+    weight = Parameter([3.0, 4.0])
+
+    def function(x):
+        ops.assign(weight.data, x)
+        return x.sum()
+
+    way(primir.grad(function))(Tensor([1.0, 2.0]))
+    assert weight.tolist() == [1, 2]
+
+
+@pytest.mark.parametrize("way", [lambda function: function, as_it_runs_eagerly])
+@pytest.mark.parametrize("part", [lambda w: w.data, lambda w: w[:2]])
+def test_a_weight_stays_the_variable_when_a_view_of_it_is_assigned_to(way, part):
+    """MindSpore refuses the slice, which holds the same elements as `data`."""
+    weight = Parameter([3.0, 4.0])
+
+    def function(x):
+        ops.assign(part(weight), ops.ones(2))
+        return (weight * weight * x).sum()
+
+    assert way(primir.grad(function, None, weight))(Tensor([1.0, 2.0])).tolist() == [2, 4]
+
+
+def test_one_argument_is_assigned_to_another_in_a_graph():
+    def function(x, y):
+        ops.assign(y, x)
+        return x.sum()
+
+    @as_it_runs_eagerly
+    def step(x):
+        y = x * 0
+        primir.grad(function, (0, 1))(x, y)
+        return y
+
+    assert step(Tensor([1.0, 2.0])).tolist() == [1, 2]

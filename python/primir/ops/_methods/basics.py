@@ -13,7 +13,7 @@ from primir._base.errors import DTypeError
 from primir._tensors.modes import modes
 from primir._tensors.own_gradient import is_differentiating, with_changed_gradients
 from primir._tensors.tensor import Tensor
-from primir._tensors.views import gives_views, is_called_by_user
+from primir._tensors.views import gives_views, is_called_by_user, with_views
 from primir._tracing.trace import current
 from primir._tracing.views import is_dense
 from primir._tracing.weight import Weight
@@ -84,6 +84,11 @@ class BasicMethods(Tensor):
     def detach(self) -> Tensor:
         """A view that no gradient flows through."""
         return ops.stop_gradient(self)  # type: ignore[no-any-return]
+
+    @property
+    def data(self) -> Tensor:
+        """A view that no gradient flows through."""
+        return with_views(ops.stop_gradient, self)  # type: ignore[no-any-return]
 
     def register_hook(self, hook: Callable[[Tensor], Tensor | None]) -> _HookHandle:
         """`hook(gradient)` sees this tensor's gradient, and may give another."""
