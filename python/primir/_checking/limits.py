@@ -1,5 +1,6 @@
 """What the requirements say of each symbol alone, as numbers."""
 
+import itertools
 import math
 import re
 from collections.abc import Mapping, Sequence
@@ -33,20 +34,30 @@ def conditions_in_use(report: Report, spellings: Mapping[str, str]) -> list[str]
 
 
 def _end(conditions: Sequence[str], symbol: str, ranges: Mapping[str, Range], descending: bool) -> int | None:
+    search, (low, high) = Search(conditions, _BUDGET), ranges[symbol]
+    # Most ends lie at the edge of the range or next to it, which spares some sixty halvings.
+    near, far = ((high, high), (low, high - 1)) if descending else ((low, min(low + 1, high)), (low + 2, high))
+    parts = (search.candidates(symbol, {**ranges, symbol: part}, descending=descending) for part in (near, far))
     try:
-        return next(Search(conditions, _BUDGET).candidates(symbol, ranges, descending=descending), None)
+        return next(itertools.chain.from_iterable(parts), None)
     except GaveUpError as stop:
         return stop.reached
 
 
 def limits_of(report: Report, spellings: Mapping[str, str]) -> tuple[SizeLimits, ...]:
     conditions = conditions_in_use(report, spellings)
-    bounded = [symbol for symbol in spellings if any(symbol in symbols_in(condition) for condition in conditions)]
+    naming: dict[str, list[str]] = {}
+    for condition in conditions:
+        for symbol in symbols_in(condition):
+            naming.setdefault(symbol, []).append(condition)
+    bounded = [symbol for symbol in spellings if symbol in naming]
     ranges: dict[str, Range] = dict.fromkeys(spellings, _ANY_SIZE)
     # A second round passes limits on, as from `past + seq <= 1024` and `seq >= 1`.
     for symbol in bounded * (1 + any(len(symbols_in(condition)) > 1 for condition in conditions)):
-        searched = ranges | {symbol: (ranges[symbol][0], min(ranges[symbol][1], LARGEST))}
-        low, high = (_end(conditions, symbol, searched, descending) for descending in (False, True))
+        related = naming[symbol]
+        searched = {other: ranges[other] for condition in related for other in symbols_in(condition) if other in ranges}
+        searched[symbol] = ranges[symbol][0], min(ranges[symbol][1], LARGEST)
+        low, high = (_end(related, symbol, searched, descending) for descending in (False, True))
         if low is not None and high is not None:
             ranges[symbol] = low, high if high < LARGEST // 2 else _ANY_SIZE[1]
     steps = dict.fromkeys(spellings, 1)
