@@ -49,12 +49,6 @@ def _indices(op: str, shape: Sequence[int], given: Sequence[Any], attrs: Mapping
     return [entries]
 
 
-def indexed(array: NDArray[Any], entries: Sequence[Any]) -> NDArray[Any]:
-    """A view, unless it runs backwards, which kernels do not."""
-    part = array[*entries, ...]
-    return part.copy() if any(stride < 0 for stride in part.strides) else part
-
-
 def array_views(op: str, array: NDArray[Any], operands: Sequence[Any], attrs: Mapping[str, Any]) -> list[Any] | None:
     """None where the op must run, if only to word its error."""
     try:
@@ -77,7 +71,7 @@ def array_views(op: str, array: NDArray[Any], operands: Sequence[Any], attrs: Ma
             return [spread]
         if op == "onnx.Slice" and (len(given) < len(operands) or min(given[3] if given[3:] else (1,), default=1) < 1):
             return None
-        return [indexed(array, entries) for entries in _indices(op, array.shape, given, attrs)]
+        return [array[*entries, ...] for entries in _indices(op, array.shape, given, attrs)]
     except (ValueError, IndexError, TypeError, OverflowError):
         return None
 

@@ -191,7 +191,7 @@ def test_a_slice_keeps_no_earlier_slice_alive():
     first = weakref.ref(rest)
     for _ in range(2000):
         rest = rest[1:]
-    assert first() is None and len(rest._between) <= 2
+    assert first() is None and rest._base is whole
     rest[0] = 7
     assert np.argwhere(whole.asnumpy()).tolist() == [[2001, 0], [2001, 1]]
 

@@ -33,6 +33,9 @@ VIEWS = {
     "x.diagonal(1, 1, 2)": "np.einsum('ijj->ij', x[..., 1:])",
     "x[1]": None,
     "x[:, ::2, None]": None,
+    "x[::-1]": None,
+    "x[:, 2:0:-1, ::-2]": None,
+    "x[::-1, ::-1, ::-1].reshape(-1)": None,
     "x[1][1:][0]": None,
     "x[Tensor(1)]": "x[1]",
     "x[0].T[1:].T": None,
@@ -96,6 +99,20 @@ def test_eager_gradients_follow_writes_through_views(ours):
     x, step = X.astype(np.float64) / 10, np.random.default_rng(0).standard_normal(X.shape) * 1e-6
     difference = float(loss(Tensor(x + step)) - loss(Tensor(x - step))) / 2
     assert (primir.grad(loss)(Tensor(x)).asnumpy() * step).sum() == pytest.approx(difference, rel=1e-5)
+
+
+@pytest.mark.parametrize("compiled", [False, True])
+def test_ops_read_a_view_that_runs_backwards(compiled):
+    def program(x, y):
+        return x + 1, x @ y.swapaxes(1, 2), x.cumsum(1), x.sum(2), ops.concat([x, y]), ops.softmax(x), x.astype("int32")
+
+    x, y = X[::-1, :, ::-1], X[:, ::-1]
+    shares = np.exp(x) / np.exp(x).sum(-1, keepdims=True)
+    expected = x + 1, x @ y.swapaxes(1, 2), x.cumsum(1), x.sum(2), np.concatenate([x, y]), shares, x.astype("int32")
+    given, captured = Tensor(X)[::-1, :, ::-1], Tensor(X)[:, ::-1]
+    results = primir.jit(lambda x: program(x, captured))(given) if compiled else program(given, captured)
+    for result, wanted in zip(results, expected, strict=True):
+        np.testing.assert_allclose(result.asnumpy(), wanted, rtol=1e-5)
 
 
 def test_views_in_branches_and_loops():

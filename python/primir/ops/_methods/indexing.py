@@ -11,7 +11,7 @@ from primir._native import Node
 from primir._tensors.apply import as_tensor, view_of
 from primir._tensors.assignment import assign_traced, change, passes_gradient
 from primir._tensors.modes import changed_modes, modes
-from primir._tensors.moves import indexed, indexed_strides
+from primir._tensors.moves import indexed_strides
 from primir._tensors.precision import precision
 from primir._tensors.tensor import Tensor
 from primir._tensors.views import is_called_by_user, with_views
@@ -59,7 +59,7 @@ def part_of(whole: Tensor, index: Index) -> Tensor:
     if part is not None and part.dtype is not whole.dtype:
         return part
     try:
-        view = view_of(whole, indexed(whole._values(), index.entries))
+        view = view_of(whole, whole._values()[*index.entries, ...])
     except (IndexError, ValueError):
         return read(whole, index)  # It words the error.
     if part is not None and passes_gradient(part):
