@@ -51,7 +51,8 @@ bool MayBeNamedByAnother(const fs::path &weights, const fs::path &model) {
       spent += entry.file_size();
       others.push_back(entry);
     }
-    if ((spent += kBytesPerFile) > budget) return true;
+    spent += kBytesPerFile;
+    if (spent > budget) return true;
   }
   return std::ranges::any_of(others,
                              [&](const fs::path &other) { return Mentions(other, weights.filename().string()); });

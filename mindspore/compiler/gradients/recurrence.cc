@@ -143,6 +143,7 @@ class RecurrenceSweep {
   AnfNodePtrList Gradients(const AnfNodePtrList &seeds) {
     ops::Expansion layer(op_, inputs_, outer_.tape);
     std::vector<ops::RecurrentDirection> directions;
+    directions.reserve(static_cast<size_t>(ops::DirectionCount(op_)));
     for (int64_t i = 0; i < ops::DirectionCount(op_); ++i) directions.push_back(ops::DirectionOf(layer, i));
     for (const ops::RecurrentDirection &direction : directions) {
       AnfNodePtrList own(1 + direction.state.size());

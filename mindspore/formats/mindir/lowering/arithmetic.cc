@@ -82,7 +82,7 @@ std::pair<Val, Val> Halves(Builder &b, const Val &x) {
 Val ExactRest(Builder &b, const Val &x, const Val &whole, const Val &y) {
   const auto wide = [&](const Val &value) { return b.Cast(value, kNumberTypeFloat64); };
   const Val product = b.Mul(wide(whole), wide(y));
-  const Val rest = b.Sub(wide(x), product);
+  Val rest = b.Sub(wide(x), product);
   if (x.dtype() != kNumberTypeFloat64) return rest;
   const auto [whole_high, whole_low] = Halves(b, whole);
   const auto [y_high, y_low] = Halves(b, y);
