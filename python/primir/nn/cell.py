@@ -329,7 +329,7 @@ class Cell(CalledLayer, WithBuffers):
         return dict(self._state("_flags"))
 
     def recompute(self, **kwargs: object) -> None:
-        """Accepts MindSpore's hint to save memory in a backward pass. It changes no result, and is not acted on."""
+        """Accepts MindSpore's hint to save memory in a backward pass. It is not acted on."""
 
     def shard(self, *args: object, **kwargs: object) -> Self:
         """Accepts MindSpore's plan for several devices, which changes nothing on one."""

@@ -266,5 +266,5 @@ def vjp(fn: Callable[..., Any], *inputs: Any, weights: Weights = None, has_aux: 
 
 
 def recompute(block: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
-    """`block(*args, **kwargs)`. MindSpore's hint to save memory in the backward pass changes no result."""
+    """`block(*args, **kwargs)`. MindSpore's hint to save memory in the backward pass is not acted on."""
     return prepared(block)(*args, **kwargs)
