@@ -18,8 +18,16 @@ class ShapeError(ModelError, ValueError):
     """A fault in a model's shapes, attributes or structure."""
 
 
-class IndexingError(ShapeError, IndexError):
-    """An index that does not fit its tensor."""
+class IndexingError(ModelError, IndexError):
+    """An index that does not fit its tensor. As in MindSpore, it is no ValueError."""
+
+
+class ShapeIndexingError(IndexingError, ShapeError):
+    """The same as a fault of a whole model, or of a function of the API."""
+
+
+class GatheringError(ModelError, RuntimeError):
+    """A tensor of indices that are out of range, or a slice of floats. As in MindSpore, it is no IndexError."""
 
 
 class DTypeError(ModelError, TypeError):

@@ -3,12 +3,15 @@
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
+from primir._base import dtype as dtypes
 from primir._base.errors import DTypeError, ShapeError, UsageError
 from primir._native import Node
-from primir._tensors.apply import apply, as_tensor
-from primir._tensors.modes import changed_modes
+from primir._tensors.apply import apply, as_tensor, truncated
+from primir._tensors.discrete import is_discrete
+from primir._tensors.modes import changed_modes, modes
 from primir._tensors.parameter import Parameter
 from primir._tensors.tensor import Tensor
+from primir._tensors.twins import Twins
 from primir._tracing import trees
 from primir._tracing.calls import prepared
 from primir._tracing.control import Carrier, changed_in
@@ -31,14 +34,15 @@ class _Variables:
         self.outside: list[Node] = []
         self.of_weights: dict[int, int] = {}
         self.stand_ins: dict[int, tuple[Tensor, Tensor, Node]] = {}
+        self.twins: Twins = modes.twins or Twins(trace)
 
     def add(self, value: Tensor) -> int:
         """Its position. A parameter has only one, since the function may also reach it by other ways."""
         if id(value) in self.of_weights:
             return self.of_weights[id(value)]
-        position = len(self.outside)
-        self.outside.append(value._node_in(self.trace))
-        node = self.scope.draft.add_input("", value.dtype.name, self.trace.scope.draft.shape(self.outside[-1]))
+        position, node = len(self.outside), self._input(value)
+        if is_discrete(node.dtype):  # Its gradient is that of the next input.
+            self.twins.tie(node, self._input(as_tensor(value, dtypes.float64)))
         if isinstance(value, Parameter):
             self.of_weights[id(value)] = position
             self.scope.changes[id(value)] = value, node
@@ -49,6 +53,10 @@ class _Variables:
         )
         return position
 
+    def _input(self, value: Tensor) -> Node:
+        self.outside.append(value._node_in(self.trace))
+        return self.scope.draft.add_input("", value.dtype.name, self.trace.scope.draft.shape(self.outside[-1]))
+
     def changed(self) -> list[tuple[Any, Any]]:
         """The tensors from outside that the function has assigned to, and what stands for each inside."""
         untouched = {id(inner): node for _, inner, node in self.stand_ins.values()}
@@ -57,6 +65,22 @@ class _Variables:
         return direct + [
             (x, inner) for x, inner, _ in self.stand_ins.values() if inner is not x and id(inner) in assigned
         ]
+
+
+def is_left_out(argument: object) -> bool:
+    """Whether it is a container that has no gradient. In MindSpore only those that vary in a graph have one."""
+    if trees.children(argument) is None:
+        return False
+    tensors = [leaf for leaf in trees.leaves(argument) if isinstance(leaf, Tensor)]
+    if not current.rebinds or (trace := current.trace) is None:
+        return not (current.rebinds and tensors)
+    constants = [node for i, node in enumerate(trace.inputs) if i in modes.constant_inputs]
+    return all(not x._is_traced() or x._node in constants for x in tensors)
+
+
+def tensor_positions(args: Sequence[object]) -> list[int]:
+    is_wanted = (isinstance(x, Tensor) or (trees.children(x) is not None and not is_left_out(x)) for x in args)
+    return [i for i, wanted in enumerate(is_wanted) if wanted]
 
 
 def tensor_argument(position: int, leaf: object) -> Tensor:
@@ -119,13 +143,24 @@ def differentiate(
         args[i] = trees.mapped(lambda position: variables.stand_ins[position][1], slot)
     weight_slots = [variables.add(weight) if weight.requires_grad else None for weight in weights]
 
-    with trace.inside(variables.scope), changed_modes(stops_gradients=False):
+    twins = variables.twins
+    repeats: list[Callable[[], object]] = []
+    with (
+        trace.inside(variables.scope),
+        changed_modes(stops_gradients=False, twins=twins, repeats=(variables.scope, repeats)),
+    ):
         trace.gradient_depth += 1
         try:
             result = prepared(function)(*args, **kwargs)
+            leaves, outputs = trees.leaves(result), seeded_outputs(result, has_aux)
+            # A seed reaches integers by way of floats, which are further results.
+            discrete = {i: x._node_in(trace) for i, x in outputs.items() if is_discrete(x.dtype.name)}
+            reals = {i: real for i, node in discrete.items() if (real := twins.as_float(node, "float64"))}
         finally:
             trace.gradient_depth -= 1
-        leaves, outputs = trees.leaves(result), seeded_outputs(result, has_aux)
+        twins.check()
+        for repeat in reversed(repeats):
+            repeat()
         carriers = {i: Carrier(x, x) for i, x in enumerate(leaves) if isinstance(x, Tensor | Symbolic)}
         nodes = [carrier.node(trace, leaves[i]) for i, carrier in carriers.items()]
         seeded = {k: outputs[i] for k, i in enumerate(carriers) if i in outputs}
@@ -133,22 +168,28 @@ def differentiate(
         seeds = [] if seeds is None else check_seeds(seeds, result, list(seeded.values()), has_aux)
     changed = variables.changed() if keeps_effects else []
     with trace.inside(variables.scope):
-        variables.scope.draft.give([*nodes, *(inner._node_in(trace) for _, inner in changed)])
+        nodes += [inner._node_in(trace) for _, inner in changed]
+        variables.scope.draft.give([*nodes, *reals.values()])
+    if modes.twins is not None:
+        twins.lose_track_of(*nodes)
 
-    pairs = zip(seeds, seeded.values(), strict=False)
-    seed_nodes = [as_tensor(seed, output.dtype)._node_in(trace) for seed, output in pairs]
-    given = iter(
-        outer.draft.call_with_gradients(variables.scope.draft, variables.outside, [*seeded], seed_nodes, place)
-    )
+    fitted = {i: as_tensor(seed, outputs[i].dtype) for i, seed in zip(outputs, seeds, strict=False)}
+    of_reals = [as_tensor(fitted[i], dtypes.float64) for i in reals if fitted]
+    seed_nodes = [seed._node_in(trace) for seed in (*fitted.values(), *of_reals)]
+    ends = [*seeded, *range(len(nodes), len(nodes) + len(reals))]
+    given = iter(outer.draft.call_with_gradients(variables.scope.draft, variables.outside, ends, seed_nodes, place))
     for i, carrier in carriers.items():
         leaves[i] = carrier.value(trace, next(given), ())
     for tensor, _ in changed:
         tensor._become(Tensor._of_node(outer, next(given)))
-    gradients = list(given)
+    gradients = list(given)[len(reals) :]
 
     def gradient(position: int) -> Tensor:
+        variable, _, node = variables.stand_ins[position]
         found = Tensor._of_node(outer, gradients[position])
-        for hook in variables.stand_ins[position][0]._hooks or ():
+        if dtype := twins.gradient_dtype(node):
+            found = truncated(Tensor._of_node(outer, gradients[position + 1]), dtypes.pytype_to_dtype(dtype))
+        for hook in variable._hooks or ():
             found = other if (other := prepared(hook)(found)) is not None else found
         return found
 

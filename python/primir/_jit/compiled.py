@@ -12,7 +12,7 @@ from primir._base.errors import Error, ModelError, UsageError
 from primir._base.locks import ProcessLock
 from primir._checking.reports import raise_if_faulty
 from primir._tensors.frontend import MINDSPORE, locate
-from primir._tensors.modes import compiles_by_default, graph_mode, in_graph_mode, modes
+from primir._tensors.modes import changed_modes, compiles_by_default, graph_mode, in_graph_mode, modes
 from primir._tensors.parameter import Parameter
 from primir._tensors.tensor import Tensor
 from primir._tracing import trees
@@ -125,6 +125,19 @@ def is_input(value: object) -> TypeGuard[Tensor]:
     return isinstance(value, Tensor) and not isinstance(value, Parameter)
 
 
+def mutable(input_data: Any, dynamic_len: bool = False) -> Any:
+    """Lets a tuple, a list or a dict of tensors that is passed to a graph have a gradient in there."""
+    for leaf in filter(is_input, trees.leaves(input_data)):
+        leaf._is_mutable = True
+    return input_data
+
+
+def _constant_inputs(leaves: Sequence[tuple[str, Any]]) -> tuple[int, ...]:
+    """The tensors that come in a container. `leaves` are named by their paths in `(args, kwargs)`."""
+    tensors = [(path, leaf) for path, leaf in leaves if is_input(leaf)]
+    return tuple(i for i, (path, leaf) in enumerate(tensors) if path.count(".") > 2 and not leaf._is_mutable)
+
+
 class CompiledCalls:
     """The latest graphs of one function or cell."""
 
@@ -160,12 +173,16 @@ class CompiledCalls:
             return Input(Tensor(dtype=leaf.dtype, shape=[None] * leaf.ndim if open_sizes else leaf.shape))
 
         leaves = list(trees.named_leaves((args, kwargs), ""))
+        with changed_modes(compiles_call=True, constant_inputs=_constant_inputs(leaves)):
+            return self._widest_graph(typed), tensors
+
+    def _widest_graph(self, typed: Callable[[bool], Any]) -> _Graph:
         if self.dynamic:
             try:
-                return self._graph(*typed(True)), tensors
+                return self._graph(*typed(True))
             except ModelError:
                 self.dynamic = False  # The function needs numbers for its sizes, or is at fault for these too.
-        return self._graph(*typed(False)), tensors
+        return self._graph(*typed(False))
 
     def _declared_types(self, bound: inspect.BoundArguments, declared: Any) -> dict[str, Any]:
         """By the paths of the leaves in `(args, kwargs)`."""
@@ -180,6 +197,7 @@ class CompiledCalls:
     def _graph(self, args: Sequence[Any], kwargs: Mapping[str, Any]) -> _Graph:
         key = (
             in_graph_mode() or compiles_by_default(),
+            modes.constant_inputs,
             trees.structure((args, kwargs)),
             [key_of(leaf) for leaf in trees.leaves((args, kwargs))],
         )

@@ -8,10 +8,12 @@ import numpy as np
 
 from primir._base import dtype as dtypes
 from primir._base.dtype import pytype_to_dtype
-from primir._base.errors import Error, UsageError
+from primir._base.errors import Error, UnsupportedError, UsageError
 from primir._jit.backward import Differentiated, check_seeds, seeded_outputs, tensor_argument
-from primir._tensors.apply import apply, apply_many, as_tensor
+from primir._tensors.apply import apply, apply_many, as_tensor, promote, truncated
+from primir._tensors.discrete import data_count, data_positions, is_discrete, name_of
 from primir._tensors.modes import changed_modes, modes
+from primir._tensors.moves import MOVES
 from primir._tensors.own_gradient import zeros_like
 from primir._tensors.parameter import Parameter
 from primir._tensors.precision import precision
@@ -22,6 +24,7 @@ from primir._tracing import faults, trees
 from primir._tracing.calls import prepared
 
 _HALVES = (dtypes.float16, dtypes.bfloat16)
+_ONLY_MOVING = {*MOVES, "Concat", "Where", "onnx.ScatterElements", "onnx.ScatterND"}
 
 
 class Run:
@@ -34,7 +37,9 @@ class Run:
         kwargs: dict[str, Any],
         positions: Sequence[int],
         weights: Sequence[Parameter],
+        calls_hooks: bool = True,
     ) -> None:
+        self._calls_hooks = calls_hooks
         for position in positions:
             if position >= len(args):
                 raise UsageError(f"grad_position is {position}, but the function is given {len(args)} arguments")
@@ -52,7 +57,7 @@ class Run:
         return self._watched(tensor_argument(position, leaf))
 
     def _watched(self, tensor: Tensor) -> "_Leaf":
-        if not tensor.dtype.is_floating_point:
+        if tensor.dtype.kind == "complex":
             return _Leaf(tensor, None)
         tensor._values()
         if (slot := tensor._slot()) is None:
@@ -85,7 +90,8 @@ class Run:
             for (i, output), seed in zip(outputs.items(), given, strict=True):
                 sums.add(self._outputs[i], as_tensor(seed, output.dtype))
             _sweep(steps, sums, {leaf.slot for leaf in leaves if leaf.slot}, self._tape)
-            finished = {slot: sums.finished(slot) for slot in dict.fromkeys(leaf.slot for leaf in leaves) if slot}
+            finish = sums.finished if self._calls_hooks else sums.get
+            finished = {slot: finish(slot) for slot in dict.fromkeys(leaf.slot for leaf in leaves) if slot}
         finally:
             precision.float_type = float_type
         handed_out = {id(x._memory()) for x in given}
@@ -109,8 +115,12 @@ class _Leaf:
 
 class _Sums(dict[Slot, Tensor]):
     def add(self, slot: Slot | None, gradient: Tensor | None) -> None:
-        if slot is not None and gradient is not None:
-            self[slot] = apply("Add", self[slot], gradient) if slot in self else gradient
+        if slot is None or gradient is None:
+            return
+        if (known := self.get(slot)) is not None:
+            known, gradient = (known, gradient) if known.dtype is gradient.dtype else promote(known, gradient)
+            gradient = apply("LogicalOr" if gradient.dtype is dtypes.bool_ else "Add", known, gradient)
+        self[slot] = gradient
 
     def finished(self, slot: Slot | None) -> Tensor | None:
         gradient = None if slot is None else self.pop(slot, None)
@@ -142,8 +152,25 @@ def _sweep(steps: list[Step], sums: _Sums, wanted: set[Slot], tape: Tape) -> Non
             )
         else:
             given = _by_rule(step, operands, results, seeds, needs)
+            if step.assigned:
+                _refuse_if_it_matters(step, operands, given, (results, seeds, needs))
         for source, is_needed, gradient in zip(step.sources, needs, given, strict=True):
             sums.add(source if is_needed else None, gradient)
+
+
+def _refuse_if_it_matters(step: Step, operands: list[Any], gradients: list[Any], others: tuple[Any, Any, Any]) -> None:
+    """With the new elements, MindSpore would give the gradient of nothing that has been computed."""
+    if name_of(step.op) in _ONLY_MOVING and all(operands[i].dtype.is_floating_point for i in step.assigned):
+        return
+    present = [step.assigned.get(i, x) for i, x in enumerate(operands)]
+    if all(present[i]._type_text() == operands[i]._type_text() for i in step.assigned):
+        with changed_modes(stops_gradients=True):
+            pairs = zip(gradients, _by_rule(step, present, *others), strict=True)
+        if all(a is None or a._values().tobytes() == b._values().tobytes() for a, b in pairs):
+            return
+    where = f"{step.site}: " if step.site else ""
+    message = "the gradient needs a tensor that is assigned to after this line\nassign to a copy, made with .copy()"
+    raise faults.with_fault(UnsupportedError(), faults.Fault(where + message, ""))
 
 
 def _restored(value: object, slot: Slot | None = None, tape: Tape | None = None) -> Any:
@@ -160,14 +187,21 @@ def _restored(value: object, slot: Slot | None = None, tape: Tape | None = None)
 def _by_rule(step: Step, operands: list[Any], results: list[Any], seeds: list[Any], needs: list[bool]) -> list[Any]:
     from primir._runtime import pull_back
 
-    name = step.op if isinstance(step.op, str) else step.op.name
+    name = name_of(step.op)
+    if name == "onnx.CastLike" and is_discrete(operands[0].dtype.name):  # From `with_fractions`.
+        return [seeds[0], None]
     if name in ("Cast", "onnx.CastLike"):
-        return [as_tensor(seeds[0], operands[0].dtype), None]
+        return [truncated(seeds[0], operands[0].dtype), None]
     # As in a graph, the steps of a rule are not rounded to halves one by one.
     values = [
         as_tensor(x, dtypes.float32) if isinstance(x, Tensor) and x.dtype in _HALVES else x
         for x in (*operands, *results, *seeds)
     ]
+    if is_discrete(results[0].dtype.name):  # The rules are written for floats.
+        count = data_count(name, results)
+        starts = (len(operands), len(operands) + len(results))
+        for i in (*data_positions(name, operands), *(start + k for start in starts for k in range(count))):
+            values[i] = None if values[i] is None else as_tensor(values[i], dtypes.float64)
     plain = [x._values() if isinstance(x, Tensor) else getattr(x, "name", x) for x in values[: len(operands)]]
     try:
         recipe, places = pull_back(step.op, plain, step.attrs, needs, [seed is not None for seed in seeds])
@@ -177,7 +211,7 @@ def _by_rule(step: Step, operands: list[Any], results: list[Any], seeds: list[An
         raise faults.with_fault(error, faults.Fault(f"{where}{title}: cannot be differentiated: {error}", "")) from None
     for primitive, details in recipe:
         values.append(_restored(details) if primitive is None else _applied(primitive, [values[i] for i in details]))
-    return [None if i is None else as_tensor(values[i], x.dtype) for i, x in zip(places, operands, strict=True)]
+    return [None if i is None else truncated(values[i], x.dtype) for i, x in zip(places, operands, strict=True)]
 
 
 def _applied(primitive: Any, operands: list[Any]) -> Any:

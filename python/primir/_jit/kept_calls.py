@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+from primir._jit.backward import tensor_positions
 from primir._jit.eager_gradients import Run
 from primir._tensors.parameter import Parameter
 from primir._tensors.tensor import Tensor
@@ -10,11 +11,6 @@ from primir._tracing import trees
 from primir._tracing.trace import current
 
 _KEY = "the last call"
-
-
-def tensor_positions(args: Sequence[object]) -> list[int]:
-    leaves = (trees.leaves(arg) for arg in args)
-    return [i for i, found in enumerate(leaves) if found and all(isinstance(x, Tensor) for x in found)]
 
 
 class KeptCall:

@@ -13,11 +13,13 @@ from primir._base import dtype as dtypes
 from primir._base.dtype import Type
 from primir._base.errors import DTypeError, Error
 from primir._native import Node
+from primir._tensors.discrete import is_discrete
 from primir._tensors.frontend import locate
 from primir._tensors.modes import modes
 from primir._tensors.moves import MOVES, array_views, node_view
 from primir._tensors.precision import precision
 from primir._tensors.tensor import Tensor
+from primir._tensors.twins import followed_cast
 from primir._tracing.size import Size, Symbolic, list_of
 from primir._tracing.trace import Trace, current
 from primir._tracing.value import as_integer
@@ -99,6 +101,11 @@ def _traced(trace: Trace, op: str, operands: Sequence[Any], given: list[Any], at
     nodes = trace.apply_at(place, op, given, attrs)
     if modes.stops_gradients and trace.gradient_depth:
         nodes = [trace.apply("StopGradient", [node]) for node in nodes]
+    if modes.twins is not None:
+        if op == "Cast" and isinstance(given[0], Node):
+            nodes = [followed_cast(given[0], nodes[0], truncates=False)]
+        elif is_discrete(nodes[0].dtype):
+            modes.twins.note("StopGradient" if modes.stops_gradients else op, given, attrs, nodes)
     results = [Tensor._of_node(trace.scope, node) for node in nodes]
     if modes.makes_views and op in MOVES and isinstance(operands[0], Tensor) and nodes[0].shape is not None:
         for i, result in enumerate(results):
@@ -124,6 +131,21 @@ def as_tensor(value: object, dtype: Type | None = None) -> Tensor:
             raise DTypeError(f"a Tensor is needed, not {type(value).__name__}")
         return Tensor(value, dtype)
     return value if dtype is None or value.dtype is dtype else apply("Cast", value, dtype)
+
+
+def truncated(x: Tensor, dtype: Type) -> Tensor:
+    """`as_tensor` for a cast that the program writes. It passes a gradient even if it gives integers or bools."""
+    result = as_tensor(x, dtype)
+    return tied(result, x) if is_discrete(dtype.name) and x.dtype.is_floating_point else result
+
+
+def tied(discrete: Tensor, real: Tensor) -> Tensor:
+    """The integers or bools of a tensor that nothing else refers to, whose gradient goes to floats of their shape."""
+    if (trace := current.trace) is None:
+        discrete._follow(real, truncates=True)
+    elif modes.twins is not None:
+        return Tensor._of_node(trace.scope, followed_cast(real._node_in(trace), discrete._node_in(trace), True))
+    return discrete
 
 
 def _weak_type(value: object) -> Type | None:

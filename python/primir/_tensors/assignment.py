@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from primir._base.errors import UnsupportedError
 from primir._tensors.apply import apply
 from primir._tensors.modes import changed_modes, modes
-from primir._tensors.own_gradient import with_own_gradient
+from primir._tensors.own_gradient import is_followed, with_own_gradient
 from primir._tensors.tape import Slot
 from primir._tensors.tensor import Tensor
 from primir._tracing.trace import current
@@ -70,8 +70,11 @@ def assign_traced(target: Tensor, result: Callable[[], Tensor]) -> None:
         _assign_through_view(target, owner, result)
         return
     is_weight = isinstance(target, Weight)
-    if not (trace.gradient_depth and target.dtype.is_floating_point and (is_weight or modes.stops_gradients)):
+    if not (trace.gradient_depth and (is_weight or modes.stops_gradients)):
         target._become(result())
+        return
+    if not (target.dtype.is_floating_point or is_followed(target)):
+        target._become(apply("StopGradient", value) if is_followed(value := result()) else value)
         return
     with changed_modes(stops_gradients=False, makes_views=False):
         if is_weight and not vars(target)["requires_grad"]:

@@ -1,5 +1,6 @@
 """How a tensor is made from data, from an initializer, or as a placeholder."""
 
+import weakref
 from collections.abc import Sequence
 from typing import Any, Protocol, Self
 
@@ -11,8 +12,10 @@ from primir._base.arrays import readable
 from primir._base.dtype import Type, pytype_to_dtype
 from primir._base.errors import DTypeError, ShapeError, TraceError, UnsupportedError, UsageError
 from primir._native import Node
+from primir._tensors.discrete import is_discrete
 from primir._tensors.modes import modes
 from primir._tensors.tape import Hook, Slot, keep_old_values
+from primir._tensors.twins import followed_cast
 from primir._tensors.views import is_called_by_user
 from primir._tracing.size import Real, Symbolic
 from primir._tracing.symbol import Symbol
@@ -22,6 +25,8 @@ from primir._tracing.views import View
 from primir._tracing.weight import Weight
 
 _NARROWED: dict[object, Type] = {np.dtype("float64"): dtypes.float32, np.dtype("complex128"): dtypes.complex64}
+_RELATIONS = ("_owner", "_hooks", "_base", "_unmade_whole", "_namesakes", "_has_views")
+"""What a copy does not inherit."""
 
 
 class Fills(Protocol):
@@ -41,6 +46,12 @@ class Constructed(Value):
     """They see its gradient."""
     _base: "Constructed | None" = None
     """For a view, the tensor whose gradient it shares. That is its owner, unless a view in between is detached."""
+    _unmade_whole: Any = None
+    """The parameter that this is the `data` of, until its initializer has run."""
+    _has_views = False
+    _is_mutable = False
+    _namesakes: "tuple[weakref.ref[Constructed], ...]" = ()
+    """Owners whose memory would be this one's too in MindSpore, and that are equal only until one changes."""
 
     def __init__(
         self,
@@ -69,16 +80,21 @@ class Constructed(Value):
             self._share(input_data, is_detached=isinstance(input_data, Weight) and not modes.makes_views)
         elif current.trace is not None and _holds_traced(input_data):
             node = self._node_of_data(current.trace, input_data, dtype and pytype_to_dtype(dtype))
+            if modes.twins is not None and isinstance(input_data, Value):
+                source = input_data._node_in(current.trace)
+                node = node if node is source else followed_cast(source, node, is_called_by_user())
             self._set_node(current.trace.scope, node)
         elif isinstance(input_data, Value) and (fill := input_data._fill) and dtype in (None, input_data._dtype):
             self._dtype, self._shape, self._fill = input_data._dtype, input_data._shape, fill
         else:
             self._set_array(self._array_of_data(input_data, dtype))
             if isinstance(input_data, Constructed):
-                self._follow(input_data)
+                self._follow(input_data, truncates=modes.tape is not None and is_called_by_user())
 
     def _share(self, other: "Constructed", is_detached: bool = False) -> None:
-        if other._fill is not None and type(other) is type(self) and current.trace is None:
+        if other._unmade_whole is not None and current.trace is None:
+            other._unmade_whole._lend(self)
+        elif other._fill is not None and type(other) is type(self) and current.trace is None:
             self.__dict__ = other.__dict__  # Both get the one array, whenever it is made.
         elif (trace := current.trace) is None:
             self._set_array(other._values())
@@ -93,6 +109,45 @@ class Constructed(Value):
             self._set_node(trace.scope, read(other._node_in(trace)))
             self._take_from(View(trace, other, read, lambda _, part: part, list))
 
+    def _values(self) -> NDArray[Any]:
+        if self._unmade_whole is not None:
+            self._unmade_whole._stored()
+        return super()._values()
+
+    def _store(self, array: NDArray[Any]) -> None:
+        if self._unmade_whole is not None:
+            self._values()
+        super()._store(array)
+
+    def _refill(self, fill: Fill | None) -> None:
+        """Changes what the elements will be when they are made."""
+        if self._unmade_whole is not None:
+            self._unmade_whole._refill(fill)
+        self._fill = fill
+
+    def _note_view(self, view: Value) -> None:
+        self._has_views = True
+
+    def _leave_namesakes(self) -> None:
+        for other in self._living_namesakes():
+            other._namesakes = tuple(x for x in other._namesakes if x() is not self)
+        self._namesakes = ()
+
+    def _living_namesakes(self) -> "list[Constructed]":
+        return [other for reference in self._namesakes if (other := reference()) is not None]
+
+    def _set_data(self, value: "Constructed") -> None:
+        """`self.data = value`: shares the memory of `value`, and keeps its own gradient."""
+        array, owner = value._values(), value._memory()
+        if owner is not self:
+            keep_old_values(self._memory())
+            owner._version = max(owner._version, self._memory()._version) + 1
+            self._owner, self._base, self._fill, self._unmade_whole = None, None, None, None
+            self._lie_in(value, is_detached=True)
+        else:
+            self._version += 1
+        self._set_array(array)
+
     def _lie_in(self, other: "Constructed", is_detached: bool = False) -> None:
         """Notes that this tensor's array is a view of the other's."""
         self._owner = other._memory()
@@ -100,12 +155,12 @@ class Constructed(Value):
         if not is_detached:
             self._base = other if other._base is None else other._base
 
-    def _follow(self, other: "Constructed") -> None:
+    def _follow(self, other: "Constructed", truncates: bool = False) -> None:
         """Lets an eager gradient pass from this copy to its source."""
         if modes.tape is None or modes.stops_gradients or (slot := other._slot()) is None:
             return
         operands = [other, self._dtype.name]
-        modes.tape.record("Cast", {}, operands, [other._values(), self._dtype.name], [slot, None], [self])
+        modes.tape.record("Cast", {}, operands, [other._values(), self._dtype.name], [slot, None], [self], truncates)
 
     def _slot(self) -> Slot | None:
         """What stands for its present value on the running tape. None if no gradient reaches it."""
@@ -125,6 +180,8 @@ class Constructed(Value):
         """Where each element lies among those of the base."""
         assert self._base is not None
         array, whole = self._values(), self._base._values()
+        if array.size and not np.may_share_memory(array, whole):
+            raise UnsupportedError("no gradient passes a view of a tensor that has since been given other data")
         if not whole.flags.c_contiguous:
             raise UnsupportedError(
                 "no gradient passes an assignment to a part of a detached, strided view\ndetach a copy"
@@ -137,21 +194,31 @@ class Constructed(Value):
         super()._stand_alone()
         self._base = None
 
+    def _become(self, value: Value) -> None:
+        if modes.twins is not None and (trace := current.trace) is not None and is_discrete(self._dtype.name):
+            modes.twins.lose_track_of(self._node_in(trace), value._node_in(trace))
+        super()._become(value)
+
     def _will_change(self) -> None:
+        if self._namesakes and self._living_namesakes():
+            raise UnsupportedError(
+                "this changes a tensor that was assigned to a parameter's data, or that parameter, and not the other\n"
+                "assign a copy to the data, made with .copy()"
+            )
         keep_old_values(self)
         super()._will_change()
 
     def __deepcopy__(self, memo: object) -> Self:
         copy = super().__deepcopy__(memo)
-        vars(copy).pop("_hooks", None)
-        copy._base = None
+        for name in _RELATIONS:
+            vars(copy).pop(name, None)
         if copy._array is not None:
             copy._follow(self)
         return copy
 
     def __getstate__(self) -> dict[str, Any]:
         self._memory()._refresh()
-        return {name: value for name, value in vars(self).items() if name not in ("_owner", "_hooks", "_base")}
+        return {name: value for name, value in vars(self).items() if name not in _RELATIONS}
 
     def _declare(self, dtype: Type | None, shape: Any, init: Fills | None) -> None:
         if dtype is None:

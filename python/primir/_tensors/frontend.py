@@ -5,10 +5,11 @@ from contextlib import contextmanager
 from types import FrameType
 from typing import Any
 
-from primir._base.errors import Error
+from primir._base.errors import Error, GatheringError, IndexingError, ShapeIndexingError
 from primir._native import Node
+from primir._tensors.discrete import is_discrete
 from primir._tensors.layer import Layer
-from primir._tensors.modes import changed_modes, compiles_by_default, graph_mode
+from primir._tensors.modes import changed_modes, compiles_by_default, graph_mode, modes
 from primir._tensors.precision import precision
 from primir._tensors.tensor import Tensor
 from primir._tracing import faults
@@ -24,7 +25,10 @@ class _MindSpore:
     words = Words(state="a Parameter", assignment="ops.assign", copy=".copy()")
 
     def wrap(self, scope: Scope, node: Node) -> Tensor:
-        return Tensor._of_node(scope, node)
+        tensor = Tensor._of_node(scope, node)
+        if modes.twins is not None and is_discrete(node.dtype):
+            modes.twins.note_carried(tensor)
+        return tensor
 
     def unwrap(self, tensor: object) -> None:
         return None
@@ -33,8 +37,14 @@ class _MindSpore:
     def tracing(self) -> Iterator[None]:
         outer, precision.float_type = precision.float_type, None
         try:
-            with graph_mode(compiles_by_default()), changed_modes(tape=None, stops_gradients=False, makes_views=False):
+            plain = changed_modes(
+                tape=None, twins=None, repeats=None, redraw=None, stops_gradients=False, makes_views=False
+            )
+            with graph_mode(compiles_by_default()), plain:
                 yield
+        except (IndexingError, GatheringError) as error:
+            error.__class__ = ShapeIndexingError  # For whoever checks the model, it is a fault like any other.
+            raise
         finally:
             precision.float_type = outer
 

@@ -14,6 +14,8 @@ from primir._tracing.trace import LayerCall, Trace, current
 
 
 class CalledLayer(Layer):
+    _recomputation: Any = None
+
     def _run(self, construct: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         before, after, *of_gradients = self._state("_hooks")
         for hook in before:
@@ -33,6 +35,8 @@ class CalledLayer(Layer):
         try:
             if (hasattr(type(self), "bprop") or "bprop" in vars(self)) and is_differentiating():
                 result = self._run_with_bprop(construct, args, kwargs)
+            elif self._recomputation is not None:
+                result = self._recomputation.run(self, construct, args, kwargs)
             else:
                 result = construct(*args, **kwargs)
         finally:

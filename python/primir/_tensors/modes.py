@@ -17,6 +17,20 @@ class _Modes(threading.local):
     """Under `_no_grad`."""
     makes_views = False
     """While a function runs whose results share memory with its argument."""
+    twins: Any = None
+    """Follows integers and bools while a gradient is traced."""
+    compiles_call = False
+    """While a graph is traced to run in place of a call, rather than to be checked or exported."""
+    constant_inputs: tuple[int, ...] = ()
+    """The positions of the graph's inputs that MindSpore would hold as constants."""
+    repeats: Any = None
+    """The scope of a traced gradient, and a list of what its backward pass does again."""
+    statistics: Any = None
+    """In a block that a graph computes again, gets each batch norm's result and the update of its statistics."""
+    redraw: Any = None
+    """Gets each function that draws random numbers, and gives what stands for them."""
+    stream: Any = None
+    """While a random op runs that has a seed of its own."""
 
 
 modes = _Modes()

@@ -4,8 +4,10 @@ from collections.abc import Callable, Sequence
 from contextlib import ContextDecorator
 from typing import Any
 
+from primir._base import dtype as dtypes
 from primir._base.errors import DTypeError, ShapeError
-from primir._tensors.apply import apply, as_tensor
+from primir._tensors.apply import apply, as_tensor, tied, truncated
+from primir._tensors.discrete import is_discrete
 from primir._tensors.modes import changed_modes, modes
 from primir._tensors.tensor import Tensor
 from primir._tracing import trees
@@ -53,7 +55,7 @@ def _fitted(gradient: object, source: Tensor) -> Tensor:
     require(gradient.ndim == source.ndim, message)
     for given, own in zip(gradient.shape, source.shape, strict=True):
         require(given == own, message)
-    return as_tensor(gradient, source.dtype)
+    return truncated(gradient, source.dtype)
 
 
 def with_own_gradient(compute: Callable[[], Any], sources: Sequence[Any], pull: Pull) -> Any:
@@ -63,22 +65,53 @@ def with_own_gradient(compute: Callable[[], Any], sources: Sequence[Any], pull: 
     with changed_modes(stops_gradients=current.trace is None):
         result = compute()
     leaves = trees.leaves(result)
-    places = [i for i, leaf in enumerate(leaves) if _is_float(leaf)]
-    varying = [i for i, source in enumerate(sources) if _is_float(source)]
+    places = [i for i, leaf in enumerate(leaves) if isinstance(leaf, Tensor) and leaf.dtype.kind != "complex"]
+    varying = [i for i, source in enumerate(sources) if _is_float(source) or is_followed(source)]
 
-    def with_floats(floats: Sequence[Tensor], otherwise: Callable[[Any], Any]) -> Any:
+    def with_results(floats: Sequence[Tensor]) -> Any:
         new = dict(zip(places, floats, strict=True))
-        return trees.with_leaves(result, [new[i] if i in new else otherwise(x) for i, x in enumerate(leaves)])
+        return trees.with_leaves(result, [_in_place_of(x, new[i]) if i in new else x for i, x in enumerate(leaves)])
 
     def gradients(results: Sequence[Tensor], seeds: Sequence[Tensor]) -> list[Tensor]:
-        douts = with_floats(seeds, lambda x: zeros_like(x) if isinstance(x, Tensor) else None)
-        given = pull(with_floats(results, lambda x: x), douts)
+        douts = [zeros_like(x) if isinstance(x, Tensor) and i not in places else None for i, x in enumerate(leaves)]
+        for i, seed in zip(places, seeds, strict=True):
+            douts[i] = truncated(seed, leaves[i].dtype)
+        given = pull(with_results(results), trees.with_leaves(result, douts))
         if len(given) != len(sources):
             raise ShapeError(f"there must be {len(sources)} gradients, one for each input, but there are {len(given)}")
-        return [_fitted(given[i], sources[i]) for i in varying]
+        return [_as_float(_fitted(given[i], sources[i])) for i in varying]
 
     join = _recorded if current.trace is None else _traced
-    return with_floats(join([leaves[i] for i in places], [sources[i] for i in varying], gradients), lambda x: x)
+    with changed_modes(stops_gradients=True):
+        floats = [_as_float(leaves[i]) for i in places]
+    return with_results(join(floats, [_as_float(sources[i]) for i in varying], gradients))
+
+
+def is_followed(value: object) -> bool:
+    """Whether it is a tensor of integers or bools that the running gradient is known to reach."""
+    if not (isinstance(value, Tensor) and is_discrete(value.dtype.name)):
+        return False
+    if (trace := current.trace) is None:
+        return modes.tape is not None and value._slot() is not None
+    return modes.twins is not None and bool(modes.twins.follows(value._node_in(trace)))
+
+
+def with_fractions(x: Tensor) -> Tensor:
+    """For the few ops of MindSpore that take integers as they are, and so give them a gradient of floats."""
+    if not (is_differentiating() and is_followed(x)):
+        return x
+    if (trace := current.trace) is None:
+        return apply("onnx.CastLike", x, Tensor(0.0))
+    return Tensor._of_node(trace.scope, modes.twins.as_float(x._node_in(trace), "float32", keeps_fractions=True))
+
+
+def _as_float(x: Tensor) -> Tensor:
+    return x if _is_float(x) else as_tensor(x, dtypes.float64)
+
+
+def _in_place_of(original: Tensor, real: Tensor) -> Tensor:
+    """Integers keep their own elements, which a float may have rounded."""
+    return real if _is_float(original) else tied(apply("StopGradient", original), real)
 
 
 def _recorded(results: list[Tensor], sources: list[Tensor], gradients: Callable[..., list[Tensor]]) -> list[Tensor]:

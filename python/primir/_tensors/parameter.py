@@ -1,25 +1,35 @@
 """Weights."""
 
+import weakref
 from collections.abc import Iterable
 from typing import Any, Self
 
+from numpy.typing import NDArray
+
 from primir._base import dtype as dtypes
-from primir._base.errors import DTypeError, UsageError
+from primir._base.errors import DTypeError, TraceError, UsageError
 from primir._native import Storage
 from primir._tensors.apply import apply
 from primir._tensors.assignment import assign_whole
 from primir._tensors.initializer import Initializer, initializer
-from primir._tensors.modes import modes
 from primir._tensors.tensor import Tensor
 from primir._tensors.views import is_called_by_user
 from primir._tracing.frames import calling_site, declare
 from primir._tracing.size import require
 from primir._tracing.trace import current
+from primir._tracing.value import Fill
 from primir._tracing.weight import Weight
 
 declare(__file__, "api")
 
 UNNAMED = "Parameter"
+
+
+def check_new_data(value: object) -> None:
+    if not isinstance(value, Tensor):
+        raise DTypeError(f"data must be a Tensor, not {type(value).__name__}")
+    if current.trace is not None:
+        raise TraceError("a tensor cannot get other data in a graph\nchange its elements, with ops.assign")
 
 
 class Parameter(Weight, Tensor):
@@ -29,6 +39,8 @@ class Parameter(Weight, Tensor):
     """
 
     __module__ = "primir.common.parameter"
+
+    _unmade_parts: "weakref.WeakValueDictionary[int, Tensor] | None" = None
 
     def __init__(
         self,
@@ -67,21 +79,67 @@ class Parameter(Weight, Tensor):
         if values is not None:
             self._store(values)
             return
-        self._fill = fill
+        self._refill(fill)
         if self._array is not None:
             self._store(self._filled())  # A compiled graph may be reading the storage.
 
     @property
     def data(self) -> Tensor:
         """A view that no gradient flows through."""
-        trace = current.trace
-        is_in_gradient = modes.tape is not None if trace is None else trace.gradient_depth > 0
-        if self._fill is not None and not is_in_gradient:
-            return self  # Models initialise weights through it, which must allocate nothing.
         view = Tensor.__new__(Tensor)
         view._note_trace()
-        view._share(self, is_detached=True)
+        if self._fill is not None and current.trace is None:
+            self._lend(view)  # Models initialise weights through it, which must allocate nothing.
+        else:
+            view._share(self, is_detached=True)
         return view
+
+    @data.setter
+    def data(self, value: Tensor) -> None:
+        check_new_data(value)
+        if value is self:
+            return
+        self._leave_views()
+        if value.dtype is not self._dtype:
+            self._dtype, self._storage, self._array = value.dtype, None, None
+        self._replace(value)
+        # Graphs read the storage, so it is the value that moves.
+        owner: Any = value._memory() if value._unmade_whole is None else value._unmade_whole
+        if owner is value and not (isinstance(value, Weight) or value._has_views or value._is_exposed):
+            self._lend(value)
+        else:
+            self._namesakes, owner._namesakes = (weakref.ref(owner),), (*owner._namesakes, weakref.ref(self))
+
+    def _lend(self, view: Tensor) -> None:
+        """Makes it a view of all the elements, which need not have been made yet."""
+        view._dtype, view._shape, view._fill = self._dtype, self._shape, self._fill
+        view._unmade_whole = None if self._fill is None else self
+        if self._fill is None:
+            view._set_array(self._stored())
+            view._lie_in(self, is_detached=True)
+            return
+        if self._unmade_parts is None:
+            self._unmade_parts = weakref.WeakValueDictionary()
+        self._unmade_parts[id(view)] = view
+
+    def _waiting_views(self) -> list[Tensor]:
+        return [x for x in (self._unmade_parts or {}).values() if x._unmade_whole is self]
+
+    def _refill(self, fill: Fill | None) -> None:
+        for tensor in (self, *self._waiting_views()):
+            tensor._fill = fill
+
+    def _store(self, array: NDArray[Any]) -> None:
+        super()._store(array)
+        for view in self._waiting_views() if self._unmade_parts else ():
+            self._lend(view)
+
+    def _leave_views(self) -> None:
+        if current.trace is None:
+            self._leave_namesakes()
+            for view in self._waiting_views():
+                view._unmade_whole = None
+        super()._leave_views()
 
     def copy(self) -> Tensor:
         """A new parameter with these values. In graph mode it is the present value, which passes a gradient."""

@@ -6,9 +6,14 @@ from typing import Any
 
 import numpy as np
 
+from primir._tensors.discrete import data_count, data_positions
 from primir._tracing.frames import Site, calling_site
+from primir._tracing.trace import current
+from primir._tracing.weight import Weight
 
 Hook = Callable[[Any], Any]
+
+_DISCRETE = ("int", "uint", "bool")
 
 
 class Slot:
@@ -23,7 +28,7 @@ class Slot:
 class Step:
     """An op with its attributes, or else a function from the gradients of the results to those of the operands."""
 
-    __slots__ = ("attrs", "op", "site", "slots", "sources", "values")
+    __slots__ = ("assigned", "attrs", "op", "site", "slots", "sources", "values")
 
     def __init__(
         self, op: Any, attrs: Any, values: list[Any], sources: list[Slot | None], slots: list[Slot | None]
@@ -32,6 +37,8 @@ class Step:
         self.values = values
         """The operands and then the results, with arrays for the tensors."""
         self.site: Site | None = calling_site()
+        self.assigned: dict[int, Any] = {}
+        """The operands that have been assigned to since, and that MindSpore would read afresh, by position."""
 
 
 _tapes: list["weakref.ref[Tape]"] = []
@@ -46,7 +53,7 @@ class Tape:
         """How many have been recorded, by the id of a base."""
         self.watched_views: dict[int, list[Any]] = {}
         """Arguments that are views, by the id of their base, which no gradient follows until it is assigned to."""
-        self._readers: dict[int, tuple[Any, list[tuple[list[Any], int]]]] = {}
+        self._readers: dict[int, tuple[Any, list[tuple[Step, int, Any]]]] = {}
         _tapes.append(weakref.ref(self, _tapes.remove))
 
     def hold(self, tensor: Any, slot: Slot) -> Slot:
@@ -61,17 +68,35 @@ class Tape:
         values: Sequence[Any],
         sources: list[Slot | None],
         results: Sequence[Any],
+        truncates: bool = False,
     ) -> None:
-        """`values` has what the op got for each operand."""
-        slots = [self.hold(x, Slot()) if x._dtype.kind in ("float", "complex") else None for x in results]
+        """`values` has what the op got for each operand. With `truncates`, integers that it makes pass a gradient."""
+        count = len(results) if truncates else 0
+        discrete = [i for i, x in enumerate(operands) if sources[i] and x is not None and x._dtype.kind in _DISCRETE]
+        for position in discrete:
+            if position in data_positions(op, operands):
+                count = data_count(op, results)
+            else:
+                sources[position] = None
+        if not any(sources):
+            return
+        slots = [
+            self.hold(x, Slot()) if i < count or x._dtype.kind not in _DISCRETE else None for i, x in enumerate(results)
+        ]
         if not any(slots):
             return
         step = Step(op, attrs, [*values, *(x._array for x in results)], sources, slots)
         self.steps.append(step)
         for position, tensor in enumerate((*operands, *results)):
-            if isinstance(step.values[position], np.ndarray):
+            if not isinstance(step.values[position], np.ndarray):
+                continue
+            # Outside its graphs, MindSpore keeps an operand itself for the backward pass, unless that is a view.
+            is_kept = position < len(operands) and tensor._base is None and not current.rebinds
+            if not (is_kept and isinstance(tensor, Weight)):
                 owner = tensor._memory()
-                self._readers.setdefault(id(owner), (owner, []))[1].append((step.values, position))
+                self._readers.setdefault(id(owner), (owner, []))[1].append(
+                    (step, position, tensor if is_kept else None)
+                )
 
     def close(self) -> None:
         """Lets go of all but the steps, so that each array is freed once the backward pass has passed it."""
@@ -83,5 +108,7 @@ def keep_old_values(owner: object) -> None:
     """Gives each step that has used this memory a copy, since it is about to change."""
     for reference in tuple(_tapes):
         if (tape := reference()) is not None:
-            for values, position in tape._readers.pop(id(owner), (None, ()))[1]:
-                values[position] = values[position].copy()
+            for step, position, kept in tape._readers.pop(id(owner), (None, ()))[1]:
+                step.values[position] = step.values[position].copy()
+                if kept is not None:
+                    step.assigned[position] = kept

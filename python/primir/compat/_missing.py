@@ -3,6 +3,7 @@
 import ast
 import functools
 import linecache
+import re
 import sys
 from collections.abc import Callable, Mapping
 from types import FunctionType
@@ -23,11 +24,26 @@ _USES = (
     *(f"__{name}__" for name in ("iter", "next", "len", "contains", "getitem", "setitem", "enter", "exit")),
 )
 
+_HINTS = {
+    r"\.(communication|parallel|distributed|comm_ops)\b|AllReduce|AllGather|AlltoAll|ReduceScatter|Distributed[GR]": (
+        "primir runs on one device: take the path that the program has for that"
+    ),
+    r"\.(dataset|mindrecord)\b": "prepare the data with NumPy or Python, and pass it through GeneratorDataset or map",
+    r"\.callback\b|\.train\.\w*(Collector|Monitor|Checkpoint)": "leave it out, or derive your own from Callback",
+    r"\.metrics\b": "derive your own from Metric",
+    r"\.optim\b": "use another optimizer or schedule, or derive your own from its base class",
+    r"\.initializer\b": "make the values with NumPy, or derive your own from Initializer",
+    r"\.nn\.(?!functional\b)": "write it as a class of your own",
+    r"\.(ops|mint|numpy|scipy|Tensor)\b": "write it with other ops, or declare it with primir.ops.custom_op",
+}
+"""By a pattern of the name. The first that fits counts."""
+_OTHER_HINT = "leave it out, or run this part of the program in MindSpore"
+
 
 def _refuse(stand_in: Any, *args: object, **kwargs: object) -> NoReturn:
-    raise UnsupportedError(
-        f"primir has no {stand_in._missing_name}\nwrite it with other ops, or declare it with primir.ops.custom_op"
-    )
+    name = stand_in._missing_name
+    hint = next((hint for pattern, hint in _HINTS.items() if re.search(pattern, name)), _OTHER_HINT)
+    raise UnsupportedError(f"primir has no {name}\n{hint}")
 
 
 def _refusing(cls: _Class) -> _Class:

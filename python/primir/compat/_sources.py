@@ -22,14 +22,15 @@ def _only_here(module: str) -> dict[str, object]:
     """What has no place in primir's own packages."""
     from primir import context
     from primir._driver.export import export
+    from primir._jit.compiled import mutable
 
     logger = logging.getLogger("mindspore")
     tables: dict[str, dict[str, object]] = {
         "mindspore": {
             "export": export,
+            "mutable": mutable,
             # These steer MindSpore's compiler, and change no result.
             **dict.fromkeys(("jit_class", "lazy_inline", "ms_class", "no_inline"), _hint),
-            "mutable": lambda input_data, dynamic_len=False: input_data,
         },
         "mindspore._extends": {"cell_attr_register": _hint},
         "mindspore.log": {name: getattr(logger, name) for name in ("debug", "info", "warning", "error", "critical")},

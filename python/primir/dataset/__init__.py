@@ -19,10 +19,21 @@ from primir.dataset._pipeline import (
     TakeDataset,
     ZipDataset,
 )
+from primir.dataset._pipeline import zip_datasets as zip
+from primir.dataset._samplers import (
+    RandomSampler,
+    Sampler,
+    SequentialSampler,
+    SubsetRandomSampler,
+    SubsetSampler,
+    WeightedRandomSampler,
+)
 from primir.dataset._sources import GeneratorDataset, NumpySlicesDataset
 from primir.dataset.config import *  # noqa: F403
 
 __all__ = ["BatchInfo", "Dataset", "GeneratorDataset", "NumpySlicesDataset", "config", "transforms", "vision"]
 __all__ += ["BatchDataset", "ConcatDataset", "FilterDataset", "MapDataset", "PaddedBatchDataset", "ProjectDataset"]
 __all__ += ["RenameDataset", "RepeatDataset", "ShuffleDataset", "SkipDataset", "TakeDataset", "ZipDataset"]
+__all__ += ["RandomSampler", "Sampler", "SequentialSampler", "SubsetRandomSampler", "SubsetSampler"]
+__all__ += ["WeightedRandomSampler", "zip"]
 __all__ += config.__all__

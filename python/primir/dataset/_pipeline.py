@@ -313,6 +313,13 @@ class Dataset:
         """Does nothing: each iterator has a state of its own."""
 
 
+def zip_datasets(datasets: Sequence[Dataset]) -> Dataset:
+    """The columns of all side by side, for as many rows as the shortest has."""
+    if not isinstance(datasets, tuple | list) or len(datasets) < 2 or not all(isinstance(x, Dataset) for x in datasets):
+        raise UsageError("zip takes a tuple of two datasets or more")
+    return Dataset.zip(datasets[0], datasets[1:])
+
+
 class MapDataset(Dataset):
     """What `map` gives."""
 

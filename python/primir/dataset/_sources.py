@@ -14,6 +14,7 @@ from primir._tensors.tensor import Tensor
 from primir.dataset._iterator import first_epoch
 from primir.dataset._pipeline import Dataset, _absolute_sizes
 from primir.dataset._rows import Epoch, Names, Row, item_of, names_of
+from primir.dataset._samplers import BuiltinSampler
 from primir.dataset.config import get_seed
 from primir.nn._checks import positive
 
@@ -40,7 +41,7 @@ class GeneratorDataset(Dataset):
         source: An object with `__getitem__` and `__len__`, an iterable, or a function that gives an iterator.
         num_samples: The most rows of an epoch. As in MindSpore, shuffled ones are then drawn with replacement.
         shuffle: By default, a source with `__getitem__` is shuffled in each epoch. Any other keeps its order.
-        sampler: The indices to read, as an iterable.
+        sampler: A sampler, or the indices to read, as an iterable.
         num_shards, shard_id: Reads every `num_shards`-th row. The first rows fill up the shards that fall short.
         num_parallel_workers, python_multiprocessing, max_rowsize: They change nothing here.
     """
@@ -54,7 +55,7 @@ class GeneratorDataset(Dataset):
         num_samples: int | None = None,
         num_parallel_workers: int = 1,
         shuffle: bool | None = None,
-        sampler: Iterable[int] | None = None,
+        sampler: BuiltinSampler | Iterable[int] | None = None,
         num_shards: int | None = None,
         shard_id: int | None = None,
         python_multiprocessing: bool = True,
@@ -78,6 +79,8 @@ class GeneratorDataset(Dataset):
             raise UsageError("a sampler and shards need a source with __getitem__")
         if sampler is not None and (num_shards is not None or shuffle):
             raise UsageError("a sampler decides the order by itself, without shuffle or shards")
+        if isinstance(sampler, BuiltinSampler) and (num_samples, shuffle) != (None, None):
+            raise UsageError("a sampler decides the order and the number of rows, without shuffle or num_samples")
         if (num_shards, shard_id) != (None, None) and shard_id not in range(num_shards or 0):
             raise UsageError(f"shard_id must lie from 0 to below num_shards, but they are {shard_id} and {num_shards}")
         self._types, self._sampler, self._shuffles = column_types, sampler, shuffle is not False
@@ -85,15 +88,19 @@ class GeneratorDataset(Dataset):
         self._num_shards, self._shard_id = num_shards, shard_id
         # A generator object runs only once, so its rows are kept for the later epochs.
         self._replay = itertools.tee(map(self._row, source), 1)[0] if isinstance(source, GeneratorType) else None
-        is_sized = isinstance(self.source if sampler is None else sampler, Sized)
+        is_sized = isinstance(self.source if sampler is None else sampler, Sized | BuiltinSampler)
         super().__init__(columns, self._read, self._count if is_sized else None)
 
     def _count(self) -> int:
         indexed: Any = self.source if self._sampler is None else self._sampler
+        if isinstance(indexed, BuiltinSampler):  # Counting must not use up an epoch of one that keeps a state.
+            return len(copy.deepcopy(indexed)._indices(len(self.source), first_epoch().random))
         count = -(-len(indexed) // (self._num_shards or 1))
         return min(count, self._limit or count)
 
     def _indices(self, epoch: Epoch) -> Iterable[int]:
+        if isinstance(self._sampler, BuiltinSampler):
+            return self._sampler._indices(len(self.source), epoch.random)
         if self._sampler is not None:
             return self._sampler
         count = len(self.source)
@@ -161,7 +168,7 @@ class NumpySlicesDataset(GeneratorDataset):
         num_samples: int | None = None,
         num_parallel_workers: int = 1,
         shuffle: bool | None = None,
-        sampler: Iterable[int] | None = None,
+        sampler: BuiltinSampler | Iterable[int] | None = None,
         num_shards: int | None = None,
         shard_id: int | None = None,
     ) -> None:

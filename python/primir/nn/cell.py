@@ -8,6 +8,7 @@ from primir._base.dtype import Type, pytype_to_dtype
 from primir._base.errors import DTypeError, Error, TraceError, UsageError
 from primir._jit.compiled import CompiledCalls
 from primir._jit.kept_calls import KeptCall
+from primir._jit.recomputation import Recomputation
 from primir._tensors.frontend import locate
 from primir._tensors.layer_call import CalledLayer
 from primir._tensors.modes import compiles_by_default, modes
@@ -328,8 +329,24 @@ class Cell(CalledLayer, WithBuffers):
     def get_flags(self) -> dict[str, object]:
         return dict(self._state("_flags"))
 
-    def recompute(self, **kwargs: object) -> None:
-        """Accepts MindSpore's hint to save memory in a backward pass. It is not acted on."""
+    def recompute(
+        self,
+        *,
+        use_reentrant: bool = True,
+        output_recompute: bool = False,
+        early_stop: bool = True,
+        context_fn: Callable[[], Any] | None = None,
+        **kwargs: object,
+    ) -> None:
+        """Makes `construct` run again in the backward pass, so that a batch norm updates its statistics twice.
+
+        Args:
+            use_reentrant: An eager gradient then keeps nothing of the first run, and reaches only the tensors among
+                the arguments and this cell's parameters. `output_recompute` turns it off.
+            context_fn: Gives a context manager for each of the two runs.
+            early_stop, kwargs: They change nothing here.
+        """
+        self._recomputation = Recomputation(use_reentrant and not output_recompute, context_fn)
 
     def shard(self, *args: object, **kwargs: object) -> Self:
         """Accepts MindSpore's plan for several devices, which changes nothing on one."""

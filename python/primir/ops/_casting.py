@@ -6,7 +6,7 @@ from typing import Any
 
 from primir._base import dtype as dtypes
 from primir._base.dtype import Type, pytype_to_dtype
-from primir._tensors.apply import apply, as_tensor
+from primir._tensors.apply import apply, as_tensor, truncated
 from primir._tensors.tensor import Tensor
 from primir._tensors.views import gives_views, is_called_by_user
 from primir._tracing.trace import current
@@ -62,7 +62,7 @@ def cast(input: Tensor | float, dtype: Type) -> Tensor:
     if current.trace is None and input._fill is not None:
         source = copy.copy(input)
         return deferred(dtype, source.shape, lambda array: array.__setitem__(..., copy.copy(source)._values()))
-    return apply("Cast", input, dtype)
+    return truncated(input, dtype)
 
 
 @gives_views

@@ -7,27 +7,30 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from primir._base.errors import DTypeError, Error, UnsupportedError, UsageError
-from primir._jit.backward import Differentiated, differentiate
+from primir._jit.backward import Differentiated, differentiate, is_left_out, tensor_positions
 from primir._jit.closures import captured_tensors, function_key, with_variables
 from primir._jit.compiled import CompiledCalls, key_of
 from primir._jit.eager_gradients import Run
-from primir._jit.kept_calls import take_call, tensor_positions
+from primir._jit.kept_calls import take_call
+from primir._jit.recomputation import Recomputation
 from primir._tensors.frontend import MINDSPORE, locate
-from primir._tensors.modes import compiles_by_default, modes
+from primir._tensors.modes import compiles_by_default, in_graph_mode, modes
+from primir._tensors.own_gradient import with_changed_gradients
 from primir._tensors.parameter import Parameter
 from primir._tensors.tensor import Tensor
 from primir._tracing import trees
 from primir._tracing.calls import prepared
 from primir._tracing.program import entry_point, title_of
 from primir._tracing.trace import Trace, current
+from primir.ops.primitive import Primitive
 
-__all__ = ["GradOperation", "get_grad", "grad", "value_and_grad", "vjp"]
+__all__ = ["GradOperation", "HookBackward", "InsertGradientOf", "get_grad", "grad", "value_and_grad", "vjp"]
 
 Weights = Parameter | Iterable[Parameter] | None
 Positions = int | Sequence[int] | None
 
 
-def _run(gradient: "_Gradient", captured: dict[str, Tensor], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+def _run(gradient: "_Gradient", captured: dict[str, Tensor], /, *args: Any, **kwargs: Any) -> Any:
     return gradient._seeing(captured)(*args, **kwargs)
 
 
@@ -79,7 +82,7 @@ class _Gradient:
             owner = getattr(function, "__self__", function)
             calls = owner._compiled_calls(_run) if hasattr(type(owner), "_compiled_calls") else _CALLS
             captured = captured_tensors(function)
-            return calls.call((self._seeing(dict.fromkeys(captured)), captured, args, kwargs), {}, None)
+            return calls.call((self._seeing(dict.fromkeys(captured)), captured, *args), kwargs, None)
         except Error as error:
             locate(error)
             raise
@@ -113,14 +116,19 @@ class _Gradient:
 
 class _ByPosition(_Gradient):
     def _computed(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-        positions, has_aux = self.settings["positions"], self.settings["has_aux"]
+        asked, has_aux = self.settings["positions"], self.settings["has_aux"]
         args, seeds = self._without_seeds(args, kwargs)
+        positions = [i for i in asked if i >= len(args) or not is_left_out(args[i])]
+        if self.settings["return_ids"] and len(positions) < len(asked):
+            raise UsageError(
+                "with return_ids, grad_position must name tensors: a tuple, a list or a dict has no gradient"
+            )
         result, of_inputs, of_weights = self._differentiate(args, kwargs, positions, has_aux, seeds)
         by_weight: list[Any] = of_weights
         if self.settings["return_ids"]:
             of_inputs = list(zip(positions, of_inputs, strict=True))
             by_weight = [(x.name, gradient) for x, gradient in zip(self.weights or (), of_weights, strict=True)]
-        parts = [of_inputs[0] if len(positions) == 1 else tuple(of_inputs)] if positions else []
+        parts = [of_inputs[0] if len(positions) == 1 else tuple(of_inputs)] if asked else []
         parts += [] if self.weights is None else [self._of_weights(by_weight)]
         gradients = parts[0] if len(parts) == 1 else tuple(parts)
         if self.settings["with_value"]:
@@ -192,7 +200,7 @@ class _OfOperation(_Gradient):
     def _computed(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         get_all = self.settings["get_all"]
         args, seeds = self._without_seeds(args, kwargs)
-        positions = tensor_positions(args)[: None if get_all else int(self.weights is None)]
+        positions = tensor_positions(args[: None if get_all else int(self.weights is None)])
         _, of_inputs, of_weights = self._differentiate(args, kwargs, positions, False, seeds)
         if self.weights is None:
             return tuple(of_inputs) if get_all or not of_inputs else of_inputs[0]
@@ -200,7 +208,7 @@ class _OfOperation(_Gradient):
 
 
 class GradOperation:
-    """Makes gradient functions. By default they give the gradient of the first tensor among the arguments.
+    """Makes gradient functions. By default they give the gradient of the first argument, or `()` if it has none.
 
     Args:
         get_all: They give a tuple, for all the tensors among the arguments.
@@ -216,13 +224,17 @@ class GradOperation:
         return _OfOperation(fn, chosen, get_all=self.get_all, has_seeds=self.sens_param)
 
 
+def _with_gradients(inputs: Sequence[object]) -> list[int]:
+    return [i for i, x in enumerate(inputs) if not is_left_out(x)]
+
+
 def _traced_pullback(
     trace: Trace, fn: Callable[..., Any], inputs: tuple[Any, ...], weights: Sequence[Parameter], has_aux: bool
 ) -> Callable[[Any], Differentiated]:
     kept = trees.mapped(lambda x: Tensor(x) if type(x) is Tensor else x, inputs)
 
     def pull(seeds: Any) -> Differentiated:
-        draws, positions = trace.random_draws, range(len(kept))
+        draws, positions = trace.random_draws, _with_gradients(kept)
         found = differentiate(
             trace, fn, kept, {}, positions=positions, weights=weights, has_aux=has_aux, seeds=seeds, keeps_effects=False
         )
@@ -244,7 +256,7 @@ def vjp(fn: Callable[..., Any], *inputs: Any, weights: Weights = None, has_aux: 
     chosen = _Gradient(fn, weights)
     pull: Callable[[Any], Differentiated]
     if (trace := current.trace) is None:
-        positions = range(len(inputs))
+        positions = _with_gradients(inputs)
         run = Run(fn, inputs, {}, positions, chosen.weights or ())
         result, pull = (
             run.result,
@@ -265,6 +277,40 @@ def vjp(fn: Callable[..., Any], *inputs: Any, weights: Weights = None, has_aux: 
     return result[0], gradients, result[1] if len(result) == 2 else tuple(result[1:])
 
 
-def recompute(block: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
-    """`block(*args, **kwargs)`. MindSpore's hint to save memory in the backward pass is not acted on."""
-    return prepared(block)(*args, **kwargs)
+def recompute(
+    block: Callable[..., Any],
+    *args: Any,
+    use_reentrant: bool = True,
+    output_recompute: bool = False,
+    early_stop: bool = True,
+    context_fn: Callable[[], Any] | None = None,
+    **kwargs: Any,
+) -> Any:
+    """`block(*args, **kwargs)`, which runs again in the backward pass. See `Cell.recompute`."""
+    kwargs.pop("save_rng_state", None)
+    return Recomputation(use_reentrant and not output_recompute, context_fn).run(block, prepared(block), args, kwargs)
+
+
+class HookBackward(Primitive):
+    """Gives its inputs back. `hook_fn` sees a tuple of their gradients, and may give others, except in graph mode."""
+
+    def __init__(self, hook_fn: Callable[..., Any], cell_id: str = "") -> None:
+        if not callable(hook_fn):
+            raise DTypeError(f"hook_fn must be a function, not {type(hook_fn).__name__}")
+        self._hook, self.cell_id = hook_fn, cell_id
+
+    def __call__(self, *inputs: Tensor) -> Any:
+        if wrong := [x for x in inputs if not isinstance(x, Tensor)]:
+            raise DTypeError(f"the inputs must be Tensors, but one is a {type(wrong[0]).__name__}")
+        results = inputs if in_graph_mode() or self.cell_id else with_changed_gradients(inputs, self._hook)
+        return results[0] if len(results) == 1 else results
+
+
+class InsertGradientOf(Primitive):
+    """Gives its input back. `f` sees its gradient, and may give another, in graph mode too."""
+
+    def __init__(self, f: Callable[..., Any]) -> None:
+        self._hook = f
+
+    def __call__(self, x: Any) -> Any:
+        return with_changed_gradients(x, self._hook)

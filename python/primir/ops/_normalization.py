@@ -7,6 +7,7 @@ from primir._base import dtype as dtypes
 from primir._base.dtype import Type
 from primir._base.errors import ShapeError
 from primir._tensors.apply import apply, apply_many, as_tensor
+from primir._tensors.modes import modes
 from primir._tensors.tensor import Tensor
 from primir._tracing import size as sizes
 from primir._tracing.size import require
@@ -64,12 +65,19 @@ def _batch_norm(
     scale, shift = _or_filled(weight, 1, channels, wide), _or_filled(bias, 0, channels, wide)
     if training:
         y, used_mean, used_variance = apply_many(
-            "TrainingBatchNorm", as_tensor(x, wide), Tensor(scale), Tensor(shift), epsilon=float(eps)
+            "TrainingBatchNorm", as_tensor(x, wide), scale, shift, epsilon=float(eps)
         )
         count = math.prod(x.shape[:1] + x.shape[2:])
-        _blend(mean, used_mean, momentum)
-        _blend(variance, mul(used_variance, count / sizes.maximum(count - 1, 1)), momentum)
-        return as_tensor(y, x.dtype), used_mean, used_variance
+
+        def update() -> None:
+            _blend(mean, used_mean, momentum)
+            _blend(variance, mul(used_variance, count / sizes.maximum(count - 1, 1)), momentum)
+
+        update()
+        y = as_tensor(y, x.dtype)
+        if modes.statistics is not None:
+            modes.statistics(y, update)
+        return y, used_mean, used_variance
     used_mean, used_variance = _or_filled(mean, 0, channels, wide), _or_filled(variance, 1, channels, wide)
     y = apply("onnx.BatchNormalization", x, scale, shift, used_mean, used_variance, epsilon=float(eps))
     return y, used_mean, used_variance

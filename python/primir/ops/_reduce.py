@@ -5,6 +5,7 @@ from typing import Any
 from primir._base import dtype as dtypes
 from primir._base.dtype import Type
 from primir._tensors.apply import apply, as_tensor
+from primir._tensors.own_gradient import is_followed
 from primir._tensors.tensor import Tensor
 from primir.ops._operands import Axes, apply_widened, floating, operand
 from primir.ops.primitive import Primitive
@@ -76,19 +77,24 @@ def prod(input: Tensor, axis: Axes = None, keep_dims: bool = False, dtype: Type 
     return _reduced("ReduceProd", _counted(input, dtype), axis, keep_dims)
 
 
+def _truths(x: Tensor) -> Tensor:
+    truths = as_tensor(x, dtypes.bool_)
+    return apply("StopGradient", truths) if is_followed(truths) else truths
+
+
 def all(input: Tensor, axis: Axes = None, keep_dims: bool = False) -> Tensor:
     """Whether no element is zero."""
-    return _reduced("ReduceMin", as_tensor(input, dtypes.bool_), axis, keep_dims)
+    return _reduced("ReduceMin", _truths(input), axis, keep_dims)
 
 
 def any(input: Tensor, axis: Axes = None, keep_dims: bool = False) -> Tensor:
     """Whether some element is other than zero."""
-    return _reduced("ReduceMax", as_tensor(input, dtypes.bool_), axis, keep_dims)
+    return _reduced("ReduceMax", _truths(input), axis, keep_dims)
 
 
 def count_nonzero(x: Tensor, axis: Axes = (), keep_dims: bool = False, dtype: Type = dtypes.int32) -> Tensor:
     """The number of elements other than zero."""
-    return as_tensor(sum(as_tensor(x, dtypes.bool_), axis, keep_dims), dtype)
+    return as_tensor(sum(_truths(x), axis, keep_dims), dtype)
 
 
 def logsumexp(input: Tensor, dim: Axes, keepdim: bool = False) -> Tensor:

@@ -6,6 +6,7 @@ import numpy as np
 
 from primir._base import dtype as dtypes
 from primir._tensors.apply import apply, as_tensor, promote
+from primir._tensors.own_gradient import with_fractions
 from primir._tensors.tensor import Tensor
 from primir.ops._operands import Operand, Unary, floating, floats, operand
 
@@ -85,7 +86,7 @@ def _real(op: str, x: Tensor) -> Tensor:
 
 def _rounded(op: str, x: Tensor) -> Tensor:
     x = operand(x)
-    return apply(op if x.dtype.is_floating_point else "Identity", x)
+    return apply(op if x.dtype.is_floating_point else "StopGradient", x)
 
 
 def _times(x: Tensor, factor: Operand) -> Tensor:
@@ -117,7 +118,7 @@ def square(input: Tensor) -> Tensor:
 
 def sqrt(x: Tensor) -> Tensor:
     """The square root."""
-    return _real("Sqrt", x)
+    return _real("Sqrt", with_fractions(x))
 
 
 def rsqrt(input: Tensor) -> Tensor:
@@ -127,7 +128,7 @@ def rsqrt(input: Tensor) -> Tensor:
 
 def reciprocal(input: Tensor) -> Tensor:
     """`1 / input`."""
-    return _real("Reciprocal", input)
+    return _real("Reciprocal", with_fractions(input))
 
 
 def exp(input: Tensor) -> Tensor:

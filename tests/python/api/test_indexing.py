@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import primir
-from primir import DTypeError, Parameter, ShapeError, Tensor, ops
+from primir import Parameter, ShapeError, Tensor, ops
 from tests.python.ops.formulas import admits, sizes_of
 
 BINDINGS = ({"a": 3, "b": 4, "c": 3, "d": 5}, {"a": 5, "b": 3, "c": 4, "d": 3})
@@ -130,18 +130,18 @@ def test_values_are_broadcast_as_in_numpy():
 @pytest.mark.parametrize(
     ("index", "error", "message"),
     [
-        (2, ShapeError, "the index 2 is out of range for axis 0 of size 2"),
-        ((0, -4), ShapeError, "the index -4 is out of range for axis 1 of size 3"),
-        ([0, 2], ShapeError, "out of range"),
-        (2**70, ShapeError, "out of range"),
-        ((0, 0, 0), ShapeError, r"3 axes are indexed, but float32\[2, 3\] has only 2"),
-        ((..., ...), ShapeError, "may have one"),
+        (2, IndexError, "the index 2 is out of range for axis 0 of size 2"),
+        ((0, -4), IndexError, "the index -4 is out of range for axis 1 of size 3"),
+        ([0, 2], IndexError, "out of range"),
+        (2**70, IndexError, "out of range"),
+        ((0, 0, 0), IndexError, r"3 axes are indexed, but float32\[2, 3\] has only 2"),
+        ((..., ...), IndexError, "may have one"),
         (slice(None, None, 0), ShapeError, "step is 0"),
         ([True, False, True], ShapeError, r"a mask must have the sizes \[2\]"),
-        (1.0, DTypeError, "an index must be an integer.* but is 1.0"),
-        ("a", DTypeError, "an index must be an integer"),
-        (slice(0.5), DTypeError, "must be an integer, but is 0.5"),
-        ([0.0], DTypeError, r"indices must be integers, but are float32\[1\]"),
+        (1.0, IndexError, "an index must be an integer.* but is 1.0"),
+        ("a", IndexError, "an index must be an integer"),
+        (slice(0.5), RuntimeError, "must be an integer, but is 0.5"),
+        ([0.0], primir.DTypeError, r"indices must be integers, but are float32\[1\]"),
     ],
 )
 def test_a_bad_index_is_refused(index, error, message):

@@ -20,7 +20,7 @@ from primir.common.initializer import initializer
 )
 def test_initialising_in_place_allocates_nothing(update):
     weight = Parameter(initializer("ones", (1 << 24, 1 << 24)))
-    assert update(weight) is weight
+    assert update(weight).shape == weight.shape and weight._array is None
 
 
 @pytest.mark.parametrize("made", [False, True])
@@ -33,13 +33,12 @@ def test_drawing_in_place(made):
 
 
 def test_an_ops_own_seed_leaves_the_stream_alone():
-    def draws(seed):
-        primir.set_seed(1)
-        bounds = Tensor(0, primir.int32), Tensor(9, primir.int32)
-        results = ops.rand(4, seed=seed), ops.StandardNormal(seed, seed)((4,)), ops.UniformInt(seed)((4,), *bounds)
-        return [result.tolist() for result in results]
-
-    assert draws(0) == draws(7)
+    primir.set_seed(1)
+    expected = ops.rand(4).tolist()
+    primir.set_seed(1)
+    bounds = Tensor(0, primir.int32), Tensor(9, primir.int32)
+    ops.rand(4, seed=7), ops.StandardNormal(7, 7)((4,)), ops.UniformInt(7)((4,), *bounds)
+    assert ops.rand(4).tolist() == expected
 
 
 def test_unique_of_nothing():

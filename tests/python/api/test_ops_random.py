@@ -50,3 +50,24 @@ def test_channels_are_dropped_whole(run):
 
 def test_two_draws_differ(run):
     assert run(lambda x: ops.rand_like(x) - ops.rand_like(x)).any()
+
+
+@pytest.mark.parametrize("way", [lambda function: function, primir.jit])
+def test_a_primitive_with_a_seed_has_a_stream_of_its_own(way):
+    def draws(seed):
+        op = ops.StandardNormal(seed)
+        draw = way(lambda: op((1000,)))
+        return [draw().tolist() for _ in range(2)]
+
+    first, second = draws(1)
+    assert draws(1) == [first, second] != draws(2) and first != second
+    assert np.std(first) == pytest.approx(1, abs=0.1)
+
+
+def test_a_function_with_a_seed_does_not_depend_on_other_draws():
+    def draws(others):
+        primir.set_seed(1)
+        ops.rand(others)
+        return [ops.rand(3, seed=5).tolist(), ops.rand(3, seed=5).tolist(), ops.randint(0, 99, (9,), 5).tolist()]
+
+    assert draws(1) == draws(2) and draws(1)[0] != draws(1)[1]

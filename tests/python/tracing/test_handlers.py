@@ -138,3 +138,19 @@ def test_many_deep_returns_are_traced_once_each(tmp_path, monkeypatch):
     assert output.getvalue() == "the end\n"
     for x in np.array([[1, 0], [100, 3], [-4, 1], [1e6, 0]], np.float32):
         assert executable.run({"x": x})[0].tolist() == f(x).tolist()
+
+
+def third_or_first(x, caught):
+    try:
+        return x[2]
+    except caught:
+        return x[0] * 10
+
+
+def test_only_a_handler_of_index_errors_is_a_branch_for_an_index():
+    function = primir.jit(lambda x: third_or_first(x, IndexError), input_signature="f32[n]")
+    assert [function(Tensor(x)).item() for x in ([1.0], [1.0, 2.0, 3.0])] == [10, 3]
+    report = primir.check(lambda x: third_or_first(x, ValueError), "f32[n]")
+    assert [needed.condition for needed in report.requires] == ["n >= 3"]
+    with pytest.raises(primir.ShapeError, match="out of range"):
+        primir.check(lambda x: third_or_first(x, ValueError), "f32[2]")

@@ -201,3 +201,21 @@ def test_computing_with_a_stand_in_names_it(ms, code, name):
 
     with pytest.raises(primir.UnsupportedError, match=name):
         primir.check(model, "f32[1,3,8,8]")
+
+
+@pytest.mark.parametrize(
+    ("name", "hint"),
+    [
+        ("ops.bincount", "other ops"),
+        ("nn.FractionalMaxPool3d", "a class of your own"),
+        ("nn.LARS", "a class of your own"),
+        ("dataset.MnistDataset", "GeneratorDataset"),
+        ("communication.init", "one device"),
+        ("ops.AllReduce", "one device"),
+        ("train.SummaryCollector", "Callback"),
+        ("Profiler", "leave it out"),
+    ],
+)
+def test_the_hint_fits_the_kind_of_name(ms, name, hint):
+    with pytest.raises(primir.UnsupportedError, match=f"primir has no .*\n.*{hint}"):
+        len(eval(f"ms.{name}"))

@@ -151,3 +151,36 @@ def test_a_stage_has_mindspores_class(stage, kind):
     data = stage(ds.GeneratorDataset([1, 2, 3], "a"))
     names = [name for name in ds.__all__ if name.endswith("Dataset") and isinstance(data, getattr(ds, name))]
     assert set(names) == {"Dataset", f"{kind}Dataset"}
+
+
+def sampled(sampler, rows=50):
+    data = ds.NumpySlicesDataset(list(range(rows)), sampler=sampler)
+    iterator = data.create_tuple_iterator(output_numpy=True)
+    return [[row[0].item() for row in iterator] for _ in range(2)]
+
+
+@pytest.mark.parametrize("sampler", [ds.RandomSampler(), ds.SubsetRandomSampler(range(50))])
+def test_random_samplers_give_each_row_once_in_a_new_order(sampler):
+    first, second = sampled(sampler)
+    assert sorted(first) == sorted(second) == list(range(50)) and first != second
+
+
+def test_weights_are_chances():
+    first, _ = sampled(ds.WeightedRandomSampler([1, 0, 3]), 2000)
+    assert np.bincount(first) / 2000 == pytest.approx([0.25, 0, 0.75], abs=0.06)
+
+
+@pytest.mark.parametrize(
+    ("sampler", "message"),
+    [
+        (lambda: ds.SequentialSampler(50), "start_index"),
+        (lambda: ds.SubsetSampler([-1]), "from 0 to below 50"),
+        (lambda: ds.RandomSampler(num_samples=-1), "num_samples"),
+        (lambda: ds.WeightedRandomSampler([0, 0]), "not all 0"),
+        (lambda: ds.WeightedRandomSampler([1] * 51), "51 weights for 50 rows"),
+        (lambda: ds.WeightedRandomSampler([1, 1], 3, False), "without replacement"),
+    ],
+)
+def test_a_sampler_that_does_not_fit(sampler, message):
+    with pytest.raises(primir.UsageError, match=message):
+        sampled(sampler())

@@ -5,6 +5,7 @@ import pytest
 
 import primir
 from primir import Parameter, Tensor, nn, ops
+from primir._jit.compiled import mutable
 from primir.common import _Function
 from primir.common.initializer import initializer
 
@@ -75,7 +76,8 @@ def test_dropout_gives_the_gradient_of_its_own_mask():
     assert value.tolist() == gradient.tolist() and 0 in value.tolist()
 
 
-def test_a_later_assignment_leaves_the_gradient_alone():
+def test_a_later_assignment_to_a_tensor_that_the_gradient_needs_is_refused():
+    """MindSpore gives 7, which is the gradient of nothing that was computed."""
     scale = Tensor(X)
 
     def function(x):
@@ -83,7 +85,9 @@ def test_a_later_assignment_leaves_the_gradient_alone():
         scale[...] = 7
         return y
 
-    assert primir.grad(function)(ops.ones(3)).tolist() == X
+    line = function.__code__.co_firstlineno + 1
+    with pytest.raises(primir.UnsupportedError, match=rf"gradients.py:{line}: .* assigned to after this line"):
+        primir.grad(function)(ops.ones(3))
 
 
 def test_a_weight_stays_the_variable_when_it_is_assigned_to():
@@ -404,3 +408,47 @@ def test_one_argument_is_assigned_to_another_in_a_graph():
         return y
 
     assert step(Tensor([1.0, 2.0])).tolist() == [1, 2]
+
+
+@pytest.mark.parametrize("is_mutable", [False, True])
+def test_a_tuple_that_is_passed_to_a_graph_has_a_gradient_only_if_it_is_mutable(is_mutable):
+    gradient, pair = ops.GradOperation(get_all=True)(lambda pair, x: pair[0] * x), (Tensor(2.0),)
+    gradients = primir.jit(lambda pair, x: gradient(pair, x))(mutable(pair) if is_mutable else pair, Tensor(3.0))
+    assert gradients == (((3,), 2) if is_mutable else (2,))
+
+
+def test_initialising_through_data_reaches_the_parameter_and_its_other_views():
+    weight = Parameter(initializer("ones", 2))
+    first, second = weight.data, Tensor(weight.data)
+    first.fill_(3)
+    assert Tensor(second, primir.float64).tolist() == [3, 3]
+    ops.assign(second, Tensor([4.0, 5.0]))
+    assert weight.tolist() == first.tolist() == [4, 5]
+
+
+def test_new_data_reaches_a_compiled_graph():
+    weight, constant = Parameter([1.0, 2.0]), Tensor([1.0, 1.0])
+    product = primir.jit(lambda: weight * constant)
+    product()
+    weight.data, constant.data = weight.data - 3, Tensor([2.0, 5.0])
+    assert product().tolist() == [-4, -5]
+
+
+def test_data_that_cannot_be_shared_must_not_change():
+    weight, average = Parameter([1.0, 2.0]), Parameter([3.0, 4.0])
+    backup = weight.data
+    weight.data = average.data
+    assert weight.tolist() == [3, 4]
+    for changed in (weight, average):
+        with pytest.raises(primir.UnsupportedError, match="assign a copy"):
+            ops.assign_add(changed, ops.ones(2))
+    weight.data = backup
+    assert [ops.assign_add(x, ops.ones(2)).tolist() for x in (weight, average)] == [[2, 3], [4, 5]]
+
+
+def test_new_data_is_refused_in_a_graph():
+    def function(x):
+        x.data = x * 2
+
+    with pytest.raises(primir.TraceError, match=r"eager_gradients.py:\d+.*other data"):
+        primir.jit(function)(Tensor(X))

@@ -159,3 +159,13 @@ def test_clipping_is_compiled_and_keeps_half_precision():
 def test_mistakes(mistake, message):
     with pytest.raises(primir.Error, match=message):
         mistake([Parameter(START, "weight")])
+
+
+def test_a_learning_rate_is_replaced_only_before_the_first_step():
+    weight = Parameter([0.0], "weight")
+    optimizer = nn.SGD([weight], 0.1)
+    optimizer.learning_rate = Parameter(1.0, "rate")
+    optimizer((Tensor([1.0]),))
+    assert weight.item() == -1
+    with pytest.raises(primir.UnsupportedError, match="after its first step"):
+        optimizer.learning_rate = Parameter(2.0, "rate")

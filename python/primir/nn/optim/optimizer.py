@@ -2,12 +2,13 @@
 
 import functools
 import inspect
+import weakref
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, TypeVar
 
 from primir import ops
 from primir._base import dtype as dtypes
-from primir._base.errors import DTypeError, ShapeError, UsageError
+from primir._base.errors import DTypeError, ShapeError, UnsupportedError, UsageError
 from primir._tensors.apply import as_tensor
 from primir._tensors.parameter import Parameter, ParameterTuple
 from primir._tensors.tensor import Tensor
@@ -25,6 +26,8 @@ Rate = float | Tensor | Iterable[float] | Cell
 F = TypeVar("F", bound=Callable[..., None])
 
 _GROUP_KEYS = ("params", "lr", "weight_decay", "order_params", "grad_centralization")
+
+_stepped: "weakref.WeakSet[Optimizer]" = weakref.WeakSet()
 
 
 class _StoredRates(LearningRateSchedule):
@@ -157,6 +160,20 @@ class Optimizer(Cell):
         self.map_, self.map_reverse = ops.Map(), ops.Map(None, True)
         self.hyper_map, self.hyper_map_reverse = ops.HyperMap(), ops.HyperMap(None, True)
 
+    def __setattr__(self, name: str, value: object) -> None:
+        # A plain tensor goes into the parameter that is there.
+        if (
+            name == "learning_rate"
+            and self in _stepped
+            and type(value) is not Tensor
+            and value is not self.learning_rate
+        ):
+            raise UnsupportedError(
+                "after its first step an optimizer cannot get another learning_rate, which MindSpore would ignore\n"
+                "change the one that it has, with ops.assign(optimizer.learning_rate, rate)"
+            )
+        super().__setattr__(name, value)
+
     def _set_rates(self, learning_rate: Rate, groups: Sequence[Mapping[str, Any]], positions: list[int]) -> None:
         default = _rate_of(learning_rate, "learning_rate")
         own = {i: _rate_of(x["lr"], f"learning_rate_group_{i}") for i, x in enumerate(groups) if "lr" in x}
@@ -262,6 +279,7 @@ class Optimizer(Cell):
 
     def _begin_step(self) -> list[Tensor]:
         """Counts the step, and gives its learning rate for each parameter."""
+        _stepped.add(self)
         rates = self.get_lr() if self.is_group_lr else [self.get_lr()] * len(self.parameters)
         ops.assign_add(self.global_step, self.global_step_increase_tensor)
         return list(rates)

@@ -10,8 +10,9 @@ from numpy.typing import NDArray
 from primir._base import dtype as dtypes
 from primir._base.dtype import Type
 from primir._base.errors import DTypeError
-from primir._tensors.modes import modes
+from primir._tensors.modes import changed_modes, modes
 from primir._tensors.own_gradient import is_differentiating, with_changed_gradients
+from primir._tensors.parameter import check_new_data
 from primir._tensors.tensor import Tensor
 from primir._tensors.views import gives_views, is_called_by_user, with_views
 from primir._tracing.trace import current
@@ -89,6 +90,14 @@ class BasicMethods(Tensor):
     def data(self) -> Tensor:
         """A view that no gradient flows through."""
         return with_views(ops.stop_gradient, self)  # type: ignore[no-any-return]
+
+    @data.setter
+    def data(self, value: Tensor) -> None:
+        check_new_data(value)
+        if self._base is not None:  # As in MindSpore, the whole gets these values too.
+            with changed_modes(stops_gradients=True):
+                self[...] = value
+        self._set_data(value)
 
     def register_hook(self, hook: Callable[[Tensor], Tensor | None]) -> _HookHandle:
         """`hook(gradient)` sees this tensor's gradient, and may give another."""

@@ -2,11 +2,11 @@
 
 import contextlib
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, cast
 
 from numpy.typing import NDArray
 
-from primir._base.errors import IndexingError, ShapeError, TraceError
+from primir._base.errors import DTypeError, ModelError, ShapeError, ShapeIndexingError, TraceError
 from primir._native import Node
 from primir._tensors.apply import as_tensor, view_of
 from primir._tensors.assignment import assign_traced, change, passes_gradient
@@ -18,6 +18,7 @@ from primir._tensors.views import is_called_by_user, with_views
 from primir._tracing.size import Size, require
 from primir._tracing.trace import Trace, current
 from primir._tracing.views import View
+from primir.ops._index_errors import caught_as, error_class
 from primir.ops._indexing import Index, parse, read, written
 
 
@@ -84,12 +85,26 @@ def _assign(whole: Tensor, index: Index, value: object) -> None:
     change(whole, write, [values], lambda: written(whole, index, values))
 
 
-def _fits(whole: Tensor, index: object) -> bool:
+def _read(whole: Tensor, index: object, gives_view: bool) -> Tensor:
+    parsed = _as_basic(parse(whole, index))
+    return part_of(whole, parsed) if parsed.is_basic and gives_view else read(whole, parsed)
+
+
+def _is_guarded() -> bool:
+    return current.trace is not None and bool(current.trace.handlers)
+
+
+def _read_for_user(whole: Tensor, index: object, gives_view: bool, is_read: bool = True) -> Tensor:
     try:
-        read(whole, parse(whole, index))
-    except ShapeError:
-        return False
-    return True
+        if not _is_guarded():
+            return _read(whole, index, gives_view)
+        with caught_as(error_class(whole, index, is_read)):
+            return _read(whole, index, gives_view)
+    except ModelError as error:
+        # To whoever checks a model, an index of the wrong type stays a fault in its dtypes.
+        if isinstance(error, ShapeError if current.trace and not _is_guarded() else ShapeError | DTypeError):
+            cast(Any, error).__class__ = error_class(whole, index, is_read)  # It keeps its place and its operands.
+        raise
 
 
 def _first_index(length: Size) -> Iterator[int]:
@@ -105,25 +120,28 @@ def _first_index(length: Size) -> Iterator[int]:
 
 class IndexMethods(Tensor):
     def __getitem__(self, index: object) -> Tensor:
+        if is_called_by_user():
+            return _read_for_user(self, index, modes.makes_views or not current.rebinds)
         try:
-            parsed = _as_basic(parse(self, index))
-            if parsed.is_basic and (modes.makes_views or (not current.rebinds and is_called_by_user())):
-                return part_of(self, parsed)
-            return read(self, parsed)
+            return _read(self, index, modes.makes_views)
         except ShapeError as error:
-            error.__class__ = IndexingError  # It keeps its place and its operands.
+            error.__class__ = ShapeIndexingError
             raise
 
     def _shared_part(self, index: object) -> Tensor:
         return with_views(self.__getitem__, index)  # type: ignore[no-any-return]
 
     def __setitem__(self, index: object, value: object) -> None:
+        if _is_guarded():
+            _read_for_user(self, index, gives_view=False, is_read=False)
         try:
             _assign(self, parse(self, index), value)
-        except ShapeError as error:
-            if current.trace is None and not _fits(self, index):
-                error.__class__ = IndexingError
-            raise
+        except (ShapeError, DTypeError) as error:
+            try:
+                _read_for_user(self, index, gives_view=False, is_read=False)
+            except ModelError as of_index:  # Otherwise the value is at fault.
+                cast(Any, error).__class__ = type(of_index)
+            raise error from None
 
     def __iter__(self) -> Iterator[Tensor]:
         length = self._length()

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from primir._tensors.modes import in_graph_mode
+from primir._tensors.own_gradient import with_fractions
 from primir._tensors.tensor import Tensor
 from primir._tensors.views import is_called_by_user
 from primir._tracing.size import proves
@@ -28,6 +29,11 @@ def _augmented(x: Tensor, result: Tensor, is_users: bool) -> Tensor:
     return ops.assign(x, result)
 
 
+def _beside(x: Tensor, other: object) -> Tensor:
+    """For a division. Only beside another tensor does MindSpore convert integers first."""
+    return x if isinstance(other, Tensor) else with_fractions(x)
+
+
 class Operators(Tensor):
     def __iadd__(self, other: Any) -> Tensor:
         return _augmented(self, ops.add(self, other), is_called_by_user())
@@ -39,7 +45,7 @@ class Operators(Tensor):
         return _augmented(self, ops.mul(self, other), is_called_by_user())
 
     def __itruediv__(self, other: Any) -> Tensor:
-        return _augmented(self, ops.div(self, other), is_called_by_user())
+        return _augmented(self, self / other, is_called_by_user())
 
     def __add__(self, other: Any) -> Tensor:
         return ops.add(self, other)
@@ -60,10 +66,10 @@ class Operators(Tensor):
         return ops.mul(other, self)
 
     def __truediv__(self, other: Any) -> Tensor:
-        return ops.div(self, other)
+        return ops.div(_beside(self, other), other)
 
     def __rtruediv__(self, other: Any) -> Tensor:
-        return ops.div(other, self)
+        return ops.div(other, _beside(self, other))
 
     def __floordiv__(self, other: Any) -> Tensor:
         return ops.floor_div(self, other)

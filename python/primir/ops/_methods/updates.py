@@ -17,7 +17,7 @@ class UpdateMethods(Tensor):
     def copy_(self, src: Tensor) -> Self:
         """Takes the values of `src`, broadcast and converted."""
         if self._is_unmade() and isinstance(src, Tensor) and src._is_unmade() and src.shape == self.shape:
-            self._fill = ops.cast(src, self.dtype)._fill
+            self._refill(ops.cast(src, self.dtype)._fill)
         else:
             self[...] = src
         return self

@@ -48,6 +48,25 @@ PIPELINES = (
     "t.project(['c', 'a']).rename('a', 'z')",
     "t.project('a').zip(ds.NumpySlicesDataset([7, 8], ['z'], shuffle=False))",
     "t + ds.NumpySlicesDataset({'a': [9], 'b': [0.5], 'c': [3]})",
+    "ds.zip((t.project('a'), ds.NumpySlicesDataset([7, 8], ['z'], shuffle=False)))",
+    *(
+        f"ds.NumpySlicesDataset([1, 2, 3, 4, 5], sampler=ds.{sampler})"
+        for sampler in (
+            "SequentialSampler()",
+            "SequentialSampler(2)",
+            "SequentialSampler(1, 2)",
+            "SequentialSampler(3, 9)",
+            "SubsetSampler([3, 3, 1])",
+            "SubsetSampler([3, 3, 1], 2)",
+            "SubsetRandomSampler([2, 2, 0], 2)",
+            "WeightedRandomSampler([0, 1])",
+            "WeightedRandomSampler([0, 0, 3, 0, 0], 2)",
+            "WeightedRandomSampler([0, 1], 9)",
+            "WeightedRandomSampler([0, 1, 0, 0, 0], 1, False)",
+        )
+    ),
+    "ds.NumpySlicesDataset([1, 1, 1], sampler=ds.RandomSampler(True, 9))",
+    "ds.NumpySlicesDataset([1, 1, 1], sampler=ds.RandomSampler(False, 2))",
     "t.split([0.5, 0.5], False)[0]",
     "t.map(lambda a: -a).split([1, 4], False)[1]",
 )
@@ -68,4 +87,16 @@ def descriptions(ms):
     return data.output_shapes(), dtypes, data.get_batch_size(), data.get_repeat_count(), len(data), chosen
 
 
-USES = {**{code: functools.partial(described, code) for code in PIPELINES}, "descriptions": descriptions}
+def own_sampler(ms):
+    class Backwards(ms.dataset.Sampler):
+        def __iter__(self):
+            return iter(range(self.dataset_size - 1, -1, -2))
+
+    return list(ms.dataset.NumpySlicesDataset([1, 2, 3, 4, 5], sampler=Backwards()))
+
+
+USES = {
+    **{code: functools.partial(described, code) for code in PIPELINES},
+    "descriptions": descriptions,
+    "own_sampler": own_sampler,
+}
