@@ -109,10 +109,8 @@ class Constructed(Value):
             self._set_node(trace.scope, read(other._node_in(trace)))
             self._take_from(View(trace, other, read, lambda _, part: part, list))
 
-    def _values(self) -> NDArray[Any]:
-        if self._unmade_whole is not None:
-            self._unmade_whole._stored()
-        return super()._values()
+    def _filled(self) -> NDArray[Any]:
+        return super()._filled() if self._unmade_whole is None else self._unmade_whole._stored()
 
     def _store(self, array: NDArray[Any]) -> None:
         if self._unmade_whole is not None:

@@ -72,8 +72,9 @@ class Tape:
     ) -> None:
         """`values` has what the op got for each operand. With `truncates`, integers that it makes pass a gradient."""
         count = len(results) if truncates else 0
-        discrete = [i for i, x in enumerate(operands) if sources[i] and x is not None and x._dtype.kind in _DISCRETE]
-        for position in discrete:
+        for position, x in enumerate(operands):
+            if sources[position] is None or x is None or x._dtype.kind not in _DISCRETE:
+                continue
             if position in data_positions(op, operands):
                 count = data_count(op, results)
             else:
@@ -86,12 +87,13 @@ class Tape:
         if not any(slots):
             return
         step = Step(op, attrs, [*values, *(x._array for x in results)], sources, slots)
+        # Outside its graphs, MindSpore keeps an operand itself for the backward pass, unless that is a view.
+        kept_count = 0 if current.rebinds else len(operands)
         self.steps.append(step)
         for position, tensor in enumerate((*operands, *results)):
             if not isinstance(step.values[position], np.ndarray):
                 continue
-            # Outside its graphs, MindSpore keeps an operand itself for the backward pass, unless that is a view.
-            is_kept = position < len(operands) and tensor._base is None and not current.rebinds
+            is_kept = position < kept_count and tensor._base is None
             if not (is_kept and isinstance(tensor, Weight)):
                 owner = tensor._memory()
                 self._readers.setdefault(id(owner), (owner, []))[1].append(
