@@ -78,6 +78,7 @@ def form_row(name: str, since: int, form: Table, ops: dict[str, Op]) -> str:
         "runs_in": "TypeSet" + braced(parse_dtypes(form["runs_in"])) if "runs_in" in form else "std::nullopt",
         "grows": json.dumps(form.get("grows", False)),
         "instead_of_last_input": json.dumps(form.get("instead_of_last_input", "")),
+        "unread_graphs": braced(map(json.dumps, form.get("unread_graphs", ()))),
     }
     return "  forms.push_back(" + braced(f".{key} = {value}" for key, value in fields.items()) + ");\n"
 

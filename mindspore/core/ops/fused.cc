@@ -25,4 +25,11 @@ std::vector<int64_t> FusedMatMulAxes(const BoundOp &op, size_t i, size_t rank) {
   return axes;
 }
 
+bool IsPlainCausalConv(const BoundOp &op) {
+  const auto is_unset = [&](std::string_view name) { return op.Attr<int64_t>(name) == 0; };
+  return op.Attr<int64_t>("ndim") == 1 && op.Attr<int64_t>("state_channels_last") == -1 && is_unset("state_window") &&
+         is_unset("state_length") && is_unset("state_update_capacity") && is_unset("input_channels") &&
+         is_unset("input_channel_offset");
+}
+
 }  // namespace mindspore::ops

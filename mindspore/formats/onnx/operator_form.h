@@ -78,6 +78,8 @@ struct OperatorForm {
   bool grows = false;
   /// An attribute that a node must have if it lacks its last input.
   std::string_view instead_of_last_input;
+  /// Attributes that hold graphs which the op does not need.
+  std::vector<std::string_view> unread_graphs;
 };
 
 /// The forms of each operator of the standard's default domain, newest first. Generated from operators.toml.

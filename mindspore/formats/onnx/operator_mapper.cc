@@ -268,6 +268,10 @@ MappedOperator OperatorMapper::BuildKnown(const NodeView &node, const OperatorFo
   std::vector<bool> given(form.attributes.size());
   for (const std::string_view bytes : node.attributes) {
     const AttributeView attribute = ReadAttribute(bytes);
+    if (std::ranges::count(form.unread_graphs, attribute.name) != 0) {
+      CheckKind(attribute, Attribute::GRAPH);
+      continue;
+    }
     const auto known = std::ranges::find(form.attributes, attribute.name, &AttributeForm::name);
     if (known == form.attributes.end() || known->since > opset) {
       // ONNX reserves names with two underscores for tools' own notes, and a newer opset may have added any other.

@@ -25,6 +25,7 @@ KernelDefs FourierKernels();
 KernelDefs OrderKernels();
 KernelDefs IndexKernels();
 KernelDefs LinearKernels();
+KernelDefs MicrosoftKernels();
 KernelDefs MovementKernels();
 KernelDefs PairwiseKernels();
 KernelDefs RecurrentKernels();
@@ -39,7 +40,7 @@ inline constexpr std::array kPortableFamilies = {
   UnaryKernels,    BinaryKernels,   CreateKernels,       DetectionKernels, IndexKernels,     LinearKernels,
   MovementKernels, PairwiseKernels, RecurrentKernels,    ReduceKernels,    ResizeKernels,    SegmentKernels,
   SignalKernels,   WindowKernels,   AdaptivePoolKernels, RandomKernels,    AttentionKernels, QuantizeKernels,
-  TextKernels,     FourierKernels,  OrderKernels};
+  TextKernels,     FourierKernels,  OrderKernels,        MicrosoftKernels};
 
 /// A contiguous array seen as `[outer, length, inner]` around the axes from `first` to before `end`.
 struct Lanes {

@@ -144,10 +144,28 @@ FUSED = [
         + f"; {CHANNELS_LAST}(g); z = Identity(a)",
         needs="c % 2 == 0",
     ),
+    *(
+        Use(
+            f"float[n,4] x, float[n,5] router, float[5,{rows},4] up, float[5,{rows}] a, "
+            "float[5,4,8] down, float[5,4] c",
+            f"y = ms.MoE<{attributes}>(x, router, up, a, down, c)",
+        )
+        for rows, attributes in (
+            (8, "k=1"),
+            (8, 'k=2, activation_type="gelu", normalize_routing_weights=1'),
+            (8, 'k=3, activation_type="silu"'),
+            (8, 'k=5, activation_type="identity"'),
+            (
+                16,
+                'k=2, activation_type="swiglu", swiglu_fusion=1, swiglu_limit=1.0, '
+                "activation_alpha=1.7, activation_beta=1.0",
+            ),
+        )
+    ),
     Use(
         "float[n,4] x, float[n,2] router, float[2,8,4] up, float[2,4,8] down",
-        'y = ms.MoE(x, router, up, "", down)',
-        documented="float32[n,4]",
+        'y = ms.MoE<k=2, use_sparse_mixer=1>(x, router, up, "", down)',
+        refusal="use_sparse_mixer",
     ),
     Use(BLOCKED, "y = nchwc.ReorderInput(x)", documented="float32[n,16,h,w]"),
     Use("float[n,h,w,32] x", "y = nchwc.ReorderInput<channels_last=1>(x)", documented="float32[n,32,h,w]"),

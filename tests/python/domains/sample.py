@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from functools import cached_property
 
-from onnx import helper
+from onnx import TensorProto, helper
 
 from tests.python.ops.formulas import dtype_of, evaluate
 from tests.python.ops.models import make_model
@@ -30,6 +30,11 @@ class Use(Sample):
     """Where ONNX Runtime has no CPU kernel: nodes that compute the same."""
     documented: str = ""
     """Or else the types that the schema's text gives the outputs, such as `float32[n, 2*h]; int32[n]`."""
+    refusal: str = ""
+    """For an operator that runs: what primir names as the reason why this use does not."""
+    specified: int | None = None
+    """How many of the outputs have no elements that the schema leaves open, if not all."""
+    tolerance: float = 2e-4
 
     def __post_init__(self):
         # Many of ONNX Runtime's own kernels do not expect empty tensors.
@@ -37,7 +42,12 @@ class Use(Sample):
 
     @cached_property
     def model(self):
-        return domain_model(self.inputs, self.body, self.opset, self.ml)
+        model = domain_model(self.inputs, self.body, self.opset, self.ml)
+        for output in model.graph.output:
+            # ONNX Runtime cannot tell the dtype of these scores by itself.
+            if output.name == "qk":
+                output.type.tensor_type.elem_type = TensorProto.FLOAT
+        return model
 
     @cached_property
     def _session(self):

@@ -13,37 +13,52 @@ from tests.python.domains.attention import ATTENTION
 from tests.python.domains.fused import FUSED
 from tests.python.domains.ml import ML
 from tests.python.domains.quantized import QUANTIZED
+from tests.python.domains.recurrent import RECURRENT
 from tests.python.domains.tables import OPERATORS, form_of
+from tests.python.domains.tensor import TENSOR
 from tests.python.ops.formulas import admits, evaluate, sizes_of
 from tests.python.ops.oracles import RUNTIME_ERRORS, runtime_session
 
-USES = FUSED + ATTENTION + QUANTIZED + ML
+USES = FUSED + ATTENTION + RECURRENT + QUANTIZED + TENSOR + ML
 ON_MAPS = {"CastMap", "DictVectorizer", "ZipMap"}
 # ONNX Runtime lacks them, so ../runtime/test_tensor_ops.py compares them with ONNX's reference.
 OPTIMIZERS = {"Adagrad", "Adam", "Momentum"}
+# These need graphs, strings or a shared buffer, or their sizes depend on data, so they have tests of their own.
+SEARCHES = {"BeamSearch", "GreedySearch", "Sampling", "WhisperBeamSearch"}
+APART = SEARCHES | {"DynamicTimeWarping", "SparseAttention", "Tokenizer", "Unique"}
+ONLY_KERNELS = {"DynamicTimeWarping", "GatherBlockQuantized", "Inverse", "MurmurHash3"}
 
 
 def each(uses):
     return pytest.mark.parametrize("use", uses, ids=[use.node.op_type for use in uses])
 
 
+def operator_runs(domain, name):
+    _, op = form_of(domain, name)
+    return op.expand is not None or op.has_class or name in ONLY_KERNELS
+
+
 def runs(use):
-    _, op = form_of(use.node.domain, use.node.op_type)
-    return op.expand is not None or op.has_class
+    return operator_runs(use.node.domain, use.node.op_type) and not use.refusal
+
+
+def assert_agrees(outputs, use, binding):
+    for ours, theirs in list(zip(outputs, use.expected(binding), strict=True))[: use.specified]:
+        np.testing.assert_allclose(ours, theirs, rtol=use.tolerance, atol=use.tolerance, strict=True)
 
 
 def test_each_operator_has_a_sample():
     sampled = {(node.domain, node.op_type) for use in USES for node in use.model.graph.node}
-    assert {name for domain, name in set(OPERATORS) - sampled} == ON_MAPS | OPTIMIZERS
+    assert {name for domain, name in set(OPERATORS) - sampled} == ON_MAPS | OPTIMIZERS | APART
 
 
 def test_the_manual_says_which_operators_run():
     page = (Path(__file__).parents[3] / "docs/operators.md").read_text()
     rows = [line.split("|")[2:4] for line in page.split("## ")[1].splitlines() if line.startswith("| ")]
     listed = [set(re.findall(r"`(\w+)`", "".join(column))) for column in zip(*rows, strict=True)]
-    uses = [use for use in USES if use.node.domain in ("", "com.microsoft")]
-    assert listed[0] == {use.node.op_type for use in uses if runs(use)}
-    assert listed[1] == {use.node.op_type for use in uses if not runs(use)} | {"RemovePadding"}
+    running = {name: operator_runs(domain, name) for domain, name in OPERATORS if domain in ("", "com.microsoft")}
+    assert listed[0] == {name for name in running if running[name]}
+    assert listed[1] == {name for name in running if not running[name]}
 
 
 @each(USES)
@@ -76,23 +91,29 @@ def test_requirements_are_the_sizes_that_run(use):
 
 @each([use for use in USES if runs(use)])
 def test_values_are_those_of_onnx_runtime(use):
-    executable = primir.compile(use.model, threads=1)
-    for binding in use.bindings[:3]:
-        for ours, theirs in zip(executable.run(use.feed(binding)), use.expected(binding), strict=True):
-            np.testing.assert_allclose(ours, theirs, rtol=2e-4, atol=2e-4, strict=True)
+    symbolic = primir.compile(use.model, threads=1)
+    static = primir.compile(use.model, dims=use.bindings[0], threads=1)
+    for executable, binding in [(static, use.bindings[0]), *((symbolic, binding) for binding in use.bindings)]:
+        assert_agrees(executable.run(use.feed(binding)), use, binding)
 
 
-@each([use for use in USES if runs(use)])
+@each([use for use in USES if runs(use) and use.node.op_type not in ONLY_KERNELS])
 def test_what_runs_is_exported_as_standard_operators(use, tmp_path):
-    primir.export(use.model, file_name=tmp_path / "out.onnx", opset=18)
+    opset = 27 if use.node.op_type in ("LinearAttention", "GatedDeltaNet") else 18
+    primir.export(use.model, file_name=tmp_path / "out.onnx", opset=opset)
     exported = onnx.load(tmp_path / "out.onnx")
     onnx.checker.check_model(exported)
     binding = use.bindings[0]
-    for ours, theirs in zip(runtime_session(exported).run(None, use.feed(binding)), use.expected(binding), strict=True):
-        np.testing.assert_allclose(ours, theirs, rtol=2e-4, atol=2e-4, strict=True)
+    assert_agrees(runtime_session(exported).run(None, use.feed(binding)), use, binding)
 
 
-@each([FUSED[-1], ATTENTION[0], QUANTIZED[0], ML[0]])
+@each([use for use in USES if use.refusal])
+def test_what_an_expansion_does_not_cover_is_refused(use):
+    with pytest.raises(primir.ModelError, match=rf"{use.node.op_type}, but not compute it with {use.refusal}"):
+        primir.compile(use.model, threads=1).run(use.feed(use.bindings[0]))
+
+
+@each([FUSED[-1], ATTENTION[-1], QUANTIZED[-1], ML[0]])
 def test_the_others_say_that_they_only_check(use, tmp_path):
     message = rf"{use.node.op_type} 'y'.*primir can check this operator, but not compute it"
     with pytest.raises(primir.ModelError, match=message):

@@ -45,7 +45,10 @@ def test_inputs_and_outputs(schema):
         for dtype in parse_dtypes(text)
     }
     variables = set()
-    for port, formal in zip(op.operands + op.results, [*schema.inputs, *schema.outputs], strict=True):
+    operands = op.operands[: form.get("inputs", [0, None])[1]]
+    # An operator that ONNX took over later has its op, which may take more.
+    adopted = op.name.startswith("onnx.") and schema.domain not in OF_ONNX
+    for port, formal in zip(operands + op.results, [*schema.inputs, *schema.outputs], strict=True):
         assert port.arity == ARITIES[formal.option.name] or (port is op.results[0] and form["outputs"][0] == 0)
         name = formal.type_str if schema.domain in OF_ONNX else formal.typeStr
         types = allowed.get(name, [name])
@@ -53,10 +56,10 @@ def test_inputs_and_outputs(schema):
             assert not any(text.startswith("tensor") for text in types)
             continue
         dtypes = parse_dtypes(" + ".join(SPELLINGS.get(text[7:-1], text[7:-1]) for text in types))
-        assert set(port.dtypes) - late == set(dtypes), port.name
+        assert set(port.dtypes) - late == set(dtypes) or (adopted and set(port.dtypes) & set(dtypes)), port.name
         if port.variable is not None:
             variables.add((port.variable, name))
-    assert len(variables) == len(dict(variables)), "ports must share a dtype only if the schema says so"
+    assert adopted or len(variables) == len(dict(variables)), "ports must share a dtype only if the schema says so"
 
 
 @each_schema
@@ -74,7 +77,7 @@ def test_attributes(schema):
         for attr in op.attrs
         if attr.name in form.get("only", [attr.name]) and attr.name not in [*form.get("without", ()), *late]
     }
-    assert attrs.keys() == schema.attributes.keys()
+    assert {*attrs, *form.get("unread_graphs", ())} == schema.attributes.keys()
     for name, attr in attrs.items():
         stated = schema.attributes[name]
         assert stated.type.name.lower() == {"bool": "int", "dtype": "int"}.get(attr.type_name, attr.type_name)

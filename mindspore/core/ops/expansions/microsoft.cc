@@ -3,30 +3,17 @@
 #include <algorithm>
 #include <array>
 
-#include "ops/expansion.h"
-#include "ops/expansions/notation.h"
-#include "ops/fused.h"
-#include "ops/rule_list.h"
+#include "ops/expansions/microsoft.h"
 #include "utils/text.h"
 
 namespace mindspore::ops {
 namespace {
-
-/// `x` plus operand `i`, if that is given.
-Ref Plus(Expansion &op, Ref x, size_t i) { return op.Has(i) ? op.Op("Add", {x, op[i]}) : x; }
 
 /// The operands before `end`, without those at the end that are left out.
 std::vector<Ref> Leading(const Expansion &op, size_t end) {
   std::vector<Ref> operands;
   for (size_t i = 0; i < end && op.Has(i); ++i) operands.push_back(op[i]);
   return operands;
-}
-
-/// Moves the last of `rank` axes to the second place, or back.
-Ref MoveChannels(Expansion &op, Ref x, int64_t rank, bool to_front) {
-  std::vector<int64_t> axes = {0};
-  for (int64_t i = 0; i < rank - 1; ++i) axes.push_back(1 + (i + (to_front ? rank - 2 : 1)) % (rank - 1));
-  return Permuted(op, x, axes);
 }
 
 /// Applies the attribute `activation`, which is the name of an ONNX operator, with its attributes in order.
@@ -88,12 +75,12 @@ Ref InverseRootMeanSquare(Expansion &op, Ref x, TypeId dtype, int64_t axis) {
 
 }  // namespace
 
-std::vector<Ref> ExpandFastGelu(Expansion &op) { return {op.Op("GeLU", {Plus(op, op[0], 1)})}; }
+std::vector<Ref> ExpandFastGelu(Expansion &op) { return {op.Op("GeLU", {Shorthand(op).Plus(op[0], 1)})}; }
 
-std::vector<Ref> ExpandBiasGelu(Expansion &op) { return {op.Op("onnx.Gelu", {Plus(op, op[0], 1)})}; }
+std::vector<Ref> ExpandBiasGelu(Expansion &op) { return {op.Op("onnx.Gelu", {Shorthand(op).Plus(op[0], 1)})}; }
 
 std::vector<Ref> ExpandBiasSplitGelu(Expansion &op) {
-  const Ref halves = op.Op("onnx.Split", {Plus(op, op[0], 1)},
+  const Ref halves = op.Op("onnx.Split", {Shorthand(op).Plus(op[0], 1)},
                            {{"axis", MakeValue<int64_t>(-1)}, {std::string(kResultCount), MakeValue<int64_t>(2)}});
   return {op.Op("Mul", {op.Item(halves, 0), op.Op("onnx.Gelu", {op.Item(halves, 1)})})};
 }
@@ -105,7 +92,7 @@ std::vector<Ref> ExpandScaledSiLU(Expansion &op) {
 }
 
 std::vector<Ref> ExpandGemmFastGelu(Expansion &op) {
-  return {op.Op("GeLU", {Plus(op, op.Op("onnx.MatMul", {op[0], op[1]}), 2)})};
+  return {op.Op("GeLU", {Shorthand(op).Plus(op.Op("onnx.MatMul", {op[0], op[1]}), 2)})};
 }
 
 std::vector<Ref> ExpandFusedMatMul(Expansion &op) {
@@ -124,15 +111,16 @@ std::vector<Ref> ExpandFusedGemm(Expansion &op) {
 }
 
 std::vector<Ref> ExpandFusedConv(Expansion &op) {
-  const Ref sum = Plus(op, op.Op("onnx.Conv", Leading(op, 3), SharedAttrs(op.op(), "onnx.Conv")), 3);
+  const Ref sum = Shorthand(op).Plus(op.Op("onnx.Conv", Leading(op, 3), SharedAttrs(op.op(), "onnx.Conv")), 3);
   const bool has_parameters = op.op().HasAttr("activation_params");
   return {Activated(op, sum, has_parameters ? op.Attr<std::vector<float>>("activation_params") : std::vector<float>())};
 }
 
 std::vector<Ref> ExpandNhwcConv(Expansion &op) {
   std::vector<Ref> operands = Leading(op, 3);
-  for (const size_t i : {0, 1}) operands[i] = MoveChannels(op, op[i], op.Rank(i), true);
-  return {MoveChannels(op, op.Op("onnx.Conv", operands, SharedAttrs(op.op(), "onnx.Conv")), op.Rank(0), false)};
+  for (const size_t i : {0, 1}) operands[i] = Shorthand(op).MoveChannels(op[i], op.Rank(i), true);
+  return {
+    Shorthand(op).MoveChannels(op.Op("onnx.Conv", operands, SharedAttrs(op.op(), "onnx.Conv")), op.Rank(0), false)};
 }
 
 std::vector<Ref> ExpandEarlyLayerNormalization(Expansion &op) {
@@ -163,7 +151,8 @@ std::vector<Ref> ExpandSimplifiedLayerNormalization(Expansion &op) {
 }
 
 std::vector<Ref> ExpandSkipLayerNormalization(Expansion &op) {
-  const Ref sum = Plus(op, Plus(op, op[0], 1), 4);
+  const Shorthand n(op);
+  const Ref sum = n.Plus(n.Plus(op[0], 1), 4);
   std::vector<Ref> operands = {sum, op[2]};
   if (op.Has(3)) operands.push_back(op[3]);
   std::vector<Ref> results = LayerNormalized(op, operands, op.op().result_count() > 1);
@@ -172,41 +161,50 @@ std::vector<Ref> ExpandSkipLayerNormalization(Expansion &op) {
 }
 
 std::vector<Ref> ExpandSkipSimplifiedLayerNormalization(Expansion &op) {
-  const Ref sum = Plus(op, Plus(op, op[0], 1), 3);
+  const Shorthand n(op);
+  const Ref sum = n.Plus(n.Plus(op[0], 1), 3);
   const Ref inverse = InverseRootMeanSquare(op, sum, op.DType(0), -1);
   const Ref statistic = op.Cast(inverse, kNumberTypeFloat32);
   // Nothing is subtracted, so the mean counts as zero.
-  const Ref mean = Notation(op).Zeros(Notation(op).Shape(statistic), kNumberTypeFloat32);
+  const Ref mean = n.Zeros(n.Shape(statistic), kNumberTypeFloat32);
   return {op.Op("Mul", {op.Op("Mul", {sum, inverse}), op[2]}), mean, statistic, sum};
 }
 
 std::vector<Ref> ExpandEmbedLayerNormalization(Expansion &op) {
-  enum Operand : uint8_t { kIds, kSegmentIds, kWords, kPositions, kSegments, kGamma, kBeta, kMask, kPositionIds };
+  enum Operand : uint8_t { kIds, kSegmentIds, kWords, kPositions, kSegments, kGamma, kBeta, kMask };
+  const Shorthand n(op);
+  // The quantised op has a scale and a zero point for each table, and only the rows that are read are decoded.
+  const auto real = [&](Ref part, const std::string &name) {
+    const size_t scale = n.Named(name + "_scale");
+    if (!op.Has(scale)) return part;
+    const Ref zero_point = n.Optional(n.Named(name + "_zero_point"));
+    return op.Op("onnx.DequantizeLinear", {part, op[scale], zero_point});
+  };
   const Ref first_axis = op.builder().Constant(MakeValue<int64_t>(0));
   const auto rows = [&](size_t table, size_t ids) { return op.Op("Gather", {op[table], op[ids], first_axis}); };
-  const Ref positions = op.Has(kPositionIds)
-                          ? rows(kPositions, kPositionIds)
-                          : op.Op("onnx.Slice", {op[kPositions], op.Ints({0}), op.Sizes(op[kIds], 1, 2)});
-  Ref sum = op.Op("Add", {rows(kWords, kIds), positions});
-  if (op.Has(kSegments)) sum = op.Op("Add", {sum, rows(kSegments, kSegmentIds)});
+  const size_t given = n.Named("position_ids");
+  const Ref positions = op.Has(given) ? rows(kPositions, given) : n.First(op[kPositions], 0, n.Size(op[kIds], 1));
+  Ref sum = n.Add(real(rows(kWords, kIds), "word"), real(positions, "position"));
+  if (op.Has(kSegments)) sum = n.Add(sum, real(rows(kSegments, kSegmentIds), "segment"));
   const Ref counted = op.Has(kMask) ? op.Cast(op.Op("Equal", {op[kMask], op.Number(1)}), kNumberTypeInt32)
                                     : op.Op("Mul", {op[kIds], op.Number(0)});
-  return {LayerNormalized(op, {sum, op[kGamma], op[kBeta]}, false)[0], op.Op("ReduceSum", {counted, op.Ints({1})}),
+  return {LayerNormalized(op, {sum, real(op[kGamma], "gamma"), real(op[kBeta], "beta")}, false)[0], n.Sum(counted, 1),
           sum};
 }
 
 std::vector<Ref> ExpandGroupNorm(Expansion &op) {
   const bool last = op.Flag("channels_last");
   const auto plus_spread = [&](Ref x, size_t i) {
-    if (!op.Has(i) || op.Rank(i) == 4) return Plus(op, x, i);
+    if (!op.Has(i) || op.Rank(i) == 4) return Shorthand(op).Plus(x, i);
     const int64_t first = op.Rank(i) - (last ? 1 : 0);
     return op.Op("Add", {x, op.Op("onnx.Unsqueeze", {op[i], op.Axes(first, first + 2)})});
   };
   const Ref sum = plus_spread(plus_spread(op[0], 3), 4);
-  Ref y = op.Op("onnx.GroupNormalization",
-                {last ? MoveChannels(op, sum, 4, true) : sum, op.Cast(op[1], op.DType(0)), op.Cast(op[2], op.DType(0))},
-                {{"num_groups", op.Attr<ValuePtr>("groups")}, {"epsilon", op.Attr<ValuePtr>("epsilon")}});
-  if (last) y = MoveChannels(op, y, 4, false);
+  Ref y = op.Op(
+    "onnx.GroupNormalization",
+    {last ? Shorthand(op).MoveChannels(sum, 4, true) : sum, op.Cast(op[1], op.DType(0)), op.Cast(op[2], op.DType(0))},
+    {{"num_groups", op.Attr<ValuePtr>("groups")}, {"epsilon", op.Attr<ValuePtr>("epsilon")}});
+  if (last) y = Shorthand(op).MoveChannels(y, 4, false);
   return {op.Flag("activation") ? op.Op("onnx.Swish", {y}) : y, sum};
 }
 

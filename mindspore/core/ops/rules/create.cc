@@ -39,7 +39,7 @@ Dim FormulaRangeLength(Inference &op, const Element &start, const Element &limit
 Dim RangeLength(Inference &op) {
   const std::optional<Element> start = ExactScalar(op, 0);
   const std::optional<Element> limit = ExactScalar(op, 1);
-  const std::optional<Element> delta = ExactScalar(op, 2);
+  const std::optional<Element> delta = op.Has(2) ? ExactScalar(op, 2) : Element{1};
   if (delta) op.Require(Ne(delta->numerator, 0), "delta is 0");
   if (!start || !limit || !delta) return op.Fresh();
   if (kFloatTypes.contains(op.DType(0)) && start->is_static() && limit->is_static() && delta->is_static()) {

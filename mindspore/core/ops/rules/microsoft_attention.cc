@@ -191,7 +191,9 @@ void InferMultiHeadAttention(Inference &op) {
     key[2] = value[2] = op.DimsOfRank(past, 4)[2];
     RequireShape(op, past, key, "batch, heads, past length, head size");
     RequireShape(op, past + 1, value, "batch, heads, past length, head size");
-    if (op.Has(OperandNamed(op, "past_sequence_length")) || op.Flag("past_present_share_buffer")) {
+    if (const size_t filled = OperandNamed(op, "past_sequence_length"); op.Has(filled) && op.result_count() > 3) {
+      scores.keys = op.Size(filled) + added;
+    } else if (op.Has(filled) || op.Flag("past_present_share_buffer")) {
       scores.keys.reset();
     } else {
       scores.keys = value[2] = key[2] += added;
@@ -199,7 +201,11 @@ void InferMultiHeadAttention(Inference &op) {
   }
   op.SetShape(1, std::move(key));
   op.SetShape(2, std::move(value));
-  if (op.result_count() > 3) op.SetShape(3, {batch, heads, queries, scores.keys ? *scores.keys : op.Fresh()});
+  if (op.result_count() > 3) {
+    op.SetShape(3, {batch, heads, queries, scores.keys ? *scores.keys : op.Fresh()});
+    // With halves, only the file says in which dtype it wants the scores.
+    if (op.DType(0) == kNumberTypeFloat32) op.SetDType(3, kNumberTypeFloat32);
+  }
   RequirePaddingMask(op, scores, false);
   RequireAttentionBias(op, scores);
 }
@@ -264,7 +270,11 @@ void InferGroupQueryAttention(Inference &op) {
     RequireAttentionBias(op, {batch, heads, query[1], knows_keys ? std::optional(total) : std::nullopt});
   }
   // A cache that is shared with the past is long enough already, and any other grows to the total.
-  const Dim length = windowed ? past : only_a_bound ? op.Fresh() : Max(past, total);
+  const Dim length = windowed ? past : Max(past, total);
+  if (windowed) {
+    const Dim window = PositiveAttr(op, "local_window_size");
+    op.Require(Le(window, past), "a sliding cache of {} cannot hold a window of {}", past, window);
+  }
   for (const size_t i : {kPastKey, kPastValue}) {
     const Dim stored = plain ? size : op.Has(i) ? op.DimsOfRank(i, 4)[3] : op.Fresh();
     RequireShape(op, i, {batch, key_heads, past, stored}, "batch, key heads, past length, head size");
@@ -272,7 +282,53 @@ void InferGroupQueryAttention(Inference &op) {
     if (!op.Has(i) && plain) op.SetDType(result, op.DType(kQuery));
     op.SetShape(result, {batch, key_heads, length, stored});
   }
-  if (op.result_count() > 3) op.SetShape(3, {batch, heads, query[1], only_a_bound ? op.Fresh() : Max(total, 0)});
+  if (op.result_count() > 3) op.SetShape(3, {batch, heads, query[1], Max(total, 0)});
+}
+
+void InferSparseAttention(Inference &op) {
+  enum Operand : uint8_t { kQuery, kKey, kValue, kPastKey, kPastValue, kRows, kColumns, kTotal, kLengths, kCos, kSin };
+  op.Check(op.Has(kKey) == op.Has(kValue), "key and value must be given together");
+  const DimVector query = op.DimsOfRank(kQuery, 3);
+  const Dim size = GroupedHeadSize(op, query[2]);
+  const Dim heads = op.Attr<int64_t>("num_heads");
+  const Dim key_heads = op.Attr<int64_t>("kv_num_heads");
+  const DimVector cache = {query[0], key_heads, op.DimsOfRank(kPastKey, 4)[2], size};
+  for (const size_t i : {kKey, kValue})
+    RequireShape(op, i, {query[0], query[1], key_heads * size}, "batch, keys, width");
+  for (const size_t i : {kPastKey, kPastValue}) RequireShape(op, i, cache, "batch, key heads, longest, head size");
+  RequireShape(op, kLengths, {query[0]}, "batch");
+  const DimVector rows = op.DimsOfRank(kRows, 2);
+  RequireShape(op, kColumns, {rows[0], op.DimsOfRank(kColumns, 2)[1]}, "layouts, blocks");
+  if (op.Has(kCos) && op.Has(kSin)) RotaryTables(op, kCos);
+  const Dim total = op.Size(kTotal);
+  const Dim covered = (rows[1] - 1) * PositiveAttr(op, "sparse_block_size");
+  op.Require(Le(total, cache[2]), "total_sequence_length is {}, but the cache holds only {}", total, cache[2]);
+  op.Require(Le(total, covered), "total_sequence_length is {}, but the layouts cover only {}", total, covered);
+  op.SetShape({query[0], query[1], heads * size});
+  for (const size_t result : {1, 2}) op.SetShape(result, cache);
+}
+
+void InferAppendToCache(Inference &op) {
+  DimVector dims = op.DimsOfRank(0, 4);
+  dims[2] = op.DimsOfRank(1, 4)[2];
+  RequireShape(op, 1, dims, "batch, heads, new rows, size");
+  RequireShape(op, 2, {dims[0]}, "batch");
+  dims[2] = op.Size(3);
+  op.Require(Ge(dims[2], 0), "length is {}", dims[2]);
+  op.SetShape(std::move(dims));
+}
+
+void InferDecoderAttention(Inference &op) {
+  const DimVector query = op.DimsOfRank(0, 3);
+  const Dim heads = PositiveAttr(op, "num_heads");
+  const Dim size = EqualPart(op, query[2], heads, "the last size of query");
+  RequireShape(op, 1, {op.DimsOfRank(1, 3)[0], query[1], query[2]}, "keys, batch, width");
+  for (const int64_t parts : {1, 2}) RequireShape(op, 1 + parts, {query[2], query[2] * parts}, "width, projections");
+  RequireShape(op, 4, {query[2] * 3}, "for queries, keys and values");
+  op.SetShape(query);
+  if (op.result_count() == 1) return;
+  const DimVector cache = {query[1], heads, op.Fresh(), size};
+  for (const size_t result : {1, 2}) op.SetShape(result, cache);
 }
 
 void InferPagedAttention(Inference &op) {
@@ -315,6 +371,36 @@ void InferRotaryByPositions(Inference &op) {
   const Condition whole = Eq(table[1], FloorDiv(size, 2));
   op.Require(rotated > 0 ? whole || Eq(table[1], rotated / 2) : whole,
              "cos_cache has {} columns, which is not half of what is rotated in heads of {}", table[1], size);
+}
+
+void InferMultimodalRotary(Inference &op) {
+  op.CopyShape(0, 0);
+  const Dim pairs = RotaryTables(op, 2)[1];
+  const std::span<const int64_t> sections = op.op().IntsAttr("mrope_section");
+  op.Check(sections.size() == 3 && sections[0] >= 0 && sections[1] >= 0 && sections[2] >= 0,
+           "the attribute mrope_section must be three sizes, but is {}", Listed{sections});
+  op.Unify(pairs, Dim(sections[0]) + sections[1] + sections[2], "cos_cache has {} columns, but mrope_section is {}",
+           pairs, Listed{sections});
+  const auto layout = op.Attr<int64_t>("mrope_layout");
+  op.Check(layout == 0 || layout == 1, "the attribute mrope_layout must be 0 or 1, but is {}", layout);
+  if (!op.HasRank(0)) return;
+  const DimSpan x = op.Dims(0);
+  op.Check(x.size() == 3 || x.size() == 4, "x must have rank 3 or 4, but has rank {}", x.size());
+  RequireShape(op, 1, {3, x[0], x[x.size() - 2]}, "3, batch, sequence");
+  const Dim size = x.size() == 4 ? x[3] : EqualPart(op, x[2], PositiveAttr(op, "num_heads"), "the last size of x");
+  const auto stated = op.Attr<int64_t>("rotary_embedding_dim");
+  const Dim rotated = stated > 0 ? stated : size;
+  op.Require(Le(rotated, size), "the attribute rotary_embedding_dim is {}, but a head has only {}", rotated, size);
+  op.Unify(pairs * 2, rotated, "cos_cache has {} columns, but {} elements are rotated", pairs, rotated);
+}
+
+void InferGemmaRotary(Inference &op) {
+  const DimVector angles = op.DimsOfRank(0, 3);
+  for (const size_t i : {1, 3}) {
+    const DimVector dims = {angles[0], op.DimsOfRank(i, 4)[1], angles[1], angles[2]};
+    for (const size_t part : {i, i + 1}) RequireShape(op, part, dims, "batch, heads, sequence, head size");
+    op.SetShape(i / 2, dims);
+  }
 }
 
 void InferRemovePadding(Inference &op) {

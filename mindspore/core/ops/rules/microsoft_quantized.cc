@@ -172,6 +172,36 @@ void InferMatMulBnb4(Inference &op) {
   op.Flag("transB") ? SetProductWithPacked(op, k, n) : SetProductWithPacked(op, n, k);
 }
 
+void InferMatMulFpQ4(Inference &op) {
+  RequireShape(op, 2, {2}, "rows and columns");
+  const std::optional<DimVector> stated = op.Sizes(2);
+  const DimVector b = stated ? *stated : op.FreshDims(2);
+  op.Require(Ge(b[1], 0), "b_shape has {} columns", b[1]);
+  SetProductWithPacked(op, b[0], b[1]);
+}
+
+void InferBlockScaledProduct(Inference &op) {
+  const DimVector b = op.DimsOfRank(1, 2);
+  const Dim inner = b[1] * (op.op().def().operands[1].dtypes.contains(kNumberTypeUInt8) ? 2 : 1);
+  RequireShape(op, 2, {b[0], CeilDiv(inner, PositiveAttr(op, "block_size"))}, "one entry for each block of b");
+  RequireScalars(op, 3, OperandNamed(op, "bias"));
+  RequireShape(op, OperandNamed(op, "bias"), {b[0]}, "one entry for each column");
+  SetProductWithPacked(op, inner, b[0]);
+}
+
+void InferGemmFloat8(Inference &op) {
+  RequireScalars(op, 3, op.size());
+  op.SetDType(0, op.Attr<TypeId>("dtype"));
+  DimVector dims = ShapeByRuleOf(op, "MatMul", {op.DimsOfRank(0, 2), op.DimsOfRank(1, 2)});
+  RequireBroadcastsTo(op, 2, dims);
+  op.SetShape(std::move(dims));
+}
+
+void InferDequantizeWithOrder(Inference &op) {
+  op.SetDType(0, op.Attr<TypeId>("to"));
+  InferWithScalars(op);
+}
+
 void InferGatherBlockQuantized(Inference &op) {
   DimVector table = op.CopyDims(0);
   const size_t axis = op.Axis(op.Attr<int64_t>("gather_axis"), table.size());
@@ -188,6 +218,15 @@ void InferGatherBlockQuantized(Inference &op) {
     DimVector blocks = table;
     blocks[quantized] = CeilDiv(table[quantized], BlockSize(op));
     RequireShape(op, 2, blocks, "one entry for each block of data");
+    const int64_t per_byte = op.DType(0) == kNumberTypeUInt8 ? 8 / op.Attr<int64_t>("bits") : 1;
+    blocks.back() = CeilDiv(blocks.back(), per_byte);
+    if (per_byte == 1 || quantized + 1 == table.size()) RequireShape(op, 3, blocks, "packed like data");
+  } else if (op.DType(0) != kTypeUnknown) {
+    op.Check(!op.Has(3), "data of {} takes no zero_points", DTypeName(op.DType(0)));
+    DimVector blocks = table;
+    blocks[quantized] = op.Attr<int64_t>("block_size") == 0 ? 1 : CeilDiv(table[quantized], BlockSize(op));
+    op.DimsOfRank(2, table.size());
+    RequireBroadcastsTo(op, 2, blocks);
   }
   DimVector dims(table.begin(), table.begin() + axis);
   Append(dims, op.Dims(1));
@@ -207,6 +246,12 @@ void InferDynamicQuantizeLstm(Inference &op) {
   RequireShape(op, 4, {y[2]}, "batch");
   for (const size_t i : {5, 6}) RequireShape(op, i, state, "directions, batch, hidden");
   RequireShape(op, 7, {y[1], y[3] * 3}, "directions, 3*hidden");
+  for (const size_t i : {8, 10}) {
+    if (!op.HasRank(i)) continue;
+    const DimVector each = op.Rank(i) == 2 ? DimVector{y[1], y[3] * 4} : DimVector{y[1]};
+    for (const size_t j : {i, i + 1})
+      RequireShape(op, j, each, "one entry for each direction, or for each of its gates");
+  }
   op.SetShape(y);
   for (const size_t result : {1, 2}) op.SetShape(result, state);
 }

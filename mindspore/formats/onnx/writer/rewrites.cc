@@ -2,6 +2,7 @@
 
 #include <numeric>
 
+#include "kernels/registry.h"
 #include "ops/inference_only.h"
 #include "utils/text.h"
 
@@ -51,7 +52,10 @@ Rewrite RewriteOf(const ops::OpDef &def) {
 }
 
 std::optional<std::string_view> ReasonToRefuse(const ops::OpDef &def) {
-  if (ops::IsInferenceOnly(def)) return ops::kInferenceOnly;
+  if (ops::IsInferenceOnly(def)) {
+    const bool runs = kernels::FindKernel(def.name, kernels::kPortable, kNumberTypeFloat32) != nullptr;
+    return runs ? "primir computes this operator, but has no form of it in standard ones" : ops::kInferenceOnly;
+  }
   if (def.name == "Assign") return "an ONNX model cannot change its weights; export the model in evaluation mode";
   if (def.name == "Mfcc") return "ONNX has no operator for its filter bank, which depends on the sample rate";
   return std::nullopt;
