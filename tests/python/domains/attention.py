@@ -39,11 +39,13 @@ ATTENTION = [
         "y = ms.Attention<num_heads=2>(x, weights, bias, mask)",
         needs="m == b or m == 2*b or m == 3*b + 2",
         values=ONES,
+        fuses="Attention",
     ),
     Use(
         PROJECTED + ", int32[c,t] mask, float[2,b,2,p,4] past",
         "y, present = ms.Attention<num_heads=2, unidirectional=1>(x, weights, bias, mask, past)",
         needs="(c == b and t == p + s) or (t == 1 and (c == 1 or c == b))",
+        fuses="Attention",
         values=HOLES,
     ),
     Use(
@@ -80,6 +82,7 @@ ATTENTION = [
         "float[b,s,8] q, float[b,t,8] k, float[24] bias, int32[b,u] mask, float[b,2,p,4] past",
         'y, nk, nv = ms.MultiHeadAttention<num_heads=2>(q, k, k, bias, mask, "", past, past)',
         needs="u == p + t",
+        fuses="Attention",
         values=HOLES,
     ),
     Use(
@@ -133,6 +136,7 @@ ATTENTION = [
     Use(
         "uint8[b,s,6] x, uint8[6,24] weights, float[24] bias, float[24] scales, uint8[24] zeros, int32[b,s] mask",
         "y = ms.QAttention<num_heads=2, unidirectional=1>(x, weights, bias, 0.03, scales, mask, uint8:4, zeros)",
+        fuses="Attention",
         values=HOLES,
     ),
     *(
@@ -174,6 +178,7 @@ ATTENTION = [
         "float[1,t,128] q, int32[1] lengths, int32[1,t] mask, float[r,8] cos",
         f'{TOTAL} = {GQA}, do_rotary=1>(q, "", "", "", "", lengths, total, cos, cos)',
         needs="t <= r",
+        fuses="Attention",
         values=LENGTHS,
     ),
     Use(
@@ -199,6 +204,7 @@ ATTENTION = [
         Use(
             f"float[{shape}] x, int64[b,s] places, float[12,{pairs}] cos, float[12,{pairs}] sin",
             f"y = ms.RotaryEmbedding<interleaved={interleaved}{attributes}>(x, places, cos, sin)",
+            fuses="Rotary",
             values={"places": (0, 12)},
         )
         for interleaved in (0, 1)
@@ -213,6 +219,7 @@ ATTENTION = [
         Use(
             f"float[{shape}] x, int64[3,b,s] places, float[12,7] cos, float[12,7] sin",
             f"y = ms.MRotaryEmbedding<mrope_section=[4,2,1], num_heads=2, {attributes}>(x, places, cos, sin)",
+            fuses="Rotary",
             values={"places": (0, 12)},
         )
         for shape, attributes in (

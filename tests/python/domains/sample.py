@@ -34,6 +34,8 @@ class Use(Sample):
     """For an operator that runs: what primir names as the reason why this use does not."""
     specified: int | None = None
     """How many of the outputs have no elements that the schema leaves open, if not all."""
+    fuses: str = ""
+    """The fused kernel that must do its main work."""
     tolerance: float = 2e-4
 
     def __post_init__(self):

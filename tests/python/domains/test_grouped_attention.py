@@ -35,8 +35,8 @@ def feed_of(new, past, total, counts):
     return feed | {"lengths": np.int32(counts) - 1, "mask": np.ones((batch, total), "i8")}
 
 
-def tables(pairs=SIZE // 2):
-    return dict(zip(["cos", "sin"], floats(2, 40, pairs), strict=True))
+def tables():
+    return dict(zip(["cos", "sin"], floats(2, 64, SIZE // 2), strict=True))
 
 
 def declared(feed, **symbols):
@@ -157,7 +157,6 @@ def test_sparse_attention_sees_only_the_blocks_of_its_layout(step):
     feed = feed_of(*step) | tables() | {"total": np.array([step[2]], "i4")}
     del feed["mask"]
     feed["lengths"] += 1
-    feed["cos"], feed["sin"] = floats(2, 64, SIZE // 2)
     feed["rows"] = np.int32([[0, 1, 2, 4, 6], [0, 1, 3, 5, 8]])
     feed["columns"] = np.int32([[0, 1, 1, 2, 2, 3, -1, -1], [0, 0, 1, 0, 2, 0, 1, 3]])
     model = domain_model(
@@ -182,3 +181,9 @@ def test_sparse_attention_sees_only_the_blocks_of_its_layout(step):
     for sample, count in enumerate(step[3]):
         for i in (1, 2):
             np.testing.assert_allclose(ours[i][sample, :, :count], theirs[i][sample, :, :count], atol=1e-5)
+
+
+def test_a_step_of_a_decoder_is_fused():
+    feed = feed_of(*STEPS["token"]) | tables()
+    kernels = [step.op for step in primir.compile(model_of(feed, ", do_rotary=1"), threads=1).profile(feed).steps]
+    assert (kernels.count("Attention"), kernels.count("Rotary")) == (1, 2)

@@ -107,6 +107,12 @@ def test_what_runs_is_exported_as_standard_operators(use, tmp_path):
     assert_agrees(runtime_session(exported).run(None, use.feed(binding)), use, binding)
 
 
+@each([use for use in ATTENTION if use.fuses])
+def test_attention_and_rotation_become_one_kernel(use):
+    profile = primir.compile(use.model, threads=1).profile(use.feed(use.bindings[0]))
+    assert use.fuses in [step.op for step in profile.steps]
+
+
 @each([use for use in USES if use.refusal])
 def test_what_an_expansion_does_not_cover_is_refused(use):
     with pytest.raises(primir.ModelError, match=rf"{use.node.op_type}, but not compute it with {use.refusal}"):

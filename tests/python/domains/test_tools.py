@@ -1,10 +1,13 @@
-"""Real architectures after ONNX Runtime's optimisers and quantisers: every value is exact, and as it really is."""
+"""Real architectures after ONNX Runtime's optimisers and quantisers: every type is exact, and the results agree."""
 
+import numpy as np
 import onnx
 import pytest
 
+import primir
 from benchmarks import corpus
 from tests.python.domains import tools
+from tests.python.ops.oracles import runtime_session
 
 
 @pytest.mark.parametrize(
@@ -35,3 +38,11 @@ def test_every_value_is_exact(name, steps, expected, tmp_path):
         getattr(tools, step)(path, path := tmp_path / f"{step}.onnx", feeds[0][1])
     assert {node.op_type for node in onnx.load(path).graph.node} >= set(expected.split())
     assert tools.compare(path, feeds) == set()
+    # The blocked layout only checks.
+    if steps == "optimize_layout":
+        return
+    feed = feeds[0][1]
+    theirs = runtime_session(onnx.load(path)).run(None, feed)
+    for ours, expected in zip(primir.compile(path, threads=1).run(feed), theirs, strict=True):
+        # A code that is rounded the other way spreads through the later layers.
+        assert np.abs(ours - expected).max() <= (1e-2 if "quantize" in steps else 1e-5) * np.abs(expected).max()

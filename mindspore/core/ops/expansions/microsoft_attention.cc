@@ -33,20 +33,24 @@ Ref UnpaddedKeys(Expansion &op, size_t i, Ref scores) {
   RefuseIf(op, op.Rank(i) == 4, "a mask of rank 4");
   const Ref mask = n.Int64(op[i]);
   if (op.Rank(i) == 3) return n.Unsqueeze(n.Less(n.Int(0), mask), {1});
+  const Ref batch = n.Size(scores, 0);
+  // Unlike a slice or broadcasting, this gives the very sizes of the scores, which fusion needs.
+  const auto picked = [&](Ref from, Ref indices, int64_t axis) {
+    return n.Gather(from, n.Min(indices, n.Sub(n.Size(from, axis), n.Int(1))), axis);
+  };
   if (op.Rank(i) == 2) {
-    Ref kept = n.Less(n.Int(0), mask);
+    const Ref kept = n.Less(n.Int(0), mask);
+    if (!op.Has(n.Named("weights"))) return n.Unsqueeze(kept, {1, 2});
     // For the ops with their own projections, one column masks nothing.
-    if (op.Has(n.Named("weights"))) kept = op.Op("LogicalOr", {kept, n.Equal(n.Size(mask, 1), n.Int(1))});
-    return n.Unsqueeze(kept, {1, 2});
+    const Ref all = op.Op("LogicalOr", {kept, n.Equal(n.Size(mask, 1), n.Int(1))});
+    return n.Unsqueeze(picked(picked(all, n.Count(batch), 0), n.Count(n.Size(scores, 3)), 1), {1, 2});
   }
   // A list has the end of each sequence, and if it is twice as long, then their starts.
-  const Ref batch = n.Size(scores, 0);
-  const Ref length = n.Size(mask, 0);
-  const Ref later = n.Gather(mask, n.Min(n.Add(n.Count(batch), batch), n.Sub(length, n.Int(1))), 0);
-  const Ref starts = n.Where(n.Equal(length, n.Add(batch, batch)), later, n.Int(0));
+  const Ref later = picked(mask, n.Add(n.Count(batch), batch), 0);
+  const Ref starts = n.Where(n.Equal(n.Size(mask, 0), n.Add(batch, batch)), later, n.Int(0));
   const Ref keys = n.Count(n.Size(scores, 3));
   return n.And(n.AtMost(n.Unsqueeze(starts, {1, 2, 3}), keys),
-               n.Less(keys, n.Unsqueeze(n.First(mask, 0, batch), {1, 2, 3})));
+               n.Less(keys, n.Unsqueeze(picked(mask, n.Count(batch), 0), {1, 2, 3})));
 }
 
 struct Attended {
