@@ -40,7 +40,7 @@ AttrMap PoolAttrs(const Expansion &op, std::string_view inner) {
   AttrMap attrs = SharedAttrs(op.op(), inner);
   // For ONNX Runtime, VALID only means that there is no padding, so ceil_mode still counts.
   if (op.op().StringAttr("auto_pad") == "VALID") {
-    for (const std::string name : {"auto_pad", "pads"}) attrs.erase(name);
+    for (const char *name : {"auto_pad", "pads"}) attrs.erase(name);
   }
   return attrs;
 }

@@ -120,7 +120,7 @@ std::vector<Ref> ExpandGatedDeltaNet(Expansion &op) {
     operands[5] = as_samples(squashed ? op.Op("Sigmoid", {gate(kBeta)}) : gate(kBeta));
   }
   AttrMap attrs = SharedAttrs(op.op(), "onnx.LinearAttention");
-  for (const std::string name : {"q_num_heads", "kv_num_heads"}) attrs.emplace(name, MakeValue<int64_t>(1));
+  for (const char *name : {"q_num_heads", "kv_num_heads"}) attrs.emplace(name, MakeValue<int64_t>(1));
   attrs.emplace(kResultCount, MakeValue<int64_t>(2));
   const Ref both = op.Op("onnx.LinearAttention", operands, attrs);
   const auto by_head = [&](Ref x) { return op.Reshape(x, {batch, heads, op.Sizes(x, 1, 3)}); };
