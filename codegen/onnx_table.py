@@ -30,6 +30,11 @@ def count_range(ports: tuple[Port, ...], given: list[int] | None) -> list[int]:
     return given or [sum(port.arity != "?" for port in ports), ANY_NUMBER if variadic else len(ports)]
 
 
+def listed_types(form: Table) -> dict[str, str]:
+    """ONNX's types of the attributes that are lists there and tensors here."""
+    return {name: type_name for type_name, names in form.get("as_tensor", {}).items() for name in names}
+
+
 def attribute_rows(op: Op, form: Table) -> Iterator[str]:
     added = {name: since for since, names in form.get("attrs_added", {}).items() for name in names}
     names = {ours: theirs for theirs, ours in form.get("rename", {}).items()}
@@ -38,7 +43,7 @@ def attribute_rows(op: Op, form: Table) -> Iterator[str]:
             continue
         name = names.get(attr.name, attr.name)
         required = name in form.get("required", ())
-        encoding = f"Encoding::{ENCODINGS[attr.type_name]}"
+        encoding = f"Encoding::{ENCODINGS[listed_types(form).get(attr.name, attr.type_name)]}"
         yield braced([f'"{name}"', encoding, f'"{attr.name}"', "0", added.get(name, "0"), json.dumps(required)])
     for name, move in form.get("as_operand", {}).items():
         position = [port.name for port in op.operands].index(move["operand"])

@@ -13,8 +13,9 @@ namespace mindspore::kernels {
 namespace {
 
 int64_t ItemSize(TypeId dtype) {
-  // The runtime passes sequences and empty optionals around as arrays too.
-  if (dtype == kObjectTypeString || dtype == kObjectTypeList || dtype == kObjectTypeOptional) return sizeof(void *);
+  // The runtime passes sequences, maps and empty optionals around as arrays too.
+  const bool is_handle = dtype == kObjectTypeList || dtype == kObjectTypeDictionary || dtype == kObjectTypeOptional;
+  if (dtype == kObjectTypeString || is_handle) return sizeof(void *);
   return static_cast<int64_t>((DTypeBits(dtype) + 7) / 8);
 }
 

@@ -25,8 +25,8 @@ bool HasShape(const Array &tensor, const AbstractTensorSequence::Axes &axes, con
 }  // namespace
 
 bool IsRunnableContainer(const abstract::AbstractBase &type) {
-  return (type.isa<AbstractTensorSequence>() || type.isa<AbstractOptional>()) &&
-         type.as<abstract::AbstractContainer>()->dtype() != kTypeUnknown;
+  const auto *container = type.as<abstract::AbstractContainer>();
+  return container != nullptr && container->dtype() != kTypeUnknown;
 }
 
 void RevealSizes(const abstract::AbstractBase &type, const Array &value, symbolic::Bindings &sizes) {
@@ -40,9 +40,9 @@ void RevealSizes(const abstract::AbstractBase &type, const Array &value, symboli
     const AbstractTensorSequence::Axes axes = sequence->axes();
     if (given->length() == 0 || !axes || axes->size() != given->tensors()[0].rank()) return;
     for (size_t i = 0; i < axes->size(); ++i) reveal((*axes)[i].size.value_or(0), given->tensors()[0].shape()[i]);
-  } else if (const DimSpan dims = WithoutOptional(type).as<AbstractTensor>()->dims();
-             !IsEmptyOptional(value) && dims.size() == value.rank()) {
-    for (size_t i = 0; i < dims.size(); ++i) reveal(dims[i], value.shape()[i]);
+  } else if (const auto *tensor = WithoutOptional(type).as<AbstractTensor>();
+             tensor != nullptr && !IsEmptyOptional(value) && tensor->dims().size() == value.rank()) {
+    for (size_t i = 0; i < value.rank(); ++i) reveal(tensor->dims()[i], value.shape()[i]);
   }
 }
 
@@ -56,6 +56,14 @@ void CheckContainer(std::string_view what, const abstract::AbstractBase &type, c
     if (HasShape(value, AbstractTensorSequence::AxesLike(*tensor), sizes)) return;
     throw ValueError(mismatch("is " + ValueText(value)));
   }
+  if (const auto *map = type.as<abstract::AbstractMap>()) {
+    const Maps *given = Maps::Of(value);
+    if (given != nullptr && !given->is_sequence() && given->keys.dtype() == map->key() &&
+        given->values.dtype() == dtype)
+      return;
+    throw TypeError(mismatch("is " + ValueText(value)));
+  }
+  if (type.isa<abstract::AbstractMapSequence>()) throw TypeError(mismatch("no operator takes a sequence of maps"));
   const auto &sequence = *WithoutOptional(type).as<AbstractTensorSequence>();
   const Sequence *given = Sequence::Of(value);
   if (given == nullptr) throw TypeError(mismatch("is " + ValueText(value)));

@@ -1,13 +1,13 @@
 #pragma once
 
-// What a graph demands of an input that is a sequence or an optional.
+// What a graph demands of an input that is a sequence, a map or an optional.
 
 #include "abstract/containers.h"
 #include "kernels/array.h"
 
 namespace mindspore::runtime {
 
-/// Whether `type` is a sequence of tensors or an optional, of a known dtype.
+/// Whether `type` is a container of a known dtype.
 bool IsRunnableContainer(const abstract::AbstractBase &type);
 
 /// Adds the symbols that `value` reveals and `sizes` lacks.

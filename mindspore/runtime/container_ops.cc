@@ -1,6 +1,7 @@
 #include "runtime/container_ops.h"
 
 #include "kernels/copy.h"
+#include "runtime/container_maps.h"
 #include "runtime/containers.h"
 #include "utils/checked_math.h"
 #include "utils/text.h"
@@ -166,6 +167,9 @@ constexpr auto kOps = std::to_array<std::pair<std::string_view, ContainerOp>>({
   {"onnx.Optional", PassOn},
   {"onnx.OptionalHasElement", HasElement},
   {"onnx.OptionalGetElement", GetElement},
+  {"ml.ZipMap", ZipMap},
+  {"ml.CastMap", CastMap},
+  {"ml.DictVectorizer", VectorizeMap},
 });
 
 }  // namespace

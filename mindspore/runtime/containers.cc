@@ -1,5 +1,7 @@
 #include "runtime/containers.h"
 
+#include <numeric>
+
 #include "kernels/copy.h"
 #include "kernels/strings.h"
 #include "utils/text.h"
@@ -36,12 +38,32 @@ Array Sequence::Handle() const {
   return Array::View(kObjectTypeList, owner.get(), {}, {}, owner);
 }
 
+const Maps *Maps::Of(const Array &array) {
+  return array.dtype() == kObjectTypeDictionary ? array.data<Maps>() : nullptr;
+}
+
+std::vector<int64_t> Maps::KeyOrder() const {
+  std::vector<int64_t> order(keys.size());
+  std::iota(order.begin(), order.end(), 0);
+  if (keys.dtype() == kObjectTypeString) {
+    std::ranges::stable_sort(order, {}, [this](int64_t i) { return kernels::TextOf(kernels::StringsIn(keys)[i]); });
+  } else {
+    std::ranges::stable_sort(order, {}, [this](int64_t i) { return keys.data<int64_t>()[i]; });
+  }
+  return order;
+}
+
+Array Maps::Handle() const {
+  const auto owner = std::make_shared<Maps>(*this);
+  return Array::View(kObjectTypeDictionary, owner.get(), {}, {}, owner);
+}
+
 Array EmptyOptional() { return Array(kObjectTypeOptional, kernels::Extents{0}); }
 
 bool IsEmptyOptional(const Array &array) { return array.dtype() == kObjectTypeOptional; }
 
 Array Retained(const Array &value, kernels::MemoryManager &memory) {
-  if (Sequence::Of(value) != nullptr || IsEmptyOptional(value)) return value;
+  if (Sequence::Of(value) != nullptr || Maps::Of(value) != nullptr || IsEmptyOptional(value)) return value;
   Array copy(value.dtype(), value.shape());
   memory.allocate_memory(copy);
   kernels::Copy(value, copy);
@@ -59,6 +81,10 @@ Array Detached(Array result, kernels::MemoryManager &memory) {
 
 std::string ValueText(const Array &value) {
   if (const Sequence *sequence = Sequence::Of(value)) return "a sequence of " + Counted(sequence->length(), "tensor");
+  if (const Maps *maps = Maps::Of(value)) {
+    return fmt::format("a {}map from {} to {}", maps->is_sequence() ? "sequence of " : "",
+                       DTypeName(maps->keys.dtype()), DTypeName(maps->values.dtype()));
+  }
   return IsEmptyOptional(value) ? "empty" : value.ToString();
 }
 

@@ -1,7 +1,7 @@
 #pragma once
 
-// Sequences and optionals while a graph runs. Each travels as one Array, so control flow passes it on like a tensor: a
-// sequence as a handle, an empty optional as a mark, and any other optional as what it holds.
+// Sequences, maps and optionals while a graph runs. Each travels as one Array, so control flow passes it on like a
+// tensor: a sequence or a map as a handle, an empty optional as a mark, and any other optional as what it holds.
 
 #include <span>
 #include <vector>
@@ -31,6 +31,22 @@ class Sequence {
   /// This sequence is its first `length_` tensors. Longer ones may have added to it.
   std::shared_ptr<std::vector<kernels::Array>> shared_;
   size_t length_;
+};
+
+/// One map, or a sequence of maps with the same keys. Immutable, and it owns its arrays and their strings.
+struct Maps {
+  /// One axis of int64 or strings.
+  kernels::Array keys;
+  /// A value for each key. A sequence has a row of them for each map.
+  kernels::Array values;
+
+  /// Null unless `array` is a handle.
+  static const Maps *Of(const kernels::Array &array);
+
+  bool is_sequence() const { return values.rank() == 2; }
+  /// The positions of the keys, from the least to the greatest.
+  std::vector<int64_t> KeyOrder() const;
+  kernels::Array Handle() const;
 };
 
 kernels::Array EmptyOptional();

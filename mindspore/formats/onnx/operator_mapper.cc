@@ -284,7 +284,10 @@ MappedOperator OperatorMapper::BuildKnown(const NodeView &node, const OperatorFo
       const ops::AttrDef *target = primitive->def().FindAttr(known->target);
       if (target != nullptr && target->default_value == nullptr && !target->required) continue;
     }
-    ValuePtr value = Decode(attribute, known->encoding, known->target.empty());
+    const ops::AttrDef *declared = primitive->def().FindAttr(known->target);
+    const bool as_tensor =
+      known->target.empty() || (declared != nullptr && declared->kind == ops::AttrDef::Kind::kTensor);
+    ValuePtr value = Decode(attribute, known->encoding, as_tensor);
     if (known->target.empty()) {
       mapped.operands.emplace_back(known->operand, Constant(value));
     } else {

@@ -25,6 +25,9 @@ KernelDefs FourierKernels();
 KernelDefs OrderKernels();
 KernelDefs IndexKernels();
 KernelDefs LinearKernels();
+KernelDefs MlFeatureKernels();
+KernelDefs MlLinearKernels();
+KernelDefs MlTreeKernels();
 KernelDefs MovementKernels();
 KernelDefs PairwiseKernels();
 KernelDefs RecurrentKernels();
@@ -39,7 +42,7 @@ inline constexpr std::array kPortableFamilies = {
   UnaryKernels,    BinaryKernels,   CreateKernels,       DetectionKernels, IndexKernels,     LinearKernels,
   MovementKernels, PairwiseKernels, RecurrentKernels,    ReduceKernels,    ResizeKernels,    SegmentKernels,
   SignalKernels,   WindowKernels,   AdaptivePoolKernels, RandomKernels,    AttentionKernels, QuantizeKernels,
-  TextKernels,     FourierKernels,  OrderKernels};
+  TextKernels,     FourierKernels,  OrderKernels,        MlFeatureKernels, MlLinearKernels,  MlTreeKernels};
 
 /// A contiguous array seen as `[outer, length, inner]` around the axes from `first` to before `end`.
 struct Lanes {

@@ -22,7 +22,7 @@ using testing::ElementsAre;
 TEST(OnnxWriter, EveryOpIsWrittenOrRefusedWithAReason) {
   std::vector<std::string> refused;
   for (const ops::OpDef *def : ops::AllOps()) {
-    if (ops::IsInferenceOnly(*def)) continue;
+    if (ops::IsInferenceOnly(*def) || ops::IsClassical(*def)) continue;
     if (writer::ReasonToRefuse(*def)) {
       refused.push_back(def->name);
     } else {

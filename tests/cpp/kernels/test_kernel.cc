@@ -83,11 +83,12 @@ TEST(KernelLookupTest, EveryOpCanRunOnEveryCommonDTypeThatItAllows) {
   for (const ops::OpDef *op : ops::AllOps()) {
     if (structure.contains(op->name) || op->name.starts_with("test.") || op->expand != nullptr) continue;
     if (ops::IsInferenceOnly(*op)) continue;
-    // The runtime carries out the ops on sequences and optionals itself, and ImageDecoder would need seven codecs.
+    // The runtime carries out the ops on containers itself, and ImageDecoder would need seven codecs.
     const auto is_any = [](const ops::Port &port) { return port.kind == ops::Port::Kind::kAny; };
     const bool on_containers =
       std::ranges::any_of(op->results, is_any) || (!op->operands.empty() && is_any(op->operands[0]));
-    if ((on_containers && op->name.starts_with("onnx.")) || op->name == "onnx.ImageDecoder") continue;
+    if ((on_containers && (op->name.starts_with("onnx.") || ops::IsClassical(*op))) || op->name == "onnx.ImageDecoder")
+      continue;
     const auto typed = std::ranges::find(op->operands, 0, &ops::Port::variable);
     const ops::Port &port =
       typed != op->operands.end() ? *typed : (op->operands.empty() ? op->results : op->operands)[0];

@@ -77,7 +77,7 @@ TEST_F(Gradient, EveryOpHasOneOrSaysWhyNot) {
   };
   for (const ops::OpDef &op : ops::BuiltinOps()) {
     // The transform itself follows values through a weight.
-    if (op.name == "Assign" || op.expand != nullptr || ops::IsInferenceOnly(op)) continue;
+    if (op.name == "Assign" || op.expand != nullptr || ops::IsInferenceOnly(op) || ops::IsClassical(op)) continue;
     if (std::ranges::none_of(op.operands, may_be_float) || std::ranges::none_of(op.results, may_be_float)) continue;
     EXPECT_NE(ops::FindGradient(op), nullptr) << op.name << " needs the key gradient or no_gradient";
   }

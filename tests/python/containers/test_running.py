@@ -78,7 +78,8 @@ def test_an_optional_may_be_left_out():
         (INDEX, "y = SplitToSequence(x, i)", {"x": X, "i": 0}, "must be 1 or more"),
         ("float[n,3] x, int64[2] i", "y = SplitToSequence(x, i)", {"x": X, "i": [5, -1]}, "a negative one"),
         ("float[n,3] x, int64[2] i", "y = SplitToSequence(x, i)", {"x": X, "i": [1, 1]}, "add up to 2"),
-        ("map(int64, float) m", "y = Identity(m)", {}, "no tensor of a known dtype"),
+        ("map(int64, float) m", "y = Identity(m)", {}, r"is missing; it must be map\(int64 to float32\)"),
+        ("seq(map(int64, float)) m", "y = Identity(m)", {"m": []}, "no operator takes a sequence of maps"),
     ],
 )
 def test_bad_inputs(inputs, body, feed, message):

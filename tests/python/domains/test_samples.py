@@ -92,7 +92,7 @@ def test_what_runs_is_exported_as_standard_operators(use, tmp_path):
         np.testing.assert_allclose(ours, theirs, rtol=2e-4, atol=2e-4, strict=True)
 
 
-@each([FUSED[-1], ATTENTION[0], QUANTIZED[0], ML[0]])
+@each([FUSED[-1], ATTENTION[0], QUANTIZED[0]])
 def test_the_others_say_that_they_only_check(use, tmp_path):
     message = rf"{use.node.op_type} 'y'.*primir can check this operator, but not compute it"
     with pytest.raises(primir.ModelError, match=message):

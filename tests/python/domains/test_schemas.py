@@ -5,6 +5,7 @@ import pytest
 from onnxruntime.capi._pybind_state import get_all_operator_schema
 
 from codegen.dtypes import parse_dtypes
+from codegen.onnx_table import listed_types
 from tests.python.domains.tables import FILES, OPERATORS, form_of
 
 ML = "ai.onnx.ml"
@@ -77,7 +78,8 @@ def test_attributes(schema):
     assert attrs.keys() == schema.attributes.keys()
     for name, attr in attrs.items():
         stated = schema.attributes[name]
-        assert stated.type.name.lower() == {"bool": "int", "dtype": "int"}.get(attr.type_name, attr.type_name)
+        type_name = listed_types(form).get(attr.name, attr.type_name)
+        assert stated.type.name.lower() == {"bool": "int", "dtype": "int"}.get(type_name, type_name)
         # ONNX Runtime's kernel demands the scales, though its schema does not.
         assert stated.required == (attr.default is None and not attr.optional) or name == "scales"
         default = (

@@ -37,7 +37,6 @@ KNOWN_FAILURES = {
 # By operator or domain.
 NOT_RUN = {
     "ImageDecoder": "primir links no image codecs",
-    "ai.onnx.ml": "its operators are only checked",
     "ai.onnx.preview": "it has no rules",
 }
 

@@ -93,12 +93,14 @@ void RequireTreeFeatures(Inference &op, Dim features) {
     CheckEquallyLong(op, ids, EntriesOf(op, name));
   }
   if (ids.count == 0) return;
-  const std::span<const int64_t> feature_of = op.op().IntsAttr(ids.name);
+  op.Check(ids.dtype == kNumberTypeInt64, "the attribute {} must be int64", ids.name);
+  const auto listed = op.Attr<tensor::TensorPtr>(ids.name);
+  const std::span feature_of(static_cast<const int64_t *>(std::as_const(*listed).data_c()), ids.count);
   const auto modes = op.Attr<ValuePtr>("nodes_modes");
   const auto *named = modes->as<ValueSequence>();
   int64_t last = -1;
   for (size_t i = 0; i < feature_of.size(); ++i) {
-    if (named == nullptr || detail::StringOf(*detail::ElementsOf(*named)[i]) != "LEAF") {
+    if (named == nullptr || detail::StringOf(*(*named)[i]) != "LEAF") {
       last = std::max(last, feature_of[i]);
     }
   }

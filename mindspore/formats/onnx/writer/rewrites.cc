@@ -53,6 +53,7 @@ Rewrite RewriteOf(const ops::OpDef &def) {
 std::optional<std::string_view> ReasonToRefuse(const ops::OpDef &def) {
   if (ops::IsInferenceOnly(def)) return ops::kInferenceOnly;
   if (def.name == "Assign") return "an ONNX model cannot change its weights; export the model in evaluation mode";
+  if (ops::IsClassical(def)) return "an operator of ai.onnx.ml can only be copied from its file, so ask for no opset";
   if (def.name == "Mfcc") return "ONNX has no operator for its filter bank, which depends on the sample rate";
   return std::nullopt;
 }
