@@ -7,6 +7,7 @@
 
 #include "checkpoint.h"
 #include "custom_op.h"
+#include "description.h"
 #include "errors.h"
 #include "export.h"
 #include "flow.h"
@@ -79,6 +80,7 @@ PYBIND11_MODULE(_native, module) {
   Py_AtExit(mindspore::StopWorkForExit);
   mindspore::BindOnnxModel(module);
   mindspore::BindMindirModel(module);
+  mindspore::BindDescription(module);
   mindspore::BindFormulas(module);
   mindspore::BindPlugins(module);
   mindspore::BindTracing(module);
