@@ -8,11 +8,11 @@ import sys
 from collections.abc import Sequence
 
 from primir._base.errors import Error
-from primir._cli import check, diff, export, infer, ops, run, show, simplify, why
+from primir._cli import bench, check, diff, export, infer, ops, run, show, simplify, why
 from primir._cli.help import EPILOG, Version
 from primir._cli.status import BAD_USAGE, MODEL_AT_FAULT, complain
 
-_COMMANDS = (check, diff, infer, show, why, run, simplify, export, ops)
+_COMMANDS = (check, diff, infer, show, why, run, bench, simplify, export, ops)
 
 
 def load_plugins(sources: list[str]) -> None:

@@ -7,27 +7,17 @@ from primir._base.errors import ShapeError, UsageError
 from primir._base.report import Report, Value
 from primir._checking.limits import conditions_in_use, formula_of
 from primir._checking.search import GaveUpError, Search
-from primir._show.formulas import Range, bounds, symbols_in
+from primir._driver.samples import usual_sizes
+from primir._show.formulas import Range, bounds
 
 _LARGEST = 2**31 - 1
 _BUDGET = 50_000
 _Sizes = dict[str, int]
 
 
-def _usual_sizes(report: Report) -> _Sizes:
-    """A batch of one, and a common image or text."""
-    sizes: _Sizes = {}
-    for shape in (value.shape or () for value in report.inputs):
-        is_image = len(shape) > 3 and isinstance(shape[1], int) and shape[1] <= 4
-        for axis, size in enumerate(shape):
-            for symbol in symbols_in(formula_of(size, report.symbols)):
-                sizes.setdefault(symbol, 1 if axis == 0 else 224 if is_image else 128)
-    return sizes
-
-
 def _corners(report: Report, given: Mapping[str, Sequence[int]]) -> tuple[list[_Sizes], list[str]]:
     """The least, the usual and the largest sizes, each of which meet all requirements together, and notes on them."""
-    usual = _usual_sizes(report)
+    usual = usual_sizes(report)
     symbols = {symbol.identifier: symbol for symbol in report.symbols}
     conditions = conditions_in_use(report, {name: symbol.name for name, symbol in symbols.items()})
     corners: list[_Sizes] = []
