@@ -19,6 +19,8 @@ Usage: ./build.sh [COMMAND]
   package   build a self-contained wheel and an sdist in dist/
   installs  install that wheel and the last commit in new environments, and try them (about 10 GB)
   bench     build, and compare speed and memory with onnx and ONNX Runtime
+  applications
+            run RapidOCR, Silero VAD and exports of scikit-learn, XGBoost and LightGBM here and in ONNX Runtime
   deploy    export LeNet, and run it from C++ with a build that has only its kernels
   oracles   install MindSpore and PyTorch in build/oracles/, and compare with them (about 10 GB and an hour)
 END
@@ -87,6 +89,14 @@ need_oracles() {
 need_torch() {
   [[ -d build/torch/torch ]] ||
     .venv/bin/pip install -q --disable-pip-version-check --target build/torch torch torchvision timm transformers expecttest
+}
+
+# Without their dependencies, which would bring second copies of NumPy and ONNX Runtime.
+need_applications() {
+  need_packages espeak-ng fonts-dejavu-core
+  [[ -d build/applications ]] ||
+    .venv/bin/pip install -q --disable-pip-version-check --target build/applications --no-deps rapidocr_onnxruntime \
+      opencv-python-headless pillow pyclipper shapely six silero_vad skl2onnx onnxmltools lightgbm xgboost-cpu
 }
 
 # Their packages come without the configs, and need far more packages than their networks do.
@@ -247,6 +257,13 @@ case "${1:-build}" in
     .venv/bin/python -m benchmarks.run_speed
     .venv/bin/python -m benchmarks.load_speed
     .venv/bin/python -m benchmarks.scaling
+    ;;
+  applications)
+    build
+    need_applications
+    need_torch
+    PYTHONPATH=build/applications:build/torch .venv/bin/python -m benchmarks.applications
+    PYTHONPATH=build/applications .venv/bin/python -m benchmarks.classical_models
     ;;
   deploy)
     build
