@@ -101,6 +101,8 @@ def sample_feed(inputs: Sequence[Value], shapes: Sequence[Sequence[int]], seed: 
             elements = random.integers(0, min(limits[value.name], 2 ** (8 * dtype.itemsize - 1)), shape)
         elif "float" in dtype.name:
             elements = random.random(shape)
+        elif dtype.kind == "b" and set(shape) <= {1}:
+            elements = np.full(shape, seed % 2 == 0)  # It may choose a branch, and each should run.
         else:  # As an index, a length or a mask, 0 and 1 are the likeliest to be valid.
             elements = random.integers(0, 2, shape) if seed else np.ones(shape, int)
         feed[value.name] = np.asarray(elements).astype(dtype)
