@@ -26,6 +26,9 @@ KernelDefs OrderKernels();
 KernelDefs IndexKernels();
 KernelDefs LinearKernels();
 KernelDefs MicrosoftKernels();
+KernelDefs MlFeatureKernels();
+KernelDefs MlLinearKernels();
+KernelDefs MlTreeKernels();
 KernelDefs MovementKernels();
 KernelDefs PairwiseKernels();
 KernelDefs RecurrentKernels();
@@ -40,7 +43,7 @@ inline constexpr std::array kPortableFamilies = {
   UnaryKernels,    BinaryKernels,   CreateKernels,       DetectionKernels, IndexKernels,     LinearKernels,
   MovementKernels, PairwiseKernels, RecurrentKernels,    ReduceKernels,    ResizeKernels,    SegmentKernels,
   SignalKernels,   WindowKernels,   AdaptivePoolKernels, RandomKernels,    AttentionKernels, QuantizeKernels,
-  TextKernels,     FourierKernels,  OrderKernels,        MicrosoftKernels};
+  TextKernels,     FourierKernels,  OrderKernels,        MlFeatureKernels, MlLinearKernels,  MlTreeKernels, MicrosoftKernels};
 
 /// A contiguous array seen as `[outer, length, inner]` around the axes from `first` to before `end`.
 struct Lanes {

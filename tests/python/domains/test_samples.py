@@ -119,7 +119,7 @@ def test_what_an_expansion_does_not_cover_is_refused(use):
         primir.compile(use.model, threads=1).run(use.feed(use.bindings[0]))
 
 
-@each([FUSED[-1], ATTENTION[-1], QUANTIZED[-1], ML[0]])
+@each([FUSED[-1], ATTENTION[-1], QUANTIZED[-1]])
 def test_the_others_say_that_they_only_check(use, tmp_path):
     message = rf"{use.node.op_type} 'y'.*primir can check this operator, but not compute it"
     with pytest.raises(primir.ModelError, match=message):
