@@ -16,6 +16,7 @@
 #include "formulas.h"
 #include "interpreter.h"
 #include "kernels/random.h"
+#include "load_options.h"
 #include "plugins.h"
 #include "reports.h"
 #include "simplify.h"
@@ -25,16 +26,6 @@
 namespace mindspore {
 namespace {
 
-using InputSpecs = std::vector<std::pair<std::string, std::string>>;
-using InputValues = std::vector<std::tuple<std::string, std::vector<int64_t>, std::vector<onnx::InputValue::Number>>>;
-
-onnx::LoadOptions Options(const InputSpecs &inputs, const symbolic::Bindings &dims, const InputValues &values = {}) {
-  onnx::LoadOptions options{.dims = dims};
-  for (const auto &[name, shape, elements] : values) options.values.push_back({name, shape, elements});
-  for (const auto &[name, type] : inputs) options.inputs.push_back({name, type});
-  return options;
-}
-
 void BindOnnxModel(py::module_ &module) {
   using onnx::Model;
   const auto without_gil = py::call_guard<Unlocked>();
@@ -42,14 +33,14 @@ void BindOnnxModel(py::module_ &module) {
     .def_static(
       "load",
       [](const std::filesystem::path &path, const InputSpecs &inputs, const symbolic::Bindings &dims,
-         const InputValues &values) { return Model::Load(path, Options(inputs, dims, values)); },
+         const InputValues &values) { return Model::Load(path, LoadOptionsOf(inputs, dims, values)); },
       py::arg(), py::arg(), py::arg(), py::arg("values") = InputValues(), without_gil)
     .def_static(
       "parse",
       [](const py::bytes &data, const InputSpecs &inputs, const symbolic::Bindings &dims, const InputValues &values) {
         const std::string_view bytes = data;
         const Unlocked unlocked;
-        return Model::Parse({bytes, nullptr}, Options(inputs, dims, values));
+        return Model::Parse({bytes, nullptr}, LoadOptionsOf(inputs, dims, values));
       },
       py::arg(), py::arg(), py::arg(), py::arg("values") = InputValues(), py::keep_alive<0, 1>())
     .def("dump", [](const Model &model) { return Text(model.Dump()); })
@@ -64,7 +55,7 @@ void BindMindirModel(py::module_ &module) {
     .def_static(
       "load",
       [](const std::filesystem::path &path, const InputSpecs &inputs, const symbolic::Bindings &dims) {
-        return Model::Load(path, Options(inputs, dims));
+        return Model::Load(path, LoadOptionsOf(inputs, dims));
       },
       py::call_guard<Unlocked>())
     .def("dump", [](const Model &model) { return Text(model.Dump()); });

@@ -7,6 +7,7 @@
 #include "formats/onnx/simplify/samples.h"
 #include "formats/onnx/simplify/simplify.h"
 #include "interpreter.h"
+#include "load_options.h"
 
 namespace mindspore {
 
@@ -16,12 +17,10 @@ void BindSimplify(pybind11::module_ &module) {
   using Strings = std::vector<std::string>;
   const auto without_gil = py::call_guard<Unlocked>();
   py::class_<SimplifyOptions>(module, "SimplifyOptions")
-    .def(py::init([](const std::vector<std::pair<std::string, std::string>> &types, const symbolic::Bindings &dims,
+    .def(py::init([](const InputSpecs &types, const symbolic::Bindings &dims, const InputValues &values,
                      const Strings &skip, const Strings &keep, const Strings &inputs, const Strings &outputs,
                      bool trust_labels) {
-      SimplifyOptions options{{.dims = dims}, skip, keep, inputs, outputs, trust_labels};
-      for (const auto &[name, type] : types) options.types.inputs.push_back({name, type});
-      return options;
+      return SimplifyOptions{LoadOptionsOf(types, dims, values), skip, keep, inputs, outputs, trust_labels};
     }));
   const auto row = [](const onnx::Census &census) {
     py::dict operators;

@@ -64,6 +64,7 @@ class SimplifyOptions:
         self,
         types: list[tuple[str, str]],
         dims: dict[str, int],
+        values: list[tuple[str, list[int], list[int | float]]],
         skip: list[str],
         keep: list[str],
         inputs: list[str],

@@ -119,6 +119,15 @@ def test_triton_batches_on_request(cli, save, options, size, batch):
     )
 
 
+def test_an_input_with_a_value_is_still_an_input_of_the_file(cli, save):
+    model = save(parse("(float[n] x, int64[2] size) => (y) { y = Reshape(x, size) }"))
+    done = cli("check", model, "--emit", "triton", "--value", "size=[-1,4]")
+    assert 'name: "size" data_type: TYPE_INT64 dims: [ 2 ]' in " ".join(done.stdout.split())
+    assert "# The model requires n % 4 == 0" in done.stdout
+    assert "only for requests with size=[-1, 4]" in done.stderr
+    assert profile(cli("check", model, "--emit", "trtexec", "--value", "size=[-1,4]"))[0] == "x:4,size:2"
+
+
 def relu(inputs, output="y"):
     return parse(f"({inputs}) => ({output}) {{ {output} = Relu(x) }}")
 

@@ -54,6 +54,32 @@ NumberAppender AppenderOf(TypeId dtype) {
   return nullptr;
 }
 
+Rope GraphWithValues(const ModelView &model, std::span<const InputValue> values) {
+  const auto find = [&](std::string_view name) { return std::ranges::find(values, name, &InputValue::name); };
+  Rope rope;
+  std::vector<std::string> inputs;
+  for (FieldReader reader(model.graph); const Field *field = reader.Next();) {
+    const bool is_sparse = field->number() == proto::Graph::kSparseInitializerFieldNumber;
+    if (is_sparse || field->number() == proto::Graph::kInitializerFieldNumber) {
+      if (find(TensorName(field->bytes(), is_sparse)) != values.end()) continue;
+    } else if (field->number() == proto::Graph::kInputFieldNumber) {
+      const auto input = Parsed<proto::ValueInfo>(field->bytes());
+      if (const auto value = find(inputs.emplace_back(input.name())); value != values.end()) {
+        rope.AddMessage(proto::Graph::kInitializerFieldNumber, InitializerOf(*value, input.type().tensor_type()));
+        // Older versions list every initializer among the inputs.
+        if (model.ir_version >= kFirstIrWithDefaults) continue;
+      }
+    }
+    rope.Borrow(field->raw());
+  }
+  for (const InputValue &value : values) {
+    if (std::ranges::find(inputs, value.name) == inputs.end()) RefuseValue(value);
+  }
+  return rope;
+}
+
+}  // namespace
+
 proto::Tensor InitializerOf(const InputValue &value, const proto::TensorType &declared) {
   const std::string name = Escaped(value.name);
   const TypeId dtype = FromOnnxDType(declared.elem_type());
@@ -88,32 +114,9 @@ proto::Tensor InitializerOf(const InputValue &value, const proto::TensorType &de
   return tensor;
 }
 
-Rope GraphWithValues(const ModelView &model, std::span<const InputValue> values) {
-  const auto find = [&](std::string_view name) { return std::ranges::find(values, name, &InputValue::name); };
-  Rope rope;
-  std::vector<std::string> inputs;
-  for (FieldReader reader(model.graph); const Field *field = reader.Next();) {
-    const bool is_sparse = field->number() == proto::Graph::kSparseInitializerFieldNumber;
-    if (is_sparse || field->number() == proto::Graph::kInitializerFieldNumber) {
-      if (find(TensorName(field->bytes(), is_sparse)) != values.end()) continue;
-    } else if (field->number() == proto::Graph::kInputFieldNumber) {
-      const auto input = Parsed<proto::ValueInfo>(field->bytes());
-      if (const auto value = find(inputs.emplace_back(input.name())); value != values.end()) {
-        rope.AddMessage(proto::Graph::kInitializerFieldNumber, InitializerOf(*value, input.type().tensor_type()));
-        // Older versions list every initializer among the inputs.
-        if (model.ir_version >= kFirstIrWithDefaults) continue;
-      }
-    }
-    rope.Borrow(field->raw());
-  }
-  for (const InputValue &value : values) {
-    if (std::ranges::find(inputs, value.name) != inputs.end()) continue;
-    throw UsageError(fmt::format("there is no input called '{}'; `primir check` lists them", Escaped(value.name)));
-  }
-  return rope;
+void RefuseValue(const InputValue &value) {
+  throw UsageError(fmt::format("there is no input called '{}'; `primir check` lists them", Escaped(value.name)));
 }
-
-}  // namespace
 
 Rope WithValues(const formats::SharedBytes &file, std::span<const InputValue> values) {
   const ModelView model = ReadModel(file.view);

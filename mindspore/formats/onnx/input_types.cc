@@ -90,14 +90,20 @@ InputTypes::InputTypes(const std::vector<proto::ValueInfo> &declared,
   for (size_t i = 0; i < declared.size(); ++i) {
     if (inputs_[i].type == nullptr) inputs_[i] = FromFile(declared[i]);
   }
-  for (const auto &[name, size] : bindings_) {
-    if (sizes_.contains(name)) continue;
-    std::vector<std::string> names;
-    for (const auto &[known, dim] : sizes_) names.push_back(known);
-    std::ranges::sort(names);
-    throw UsageError(
-      fmt::format("no input has a size called '{}'; the model's sizes are: {}", Escaped(name), NameList(names)));
-  }
+}
+
+symbolic::Bindings InputTypes::UnusedBindings() const {
+  symbolic::Bindings unused = bindings_;
+  std::erase_if(unused, [this](const auto &entry) { return sizes_.contains(entry.first); });
+  return unused;
+}
+
+void InputTypes::RefuseBinding(std::string_view name) const {
+  std::vector<std::string> names;
+  for (const auto &[known, dim] : sizes_) names.push_back(known);
+  std::ranges::sort(names);
+  throw UsageError(
+    fmt::format("no input has a size called '{}'; the model's sizes are: {}", Escaped(name), NameList(names)));
 }
 
 std::optional<Dim> InputTypes::Lookup(std::string_view text) const {

@@ -26,7 +26,7 @@ class InputTypes {
   };
 
   /// `optional` names the inputs that have a default, which positional types pass over. `reserved` are the size names
-  /// that the file uses elsewhere, and `symbols` those that it vouches for in formulas. Throws UsageError for options
+  /// that the file uses elsewhere, and `symbols` those that it vouches for in formulas. Throws UsageError for types
   /// that do not fit the model.
   InputTypes(const std::vector<proto::ValueInfo> &declared, const absl::flat_hash_set<std::string_view> &optional,
              const std::vector<std::string> &reserved, const LoadOptions &options,
@@ -34,6 +34,11 @@ class InputTypes {
 
   const std::vector<Input> &inputs() const { return inputs_; }
   const symbolic::ContextPtr &context() const { return context_; }
+
+  /// The caller's numbers for names that no input has.
+  symbolic::Bindings UnusedBindings() const;
+  /// Throws UsageError for such a name.
+  [[noreturn]] void RefuseBinding(std::string_view name) const;
 
   /// The size that a `dim_param` stands for, if it is a name or a formula of the input sizes.
   std::optional<Dim> Lookup(std::string_view text) const;

@@ -8,6 +8,7 @@
 #include "formats/onnx/annotator.h"
 #include "formats/onnx/claims.h"
 #include "formats/onnx/convert.h"
+#include "formats/onnx/data_sizes.h"
 #include "formats/onnx/given_values.h"
 #include "formats/onnx/narrow_labels.h"
 #include "formats/onnx/source_lines.h"
@@ -179,6 +180,12 @@ struct Model::State {
       imported = Import(source, options, standing);
       report = Check(imported);
     }
+    data_sizes = FindDataSizes(imported);
+    if (!data_sizes.empty()) {
+      imported = Import(source, options, clash ? standing : std::vector<std::string>());
+      RequireDataSizes(imported.main, data_sizes);
+      report = Check(imported);
+    }
     if (report.ok() && options.inputs.empty() && !WasTracedByPrimir(source->bytes.view)) TakeLabelsAsHints(options);
     if (!report.ok()) AddSourceLines(source->bytes, report);
     source->bytes.CheckUnchanged();
@@ -198,7 +205,15 @@ struct Model::State {
     return source->bytes;
   }
 
+  /// Other runtimes would trust such a type, and not test it.
+  void RefuseToStateDataSizes() const {
+    if (data_sizes.empty()) return;
+    throw UsageError(
+      fmt::format("an ONNX file cannot promise {}, since the data decides that size", data_sizes.front().binding));
+  }
+
   Rope Annotation() const {
+    RefuseToStateDataSizes();
     // Stated requirements name the sizes as the inputs do.
     const bool renames = std::ranges::any_of(imported.input_types->inputs(), &InputTypes::Input::differs_from_file) &&
                          std::ranges::any_of(ReadModel(Bytes().view).metadata, StatesRequirements);
@@ -209,6 +224,7 @@ struct Model::State {
   SourcePtr source;
   ImportedModel imported;
   compiler::Report report;
+  std::vector<DataSize> data_sizes;
   /// The requirements then follow from a label, and a file that stated them would refuse what its graph takes.
   bool has_narrow_labels = false;
 };
@@ -274,6 +290,7 @@ bool Model::SaveAnnotated(const std::filesystem::path &path) const {
 void Model::Save(const std::filesystem::path &path, const formats::SaveOptions &options,
                  std::optional<int64_t> opset) const {
   report().ThrowIfFaulty();
+  state_->RefuseToStateDataSizes();
   const ImportedModel &imported = state_->imported;
   const std::string_view bytes = state_->Bytes().view;
   if (opset && (*opset >= kOldestOpset || opset != ReadModel(bytes).opsets[""])) {

@@ -24,7 +24,10 @@ def _with_symbols(arguments: argparse.Namespace) -> Loaded | None:
     """The model without `--dim`, if it is sound that way too."""
     with contextlib.suppress(Error), contextlib.redirect_stdout(sys.stderr):
         model = load(arguments.model, arguments.input, values=dict(arguments.values), file_arguments=arguments.args)
-        return model if model.checked.ok else None
+        # The page has fields only for the sizes of the inputs.
+        names = {symbol.name for symbol in report_of(model.checked).symbols}
+        binds_data = isinstance(model.checked, _native.OnnxModel) and not names.issuperset(dict(arguments.dim))
+        return model if model.checked.ok and not binds_data else None
     return None
 
 

@@ -16,6 +16,7 @@ EXAMPLES = """\
 examples:
   primir simplify model.onnx -o small.onnx
   primir simplify model.onnx -o fixed.onnx --dim batch=1 --dim seq=128
+  primir simplify merged.onnx -o step.onnx --value use_cache_branch=true
   primir simplify model.onnx -o encoder.onnx --outputs hidden"""
 
 
@@ -48,29 +49,22 @@ def _table(result: Simplified) -> str:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from primir._driver.simplify import Comparison, compare_draft, simplified
+    from primir._driver.simplify import Comparison, Request, compare_draft, simplified
 
     if names_python_model(arguments.model) or arguments.model.lower().endswith(".mindir"):
         raise UsageError("simplify rewrites ONNX files: export another model first")
-    if arguments.values:
-        raise UsageError("simplify keeps every input of the model, so it does not take --value")
-    dims = dict(arguments.dim)
-    result = simplified(
-        arguments.model,
+    request = Request(
         arguments.input,
-        dims,
+        dict(arguments.dim),
+        dict(arguments.values),
         skip=arguments.skip,
         keep=arguments.keep,
         inputs=arguments.inputs,
         outputs=arguments.outputs,
         trust_labels=arguments.trust_labels,
     )
-    if arguments.no_compare:
-        comparison = Comparison()
-    elif arguments.inputs or arguments.outputs:
-        comparison = Comparison(obstacle="the model was cut")
-    else:
-        comparison = compare_draft(arguments.model, result, arguments.input, dims)
+    result = simplified(arguments.model, request)
+    comparison = Comparison() if arguments.no_compare else compare_draft(arguments.model, result, request)
     warnings = [f"the results were not compared: {comparison.obstacle}"] if comparison.obstacle else []
     if not result.save(arguments.output):
         warnings.append("the model's external data files must be copied beside the output")

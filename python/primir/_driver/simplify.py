@@ -1,15 +1,17 @@
 """Simplifies an ONNX model, and compares the results of the two."""
 
+import contextlib
 import os
 import tempfile
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from primir._base.errors import Error, ModelError, UsageError
 from primir._base.report import Value, encodable
 from primir._checking.files import load_onnx, typed_inputs, valid_sizes
 from primir._checking.reports import report_of
+from primir._checking.values import Values, flattened_values
 from primir._native import Simplified, SimplifyOptions, sample_shapes
 
 Encoded = str | os.PathLike[str] | bytes
@@ -27,22 +29,27 @@ class Comparison:
     """Why there are none."""
 
 
-def simplified(
-    model: Encoded,
-    specs: Sequence[object] = (),
-    dims: Mapping[str, int] | None = None,
-    *,
-    skip: Sequence[str] = (),
-    keep: Sequence[str] = (),
-    inputs: Sequence[str] = (),
-    outputs: Sequence[str] = (),
-    trust_labels: bool = False,
-) -> Simplified:
-    lists = (skip, keep, inputs, outputs)
+@dataclass(frozen=True)
+class Request:
+    """The arguments of `primir.onnx.simplify`."""
+
+    specs: Sequence[object] = ()
+    dims: Mapping[str, int] | None = None
+    values: Values | None = None
+    skip: Sequence[str] = ()
+    keep: Sequence[str] = ()
+    inputs: Sequence[str] = ()
+    outputs: Sequence[str] = ()
+    trust_labels: bool = False
+
+
+def simplified(model: Encoded, request: Request) -> Simplified:
+    lists = (request.skip, request.keep, request.inputs, request.outputs)
     if any(isinstance(names, str) for names in lists):
         raise UsageError("skip, keep, inputs and outputs are lists of names")
     skip, keep, inputs, outputs = ([encodable(name) for name in names] for names in lists)
-    options = SimplifyOptions(typed_inputs(specs), valid_sizes(dims), skip, keep, inputs, outputs, trust_labels)
+    given = typed_inputs(request.specs), valid_sizes(request.dims), flattened_values(request.values)
+    options = SimplifyOptions(*given, skip, keep, inputs, outputs, request.trust_labels)
     return Simplified.parse(model, options) if isinstance(model, bytes) else Simplified.load(model, options)
 
 
@@ -54,7 +61,9 @@ def _feed(inputs: Sequence[Value], shapes: Sequence[Sequence[int]], seed: int) -
     for value, shape in zip(inputs, shapes, strict=True):
         dtype = np.dtype(value.dtype)
         # As an index, a length or a mask, 0 and 1 are the likeliest to be valid.
-        whole = random.integers(0, 2, shape) if seed else np.ones(shape)
+        whole = np.asarray(random.integers(0, 2, shape) if seed else np.ones(shape))
+        if dtype.kind == "b" and whole.size == 1:
+            whole[...] = seed % 2 == 0  # It may choose a branch, and each should run.
         feed[value.name] = np.asarray(random.random(shape) if dtype.kind == "f" else whole).astype(dtype)
     return feed
 
@@ -76,53 +85,79 @@ def _agree(first: Any, second: Any) -> bool:
     return bool(np.allclose(first, second, rtol=0, atol=tolerance * largest, equal_nan=True))
 
 
-def compare(original: Encoded, result: Encoded, specs: Sequence[object], dims: Mapping[str, int] | None) -> Comparison:
+def _first_line(error: Error) -> str:
+    return str(error).partition("\n")[0]
+
+
+def compare(
+    original: Encoded,
+    result: Encoded,
+    specs: Sequence[object],
+    dims: Mapping[str, int] | None,
+    values: Values | None = None,
+) -> Comparison:
     """Runs both at several sizes that the original accepts. Raises ModelError if the result fails or differs."""
     from primir._driver.compile import compile
 
     try:
-        checked = load_onnx(original, specs, dims)
+        checked = load_onnx(original, specs, dims, values)
         inputs = report_of(checked).inputs
         samples = sample_shapes(checked)
-        before = compile(original, *specs, dims=dims)
+        # Models without dynamic sizes have one sample, and inputs that choose a branch need more.
+        samples += samples[-1:] * (len(samples) == 1 and any(value.dtype == "bool" for value in inputs))
         feeds = [_feed(inputs, shapes, seed) for seed, shapes in enumerate(samples)]
+        del checked
+        executable = compile(original, *specs, dims=dims, values=values)
     except Error as error:
-        return Comparison(obstacle=str(error).partition("\n")[0])
+        return Comparison(obstacle=_first_line(error))
     except TypeError:
         return Comparison(obstacle="NumPy cannot make one of the inputs")
     obstacle = "no valid inputs were found"
     runs = []
     for feed in feeds:
         try:
-            runs.append((feed, before.run(feed)))
+            runs.append((feed, executable.run(feed)))
         except Error as error:
-            obstacle = str(error).partition("\n")[0]
+            obstacle = _first_line(error)
+    if not runs:
+        return Comparison(obstacle=obstacle)
+    del executable  # Only one model has its weights in memory at a time.
+    executable = compile(result)
     compared = []
-    after = compile(result) if runs else None
     for feed, wanted in runs:
         shapes = ", ".join(f"{name}{list(array.shape)}" for name, array in feed.items()) or "no inputs"
         try:
-            if after and _agree(wanted, after.run(feed)):
+            if _agree(wanted, executable.run(feed)):
                 compared.append(shapes)
                 continue
             problem = "gives other results"
         except ModelError as error:
             problem = f"fails ({error})"
-        if not _agree(wanted, before.run(feed)):
+        del executable
+        executable = compile(original, *specs, dims=dims, values=values)
+        if not all(_agree(wanted, executable.run(feed)) for _ in range(2)):
             return Comparison(obstacle="the results are random")
         raise ModelError(
             f"the simplified model {problem} for {shapes}\nthat is a fault of primir; skip a pass to avoid it"
         )
-    return Comparison(tuple(compared), "" if compared else obstacle)
+    return Comparison(tuple(dict.fromkeys(compared)))
 
 
-def compare_draft(
-    original: Encoded, result: Simplified, specs: Sequence[object], dims: Mapping[str, int] | None
-) -> Comparison:
-    """The same before the result is saved, so that a wrong one replaces no file."""
-    if isinstance(original, bytes):
-        return compare(original, result.encoded(), specs, dims)
-    with tempfile.TemporaryDirectory(prefix="primir-") as folder:
-        draft = os.path.join(folder, "draft.onnx")
-        result.save(draft)
-        return compare(original, draft, specs, dims)
+def compare_draft(original: Encoded, result: Simplified, request: Request) -> Comparison:
+    """The same before the result is saved, so that a wrong one replaces no file.
+
+    A part is compared with the same part as it is without any pass.
+    """
+    with contextlib.ExitStack() as stack:
+
+        def draft(model: Simplified) -> Encoded:
+            if isinstance(original, bytes):
+                return model.encoded()
+            path = os.path.join(stack.enter_context(tempfile.TemporaryDirectory(prefix="primir-")), "draft.onnx")
+            model.save(path)
+            return path
+
+        if request.inputs or request.outputs:
+            part = simplified(original, replace(request, skip=Simplified.pass_names()))
+            return compare(draft(part), draft(result), (), None)
+        return compare(original, draft(result), request.specs, request.dims, request.values)

@@ -3,7 +3,8 @@ from typing import Any, TypeVar, cast
 
 from primir._base.errors import UsageError
 from primir._checking.files import ModelProto
-from primir._driver.simplify import compare_draft, simplified
+from primir._checking.values import Values
+from primir._driver.simplify import Request, compare_draft, simplified
 
 Model = TypeVar("Model", bound=ModelProto | bytes)
 
@@ -12,6 +13,7 @@ def simplify(
     model: Model,
     *specs: object,
     dims: Mapping[str, int] | None = None,
+    values: Values | None = None,
     skip: Sequence[str] = (),
     keep: Sequence[str] = (),
     inputs: Sequence[str] = (),
@@ -24,11 +26,12 @@ def simplify(
     Args:
         model: It is left as it is.
         specs, dims: Types and sizes that the copy's inputs get, as for `primir.check`.
+        values: Values for small inputs, which the copy has as constants in their place.
         skip: The names of passes to leave out.
         keep: Values that stay, under their names.
         inputs, outputs: Values at which to cut the model.
         trust_labels: Take axes with one name to be equal, which runtimes do not enforce.
-        compare: Run both at several sizes, if primir can run the model and it is not cut.
+        compare: Run both at several sizes, if primir can run the model.
 
     Raises:
         ShapeError, DTypeError: The model is at fault.
@@ -38,11 +41,10 @@ def simplify(
     if not isinstance(model, bytes) and not hasattr(model, "ParseFromString"):
         raise UsageError(f"simplify takes an onnx.ModelProto or its bytes, not {type(model).__name__}")
     data = model if isinstance(model, bytes) else given.SerializeToString()
-    result = simplified(
-        data, specs, dims, skip=skip, keep=keep, inputs=inputs, outputs=outputs, trust_labels=trust_labels
-    )
-    if compare and not inputs and not outputs:
-        compare_draft(data, result, specs, dims)
+    request = Request(specs, dims, values, skip, keep, inputs, outputs, trust_labels)
+    result = simplified(data, request)
+    if compare:
+        compare_draft(data, result, request)
     if isinstance(model, bytes):
         return cast(Model, result.encoded())
     copy = type(given)()

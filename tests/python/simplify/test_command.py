@@ -10,7 +10,7 @@ import pytest
 import primir
 from primir._driver.simplify import compare
 from primir.onnx import simplify
-from tests.python.ops.models import make_model
+from tests.python.ops.models import branches, make_model
 from tests.python.ops.oracles import runtime_session
 from tests.python.simplify.test_passes import operators
 
@@ -60,7 +60,8 @@ def test_a_model_without_its_weights_is_simplified_and_not_compared(tmp_path):
         (["--outputs", "q"], 2, "cannot cut at 'q'"),
         (["--dim", "q=1"], 2, "no input has a size called 'q'"),
         (["--input", "x=i64[n]"], 1, "Mul"),
-        (["--value", "x=[1.0]"], 2, "does not take --value"),
+        (["--value", "q=1"], 2, "no input called 'q'"),
+        (["--value", "x=[[1.0]]"], 2, "has the shape"),
     ],
 )
 def test_nothing_is_written_after_an_error(tmp_path, words, status, message):
@@ -103,6 +104,25 @@ def test_the_comparison_notices_other_values_other_shapes_and_a_refusal(wrong):
     original, result = (make_model("float[n] x", body).SerializeToString() for body in ("y = Add(x, 1.0)", wrong))
     with pytest.raises(primir.ModelError, match="the simplified model"):
         compare(original, result, (), None)
+
+
+def test_the_comparison_takes_both_branches_of_a_flag():
+    original, result = (
+        make_model("float[2] x, bool c", f"y = If{branches('r1 = Relu(x)', other)}(c)").SerializeToString()
+        for other in ("r0 = Neg(x)", "r0 = Exp(x)")
+    )
+    with pytest.raises(primir.ModelError, match="other results"):
+        compare(original, result, (), None)
+
+
+@pytest.mark.parametrize(
+    ("words", "shapes"), [(["--inputs", "a", "--outputs", "c"], "a[1]"), (["--value", "x=[1.5,-2]"], "no inputs")]
+)
+def test_a_part_and_a_model_with_values_are_compared_too(tmp_path, words, shapes):
+    onnx.save(make_model("float[n] x", CHAIN), tmp_path / "model.onnx")
+    done = command(tmp_path / "model.onnx", "-o", tmp_path / "small.onnx", *words)
+    assert (done.returncode, done.stderr) == (0, "")
+    assert f"same for  {shapes}\n" in done.stdout
 
 
 def test_the_comparison_finds_sizes_that_the_model_takes():

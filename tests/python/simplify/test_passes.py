@@ -108,6 +108,45 @@ CASES = {
         y = BatchNormalization(c, [2.0, -1.0], [0.5, 0.25], [1.0, 3.0], [4.0, 0.5])""",
         "Conv",
     ),
+    "a scale and a bias after a convolution": (
+        "float[n,1,4] x",
+        f"c = Conv(x, {KERNEL}); m = Mul([[2.0], [-3.0]], c); a = Add(m, [[[0.5], [1.5]]]); y = Add(a, 4.0)",
+        "Conv",
+    ),
+    "a bias along another axis": ("float[n,1,3] x", f"c = Conv(x, {KERNEL}); y = Add(c, [1.0, 2.0])", "Conv Add"),
+    "a scale of a higher rank": ("float[n,1,3] x", f"c = Conv(x, {KERNEL}); y = Mul(c, [[[[2.0]]]])", "Conv Mul"),
+    "a scale that adds channels": (
+        "float[n,1,3] x",
+        "c = Conv(x, [[[1.0, 2.0]]]); y = Mul(c, [[2.0], [3.0]])",
+        "Conv Mul",
+    ),
+    "a batch norm after a transposed convolution": (
+        "float[n,4,3] x",
+        f"""c = ConvTranspose<group=2>(x, {(np.arange(16.0).reshape(4, 2, 2) - 5).tolist()})
+        y = BatchNormalization(c, [2.0, -1.0, 3.0, 0.5], [0.5, 0.25, 0.0, 1.0], [1.0, 3.0, 2.0, 0.0],
+                               [4.0, 0.5, 1.0, 2.0])""",
+        "ConvTranspose",
+    ),
+    "a cast there and back": ("float[n] x", "a = Cast<to=11>(x); b = Cast<to=1>(a); y = Relu(b)", "Relu"),
+    "a cast by way of a wider type": ("int8[n] x", "a = Cast<to=7>(x); y = Cast<to=1>(a)", "Cast"),
+    "a cast that truncates": ("float[n] x", "a = Cast<to=6>(x); y = Cast<to=1>(a)", "Cast Cast"),
+    "a cast that loses the sign": ("int8[n] x", "a = Cast<to=13>(x); y = Cast<to=1>(a)", "Cast Cast"),
+    "a cast that rounds": ("int32[n] x", "a = Cast<to=1>(x); y = Cast<to=6>(a)", "Cast Cast"),
+    "weights that a cast dequantises": (
+        "float[n,128] x",
+        f"w = Cast<to=1>(int8:{list(range(128))}); s = Mul(w, 0.5); y = Add(x, s)",
+        "Cast Mul Add",
+    ),
+    "a pool that is wider than its input": (
+        "float[n,1,1] x",
+        "p = MaxPool<kernel_shape=[2], strides=[2]>(x); s = Shape<start=2>(p); y = Neg(s)",
+        "MaxPool Shape Neg",
+    ),
+    "a pool that ONNX Runtime rounds up": (
+        "float[n,1,5] x",
+        'p = MaxPool<kernel_shape=[2], strides=[2], auto_pad="VALID", ceil_mode=1>(x); y = Shape<start=2>(p)',
+        "MaxPool Shape",
+    ),
     "a padding with ones": (
         "float[n,1,4] x",
         f"p = Pad(x, [0, 0, 1, 0, 0, 2], 1.0); y = Conv(p, {KERNEL})",
@@ -133,6 +172,26 @@ def test_an_operator_is_used_only_if_the_opset_has_it(body, opset, op):
     assert operators(checked(earlier).graph) == operators(earlier.graph)
 
 
+@pytest.mark.parametrize(("count", "left"), [(3, 0), (100, 100)])
+def test_many_small_constants_do_not_add_up_to_a_large_file(count, left):
+    fills = "; ".join(f"a{i} = Expand({i}.5, [1000])" for i in range(count))
+    result = checked(make_model("float[1] x", f"{fills}; y = Sum(x, {', '.join(f'a{i}' for i in range(count))})"))
+    assert operators(result.graph).count("Expand") == left
+    assert result.ByteSize() < 20_000
+
+
+def test_a_faulty_branch_does_not_keep_the_result_from_loading():
+    choice = branches("r1 = Relu(x)", "t = Abs([5, 7]); w = Reshape(x, t); r0 = MatMul(w, [[1.0], [2.0]])")
+    checked(make_model("float[2,2] x, bool c", f"d = Or(c, True); y = If{choice}(d)"), skip=["branches"])
+    checked(make_model("float[2,2] x, float c", f"d = Less(c, 100.0); y = If{choice}(d)"))
+
+
+def test_the_body_of_a_sequence_map_is_simplified():
+    body = "<body = each (float[m] v) => (float[m] r) { k = Sqrt(4.0)  r = Mul(v, k) }>"
+    model = make_model("float[n] x", f"s = SequenceConstruct(x, x); t = SequenceMap{body}(s); y = SequenceAt(t, 1)")
+    assert operators(checked(model).graph.node[1].attribute[0].g) == "Mul"
+
+
 def test_labels_count_only_when_trusted():
     model = make_model("float[n] x, float[n] z", "s = Shape(z); e = Expand(x, s); y = Relu(e)")
     assert operators(simplify(model, trust_labels=True).graph) == "Relu"
@@ -149,15 +208,6 @@ def test_taken_branches_may_use_the_same_names():
     other = branches("a = Sin(x); r1 = Abs(a)", "r0 = Neg(x)")
     model = make_model("float[n] x", f"y = If{choice}(True); z = If{other}(True)")
     assert operators(checked(model).graph) == "Exp Relu Sin Abs"
-
-
-def test_functions_lose_repeats_and_dead_nodes():
-    model = onnx.parser.parse_model("""<ir_version: 10, opset_import: ["": 18, "own": 1]>
-        main (float[n] x) => (float[n] y) { y = own.F<slope=0.5>(x) }
-        <domain: "own", opset_import: ["": 18]>
-        F<slope>(x) => (y) { a = LeakyRelu<alpha: float = @slope>(x)  b = LeakyRelu<alpha: float = @slope>(x)
-                             c = Exp(x)  d = Add(a, b)  y = Identity(d) }""")
-    assert operators(checked(model).functions[0]) == "LeakyRelu Add"
 
 
 def test_unknown_and_random_operators_stay():

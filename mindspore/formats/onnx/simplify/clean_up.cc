@@ -47,8 +47,10 @@ void RemoveIdentities(Editor &editor) {
 
 /// Each use of a quantised value has its own DequantizeLinear, by which runtimes find their integer kernels.
 bool MayBeShared(const Node &node) {
-  return node.is_standard && !node.op.empty() && node.Subgraphs().empty() && !node.op.starts_with("Random") &&
-         !node.IsAny({"Bernoulli", "Multinomial", "Dropout", "QuantizeLinear", "DequantizeLinear", "Identity"});
+  constexpr auto kUnshared = std::to_array<std::string_view>(
+    {"", "Bernoulli", "Multinomial", "Dropout", "QuantizeLinear", "DequantizeLinear", "Identity"});
+  return node.is_standard && node.Subgraphs().empty() && !node.op.starts_with("Random") &&
+         std::ranges::count(kUnshared, node.op) == 0;
 }
 
 void AppendPart(std::string &key, std::string_view part) { key += fmt::format("{}:", part.size()).append(part); }

@@ -77,13 +77,19 @@ bool IsFolded(const Node &node) {
                                                 "Xor"});
 }
 
+/// A growth that is never worth a node.
+constexpr double kFewBytes = 256;
+
 class Folder {
  public:
   explicit Folder(Editor &editor) : editor_(editor) {
-    constexpr size_t kShareOfWeights = 256;
-    size_t total = 0;
+    constexpr double kShareOfOne = 256;
+    constexpr double kShareOfAll = 16;
+    double total = 0;
     for (const auto &[name, weight] : editor.document().main.weights) total += weight.values->Size();
-    allowed_growth_ = std::clamp<size_t>(total / kShareOfWeights, 1 << 12, 1 << 20);
+    allowed_growth_ = std::clamp<double>(total / kShareOfOne, 1 << 12, 1 << 20);
+    // It is all or none, since a second run would otherwise fold the next ones.
+    if (GrowthOfAll() > std::max<double>(total / kShareOfAll, 1 << 16)) allowed_growth_ = kFewBytes;
     ForEachGraph(editor.graph(), [this](Graph &graph) {
       for (const Node &node : graph.nodes) {
         if (!node.IsAny({"BlackmanWindow", "HammingWindow", "HannWindow", "MelWeightMatrix"})) continue;
@@ -93,23 +99,30 @@ class Folder {
   }
 
   void Fold(Node &node) {
-    if (!node.is_standard || node.outputs.empty() || std::ranges::count(node.outputs, "") != 0) return;
+    if (!GivesAllOutputs(node)) return;
     // ONNX's own inference refuses an empty window once it can see the size, and runtimes run one.
     const DimVector *elements = editor_.Elements(node.outputs[0]);
     if (window_sizes_.contains(node.outputs[0]) && elements != nullptr && *elements == DimVector{0}) return;
     std::vector<tensor::TensorPtr> results = FromFormulas(node);
-    if (results.empty() && IsFolded(node) && IsWorthFolding(node)) results = Computed(node);
+    if (results.empty() && GrowthOf(node, {})) results = Computed(node);
     if (results.size() != node.outputs.size()) return;
     for (size_t i = 0; i < results.size(); ++i) editor_.graph().weights[node.outputs[i]] = {results[i]};
+    for (const std::string &name : node.inputs) {
+      if (editor_.Constant(name) != nullptr) editor_.Release(name);
+    }
     node.Erase();
     editor_.NoteChange();
   }
 
  private:
+  static bool GivesAllOutputs(const Node &node) {
+    return node.is_standard && !node.outputs.empty() && std::ranges::count(node.outputs, "") == 0;
+  }
+
   std::vector<tensor::TensorPtr> FromFormulas(const Node &node) const {
     const std::string &name = node.outputs[0];
     const DimVector *elements = editor_.Elements(name);
-    if (node.outputs.size() != 1 || node.IsAny({"QuantizeLinear", "Identity"}) || elements == nullptr ||
+    if (node.outputs.size() != 1 || node.op == "QuantizeLinear" || node.op == "Identity" || elements == nullptr ||
         !AsIntegers(*elements) || !IsFoldedType(editor_.DType(name))) {
       return {};
     }
@@ -122,30 +135,58 @@ class Folder {
     return {array.ToTensor()};
   }
 
-  bool IsWorthFolding(const Node &node) const {
+  std::optional<double> BytesOf(const std::string &name) const {
+    const DimVector *dims = editor_.Dims(name);
+    if (dims == nullptr || !AsIntegers(*dims)) return std::nullopt;
+    double bytes = DTypeBits(editor_.DType(name)) / 8.0;
+    for (const Dim size : *dims) bytes *= static_cast<double>(size.value());
+    return bytes;
+  }
+
+  /// What folding adds to the file, if the node is worth it. The values in `folded` count as constants.
+  std::optional<double> GrowthOf(const Node &node, const NameSet &folded) const {
+    if (!IsFolded(node)) return std::nullopt;
     const auto takes = [&](TypeId dtype) {
       return IsFoldedType(dtype) || (dtype == kNumberTypeFloat16 && OnlyMovesElements(node));
     };
     double growth = 0;
+    double allowed = allowed_growth_;
     for (const std::string &name : node.inputs) {
       if (name.empty()) continue;
       const tensor::TensorPtr values = editor_.Constant(name);
-      if (values == nullptr || !takes(values->data_type())) return false;
+      if (values == nullptr && !folded.contains(name)) return std::nullopt;
+      const TypeId dtype = values != nullptr ? values->data_type() : editor_.DType(name);
+      const double bytes = values != nullptr ? values->Size() : BytesOf(name).value_or(0);
       // Runtimes differ in what they reduce nothing to.
-      if (values->ElementsNum() == 0 && node.op.starts_with("Reduce")) return false;
+      if (!takes(dtype) || (bytes == 0 && node.op.starts_with("Reduce"))) return std::nullopt;
+      // That is how some tools spell quantised weights.
+      if (node.op.starts_with("Cast") && kIntegerTypes.contains(dtype) && DTypeBits(dtype) <= 16) allowed = kFewBytes;
       const auto own = editor_.graph().weights.find(name);
-      if (own == editor_.graph().weights.end() || editor_.Uses(name) != 1) continue;
-      if (!editor_.document().MayRewrite(own->second)) return false;
-      growth -= static_cast<double>(values->Size());
+      const bool is_own = own != editor_.graph().weights.end();
+      if (editor_.Uses(name) != 1 || (values != nullptr && !is_own)) continue;
+      if (is_own && !editor_.document().MayRewrite(own->second)) return std::nullopt;
+      growth -= bytes;
     }
     for (const std::string &name : node.outputs) {
-      const DimVector *dims = editor_.Dims(name);
-      if (dims == nullptr || !AsIntegers(*dims) || !takes(editor_.DType(name))) return false;
-      double bytes = DTypeBits(editor_.DType(name)) / 8.0;
-      for (const Dim size : *dims) bytes *= static_cast<double>(size.value());
-      growth += bytes;
+      const std::optional<double> bytes = BytesOf(name);
+      if (!bytes || !takes(editor_.DType(name))) return std::nullopt;
+      growth += *bytes;
     }
-    return growth <= static_cast<double>(allowed_growth_);
+    return growth <= allowed ? std::optional(growth) : std::nullopt;
+  }
+
+  double GrowthOfAll() const {
+    double total = 0;
+    NameSet folded;
+    for (const Node &node : editor_.graph().nodes) {
+      if (!GivesAllOutputs(node)) continue;
+      const DimVector *elements = editor_.Elements(node.outputs[0]);
+      const std::optional<double> growth = elements != nullptr && AsIntegers(*elements) ? 0 : GrowthOf(node, folded);
+      if (!growth) continue;
+      if (std::abs(*growth) > kFewBytes) total += *growth;
+      folded.insert(node.outputs.begin(), node.outputs.end());
+    }
+    return total;
   }
 
   /// A float that an integer type cannot hold becomes whatever the processor makes of it.
@@ -166,7 +207,7 @@ class Folder {
     const std::string bytes = EncodeNode(node);
     try {
       if (CastsOutOfRange(node)) return {};
-      OperatorMapper mapper(editor_.document().view.opsets, editor_.document().source);
+      OperatorMapper mapper({{"", editor_.opset()}}, editor_.document().source);
       const MappedOperator &op = mapper.Map(ReadNode(bytes));
       if (op.form == nullptr) return {};
       std::vector<kernels::Operand> operands;
@@ -190,7 +231,7 @@ class Folder {
   }
 
   Editor &editor_;
-  size_t allowed_growth_;
+  double allowed_growth_;
   NameSet window_sizes_;
 };
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "formats/onnx/weight_mover.h"
 #include "utils/text.h"
 
 namespace mindspore::onnx::simplify {
@@ -10,6 +11,9 @@ namespace {
 
 constexpr int kMaxGraphDepth = 64;
 constexpr int kQuantizationAnnotationField = 14;
+constexpr int kDeviceConfigurationField = 10;
+
+int64_t DefaultOpset(const Opsets &opsets) { return opsets.contains("") ? opsets.at("") : 0; }
 
 Attribute Finished(const std::string &name, proto::Attribute::Kind kind, proto::Attribute &message) {
   message.set_name(name);
@@ -54,11 +58,11 @@ void SortNodes(Graph &graph) {
 
 class DocumentReader {
  public:
-  explicit DocumentReader(Document &document) : document_(document) {}
+  explicit DocumentReader(Document &document) : document_(document), opset_(DefaultOpset(document.view.opsets)) {}
 
   Graph ReadBody(std::string_view bytes, int depth) {
     if (depth > kMaxGraphDepth) throw ValueError("the graphs are nested too deep");
-    Graph graph;
+    Graph graph{.opset = opset_};
     for (FieldReader reader(bytes); const Field *field = reader.Next();) {
       switch (field->number()) {
         case proto::Graph::kNodeFieldNumber:
@@ -94,8 +98,12 @@ class DocumentReader {
   }
 
   Graph ReadFunction(std::string_view bytes) {
-    in_function_ = true;
-    Graph graph;
+    Opsets opsets;
+    for (FieldReader reader(bytes); const Field *field = reader.Next();) {
+      if (field->number() == proto::Function::kOpsetImportFieldNumber) ReadOpset(field->bytes(), opsets);
+    }
+    opset_ = DefaultOpset(opsets.contains("") ? opsets : document_.view.opsets);
+    Graph graph{.opset = opset_};
     for (FieldReader reader(bytes); const Field *field = reader.Next();) {
       const int number = field->number();
       if (number == proto::Function::kNodeFieldNumber) {
@@ -144,6 +152,16 @@ class DocumentReader {
     }
   }
 
+  /// A node's configuration for several devices names the values that it shards.
+  static void NoteShardedNames(Graph &graph, std::string_view configuration) {
+    for (FieldReader specs(configuration); const Field *spec = specs.Next();) {
+      if (spec->number() != 2) continue;
+      for (FieldReader reader(spec->bytes()); const Field *part = reader.Next();) {
+        if (part->number() == 1) graph.fixed_names.emplace_back(part->bytes());
+      }
+    }
+  }
+
   static void AddWeight(Graph &graph, const std::string &name, Weight weight) {
     if (!graph.weights.emplace(name, std::move(weight)).second) {
       throw ValueError(fmt::format("the name '{}' is defined twice", Escaped(name)));
@@ -157,11 +175,12 @@ class DocumentReader {
   }
 
   std::optional<Weight> ConstantOf(const NodeView &node) const {
-    if (in_function_ || node.op_type != "Constant" || !node.in_default_domain() || node.attributes.size() != 1 ||
+    if (node.op_type != "Constant" || !node.in_default_domain() || node.attributes.size() != 1 ||
         node.outputs.size() != 1 || node.outputs[0].empty()) {
       return std::nullopt;
     }
     const AttributeView value = ReadAttribute(node.attributes[0]);
+    if (!value.reference.empty()) return std::nullopt;
     if (value.name == "value") return Stored(value.bytes, false);
     if (value.name == "value_int") return Weight{TensorOf(kNumberTypeInt64, {}, Ints{value.integer})};
     if (value.name == "value_float") return Weight{TensorOf(kNumberTypeFloat32, {}, std::vector{value.real})};
@@ -186,8 +205,10 @@ class DocumentReader {
       const int number = field->number();
       if (number == proto::Node::kAttributeFieldNumber) {
         node.attributes.push_back(ReadOwnAttribute(field->bytes(), depth));
+        node.has_references |= !ReadAttribute(node.attributes.back().encoded).reference.empty();
       } else if (number != proto::Node::kInputFieldNumber && number != proto::Node::kOutputFieldNumber &&
                  number != proto::Node::kOpTypeFieldNumber) {
+        if (number == kDeviceConfigurationField) NoteShardedNames(graph, field->bytes());
         node.other_fields += field->raw();
       }
     }
@@ -210,7 +231,7 @@ class DocumentReader {
   }
 
   Document &document_;
-  bool in_function_ = false;
+  int64_t opset_;
 };
 
 }  // namespace
@@ -234,7 +255,7 @@ Attribute FloatAttribute(const std::string &name, float value) {
 }
 
 bool Node::IsAny(std::initializer_list<std::string_view> types) const {
-  return is_standard && std::ranges::find(types, op) != types.end();
+  return is_standard && !has_references && std::ranges::find(types, op) != types.end();
 }
 
 std::optional<AttributeView> Node::Find(std::string_view name) const {
@@ -265,6 +286,10 @@ std::vector<Graph *> Node::Subgraphs() const {
   return graphs;
 }
 
+bool Node::IsControlFlow() const {
+  return is_standard && (op == "If" || op == "Loop" || op == "Scan" || op == "SequenceMap");
+}
+
 Names Graph::Defined() const {
   Names names;
   for (const proto::ValueInfo &input : inputs) names.push_back(input.name());
@@ -272,6 +297,16 @@ Names Graph::Defined() const {
   for (const Node &node : nodes) names.insert(names.end(), node.outputs.begin(), node.outputs.end());
   std::erase(names, "");
   return names;
+}
+
+std::vector<Graph *> Document::Bodies() {
+  std::vector<Graph *> bodies{&main};
+  for (Graph &function : functions) bodies.push_back(&function);
+  return bodies;
+}
+
+bool Document::MayRewrite(const Weight &weight) const {
+  return !weight.is_external || external_bytes <= kMaxMessageSize / 2 || StaysInModel(*weight.values);
 }
 
 std::string Document::NewName(const std::string &stem) {
@@ -287,16 +322,12 @@ Document ReadDocument(SourcePtr source) {
   DocumentReader reader(document);
   document.main = reader.ReadBody(document.view.graph, 0);
   for (const std::string_view bytes : document.view.functions) document.functions.push_back(reader.ReadFunction(bytes));
-  std::vector<Graph *> bodies{&document.main};
-  for (Graph &function : document.functions) bodies.push_back(&function);
-  for (Graph *body : bodies) {
-    ForEachGraph(*body, [&](Graph &graph) {
-      for (const std::string &name : graph.Defined()) ++document.definitions[name];
-      for (const std::string &name : graph.fixed_names) ++document.definitions[name];
-      for (const proto::ValueInfo &info : graph.value_infos) document.definitions.try_emplace(info.name(), 0);
-    });
-  }
-  for (Graph *body : bodies) {
+  ForEachGraph(document, [&](Graph &graph) {
+    for (const std::string &name : graph.Defined()) ++document.definitions[name];
+    for (const std::string &name : graph.fixed_names) ++document.definitions[name];
+    for (const proto::ValueInfo &info : graph.value_infos) document.definitions.try_emplace(info.name(), 0);
+  });
+  for (Graph *body : document.Bodies()) {
     NameSet outer;
     reader.Normalize(*body, outer);
   }
@@ -336,6 +367,10 @@ void ForEachGraph(Graph &graph, absl::FunctionRef<void(Graph &)> visit) {
   for (const Node &node : graph.nodes) {
     for (Graph *inner : node.Subgraphs()) ForEachGraph(*inner, visit);
   }
+}
+
+void ForEachGraph(Document &document, absl::FunctionRef<void(Graph &)> visit) {
+  for (Graph *body : document.Bodies()) ForEachGraph(*body, visit);
 }
 
 }  // namespace mindspore::onnx::simplify

@@ -13,7 +13,7 @@
 #include <string>
 #include <vector>
 
-#include "formats/onnx/importer.h"
+#include "formats/onnx/stated_requirements.h"
 
 namespace mindspore::onnx::simplify {
 
@@ -42,10 +42,12 @@ struct Node {
   Names outputs;
   std::vector<Attribute> attributes;
   bool is_standard = true;
+  /// Some attribute is that of a function's call, so what the node does is not known.
+  bool has_references = false;
   /// Its name, domain, doc string and metadata.
   std::string other_fields;
 
-  bool Is(std::string_view type) const { return is_standard && op == type; }
+  bool Is(std::string_view type) const { return IsAny({type}); }
   bool IsAny(std::initializer_list<std::string_view> types) const;
   bool Has(size_t input) const { return input < inputs.size() && !inputs[input].empty(); }
   std::optional<AttributeView> Find(std::string_view name) const;
@@ -53,6 +55,8 @@ struct Node {
   float Float(std::string_view name, float otherwise) const;
   void Set(Attribute attribute);
   std::vector<Graph *> Subgraphs() const;
+  /// Whether it is an operator whose sub-graphs primir checks.
+  bool IsControlFlow() const;
   void Erase() { *this = {}; }
 };
 
@@ -86,6 +90,10 @@ struct Graph {
   Names fixed_names;
   std::string name;
   std::string other_fields;
+  /// Of the default domain.
+  int64_t opset = 0;
+  /// Whether the checker has followed every way into it and found no fault. Only then it has types.
+  bool is_checked = false;
   /// Also for the outer values that it uses.
   absl::flat_hash_map<std::string, Type> types;
 
@@ -101,12 +109,15 @@ struct Document {
   absl::flat_hash_map<std::string, int> definitions;
   absl::flat_hash_map<std::string, int> last_suffixes;
 
+  /// What takes the place of the requirements in the file's metadata.
+  std::optional<Metadata> requirements;
   /// Of the weights that were in other files.
   size_t external_bytes = 0;
 
-  int64_t opset() const { return view.opsets.contains("") ? view.opsets.at("") : 0; }
-  /// New weights are held in memory and in the model itself, whose size is limited.
-  bool MayRewrite(const Weight &weight) const { return !weight.is_external || external_bytes <= kMaxMessageSize / 2; }
+  /// The main graph and the functions.
+  std::vector<Graph *> Bodies();
+  /// New weights are held in memory, and those of a sub-graph in the model itself, whose size is limited.
+  bool MayRewrite(const Weight &weight) const;
   std::string NewName(const std::string &stem);
 };
 
@@ -118,5 +129,7 @@ void ForEachUse(const Node &node, absl::FunctionRef<void(const std::string &)> v
 /// Renames definitions and uses, also in the graphs inside.
 void Rename(Graph &graph, const Renaming &renaming);
 void ForEachGraph(Graph &graph, absl::FunctionRef<void(Graph &)> visit);
+/// Also visits the functions.
+void ForEachGraph(Document &document, absl::FunctionRef<void(Graph &)> visit);
 
 }  // namespace mindspore::onnx::simplify

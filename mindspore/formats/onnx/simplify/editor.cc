@@ -105,12 +105,19 @@ std::string Editor::AddInts(const Ints &values, bool as_scalar) {
   return Add(std::move(tensor), "ints");
 }
 
+void Editor::Release(const std::string &name) {
+  if (Uses(name) != 1 || graph_.weights.erase(name) == 0) return;
+  // Early versions of the format list it among the inputs.
+  std::erase_if(graph_.inputs, [&](const proto::ValueInfo &input) { return input.name() == name; });
+}
+
 void Editor::Rewrite(Node &node, std::string op, Names inputs, std::vector<Attribute> attributes) {
   for (const std::string &name : inputs) ++uses_[name];
   for (const std::string &name : node.inputs) --uses_[name];
   node.op = std::move(op);
   node.inputs = std::move(inputs);
   node.attributes = std::move(attributes);
+  node.has_references = false;
   changed_ = true;
 }
 

@@ -13,7 +13,7 @@ class Editor {
 
   Document &document() const { return document_; }
   Graph &graph() const { return graph_; }
-  int64_t opset() const { return document_.opset(); }
+  int64_t opset() const { return graph_.opset; }
   bool Proves(const symbolic::Condition &condition) const { return facts_.Proves(condition); }
   /// Whether the sizes are the same in every run.
   bool Same(Dim a, Dim b) const;
@@ -43,6 +43,8 @@ class Editor {
 
   std::string Add(tensor::TensorPtr values, const std::string &stem);
   std::string AddInts(const Ints &values, bool as_scalar = false);
+  /// Frees a weight of this graph whose only use is about to go.
+  void Release(const std::string &name);
   /// The node keeps its name and its outputs.
   void Rewrite(Node &node, std::string op, Names inputs, std::vector<Attribute> attributes = {});
   /// Its first output is the same as `value`.

@@ -31,30 +31,53 @@ void ClearLabels(proto::Type &type) {
 
 class Encoder {
  public:
-  /// With `outlined` it writes the outline.
-  explicit Encoder(const Document &document, std::vector<Graph *> *outlined = nullptr, bool with_labels = true)
-      : document_(document), outlined_(outlined), with_labels_(with_labels) {}
+  struct Options {
+    /// Set for an outline: the number that names each graph.
+    const absl::flat_hash_map<const Graph *, size_t> *numbers = nullptr;
+    bool with_labels = true;
+    bool with_metadata = true;
+    NewWeights *left_out = nullptr;
+  };
 
-  Rope Model() {
+  Encoder(const Document &document, const Options &options) : document_(document), options_(options) {}
+
+  Rope Model(const Graph &main) {
     Rope rope;
     auto function = document_.functions.begin();
     for (FieldReader reader(document_.source->bytes.view); const Field *field = reader.Next();) {
-      if (field->number() == proto::Model::kGraphFieldNumber) {
-        if (field->bytes().data() == document_.view.graph.data())
-          rope.AddMessage(field->number(), Body(document_.main));
-      } else if (field->number() == proto::Model::kFunctionsFieldNumber) {
-        rope.AddMessage(field->number(), Function(*function++));
-      } else if (outlined_ == nullptr || field->number() != proto::Model::kMetadataPropsFieldNumber) {
+      in_function_ = field->number() == proto::Model::kFunctionsFieldNumber;
+      if (in_function_) {
+        const Graph &body = *function++;
+        if (&main == &document_.main) rope.AddMessage(field->number(), Function(body));
+      } else if (field->number() == proto::Model::kGraphFieldNumber) {
+        if (field->bytes().data() == document_.view.graph.data()) rope.AddMessage(field->number(), Body(main));
+      } else if (field->number() != proto::Model::kMetadataPropsFieldNumber || KeepsEntry(field->bytes())) {
         rope.Borrow(field->raw());
       }
+    }
+    if (!options_.with_metadata) return rope;
+    for (const auto &[key, value] : document_.requirements.value_or(Metadata())) {
+      proto::Entry entry;
+      entry.set_key(key);
+      entry.set_value(value);
+      rope.AddMessage(proto::Model::kMetadataPropsFieldNumber, entry);
     }
     return rope;
   }
 
  private:
+  bool is_outline() const { return options_.numbers != nullptr; }
+
+  bool KeepsEntry(std::string_view entry) const {
+    return options_.with_metadata && !(document_.requirements && StatesRequirements(entry));
+  }
+
   Rope Function(const Graph &body) {
     Rope rope;
     rope.Own(body.other_fields);
+    for (const auto &[key, weight] : body.weights) {
+      rope.AddMessage(proto::Function::kNodeFieldNumber, ConstantNode(key, weight));
+    }
     for (const Node &node : body.nodes) rope.AddMessage(proto::Function::kNodeFieldNumber, WholeNode(node));
     AddValueInfos(rope, proto::Function::kValueInfoFieldNumber, body);
     return rope;
@@ -63,19 +86,22 @@ class Encoder {
   Rope Body(const Graph &graph) {
     Rope rope;
     std::string name;
-    AppendField(
-      name, proto::Graph::kNameFieldNumber,
-      outlined_ == nullptr ? graph.name : std::to_string(std::ranges::find(*outlined_, &graph) - outlined_->begin()));
+    AppendField(name, proto::Graph::kNameFieldNumber,
+                is_outline() ? std::to_string(options_.numbers->at(&graph)) : graph.name);
     rope.Own(std::move(name));
     for (const auto &[key, weight] : graph.weights) {
       if (NeedsNode(graph, key, weight)) rope.AddMessage(proto::Graph::kNodeFieldNumber, ConstantNode(key, weight));
     }
     for (const Node &node : graph.nodes) rope.AddMessage(proto::Graph::kNodeFieldNumber, WholeNode(node));
     for (const auto &[key, weight] : graph.weights) {
-      if (!NeedsNode(graph, key, weight)) rope.AddMessage(proto::Graph::kInitializerFieldNumber, Tensor(key, weight));
+      if (NeedsNode(graph, key, weight)) continue;
+      const bool goes_outside = options_.left_out != nullptr && &graph == &document_.main && weight.encoded.empty() &&
+                                !StaysInModel(*weight.values);
+      if (goes_outside) options_.left_out->emplace(key, weight.values);
+      rope.AddMessage(proto::Graph::kInitializerFieldNumber, Tensor(key, weight, goes_outside));
     }
     for (proto::ValueInfo input : graph.inputs) {
-      if (!with_labels_ && input.has_type()) ClearLabels(*input.mutable_type());
+      if (!options_.with_labels && input.has_type()) ClearLabels(*input.mutable_type());
       rope.AddMessage(proto::Graph::kInputFieldNumber, input);
     }
     for (const proto::ValueInfo &output : graph.outputs) rope.AddMessage(proto::Graph::kOutputFieldNumber, output);
@@ -85,7 +111,7 @@ class Encoder {
   }
 
   void AddValueInfos(Rope &rope, int number, const Graph &graph) const {
-    if (outlined_ != nullptr) return;
+    if (is_outline()) return;
     const Names names = graph.Defined();
     NameSet unstated(names.begin(), names.end());
     for (const proto::ValueInfo &info : graph.value_infos) {
@@ -96,7 +122,7 @@ class Encoder {
   /// Early versions of the format want every initializer among the inputs, and some tools want a node for an output.
   bool NeedsNode(const Graph &graph, const std::string &name, const Weight &weight) const {
     if (weight.is_initializer) return false;
-    return document_.view.ir_version < kFirstIrWithDefaults ||
+    return in_function_ || document_.view.ir_version < kFirstIrWithDefaults ||
            std::ranges::any_of(graph.outputs, [&](const proto::ValueInfo &output) { return output.name() == name; });
   }
 
@@ -113,9 +139,9 @@ class Encoder {
     return node;
   }
 
-  Rope Tensor(const std::string &name, const Weight &weight) const {
+  Rope Tensor(const std::string &name, const Weight &weight, bool is_left_out = false) const {
     const tensor::Tensor &values = *weight.values;
-    const bool is_left_out = outlined_ != nullptr && values.Size() > kLargestOutlinedWeight;
+    is_left_out |= is_outline() && values.Size() > kLargestOutlinedWeight;
     proto::Tensor head;
     if (is_left_out || weight.encoded.empty()) {
       head.set_data_type(ToOnnxDType(values.data_type()));
@@ -154,17 +180,34 @@ class Encoder {
   }
 
   const Document &document_;
-  std::vector<Graph *> *outlined_;
-  bool with_labels_;
+  const Options options_;
+  bool in_function_ = false;
 };
 
 }  // namespace
 
-Rope Encode(const Document &document) { return Encoder(document).Model(); }
+Rope Encode(const Document &document, NewWeights *left_out) {
+  return Encoder(document, {.left_out = left_out}).Model(document.main);
+}
 
 Rope EncodeOutline(Document &document, bool with_labels, std::vector<Graph *> &graphs) {
-  ForEachGraph(document.main, [&](Graph &graph) { graphs.push_back(&graph); });
-  return Encoder(document, &graphs, with_labels).Model();
+  absl::flat_hash_map<const Graph *, size_t> numbers;
+  ForEachGraph(document, [&](Graph &graph) {
+    numbers[&graph] = graphs.size();
+    graphs.push_back(&graph);
+  });
+  return Encoder(document, {.numbers = &numbers, .with_labels = with_labels, .with_metadata = false})
+    .Model(document.main);
+}
+
+Rope EncodeInterface(const Document &document) {
+  Graph bare{.inputs = document.main.inputs};
+  for (const proto::ValueInfo &input : bare.inputs) {
+    const auto found = document.main.weights.find(input.name());
+    if (found != document.main.weights.end()) bare.weights.insert(*found);
+  }
+  const absl::flat_hash_map<const Graph *, size_t> numbers{{&bare, 0}};
+  return Encoder(document, {.numbers = &numbers}).Model(bare);
 }
 
 std::string EncodeNode(const Node &node) {
@@ -180,6 +223,11 @@ std::string Joined(const Rope &rope) {
   bytes.reserve(rope.size());
   for (const std::string_view piece : rope.pieces()) bytes += piece;
   return bytes;
+}
+
+SourcePtr AsSource(const Rope &rope, const Document &document) {
+  const auto bytes = std::make_shared<std::string>(Joined(rope));
+  return std::make_shared<Source>(Source{{*bytes, bytes}, document.source->path, document.source->seen});
 }
 
 }  // namespace mindspore::onnx::simplify

@@ -1,7 +1,6 @@
-// Folds a convolution's neighbours into it, and finds the standard operators that an exporter has spelt out.
+// Finds the standard operators that an exporter has spelt out.
 
 #include <cmath>
-#include <cstring>
 #include <numbers>
 
 #include "formats/onnx/simplify/passes.h"
@@ -9,91 +8,11 @@
 namespace mindspore::onnx::simplify {
 namespace {
 
-using Floats = std::vector<float>;
-
 constexpr int64_t kFirstOpsetWithPlainGemm = 7;
 constexpr int64_t kFirstOpsetWithHardSwish = 14;
 constexpr int64_t kFirstOpsetWithLayerNorm = 17;
 constexpr int64_t kFirstOpsetWithGelu = 20;
 constexpr int64_t kFirstOpsetWithRmsNorm = 23;
-
-std::string AddFloats(Editor &editor, const Floats &values, ShapeVector shape, const std::string &stem) {
-  auto tensor = std::make_shared<tensor::Tensor>(kNumberTypeFloat32, std::move(shape));
-  std::memcpy(tensor->data_c(), values.data(), tensor->Size());
-  return editor.Add(std::move(tensor), stem);
-}
-
-bool AllFinite(const Floats &values) {
-  return std::ranges::all_of(values, [](float value) { return std::isfinite(value); });
-}
-
-void FoldBatchNorm(Editor &editor, Node &node) {
-  if (node.inputs.size() != 5 || node.outputs.size() != 1 || node.Int("training_mode", 0) != 0) return;
-  const Node *conv = editor.SoleProducer(node.inputs[0], {"Conv"});
-  // Weights that another node uses would be stored twice.
-  if (conv == nullptr || editor.Uses(conv->inputs[1]) != 1 || editor.opset() < kFirstOpsetWithPlainGemm) return;
-  const auto own = editor.graph().weights.find(conv->inputs[1]);
-  std::optional<Floats> weights = own != editor.graph().weights.end() ? editor.Floats(own->first) : std::nullopt;
-  if (!weights || weights->empty() || own->second.values->shape().empty() || node.Int("spatial", 1) == 0) return;
-  if (!editor.document().MayRewrite(own->second)) return;
-  const ShapeVector shape = own->second.values->shape();
-  const auto channels = static_cast<size_t>(shape[0]);
-  std::array<Floats, 5> lists;
-  for (size_t i = 0; i < lists.size(); ++i) {
-    std::optional<Floats> list = i > 0          ? editor.Floats(node.inputs[i])
-                                 : conv->Has(2) ? editor.Floats(conv->inputs[2])
-                                                : Floats(channels);
-    if (!list || list->size() != channels) return;
-    lists[i] = std::move(*list);
-  }
-  auto &[bias, scale, offset, mean, variance] = lists;
-  const double epsilon = node.Float("epsilon", 1e-5F);
-  const size_t per_channel = weights->size() / channels;
-  for (size_t c = 0; c < channels; ++c) {
-    const double factor = scale[c] / std::sqrt(variance[c] + epsilon);
-    for (float &weight : std::span(*weights).subspan(c * per_channel, per_channel)) {
-      weight = static_cast<float>(weight * factor);
-    }
-    bias[c] = static_cast<float>((static_cast<double>(bias[c]) - mean[c]) * factor + offset[c]);
-  }
-  if (!AllFinite(*weights) || !AllFinite(bias)) return;
-  editor.Rewrite(node, "Conv",
-                 {conv->inputs[0], AddFloats(editor, *weights, shape, conv->inputs[1]),
-                  AddFloats(editor, bias, {shape[0]}, node.inputs[2])},
-                 conv->attributes);
-  node.other_fields = conv->other_fields;
-}
-
-void FoldPadding(Editor &editor, Node &conv) {
-  const Node *pad = editor.SoleProducer(conv.inputs[0], {"Pad"});
-  if (pad == nullptr || pad->Has(3)) return;
-  const std::optional<AttributeView> mode = pad->Find("mode");
-  const std::optional<AttributeView> automatic = conv.Find("auto_pad");
-  const std::optional<double> filler = pad->Has(2) ? editor.Scalar(pad->inputs[2]) : pad->Float("value", 0);
-  const std::optional<Ints> added = editor.ListOf(*pad, "pads", 1);
-  const DimVector *dims = editor.Dims(pad->inputs[0]);
-  if ((mode && mode->bytes != "constant") || filler != 0.0 || !added || dims == nullptr || dims->size() < 3 ||
-      added->size() != 2 * dims->size() || (automatic && automatic->bytes != "NOTSET" && automatic->bytes != "VALID")) {
-    return;
-  }
-  const size_t rank = dims->size();
-  const std::optional<AttributeView> own = conv.Find("pads");
-  Ints pads = own ? own->integers : Ints(2 * (rank - 2));
-  if (pads.size() != 2 * (rank - 2) || (own && automatic && automatic->bytes == "VALID")) return;
-  for (size_t i = 0; i < added->size(); ++i) {
-    const size_t axis = i % rank;
-    if ((*added)[i] < 0 || (*added)[i] > INT32_MAX || (axis < 2 && (*added)[i] != 0)) return;
-    if (axis < 2) continue;
-    // Runtimes do not convolve an image that is nothing but padding.
-    if (!editor.Proves(symbolic::Ge((*dims)[axis], 1))) return;
-    pads[i / rank * (rank - 2) + axis - 2] += (*added)[i];
-  }
-  Names inputs = conv.inputs;
-  inputs[0] = pad->inputs[0];
-  editor.Rewrite(conv, "Conv", std::move(inputs), conv.attributes);
-  std::erase_if(conv.attributes, [](const Attribute &attribute) { return attribute.name == "auto_pad"; });
-  conv.Set(IntsAttribute("pads", pads));
-}
 
 class Recogniser {
  public:
@@ -238,13 +157,6 @@ class Recogniser {
 };
 
 }  // namespace
-
-void FoldIntoConvolutions(Editor &editor) {
-  for (Node &node : editor.graph().nodes) {
-    if (node.Is("Conv")) FoldPadding(editor, node);
-    if (node.Is("BatchNormalization")) FoldBatchNorm(editor, node);
-  }
-}
 
 void RecogniseOperators(Editor &editor) {
   Recogniser recogniser(editor);

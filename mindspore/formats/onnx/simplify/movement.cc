@@ -54,6 +54,33 @@ bool PassesOn(const Editor &editor, const Node &node, size_t input) {
   return order && std::ranges::is_sorted(*order);
 }
 
+/// Narrow floats are left out, since runtimes may keep more of their digits than the type has.
+bool HoldsEvery(TypeId wide, TypeId narrow) {
+  const bool is_float = wide == kNumberTypeFloat32 || wide == kNumberTypeFloat64;
+  if (!is_float && !kIntegerTypes.contains(wide)) return false;
+  if (narrow == kNumberTypeBool) return DTypeBits(wide) >= 8;
+  if (narrow == kNumberTypeFloat32) return wide == kNumberTypeFloat64;
+  if (!kIntegerTypes.contains(narrow) || DTypeBits(narrow) < 8) return false;
+  return DTypeBits(wide) > DTypeBits(narrow) &&
+         (is_float || kSignedTypes.contains(wide) || !kSignedTypes.contains(narrow));
+}
+
+/// A cast may start from before one that loses nothing.
+void SkipWidening(Editor &editor, Node &cast) {
+  const Node *first = editor.Producer(cast.inputs[0], {"Cast"});
+  if (first == nullptr) return;
+  const TypeId from = editor.DType(first->inputs[0]);
+  const TypeId through = editor.DType(cast.inputs[0]);
+  const TypeId to = editor.DType(cast.outputs[0]);
+  // Integers wrap around where floats do not.
+  const bool is_alike =
+    to == from || to == kNumberTypeBool || to == kNumberTypeFloat32 || to == kNumberTypeFloat64 ||
+    (kIntegerTypes.contains(to) && DTypeBits(to) >= 8 && (from == kNumberTypeBool || kIntegerTypes.contains(through)));
+  if (is_alike && HoldsEvery(through, from) && (to == from || editor.Uses(cast.inputs[0]) == 1)) {
+    editor.Rewrite(cast, "Cast", {first->inputs[0]}, cast.attributes);
+  }
+}
+
 void DropIfNoOp(Editor &editor, Node &node) {
   if (!node.is_standard || !node.Has(0) || node.outputs.empty()) return;
   if (node.Is("Dropout") && editor.opset() >= kFirstOpsetWithoutTestMode) {
@@ -63,6 +90,7 @@ void DropIfNoOp(Editor &editor, Node &node) {
     return;
   }
   if (node.outputs.size() != 1) return;
+  if (node.Is("Cast")) SkipWidening(editor, node);
   if (node.IsAny({"Cast", "CastLike"})) {
     // To a narrow float, a cast also rounds what a runtime has kept in float32, or saturates.
     const TypeId dtype = editor.DType(node.inputs[0]);

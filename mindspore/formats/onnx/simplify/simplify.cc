@@ -3,6 +3,7 @@
 #include "formats/foreign_file.h"
 #include "formats/onnx/operator_mapper.h"
 #include "formats/onnx/simplify/analysis.h"
+#include "formats/onnx/simplify/declarations.h"
 #include "formats/onnx/simplify/encoding.h"
 #include "formats/onnx/simplify/interface.h"
 #include "formats/onnx/simplify/passes.h"
@@ -45,9 +46,9 @@ bool GiveOtherShapes(const Graph &first, const Graph &second, size_t output) {
 
 /// Early opsets forbid branches that give different shapes, and such a model loads only while its runtime cannot tell.
 bool HidesUnequalBranches(Document &document) {
-  if (document.opset() >= kFirstOpsetWithUnequalBranches) return false;
   bool found = false;
-  ForEachGraph(document.main, [&](Graph &graph) {
+  ForEachGraph(document, [&](Graph &graph) {
+    if (graph.opset >= kFirstOpsetWithUnequalBranches) return;
     for (const Node &node : graph.nodes) {
       const std::vector<Graph *> branches = node.Subgraphs();
       if (!node.Is("If") || branches.size() != 2) continue;
@@ -66,26 +67,20 @@ class Driver {
 
   void Run() {
     CheckOptions();
-    const bool retypes = !options_.types.inputs.empty() || !options_.types.dims.empty();
-    const bool cuts = !options_.inputs.empty() || !options_.outputs.empty();
-    if (retypes) RetypeInputs(document_, options_.types);
-    if (cuts) {
-      Reanalyse();
-      Cut(document_, options_.inputs, options_.outputs);
-    }
+    const LoadOptions &given = options_.types;
+    const bool retypes = !given.inputs.empty() || !given.dims.empty() || !given.values.empty();
+    FixInputs(document_, given.values);
+    if (retypes) RetypeInputs(document_, given);
+    if (!options_.inputs.empty() || !options_.outputs.empty()) CutOut();
     // What a dead node requires is not required of the model.
-    Apply(CleanUp, document_.main);
-    if (cuts) DropUnusedInputs(document_.main);
+    ApplyEverywhere(CleanUp);
     // The passes rely on every node having the operands of its operator.
     Reanalyse();
-    // A function serves all its calls, whatever their types and attributes.
-    for (Graph &function : document_.functions) {
-      while (Apply(CleanUp, function) || (!Skips("repeats") && Apply(MergeRepeats, function))) continue;
-    }
-    // In a later opset than the tables know, an operator may mean something else.
-    if (NewerOpsetWarnings(document_.view.opsets).empty() && !HidesUnequalBranches(document_)) Settle();
+    if (MayInterpret()) Settle();
+    if (!given.inputs.empty()) RestateAll(document_);
     if (retypes) StateFixedSizes(document_.main);
-    ForgetTypes();
+    DropFalseDeclarations(document_);
+    for (Graph *body : document_.Bodies()) ForgetTypes(*body);
   }
 
  private:
@@ -110,12 +105,25 @@ class Driver {
     }
   }
 
-  void ForgetTypes() {
-    ForEachGraph(document_.main, [](Graph &graph) { graph.types.clear(); });
+  void CutOut() {
+    Cut cut(document_, options_.inputs, options_.outputs);
+    ApplyEverywhere(CleanUp);
+    Reanalyse();
+    cut.Finish();
+    ApplyEverywhere(CleanUp);
+    DropUnusedInputs(document_.main);
+    DropStrayRequirements(document_);
+  }
+
+  /// In a later opset than the tables know, an operator may mean something else.
+  bool MayInterpret() const {
+    const auto is_known = [](const Graph &function) { return NewerOpsetWarnings({{"", function.opset}}).empty(); };
+    return NewerOpsetWarnings(document_.view.opsets).empty() && std::ranges::all_of(document_.functions, is_known) &&
+           !HidesUnequalBranches(document_);
   }
 
   void Reanalyse() {
-    ForgetTypes();
+    for (Graph *body : document_.Bodies()) ForgetTypes(*body);
     analysis_.facts = {};
     analysis_ = Analyse(document_, options_.trust_labels);
   }
@@ -139,22 +147,30 @@ class Driver {
     for (const auto &[name, run] : kPasses) {
       // Sizes are rebuilt only for the nodes that will stay.
       if (Skips(name) || (run == RebuildSizes && changed)) continue;
-      const bool acted = Apply(run, document_.main);
+      const bool acted = ApplyEverywhere(run);
       // A pass that changes nothing may still have made constants.
-      if (acted || run == RebuildSizes) Apply(CleanUp, document_.main);
+      if (acted || run == RebuildSizes) ApplyEverywhere(CleanUp);
       changed |= acted;
     }
     return changed;
   }
 
+  bool ApplyEverywhere(Pass pass) {
+    bool changed = false;
+    for (Graph *body : document_.Bodies()) changed |= Apply(pass, *body);
+    return changed;
+  }
+
   /// Inner graphs go first, so that what they no longer use is free outside.
   bool Apply(Pass pass, Graph &graph, const Editor *outer = nullptr) {
+    // In a faulty branch, a constant could also show the fault to a runtime, which would then refuse the whole file.
+    if (!graph.is_checked && pass != CleanUp && pass != MergeRepeats) return false;
     bool changed = false;
     std::optional<Editor> editor;
     const auto open = [&] { editor.emplace(document_, graph, outer, kept_, analysis_.facts); };
     open();
     for (const Node &node : graph.nodes) {
-      if (!node.IsAny({"If", "Loop", "Scan"})) continue;
+      if (!node.IsControlFlow()) continue;
       for (Graph *inner : node.Subgraphs()) changed |= Apply(pass, *inner, &*editor);
     }
     if (changed) open();
@@ -170,14 +186,12 @@ class Driver {
 
 Census Count(Document &document, size_t own_bytes) {
   Census census{.bytes = own_bytes};
-  const auto count = [&](Graph &graph) {
+  ForEachGraph(document, [&](Graph &graph) {
     for (const Node &node : graph.nodes) {
-      if (!node.Is("Constant")) ++census.operators[node.op];
+      if (!node.is_standard || node.op != "Constant") ++census.operators[node.op];
     }
     for (const auto &[name, weight] : graph.weights) census.bytes += weight.is_external ? weight.values->Size() : 0;
-  };
-  ForEachGraph(document.main, count);
-  for (Graph &function : document.functions) ForEachGraph(function, count);
+  });
   return census;
 }
 
@@ -192,9 +206,9 @@ std::shared_ptr<Document> ReadOrExplain(Source from, std::string_view label) {
   }
 }
 
-Rope EncodeWithinLimit(const Document &document) {
+Rope EncodeWithinLimit(const Document &document, NewWeights *left_out = nullptr) {
   document.source->bytes.CheckUnchanged();
-  Rope rope = Encode(document);
+  Rope rope = Encode(document, left_out);
   if (rope.size() > kMaxMessageSize) {
     throw FileError("the simplified model is above the format's limit of 2 GiB; save its weights as external data");
   }
@@ -256,9 +270,9 @@ bool Simplified::Save(const std::filesystem::path &path) const {
     }
   });
   if (is_present && (!is_reached || (has_new_weights && document_->external_bytes != 0))) {
-    const auto bytes = std::make_shared<std::string>(Encoded());
-    SaveWithOwnWeights(std::make_shared<Source>(Source{{*bytes, bytes}, source.path, source.seen}), {}, path,
-                       {.external_weights = true});
+    NewWeights new_weights;
+    const SourcePtr model = simplify::AsSource(simplify::EncodeWithinLimit(*document_, &new_weights), *document_);
+    SaveWithOwnWeights(model, new_weights, path, {.external_weights = true});
     return true;
   }
   constexpr size_t kChunk = 1 << 20;

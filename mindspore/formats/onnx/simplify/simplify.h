@@ -16,7 +16,7 @@ struct Document;
 }
 
 struct SimplifyOptions {
-  /// Types and sizes that the result has in place of the file's.
+  /// Types and sizes that the result has in place of the file's, and inputs that become constants.
   LoadOptions types;
   /// The names of passes to leave out.
   std::vector<std::string> skip;
