@@ -10,6 +10,7 @@
 
 #include "abstract/join.h"
 #include "compiler/check_node.h"
+#include "compiler/departures.h"
 #include "compiler/findings.h"
 #include "compiler/requirement_notes.h"
 #include "compiler/why.h"
@@ -71,6 +72,11 @@ class Checker final : public ops::SubgraphInferrer {
     }
     report_.context = scope_.context;
     return std::move(report_);
+  }
+
+  Report RunForAnyRuntime(const FuncGraphPtr &graph) && {
+    allows_departures_ = true;
+    return std::move(*this).Run(graph);
   }
 
   std::vector<Diagnostic> RunOne(CNode &node, symbolic::Facts &facts) && {
@@ -265,6 +271,9 @@ class Checker final : public ops::SubgraphInferrer {
       // The op stays where it is, but the iterator does not survive the nodes of a sub-graph.
       const ops::BoundOp &op = bound->second;
       def = &op.def();
+      if (const auto departure = allows_departures_ ? DepartureOf(node, op, *scope_.facts) : std::nullopt) {
+        return departure->Applied(InferWithoutLearning(op, operands), *scope_.context);
+      }
       AbstractBasePtr result = ops::InferOp(op, operands, scope_);
       // A graph that is being traced decides its tests on sizes by the rules alone.
       return sets_origins_ ? indices_.Follow(op, operands, std::move(result), scope_) : result;
@@ -277,6 +286,13 @@ class Checker final : public ops::SubgraphInferrer {
     }
     // Nothing follows from an unknown value, so the fault is reported once.
     return AbstractTensor::Unknown();
+  }
+
+  AbstractBasePtr InferWithoutLearning(const ops::BoundOp &op, std::span<const AbstractBasePtr> operands) {
+    symbolic::Facts forgotten = scope_.facts->Branch();
+    ops::Scope scope = scope_;
+    scope.facts = &forgotten;
+    return ops::InferOp(op, operands, scope);
   }
 
   AbstractBasePtr Call(const CNode &node, std::span<const AbstractBasePtr> arguments) {
@@ -382,6 +398,7 @@ class Checker final : public ops::SubgraphInferrer {
   size_t origin_ = 0;
   /// False under the facts of a caller, who has a numbering of its own.
   bool sets_origins_ = true;
+  bool allows_departures_ = false;
   std::vector<const FuncGraph *> calls_;
   /// The graphs that the nodes now being inferred have called without a fault.
   std::vector<const FuncGraph *> sound_calls_;
@@ -399,6 +416,11 @@ Report CheckGraphTrusting(ops::Assumptions::Trust trust, const FuncGraphPtr &gra
   MS_EXCEPTION_IF_NULL(graph);
   const AtWork working;
   return Checker(std::move(context), trust).Run(graph);
+}
+
+Report CheckGraphForAnyRuntime(const FuncGraphPtr &graph, symbolic::ContextPtr context) {
+  const AtWork working;
+  return Checker(std::move(context), ops::Assumptions::Trust::kNone).RunForAnyRuntime(graph);
 }
 
 std::vector<Diagnostic> CheckNode(CNode &node, symbolic::Facts &facts, symbolic::ContextPtr context) {

@@ -14,4 +14,8 @@ std::vector<Diagnostic> CheckNode(CNode &node, symbolic::Facts &facts, symbolic:
 /// `CheckGraph`, with fewer assumptions.
 Report CheckGraphTrusting(ops::Assumptions::Trust trust, const FuncGraphPtr &graph, symbolic::ContextPtr context);
 
+/// `CheckGraph` without assumptions, and without what holds only by the specification where ONNX Runtime departs from
+/// it.
+Report CheckGraphForAnyRuntime(const FuncGraphPtr &graph, symbolic::ContextPtr context);
+
 }  // namespace mindspore::compiler

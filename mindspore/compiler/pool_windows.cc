@@ -47,12 +47,18 @@ std::string OverhangText(const PoolWindow &window, int64_t room) {
 
 }  // namespace
 
+std::vector<PoolWindow> PoolWindowsOf(const CNode &node) {
+  std::vector<PoolWindow> windows;
+  if (!IsSlidingPool(node.primitive()) || node.size() < 2) return windows;
+  const abstract::AbstractTensor *input = TensorTypeOf(*node.input(1));
+  if (input != nullptr && input->has_rank()) AddWindowsOfPool(node, input->dims(), windows);
+  return windows;
+}
+
 std::vector<PoolWindow> PoolWindowsOf(const FuncGraph &graph) {
   std::vector<PoolWindow> windows;
   for (const CNodePtr &node : graph.order_list()) {
-    if (!IsSlidingPool(node->primitive()) || node->size() < 2 || node->abstract() == nullptr) continue;
-    const abstract::AbstractTensor *input = TensorTypeOf(*node->input(1));
-    if (input != nullptr && input->has_rank()) AddWindowsOfPool(*node, input->dims(), windows);
+    if (node->abstract() != nullptr) std::ranges::move(PoolWindowsOf(*node), std::back_inserter(windows));
   }
   return windows;
 }

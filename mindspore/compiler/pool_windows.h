@@ -23,6 +23,8 @@ struct PoolWindow {
   std::string where;
 };
 
+/// Those of a node whose operands have their types. None unless it is a pool.
+std::vector<PoolWindow> PoolWindowsOf(const CNode &node);
 /// Those of a checked graph, without its sub-graphs.
 std::vector<PoolWindow> PoolWindowsOf(const FuncGraph &graph);
 

@@ -96,10 +96,10 @@ def test_a_size_in_a_sequence_is_fixed_too():
     assert item.tensor_type.shape.dim[0].dim_value == 4
 
 
-def test_a_false_declaration_goes_before_a_constant_shows_it():
-    model = parse("""(float[6] x) => (float[?, ?] y) <int64[2] t = {2, 3}, float[3, 2] a> {
-        u = Abs(t)  a = Reshape(x, u)  y = Relu(a) }""")
-    onnx.checker.check_model(model, full_check=True)
+@pytest.mark.parametrize(("output", "inner"), [("float[?, ?] y", ", float[3, 2] a"), ("float[6] y", "")])
+def test_a_false_declaration_is_mended_before_a_constant_shows_it(output, inner):
+    model = parse(f"""(float[6] x) => ({output}) <int64[2] t = {{2, 3}}{inner}> {{
+        u = Abs(t)  a = Reshape(x, u)  y = Relu(a) }}""")
     onnx.checker.check_model(simplify(model), full_check=True)
 
 

@@ -142,6 +142,28 @@ CASES = {
         "p = MaxPool<kernel_shape=[2], strides=[2]>(x); s = Shape<start=2>(p); y = Neg(s)",
         "MaxPool Shape Neg",
     ),
+    "a pool that may be wider than its input": (
+        "float[1,1,n] x",
+        """p = MaxPool<kernel_shape=[2], strides=[2]>(x); a = Shape<start=2>(p); s = Shape<start=2>(x)
+        b = Div(s, [2]); y = Concat<axis=0>(a, b)""",
+        "MaxPool Shape Shape Div Concat",
+    ),
+    "a transposed convolution that leaves gaps": (
+        "float[n,1,3] x",
+        'c = ConvTranspose<strides=[3], auto_pad="SAME_UPPER">(x, [[[1.0]]]); y = Shape<start=2>(c)',
+        "ConvTranspose Shape",
+    ),
+    "a -1 beside a batch that may be empty": (
+        "float[n,4,6] x",
+        "s = Shape<end=1>(x); t = Concat<axis=0>(s, [-1, 2, 3]); y = Reshape<allowzero=1>(x, t)",
+        "Reshape",
+    ),
+    "a -1 that does not rule out an empty batch": (
+        "float[n,4] x",
+        f"""s = Shape<end=1>(x); t = Concat<axis=0>(s, [-1, 2]); w = Reshape<allowzero=1>(x, t)
+        c = Equal(s, [0]); y = If{branches("r1 = Size(s)", "r0 = Size(x)")}(c)""",
+        "Shape Reshape Equal If",
+    ),
     "a pool that ONNX Runtime rounds up": (
         "float[n,1,5] x",
         'p = MaxPool<kernel_shape=[2], strides=[2], auto_pad="VALID", ceil_mode=1>(x); y = Shape<start=2>(p)',

@@ -1,10 +1,7 @@
 #include "formats/onnx/simplify/analysis.h"
 
-#include <absl/cleanup/cleanup.h>
-
 #include "compiler/check_node.h"
 #include "compiler/findings.h"
-#include "compiler/pool_windows.h"
 #include "formats/onnx/simplify/editor.h"
 #include "formats/onnx/simplify/encoding.h"
 
@@ -28,8 +25,7 @@ class Outline {
   }
 
   compiler::Report Check() const {
-    compiler::Report report =
-      compiler::CheckGraphTrusting(ops::Assumptions::Trust::kNone, model_.main.graph, model_.input_types->context());
+    compiler::Report report = compiler::CheckGraphForAnyRuntime(model_.main.graph, model_.input_types->context());
     report.diagnostics.insert(report.diagnostics.begin(), model_.diagnostics.begin(), model_.diagnostics.end());
     return report;
   }
@@ -134,29 +130,6 @@ class TypeCollector {
   absl::flat_hash_map<Dim, Dim> simplest_;
 };
 
-/// The pools whose results have other sizes in ONNX Runtime than by the specification.
-absl::flat_hash_set<Node *> DisputedPools(const Outline &outline) {
-  absl::flat_hash_set<Node *> pools;
-  outline.Walk([&](const ImportedGraph &imported, Graph &graph, bool is_sound) {
-    if (!is_sound) return;
-    std::vector<compiler::Diagnostic> departures;
-    try {
-      compiler::WarnOfDepartures(compiler::PoolWindowsOf(*imported.graph), departures);
-    } catch (const Error &) {
-      return;  // A pool is faulty, which the report says.
-    }
-    if (departures.empty()) return;
-    for (Node &node : graph.nodes) {
-      if (!node.op.ends_with("Pool") || node.outputs.empty()) continue;
-      const auto value = imported.by_name.find(node.outputs[0]);
-      if (value == imported.by_name.end()) continue;
-      const std::string where = imported.values[value->second].node->Where();
-      if (std::ranges::count(departures, where, &compiler::Diagnostic::where) != 0) pools.insert(&node);
-    }
-  });
-  return pools;
-}
-
 /// The checker does not look into the graphs of other operators, which may call a function with any types.
 bool MayHideCalls(Document &document) {
   bool found = false;
@@ -179,16 +152,11 @@ void ForgetTypes(Graph &body) {
 Analysis Analyse(Document &document, bool trust_labels) {
   const Outline outline(document, trust_labels);
   Analysis analysis{outline.Check()};
-  if (const absl::flat_hash_set<Node *> pools = DisputedPools(outline); !pools.empty()) {
-    // Under another name they are unknown operators, so nothing relies on either size.
-    for (Node *pool : pools) pool->op += '?';
-    const absl::Cleanup restore = [&] {
-      for (Node *pool : pools) pool->op.pop_back();
-    };
-    return Analyse(document, trust_labels);
-  }
   analysis.report.ThrowIfFaulty();
   for (const compiler::Requirement &needed : analysis.report.requirements) analysis.facts.Assume(needed.condition);
+  for (const compiler::Requirement &needed : analysis.report.recorded) {
+    if (needed.condition.depends_on_data()) analysis.facts.Assume(needed.condition);
+  }
   TypeCollector collector(analysis.facts, *analysis.report.context);
   outline.Walk(std::bind_front(&TypeCollector::Collect, &collector));
   if (MayHideCalls(document)) std::ranges::for_each(document.functions, ForgetTypes);

@@ -84,12 +84,14 @@ void RestateAll(Document &document) {
   });
 }
 
-void DropFalseDeclarations(Document &document) {
+void MendFalseDeclarations(Document &document) {
   ForEachGraph(document, [](Graph &graph) {
-    std::erase_if(graph.value_infos, [&](const proto::ValueInfo &info) {
-      const Type *type = TypeIn(graph, info);
-      return type != nullptr && Contradicts(info, *type);
-    });
+    for (auto *infos : {&graph.outputs, &graph.value_infos}) {
+      for (proto::ValueInfo &info : *infos) {
+        const Type *type = TypeIn(graph, info);
+        if (type != nullptr && Contradicts(info, *type)) Restate(info, *type, Numbers::kUnlessProved);
+      }
+    }
   });
 }
 

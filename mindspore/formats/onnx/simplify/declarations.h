@@ -18,7 +18,7 @@ void StateFixedSizes(Graph &main);
 /// For inputs of other types: nothing stays declared that may hold only for the former ones.
 void RestateAll(Document &document);
 
-/// Drops each `value_info` that is wrong. Other tools may not have seen that before the sizes were constants.
-void DropFalseDeclarations(Document &document);
+/// Corrects each declaration that is wrong. Other tools may not have seen that before the sizes were constants.
+void MendFalseDeclarations(Document &document);
 
 }  // namespace mindspore::onnx::simplify

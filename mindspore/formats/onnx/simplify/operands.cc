@@ -31,7 +31,8 @@ void FixTarget(Editor &editor, Node &node) {
   const DimVector *to = editor.Dims(node.outputs[0]);
   if (from == nullptr || to == nullptr) return;
   std::optional<size_t> derived;
-  if (const DimVector *given = editor.Elements(node.inputs[1])) {
+  // Only with `allowzero` does ONNX Runtime take a -1 beside a 0.
+  if (const DimVector *given = node.Int("allowzero", 0) == 0 ? editor.Elements(node.inputs[1]) : nullptr) {
     const auto *found = std::ranges::find(*given, Dim(-1));
     if (found != given->end()) derived = found - given->begin();
   }

@@ -76,10 +76,12 @@ class Driver {
     ApplyEverywhere(CleanUp);
     // The passes rely on every node having the operands of its operator.
     Reanalyse();
-    if (MayInterpret()) Settle();
+    if (MayInterpret()) {
+      Settle();
+      MendFalseDeclarations(document_);
+    }
     if (!given.inputs.empty()) RestateAll(document_);
     if (retypes) StateFixedSizes(document_.main);
-    DropFalseDeclarations(document_);
     for (Graph *body : document_.Bodies()) ForgetTypes(*body);
   }
 
