@@ -89,6 +89,18 @@ need_torch() {
     .venv/bin/pip install -q --disable-pip-version-check --target build/torch torch torchvision timm transformers expecttest
 }
 
+# Optimum pins an older transformers, so it has a folder of its own.
+need_optimum() {
+  [[ -d build/optimum/optimum ]] && return
+  .venv/bin/pip install -q --disable-pip-version-check --target build/optimum 'transformers==4.57.*'
+  .venv/bin/pip install -q --disable-pip-version-check --target build/optimum --no-deps optimum-onnx==0.1.0 'optimum==2.1.*'
+}
+
+need_simplifiers() {
+  [[ -d build/simplifiers/onnxsim ]] || .venv/bin/pip install -q --disable-pip-version-check --target build/simplifiers \
+    --no-deps onnxslim==0.1.99 onnxsim==0.8.1 colorama rich markdown-it-py mdurl
+}
+
 # Their packages come without the configs, and need far more packages than their networks do.
 need_zoos() {
   local environment zoo commit
@@ -247,6 +259,9 @@ case "${1:-build}" in
     .venv/bin/python -m benchmarks.run_speed
     .venv/bin/python -m benchmarks.load_speed
     .venv/bin/python -m benchmarks.scaling
+    need_simplifiers
+    PYTHONPATH=build/simplifiers .venv/bin/python -m benchmarks.simplify_speed
+    .venv/bin/python -m benchmarks.large_simplify
     ;;
   deploy)
     build
@@ -263,6 +278,8 @@ case "${1:-build}" in
     .venv/bin/python -m benchmarks.torch_functions
     .venv/bin/python -m benchmarks.torch_pretrained
     .venv/bin/python -m benchmarks.torch_sweep torchvision timm transformers
+    need_optimum
+    PYTHONPATH=build/optimum:$PYTHONPATH .venv/bin/python -m benchmarks.merged_decoder build/distilgpt2
     unset PYTHONPATH
     build/oracles/bin/python -m benchmarks.flop_counts
     .venv/bin/python -m tests.python.mindir_export.sweep

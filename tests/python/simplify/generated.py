@@ -55,6 +55,22 @@ def with_some_outputs(model, arrays):
     return copy, kept
 
 
+def as_function(model):
+    """The same nodes as the body of a function, which the main graph calls."""
+    graph, helper = model.graph, onnx.helper
+    inputs, outputs = ([value.name for value in values] for values in (graph.input, graph.output))
+    constants = [helper.make_node("Constant", [], [t.name], value=t) for t in graph.initializer if t.name not in inputs]
+    function = helper.make_function("own", "F", inputs, outputs, [*constants, *graph.node], model.opset_import)
+    defaults = [tensor for tensor in graph.initializer if tensor.name in inputs]
+    call = helper.make_node("F", inputs, outputs, domain="own")
+    return helper.make_model(
+        helper.make_graph([call], "main", graph.input, graph.output, defaults),
+        functions=[function, *model.functions],
+        opset_imports=[*model.opset_import, helper.make_opsetid("own", 1)],
+        ir_version=max(model.ir_version, 8),
+    )
+
+
 def is_valid(case, i, arrays):
     """ONNX Runtime also runs some inputs that the specification forbids."""
     if case.outcomes is not None:
@@ -63,12 +79,22 @@ def is_valid(case, i, arrays):
     return not departure_in(case.model, case.feeds[i] | dict(zip(names, arrays, strict=True)))
 
 
+def gives_other_results(session, feed, wanted):
+    try:
+        return any(map(differs, wanted, session.run(None, feed)))
+    except REFUSALS:
+        return True
+
+
 def judge(case, runs):
     verdict = Verdict()
-    runs = {i: arrays for i, arrays in enumerate(runs or []) if arrays and is_valid(case, i, arrays)}
+    runs = {i: arrays for i, arrays in enumerate(runs or []) if arrays}
+    forbidden = {i: runs.pop(i) for i, arrays in list(runs.items()) if not is_valid(case, i, arrays)}
     if case.fault or not runs or len({tuple(array.ndim for array in arrays) for arrays in runs.values()}) > 1:
         return verdict
     model, kept = with_some_outputs(case.model, next(iter(runs.values())))
+    in_function = len(case.model.graph.node) % 4 == 0
+    model = as_function(model) if in_function else model
     try:
         before = runtime_session(model)
     except REFUSALS:
@@ -79,9 +105,8 @@ def judge(case, runs):
         if primir.check(model, raise_on_error=False).ok:
             verdict.faults.append(f"refused: {error}")
         return verdict
-    verdict.counts.update(
-        {"simplified": 1, "nodes before": len(model.graph.node), "nodes after": len(result.graph.node)}
-    )
+    old, new = (len((each.functions[0] if in_function else each.graph).node) for each in (model, result))
+    verdict.counts.update({"simplified": 1, "as a function": in_function, "nodes before": old, "nodes after": new})
     if simplify(result, compare=False) != result:
         verdict.faults.append("a second run changes it")
     if passes_checker(model) and not passes_checker(result):
@@ -101,6 +126,11 @@ def judge(case, runs):
                     verdict.faults.append(f"{case.model.graph.output[position].name} differs for {case.bindings[i]}")
     except REFUSALS as error:
         verdict.faults.append(f"fails: {error}")
+        return verdict
+    for i, arrays in forbidden.items():
+        if not any(op in text for op in RANDOM_OPS + QUANTISED_PRODUCTS):
+            changed = gives_other_results(after, case.feeds[i], [arrays[position] for position in kept])
+            verdict.counts.update({"forbidden runs": 1, "forbidden runs that changed": changed})
     return verdict
 
 

@@ -92,6 +92,12 @@ CASES = {
         "Split",
     ),
     "transposes": ("float[n,m,2] x", "a = Transpose<perm=[1,2,0]>(x); y = Transpose<perm=[0,2,1]>(a)", "Transpose"),
+    "concatenations": ("float[n,m] x", "a = Concat<axis=1>(x, x); r = Neg(x); y = Concat<axis=-1>(r, a)", "Neg Concat"),
+    "concatenations along two axes": (
+        "float[2,2] x",
+        "a = Concat<axis=1>(x, x); b = Concat<axis=1>(x, x); y = Concat<axis=0>(a, b)",
+        "Concat Concat",
+    ),
     "reshapes": ("float[n,m] x", "a = Unsqueeze(x, [0]); y = Unsqueeze(a, [2])", "Unsqueeze"),
     "neutral operands": ("float[n] x", "a = Mul(1.0, x); b = Sub(a, 0.0); c = Cast<to=1>(b); y = Relu(c)", "Relu"),
     "the sign of zero": ("float[n] x", "a = Add(x, 0.0); y = Relu(a)", "Add Relu"),
@@ -110,7 +116,7 @@ CASES = {
     ),
     "a scale and a bias after a convolution": (
         "float[n,1,4] x",
-        f"c = Conv(x, {KERNEL}); m = Mul([[2.0], [-3.0]], c); a = Add(m, [[[0.5], [1.5]]]); y = Add(a, 4.0)",
+        f"c = Conv(x, {KERNEL}); m = Mul([[2.0], [-3.0]], c); a = Add(m, [[[0.5], [1.5]]]); b = Neg(a); y = Add(b, 4.0)",
         "Conv",
     ),
     "a bias along another axis": ("float[n,1,3] x", f"c = Conv(x, {KERNEL}); y = Add(c, [1.0, 2.0])", "Conv Add"),

@@ -45,9 +45,10 @@ std::optional<Affines> OfBatchNorm(const Editor &editor, const Node &node, size_
   return affines;
 }
 
-/// For a sum or a product with a constant that varies along no other axis than the channels.
+/// For a negation, or a sum or a product with a constant that varies along no other axis than the channels.
 std::optional<Affines> OfArithmetic(const Editor &editor, const Node &node, const std::string &operand, size_t channels,
                                     size_t rank) {
+  if (node.Is("Neg")) return Affines(channels, {.factor = -1});
   const tensor::TensorPtr constant = editor.Constant(operand);
   if (constant == nullptr || constant->shape().size() > rank) return std::nullopt;
   ShapeVector shape = constant->shape();
@@ -96,7 +97,7 @@ void FoldAffine(Editor &editor, Node &node, size_t input) {
   if (weights->data_type() != kNumberTypeFloat32 || groups < 1 || shape[0] % groups != 0) return;
   const auto channels = static_cast<size_t>(conv->Is("Conv") ? shape[0] : shape[1] * groups);
   const bool is_norm = node.Is("BatchNormalization");
-  const std::string &operand = node.inputs[is_norm ? 2 : 1 - input];
+  const std::string &operand = node.Is("Neg") ? node.outputs[0] : node.inputs[is_norm ? 2 : 1 - input];
   const std::optional<Affines> affines =
     is_norm ? OfBatchNorm(editor, node, channels) : OfArithmetic(editor, node, operand, channels, shape.size());
   std::optional<Floats> bias = conv->Has(2) ? editor.Floats(conv->inputs[2]) : Floats(channels);
@@ -151,7 +152,7 @@ void FoldIntoConvolutions(Editor &editor) {
   for (Node &node : editor.graph().nodes) {
     if (node.Is("Conv")) FoldPadding(editor, node);
     if (editor.opset() < kFirstOpsetWithPlainArithmetic) continue;
-    if (node.IsAny({"BatchNormalization", "Add", "Mul"})) FoldAffine(editor, node, 0);
+    if (node.IsAny({"BatchNormalization", "Add", "Mul", "Neg"})) FoldAffine(editor, node, 0);
     if (node.IsAny({"Add", "Mul"})) FoldAffine(editor, node, 1);
   }
 }

@@ -205,6 +205,23 @@ void MergeSlices(Editor &editor, Node &node) {
   editor.Rewrite(node, "Slice", std::move(inputs));
 }
 
+void MergeConcats(Editor &editor, Node &node) {
+  const DimVector *dims = editor.Dims(node.outputs[0]);
+  // Lists of sizes are built anew from their formulas.
+  if (dims == nullptr || dims->empty() || editor.Elements(node.outputs[0]) != nullptr) return;
+  const auto axis_of = [rank = std::ssize(*dims)](const Node &concat) { return (concat.Int("axis", 1) + rank) % rank; };
+  Names inputs;
+  for (const std::string &name : node.inputs) {
+    const Node *inner = editor.SoleProducer(name, {"Concat"});
+    if (inner != nullptr && axis_of(*inner) == axis_of(node)) {
+      inputs.insert(inputs.end(), inner->inputs.begin(), inner->inputs.end());
+    } else {
+      inputs.push_back(name);
+    }
+  }
+  if (inputs != node.inputs) editor.Rewrite(node, "Concat", std::move(inputs), node.attributes);
+}
+
 /// Slices that divide an axis of fixed size among them become one Split.
 void JoinSlices(Editor &editor) {
   struct Part {
@@ -256,6 +273,7 @@ void MergeMovements(Editor &editor) {
     if (node.Is("Transpose")) MergeTransposes(editor, node);
     if (OnlyReshapes(editor, node)) MergeReshapes(editor, node);
     if (node.Is("Slice")) MergeSlices(editor, node);
+    if (node.Is("Concat")) MergeConcats(editor, node);
   }
   JoinSlices(editor);
 }
