@@ -68,7 +68,7 @@ InputTypes::InputTypes(const std::vector<proto::ValueInfo> &declared,
     : bindings_(options.dims),
       plain_names_(symbols.begin(), symbols.end()),
       inputs_(declared.size()),
-      reads_formulas_(options.reads_formulas) {
+      reads_labels_(options.reads_labels) {
   for (const auto &[name, size] : bindings_) {
     if (size < 0) throw UsageError(fmt::format("the size {} cannot be {}", Escaped(name), size));
   }
@@ -161,8 +161,9 @@ AbstractBasePtr InputTypes::TensorFrom(const proto::TensorType &declared, Input 
       dims.push_back(Unnamed(input.name, dims.size()));
       input.differs_from_file = true;
     } else {
-      const std::optional<Dim> formula = reads_formulas_ ? Formula(text) : std::nullopt;
+      const std::optional<Dim> formula = Formula(text);
       dims.push_back(formula ? *formula : Declare(text));
+      if (!reads_labels_ && !dims.back().is_static()) dims.back() = Unnamed(input.name, dims.size() - 1);
     }
     if (dims.back().is_static() && dims.back().value() < 0) {
       throw ValueError(fmt::format("the size {} of axis {} comes to {}", Escaped(text), dims.size() - 1, dims.back()));

@@ -70,7 +70,7 @@ class InputTypes {
   /// The sizes that are not written as their formula.
   mutable absl::flat_hash_map<Dim, std::string> odd_names_;
   std::vector<Input> inputs_;
-  bool reads_formulas_;
+  bool reads_labels_;
   bool used_binding_ = false;
 };
 

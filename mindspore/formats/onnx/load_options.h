@@ -31,8 +31,8 @@ struct LoadOptions {
   symbolic::Bindings dims;
   /// Inputs of an ONNX model that become constants.
   std::vector<InputValue> values;
-  /// If false, a label such as `past + 1` in an ONNX model is a name like any other.
-  bool reads_formulas = true;
+  /// If false, each axis of an ONNX model's inputs that has no number is a size of its own, whatever its label.
+  bool reads_labels = true;
 };
 
 }  // namespace mindspore::onnx

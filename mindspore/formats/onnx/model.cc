@@ -193,9 +193,12 @@ struct Model::State {
 
   void TakeLabelsAsHints(LoadOptions options) {
     imported.main.graph->set_attr(compiler::kLabelsAreHints, MakeValue(true));
-    options.reads_formulas = false;
+    options.reads_labels = false;
     const size_t earlier = report.diagnostics.size();
-    WarnOfNarrowLabels(report, [&] { return Check(Import(source, options, {})); });
+    WarnOfNarrowLabels(*imported.main.graph, report, [&] {
+      const ImportedModel unlabelled = Import(source, options, {});
+      return std::pair(unlabelled.main.graph, Check(unlabelled));
+    });
     has_narrow_labels = report.diagnostics.size() != earlier;
   }
 

@@ -1,13 +1,18 @@
 #pragma once
 
 #include <functional>
+#include <utility>
 
 #include "compiler/report.h"
+#include "ir/func_graph.h"
 
 namespace mindspore::onnx {
 
-/// Warns if a formula among the inputs' labels rules out sizes that the graph takes, as `past + 1` does for the mask of
-/// a prompt. `check_without_formulas` reads each as a name, and is called only if the report gives cause.
-void WarnOfNarrowLabels(compiler::Report &report, const std::function<compiler::Report()> &check_without_formulas);
+/// Gives the same model checked with a symbol of its own for each dynamic axis of the inputs.
+using UnlabelledCheck = std::function<std::pair<FuncGraphPtr, compiler::Report>()>;
+
+/// Warns if a label of the inputs rules out sizes that the graph or one of its branches takes, as `past + 1` does for
+/// the mask of a prompt. `check_unlabelled` is called only if the report gives cause.
+void WarnOfNarrowLabels(const FuncGraph &graph, compiler::Report &report, const UnlabelledCheck &check_unlabelled);
 
 }  // namespace mindspore::onnx

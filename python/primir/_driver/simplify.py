@@ -19,6 +19,7 @@ Encoded = str | os.PathLike[str] | bytes
 TOLERANCE = 1e-3
 """Of the largest magnitude in an output."""
 NARROW_TOLERANCE = 2e-2
+MAX_NAMED_INPUTS = 6
 
 
 @dataclass(frozen=True)
@@ -61,11 +62,60 @@ def _feed(inputs: Sequence[Value], shapes: Sequence[Sequence[int]], seed: int) -
     for value, shape in zip(inputs, shapes, strict=True):
         dtype = np.dtype(value.dtype)
         # As an index, a length or a mask, 0 and 1 are the likeliest to be valid.
-        whole = np.asarray(random.integers(0, 2, shape) if seed else np.ones(shape))
-        if dtype.kind == "b" and whole.size == 1:
-            whole[...] = seed % 2 == 0  # It may choose a branch, and each should run.
+        whole = random.integers(0, 2, shape) if seed else np.ones(shape)
         feed[value.name] = np.asarray(random.random(shape) if dtype.kind == "f" else whole).astype(dtype)
     return feed
+
+
+def _sampled(
+    model: Encoded, specs: Sequence[object], dims: Mapping[str, int] | None, values: Values | None
+) -> list[dict[str, Any]]:
+    """Where the labels admit no sizes, each axis is tried as a size of its own."""
+    checked = load_onnx(model, specs, dims, values)
+    inputs = report_of(checked).inputs
+    samples = sample_shapes(checked) if checked.ok else []
+    if not samples and not specs and all(value.dtype and value.shape is not None for value in inputs):
+        sizes = (
+            ",".join(str(size) if isinstance(size, int) else "?" for size in value.shape or ()) for value in inputs
+        )
+        free = [f"{value.name}={value.dtype}[{shape}]" for value, shape in zip(inputs, sizes, strict=True)]
+        samples = sample_shapes(load_onnx(model, free, None, values))
+    return [_feed(inputs, shapes, seed) for seed, shapes in enumerate(samples)]
+
+
+def _feeds(
+    model: Encoded, specs: Sequence[object], dims: Mapping[str, int] | None, values: Values | None
+) -> list[dict[str, Any]]:
+    """A single bool may choose a branch, and each branch has requirements of its own."""
+    import numpy as np
+
+    inputs = report_of(load_onnx(model, specs, dims, values)).inputs
+    flags = {value.name: value.shape for value in inputs if value.dtype == "bool" and value.shape in ((), (1,))}
+    if not flags:
+        return _sampled(model, specs, dims, values)
+    # With its value, a flag is no longer an input that a type could be given to.
+    specs = [f"{value.name}={value.type}" for value in inputs if value.name not in flags] if specs else ()
+    dims = None if specs else dims
+    feeds = []
+    for truth in (True, False):
+        given = {name: np.full((1,) * len(shape or ()), truth) for name, shape in flags.items()}
+        feeds += [feed | given for feed in _sampled(model, specs, dims, {**(values or {}), **given})]
+    return feeds
+
+
+def _shapes_of(feed: Mapping[str, Any]) -> str:
+    """Many inputs of one shape, as in a decoder's cache, are named once."""
+    shown = dict(feed)
+    if len(feed) > MAX_NAMED_INPUTS:
+        first = {array.shape: name for name, array in reversed(shown.items())}
+        shown = {name: array for name, array in feed.items() if first[array.shape] == name}
+    texts = [
+        f"{name}={str(array.item()).lower()}"
+        if (array.dtype, array.size) == (bool, 1)
+        else f"{name}{list(array.shape)}"
+        for name, array in shown.items()
+    ]
+    return (", ".join(texts) or "no inputs") + f" and {len(feed) - len(shown)} more" * (len(shown) < len(feed))
 
 
 def _agree(first: Any, second: Any) -> bool:
@@ -100,13 +150,7 @@ def compare(
     from primir._driver.compile import compile
 
     try:
-        checked = load_onnx(original, specs, dims, values)
-        inputs = report_of(checked).inputs
-        samples = sample_shapes(checked)
-        # Models without dynamic sizes have one sample, and inputs that choose a branch need more.
-        samples += samples[-1:] * (len(samples) == 1 and any(value.dtype == "bool" for value in inputs))
-        feeds = [_feed(inputs, shapes, seed) for seed, shapes in enumerate(samples)]
-        del checked
+        feeds = _feeds(original, specs, dims, values)
         executable = compile(original, *specs, dims=dims, values=values)
     except Error as error:
         return Comparison(obstacle=_first_line(error))
@@ -125,7 +169,7 @@ def compare(
     executable = compile(result)
     compared = []
     for feed, wanted in runs:
-        shapes = ", ".join(f"{name}{list(array.shape)}" for name, array in feed.items()) or "no inputs"
+        shapes = _shapes_of(feed)
         try:
             if _agree(wanted, executable.run(feed)):
                 compared.append(shapes)

@@ -74,6 +74,23 @@ def test_a_check_says_when_a_label_is_narrower_than_the_graph():
     assert diagnostics(decoder("past + seq")) == diagnostics(decoder("total")) == []
 
 
+@pytest.mark.parametrize("values", [None, {"cached": True}])
+def test_a_check_says_when_a_shared_name_is_narrower_than_a_branch(values):
+    graph = """(float[b,seq] x, float[b,{mask}] mask, float[b,past] cache, bool cached) => (y) {{
+        y = If(cached) <then_branch = later () => (p) {{ k = Concat<axis=1>(cache, x)  p = Concat<axis=0>(k, mask) }},
+                        else_branch = first () => (q) {{ q = Concat<axis=0>(x, mask) }}> }}"""
+    (warning,) = primir.check(parse(graph.format(mask="seq")), values=values).diagnostics
+    assert warning.where == "mask" and "label seq of axis 1 is narrower" in warning.message
+    assert not primir.check(parse(graph.format(mask="total")), values=values).diagnostics
+    assert not primir.check(parse(graph.format(mask="seq")), values={"cached": False}).diagnostics
+
+
+def test_a_shared_name_is_not_blamed_for_a_least_size():
+    model = parse("""(float[n] mask, float[1,1,n] x) => (y, z) <float[1,1,5] w = {1, 2, 3, 4, 5}> {
+        y = Conv(x, w)  z = Neg(mask) }""")
+    assert diagnostics(model) == []
+
+
 @pytest.mark.parametrize(("end", "limit"), [(2**31 - 1, 2**31 - 1), (10**9, 10**9), (10**12, 2**31 - 1)])
 def test_a_slice_to_a_far_end_keeps_the_size_as_an_assumption(end, limit):
     model = parse(f"(float[n,8] x) => (y) <int64[2] a = {{0, 0}}, int64[2] b = {{{end}, 4}}> {{ y = Slice(x, a, b) }}")

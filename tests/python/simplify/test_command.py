@@ -125,6 +125,14 @@ def test_a_part_and_a_model_with_values_are_compared_too(tmp_path, words, shapes
     assert f"same for  {shapes}\n" in done.stdout
 
 
+@pytest.mark.parametrize("specs", [(), ("mask=f32[1,total]",)])
+def test_the_comparison_finds_sizes_for_each_branch_although_a_label_is_wrong(specs):
+    choice = branches("k = Concat<axis=1>(cache, x); r1 = Concat<axis=0>(k, mask)", "r0 = Concat<axis=0>(x, mask)")
+    model = make_model("float[1,seq] x, float[1,seq] mask, float[1,past] cache, bool c", f"y = If{choice}(c)")
+    samples = compare(model.SerializeToString(), model.SerializeToString(), specs, None).samples
+    assert [sample.rpartition("c=")[2] for sample in samples] == ["true"] * 3 + ["false"] * 3
+
+
 def test_the_comparison_finds_sizes_that_the_model_takes():
     model = make_model("float[n] x", "y = Reshape(x, [-1, 48])").SerializeToString()
     assert compare(model, model, (), None).samples == ("x[48]",)

@@ -116,7 +116,8 @@ CASES = {
     ),
     "a scale and a bias after a convolution": (
         "float[n,1,4] x",
-        f"c = Conv(x, {KERNEL}); m = Mul([[2.0], [-3.0]], c); a = Add(m, [[[0.5], [1.5]]]); b = Neg(a); y = Add(b, 4.0)",
+        f"""c = Conv(x, {KERNEL}); m = Mul([[2.0], [-3.0]], c); a = Add(m, [[[0.5], [1.5]]]); b = Neg(a)
+        y = Add(b, 4.0)""",
         "Conv",
     ),
     "a bias along another axis": ("float[n,1,3] x", f"c = Conv(x, {KERNEL}); y = Add(c, [1.0, 2.0])", "Conv Add"),

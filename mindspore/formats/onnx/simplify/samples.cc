@@ -1,6 +1,7 @@
 #include "formats/onnx/simplify/samples.h"
 
 #include <algorithm>
+#include <array>
 
 namespace mindspore::onnx {
 namespace {
@@ -10,12 +11,25 @@ class SampleSearch {
   SampleSearch(const compiler::Report &report, const std::vector<std::string> &symbols, int64_t least)
       : report_(report), symbols_(symbols), least_(least) {}
 
+  /// A wrong choice for an early symbol costs all tries for the later ones, so at first those are few.
+  bool Run() {
+    return std::ranges::any_of(std::array<int64_t, 2>{16, 1 << 14}, [this](int64_t furthest) {
+      furthest_ = furthest;
+      budget_ = kBudget;
+      return Bind(0);
+    });
+  }
+
+  const symbolic::Bindings &sizes() const { return sizes_; }
+
+ private:
+  static constexpr int kBudget = 1 << 17;
+
   /// Binds the symbols from this one on. Beyond the first sample they start apart, so that a mix-up of two shows.
   bool Bind(size_t next) {
-    constexpr int64_t kFurthest = 1 << 14;
     if (next == symbols_.size()) return true;
     const int64_t first = least_ + (least_ > 1 ? static_cast<int64_t>(next % 4) : 0);
-    for (int64_t step = 0; step < kFurthest && budget_-- > 0; ++step) {
+    for (int64_t step = 0; step < furthest_ && budget_-- > 0; ++step) {
       // A symbol that has an upper bound needs the smaller sizes.
       for (const int64_t size : {first + step, first - 1 - step}) {
         if (size < 1) continue;
@@ -27,9 +41,6 @@ class SampleSearch {
     return false;
   }
 
-  const symbolic::Bindings &sizes() const { return sizes_; }
-
- private:
   bool MayHold() const {
     return std::ranges::all_of(report_.requirements, [this](const compiler::Requirement &needed) {
       return needed.condition.Evaluate(sizes_).value_or(true);
@@ -39,7 +50,8 @@ class SampleSearch {
   const compiler::Report &report_;
   const std::vector<std::string> &symbols_;
   int64_t least_;
-  int budget_ = 1 << 17;
+  int64_t furthest_ = 0;
+  int budget_ = 0;
   symbolic::Bindings sizes_;
 };
 
@@ -61,7 +73,7 @@ std::vector<std::vector<ShapeVector>> SampleShapes(const compiler::Report &repor
   std::vector<std::vector<ShapeVector>> samples;
   for (const int64_t least : {1, 2, 5}) {
     SampleSearch search(report, symbols, least);
-    if (!search.Bind(0)) continue;
+    if (!search.Run()) continue;
     std::vector<ShapeVector> shapes;
     for (const DimSpan dims : inputs) {
       ShapeVector &shape = shapes.emplace_back();
