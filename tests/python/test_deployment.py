@@ -128,6 +128,27 @@ def test_an_input_with_a_value_is_still_an_input_of_the_file(cli, save):
     assert profile(cli("check", model, "--emit", "trtexec", "--value", "size=[-1,4]"))[0] == "x:4,size:2"
 
 
+def choice(condition, other):
+    return parse(f"""(float[n] x, {condition} c) => (y) <int64[1] two = {{2}}> {{
+        b = Cast<to=9>(c)
+        y = If(b) <then_branch = t () => (p) {{ p = Relu(x) }}, else_branch = e () => (q) {{ q = {other} }}> }}""")
+
+
+def test_diff_looks_into_the_branches_that_a_flag_chooses(cli, save):
+    wide, narrow = save(choice("bool", "Neg(x)"), "wide.onnx"), save(choice("bool", "Reshape(x, two)"), "narrow.onnx")
+    done = cli("diff", wide, narrow)
+    assert (done.returncode, done.stderr) == (1, "")
+    assert "with c=false, Reshape 'q' requires n == 2, but the old model took n=1" in done.stdout
+    assert cli("diff", narrow, wide).returncode == 0
+
+
+def test_other_branches_on_data_draw_a_warning_until_a_value_decides_them(cli, save):
+    model = save(choice("int64", "Reshape(x, two)"))
+    for words in (["diff", model, model], ["check", model, "--emit", "trtexec"]):
+        assert "the data chooses a branch of If 'y'" in cli(*words).stderr
+        assert "the data chooses" not in cli(*words, "--value", "c=0").stderr
+
+
 def relu(inputs, output="y"):
     return parse(f"({inputs}) => ({output}) {{ {output} = Relu(x) }}")
 

@@ -82,7 +82,9 @@ std::vector<size_t> Suspects(const std::vector<LabelledAxis> &axes, const RunDem
     const bool is_shared = first_inputs.try_emplace(axes[i].label, axes[i].input).first->second != axes[i].input;
     if (!axes[i].label.is_symbol() || (is_shared && !wants_larger)) suspects.push_back(i);
   }
-  std::ranges::stable_partition(suspects, [&](size_t i) { return !axes[i].label.is_symbol(); });
+  // A formula is the likeliest to be wrong, and the name of a batch the least.
+  std::ranges::stable_sort(suspects, {},
+                           [&](size_t i) { return std::pair(axes[i].label.is_symbol(), axes[i].axis == 0); });
   return suspects;
 }
 

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from primir._base.errors import UsageError
 from primir._base.report import Diagnostic, Report
+from primir._checking.branches import note_on_branches
 from primir._checking.files import load_onnx
 from primir._checking.reports import report_of
 from primir._checking.values import flattened_values
@@ -43,8 +44,8 @@ def emit(arguments: argparse.Namespace) -> int:
     if arguments.values:
         report = _with_valued_inputs(report, arguments)
         given = ", ".join(f"{name}={json.dumps(value)}" for name, value in arguments.values)
-        note = f"this holds only for requests with {given}; `primir simplify` writes a file without such inputs"
-        print_findings(Diagnostic("warning", note, ""), file=sys.stderr)
+        caveat = f"this holds only for requests with {given}; `primir simplify` writes a file without such inputs"
+        print_findings(Diagnostic("warning", caveat, ""), file=sys.stderr)
     ranges = dict(arguments.range)
     names = [symbol.name for symbol in report.symbols]
     for name in ranges.keys() - names:
@@ -53,7 +54,7 @@ def emit(arguments: argparse.Namespace) -> int:
         text, notes = triton_config(report, ranges)
     else:
         text, notes = shape_flags(report, ranges, file_is_dynamic=bool(names or arguments.dim or arguments.input))
-    for note in notes:
+    for note in filter(None, [*notes, note_on_branches(model.checked)]):
         print_findings(Diagnostic("warning", note, ""), file=sys.stderr)
     print(text)
     return FINE

@@ -9,6 +9,7 @@ from typing import Any
 
 from primir._base.errors import Error, ModelError, UsageError
 from primir._base.report import Value, encodable
+from primir._checking.branches import flags_of
 from primir._checking.files import load_onnx, typed_inputs, valid_sizes
 from primir._checking.reports import report_of
 from primir._checking.values import Values, flattened_values
@@ -89,12 +90,12 @@ def _feeds(
     """A single bool may choose a branch, and each branch has requirements of its own."""
     import numpy as np
 
-    inputs = report_of(load_onnx(model, specs, dims, values)).inputs
-    flags = {value.name: value.shape for value in inputs if value.dtype == "bool" and value.shape in ((), (1,))}
+    report = report_of(load_onnx(model, specs, dims, values))
+    flags = {value.name: value.shape for value in flags_of(report)}
     if not flags:
         return _sampled(model, specs, dims, values)
     # With its value, a flag is no longer an input that a type could be given to.
-    specs = [f"{value.name}={value.type}" for value in inputs if value.name not in flags] if specs else ()
+    specs = [f"{value.name}={value.type}" for value in report.inputs if value.name not in flags] if specs else ()
     dims = None if specs else dims
     feeds = []
     for truth in (True, False):
