@@ -68,7 +68,7 @@ InputTypes::InputTypes(const std::vector<proto::ValueInfo> &declared,
     : bindings_(options.dims),
       plain_names_(symbols.begin(), symbols.end()),
       inputs_(declared.size()),
-      reads_formulas_(options.reads_formulas) {
+      reads_labels_(options.reads_labels) {
   for (const auto &[name, size] : bindings_) {
     if (size < 0) throw UsageError(fmt::format("the size {} cannot be {}", Escaped(name), size));
   }
@@ -90,14 +90,20 @@ InputTypes::InputTypes(const std::vector<proto::ValueInfo> &declared,
   for (size_t i = 0; i < declared.size(); ++i) {
     if (inputs_[i].type == nullptr) inputs_[i] = FromFile(declared[i]);
   }
-  for (const auto &[name, size] : bindings_) {
-    if (sizes_.contains(name)) continue;
-    std::vector<std::string> names;
-    for (const auto &[known, dim] : sizes_) names.push_back(known);
-    std::ranges::sort(names);
-    throw UsageError(
-      fmt::format("no input has a size called '{}'; the model's sizes are: {}", Escaped(name), NameList(names)));
-  }
+}
+
+symbolic::Bindings InputTypes::UnusedBindings() const {
+  symbolic::Bindings unused = bindings_;
+  std::erase_if(unused, [this](const auto &entry) { return sizes_.contains(entry.first); });
+  return unused;
+}
+
+void InputTypes::RefuseBinding(std::string_view name) const {
+  std::vector<std::string> names;
+  for (const auto &[known, dim] : sizes_) names.push_back(known);
+  std::ranges::sort(names);
+  throw UsageError(
+    fmt::format("no input has a size called '{}'; the model's sizes are: {}", Escaped(name), NameList(names)));
 }
 
 std::optional<Dim> InputTypes::Lookup(std::string_view text) const {
@@ -155,8 +161,9 @@ AbstractBasePtr InputTypes::TensorFrom(const proto::TensorType &declared, Input 
       dims.push_back(Unnamed(input.name, dims.size()));
       input.differs_from_file = true;
     } else {
-      const std::optional<Dim> formula = reads_formulas_ ? Formula(text) : std::nullopt;
+      const std::optional<Dim> formula = Formula(text);
       dims.push_back(formula ? *formula : Declare(text));
+      if (!reads_labels_ && !dims.back().is_static()) dims.back() = Unnamed(input.name, dims.size() - 1);
     }
     if (dims.back().is_static() && dims.back().value() < 0) {
       throw ValueError(fmt::format("the size {} of axis {} comes to {}", Escaped(text), dims.size() - 1, dims.back()));

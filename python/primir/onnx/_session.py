@@ -14,7 +14,7 @@ from primir._checking.description import Description, description_of
 from primir._checking.files import load_onnx
 from primir._driver.compile import Executable
 from primir._driver.loading import Loaded
-from primir._driver.simplify import simplified
+from primir._driver.simplify import Request, simplified
 from primir.onnx._io_binding import IOBinding, OrtValue
 from primir.onnx._metadata import ModelMetadata, NodeArg, metadata_of, node_arg
 from primir.onnx._options import RunOptions, SessionOptions
@@ -109,7 +109,7 @@ class InferenceSession:
         self._inputs = [self._input_arg(value) for value in file.inputs]
         self._outputs = [node_arg(*pair, labels) for pair in zip(file.outputs, report.outputs, strict=True)]
         if options.optimized_model_filepath:
-            simplified(self._source, dims=self._sizes).save(options.optimized_model_filepath)
+            simplified(self._source, Request(dims=self._sizes)).save(options.optimized_model_filepath)
 
     def _input_arg(self, declared: Value) -> NodeArg:
         checked = self._types[declared.name]

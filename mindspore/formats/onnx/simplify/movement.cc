@@ -54,6 +54,33 @@ bool PassesOn(const Editor &editor, const Node &node, size_t input) {
   return order && std::ranges::is_sorted(*order);
 }
 
+/// Narrow floats are left out, since runtimes may keep more of their digits than the type has.
+bool HoldsEvery(TypeId wide, TypeId narrow) {
+  const bool is_float = wide == kNumberTypeFloat32 || wide == kNumberTypeFloat64;
+  if (!is_float && !kIntegerTypes.contains(wide)) return false;
+  if (narrow == kNumberTypeBool) return DTypeBits(wide) >= 8;
+  if (narrow == kNumberTypeFloat32) return wide == kNumberTypeFloat64;
+  if (!kIntegerTypes.contains(narrow) || DTypeBits(narrow) < 8) return false;
+  return DTypeBits(wide) > DTypeBits(narrow) &&
+         (is_float || kSignedTypes.contains(wide) || !kSignedTypes.contains(narrow));
+}
+
+/// A cast may start from before one that loses nothing.
+void SkipWidening(Editor &editor, Node &cast) {
+  const Node *first = editor.Producer(cast.inputs[0], {"Cast"});
+  if (first == nullptr) return;
+  const TypeId from = editor.DType(first->inputs[0]);
+  const TypeId through = editor.DType(cast.inputs[0]);
+  const TypeId to = editor.DType(cast.outputs[0]);
+  // Integers wrap around where floats do not.
+  const bool is_alike =
+    to == from || to == kNumberTypeBool || to == kNumberTypeFloat32 || to == kNumberTypeFloat64 ||
+    (kIntegerTypes.contains(to) && DTypeBits(to) >= 8 && (from == kNumberTypeBool || kIntegerTypes.contains(through)));
+  if (is_alike && HoldsEvery(through, from) && (to == from || editor.Uses(cast.inputs[0]) == 1)) {
+    editor.Rewrite(cast, "Cast", {first->inputs[0]}, cast.attributes);
+  }
+}
+
 void DropIfNoOp(Editor &editor, Node &node) {
   if (!node.is_standard || !node.Has(0) || node.outputs.empty()) return;
   if (node.Is("Dropout") && editor.opset() >= kFirstOpsetWithoutTestMode) {
@@ -63,6 +90,7 @@ void DropIfNoOp(Editor &editor, Node &node) {
     return;
   }
   if (node.outputs.size() != 1) return;
+  if (node.Is("Cast")) SkipWidening(editor, node);
   if (node.IsAny({"Cast", "CastLike"})) {
     // To a narrow float, a cast also rounds what a runtime has kept in float32, or saturates.
     const TypeId dtype = editor.DType(node.inputs[0]);
@@ -177,6 +205,23 @@ void MergeSlices(Editor &editor, Node &node) {
   editor.Rewrite(node, "Slice", std::move(inputs));
 }
 
+void MergeConcats(Editor &editor, Node &node) {
+  const DimVector *dims = editor.Dims(node.outputs[0]);
+  // Lists of sizes are built anew from their formulas.
+  if (dims == nullptr || dims->empty() || editor.Elements(node.outputs[0]) != nullptr) return;
+  const auto axis_of = [rank = std::ssize(*dims)](const Node &concat) { return (concat.Int("axis", 1) + rank) % rank; };
+  Names inputs;
+  for (const std::string &name : node.inputs) {
+    const Node *inner = editor.SoleProducer(name, {"Concat"});
+    if (inner != nullptr && axis_of(*inner) == axis_of(node)) {
+      inputs.insert(inputs.end(), inner->inputs.begin(), inner->inputs.end());
+    } else {
+      inputs.push_back(name);
+    }
+  }
+  if (inputs != node.inputs) editor.Rewrite(node, "Concat", std::move(inputs), node.attributes);
+}
+
 /// Slices that divide an axis of fixed size among them become one Split.
 void JoinSlices(Editor &editor) {
   struct Part {
@@ -228,6 +273,7 @@ void MergeMovements(Editor &editor) {
     if (node.Is("Transpose")) MergeTransposes(editor, node);
     if (OnlyReshapes(editor, node)) MergeReshapes(editor, node);
     if (node.Is("Slice")) MergeSlices(editor, node);
+    if (node.Is("Concat")) MergeConcats(editor, node);
   }
   JoinSlices(editor);
 }
