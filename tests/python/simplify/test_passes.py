@@ -176,6 +176,28 @@ CASES = {
         'p = MaxPool<kernel_shape=[2], strides=[2], auto_pad="VALID", ceil_mode=1>(x); y = Shape<start=2>(p)',
         "MaxPool Shape",
     ),
+    "one weight under two batch norms": (
+        "float[n,1,4] x",
+        f"""w = Neg({KERNEL}); a = Conv(x, w); b = Conv<strides=[2]>(x, w)
+        y = BatchNormalization(a, [2.0, -1.0], [0.5, 0.25], [1.0, 3.0], [4.0, 0.5])
+        z = BatchNormalization(b, [3.0, 1.0], [0.0, 1.0], [2.0, 0.5], [1.0, 2.0])""",
+        "Conv Conv BatchNormalization BatchNormalization",
+    ),
+    "a quantised activation": (
+        "float[n] x",
+        "q = QuantizeLinear(x, 0.25, uint8:4); r = DequantizeLinear(q, 0.25, uint8:4); y = Identity(r)",
+        "QuantizeLinear DequantizeLinear",
+    ),
+    "a 0 that copies from a reshaped operand": (
+        "float[n,6,2] x",
+        "a = Reshape(x, [-1, 4]); y = Reshape(a, [0, 2, 2])",
+        "Reshape",
+    ),
+    "outputs that equal an input or each other": (
+        "float[n] x",
+        "a = Identity(x); same = Identity(a); y = Relu(a); z = Relu(x)",
+        "Identity Relu Identity",
+    ),
     "a padding with ones": (
         "float[n,1,4] x",
         f"p = Pad(x, [0, 0, 1, 0, 0, 2], 1.0); y = Conv(p, {KERNEL})",
