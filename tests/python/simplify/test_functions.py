@@ -62,6 +62,13 @@ def test_a_function_that_nothing_calls_stays():
     assert operators(result.functions[0]) == "Conv"
 
 
+def test_a_function_of_an_early_opset_gets_no_constant_node_of_integers():
+    model = with_function("y = own.F(k)  w = Neg(x)", "F(x) => (y) { y = Shape(x) }", opset=8)
+    model.opset_import[0].version = 8
+    model.graph.initializer.append(onnx.helper.make_tensor("k", onnx.TensorProto.FLOAT, [2], [1, 2]))
+    assert operators(checked(model).functions[0]) == "Shape"
+
+
 def test_a_function_keeps_to_its_own_opset():
     gelu = """F(x) => (y) { r = Constant<value_float = 1.4142135>()  one = Constant<value_float = 1.0>()
         half = Constant<value_float = 0.5>()  d = Div(x, r)  e = Erf(d)  a = Add(e, one)  m = Mul(x, a)

@@ -281,6 +281,17 @@ def test_an_early_format_gets_no_initializer_that_is_no_input():
     assert runtime_session(result).run(None, {"x": np.ones(1, np.float32)}) == [3]
 
 
+@pytest.mark.parametrize("version", [3, 7])
+def test_an_early_opset_gets_no_constant_node_of_integers(version):
+    model = onnx.parser.parse_model(f"""<ir_version: {version}, opset_import: ["": 8]>
+        main (float[n] x, float[3, 2] z) => (float[3, 2] y, int64[2] s) {{ s = Shape(z)  y = Reshape(x, s) }}""")
+    result = simplify(model)
+    onnx.checker.check_model(result, full_check=True)
+    assert (operators(result.graph), simplify(result)) == ("Reshape", result)
+    feed = {"x": np.ones(6, np.float32), "z": np.ones((3, 2), np.float32)}
+    assert runtime_session(result).run(None, feed)[1].tolist() == [3, 2]
+
+
 def test_branches_whose_shapes_an_early_opset_forbids_stay_hidden():
     choice = branches("r1 = Relu(x)", "s = Shape(z); t = Abs(s); r0 = Reshape(z, t)")
     model = make_model("float[3] x, float[1] z, bool c", f"y = If{choice}(c)", opset=10)

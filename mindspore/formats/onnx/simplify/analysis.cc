@@ -159,7 +159,11 @@ Analysis Analyse(Document &document, bool trust_labels) {
   }
   TypeCollector collector(analysis.facts, *analysis.report.context);
   outline.Walk(std::bind_front(&TypeCollector::Collect, &collector));
-  if (MayHideCalls(document)) std::ranges::for_each(document.functions, ForgetTypes);
+  const bool may_hide_calls = MayHideCalls(document);
+  for (Graph &function : document.functions) {
+    // A function has no initializers, so in an early opset it could not hold a list of sizes.
+    if (may_hide_calls || function.opset < kFirstOpsetWithAnyConstant) ForgetTypes(function);
+  }
   return analysis;
 }
 

@@ -22,6 +22,9 @@ using NameSet = absl::flat_hash_set<std::string>;
 using Renaming = absl::flat_hash_map<std::string, std::string>;
 using Ints = std::vector<int64_t>;
 
+/// Before it, a Constant node holds only floats.
+constexpr int64_t kFirstOpsetWithAnyConstant = 9;
+
 struct Graph;
 
 struct Attribute {

@@ -29,6 +29,16 @@ void ClearLabels(proto::Type &type) {
   }
 }
 
+proto::ValueInfo InputFor(const std::string &name, const tensor::Tensor &values) {
+  proto::ValueInfo input;
+  input.set_name(name);
+  proto::TensorType &type = *input.mutable_type()->mutable_tensor_type();
+  type.set_elem_type(ToOnnxDType(values.data_type()));
+  proto::Shape &shape = *type.mutable_shape();
+  for (const int64_t size : values.shape()) shape.add_dim()->set_dim_value(size);
+  return input;
+}
+
 class Encoder {
  public:
   struct Options {
@@ -104,6 +114,10 @@ class Encoder {
       if (!options_.with_labels && input.has_type()) ClearLabels(*input.mutable_type());
       rope.AddMessage(proto::Graph::kInputFieldNumber, input);
     }
+    for (const auto &[key, weight] : graph.weights) {
+      if (document_.view.ir_version >= kFirstIrWithDefaults || !FitsNoNode(graph, weight)) continue;
+      rope.AddMessage(proto::Graph::kInputFieldNumber, InputFor(key, *weight.values));
+    }
     for (const proto::ValueInfo &output : graph.outputs) rope.AddMessage(proto::Graph::kOutputFieldNumber, output);
     AddValueInfos(rope, proto::Graph::kValueInfoFieldNumber, graph);
     rope.Own(graph.other_fields);
@@ -119,9 +133,14 @@ class Encoder {
     }
   }
 
+  bool FitsNoNode(const Graph &graph, const Weight &weight) const {
+    return &graph == &document_.main && graph.opset < kFirstOpsetWithAnyConstant && weight.encoded.empty() &&
+           !kFloatTypes.contains(weight.values->data_type());
+  }
+
   /// Early versions of the format want every initializer among the inputs, and some tools want a node for an output.
   bool NeedsNode(const Graph &graph, const std::string &name, const Weight &weight) const {
-    if (weight.is_initializer) return false;
+    if (weight.is_initializer || FitsNoNode(graph, weight)) return false;
     return in_function_ || document_.view.ir_version < kFirstIrWithDefaults ||
            std::ranges::any_of(graph.outputs, [&](const proto::ValueInfo &output) { return output.name() == name; });
   }
