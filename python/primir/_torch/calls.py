@@ -16,7 +16,7 @@ import torch
 
 from primir._base.errors import UnsupportedError
 from primir._torch.conversions import LEGACY_CLASSES, legacy_tensor
-from primir._torch.rules import RULES, Rule
+from primir._torch.rules import RANDOM_HINT, RULES, Rule
 from primir._torch.sizes import Shape
 from primir._torch.stand_in import StandIn
 from primir._torch.tensors import unobserved
@@ -25,9 +25,10 @@ from primir._torchlike.operands import defaults
 from primir._tracing import statements, trees
 from primir._tracing.calls import prepared
 from primir._tracing.control import cond, holds
-from primir._tracing.frames import declare
+from primir._tracing.counted import Counted
+from primir._tracing.frames import declare, owner_of
 from primir._tracing.rewrite import rewritten
-from primir._tracing.size import Symbolic, maximum, minimum, negation
+from primir._tracing.size import Symbolic, Test, maximum, minimum, negation
 from primir._tracing.trace import LayerCall, current
 
 _TORCH = os.path.dirname(torch.__file__) + os.sep
@@ -49,6 +50,15 @@ def run_module(module: Any, /, *args: Any, **kwargs: Any) -> Any:
     assert trace is not None
     if isinstance(module, torch.jit.ScriptModule):
         raise UnsupportedError("a TorchScript module cannot be traced\ngive the module that it was made from")
+    frontend: Any = trace.frontend
+    flags = [x for x in (*args, *kwargs.values()) if isinstance(x, Test)] if frontend.plan.splits_at_flags else []
+    if flags:
+
+        def given(truth: bool) -> Any:
+            named = {name: truth if x is flags[0] else x for name, x in kwargs.items()}
+            return run_module(module, *(truth if x is flags[0] else x for x in args), **named)
+
+        return cond(flags[0], functools.partial(given, True), functools.partial(given, False))
     call = LayerCall(module, trace.path_of(module), len(trace.open_calls), [])
     trace.calls.append(call)
     trace.open_calls.append(call)
@@ -155,6 +165,15 @@ def _refuse_transform(*args: object, **kwargs: object) -> None:
     raise UnsupportedError("vmap and the other transforms of torch.func are not supported")
 
 
+def _refuse_seed(seed: object) -> None:
+    raise UnsupportedError(f"the numbers that follow a seed cannot be reproduced\n{RANDOM_HINT}")
+
+
+def _type(*args: Any) -> Any:
+    stands_in = len(args) == 1 and isinstance(args[0], StandIn | Shape | Symbolic | Counted)
+    return args[0].__class__ if stands_in else type(*args)
+
+
 def _false(*args: object) -> bool:
     return False
 
@@ -167,7 +186,8 @@ _REPLACEMENTS: list[tuple[Any, Callable[..., Any]]] = [
         (getattr(torch, f"{name}Tensor"), Rule(f"{name}Tensor", functools.partial(legacy_tensor, dtype)))
         for name, dtype in LEGACY_CLASSES.items()
     ),
-    (torch.from_numpy, RULES[id(torch.tensor)]),
+    (type, _type),
+    (torch.manual_seed, Rule("manual_seed", _refuse_seed)),
     (torch._assert, functools.partial(_check_with, AssertionError)),
     (torch._assert_async, functools.partial(_check_with, RuntimeError)),
     (torch._check, functools.partial(_check_with, RuntimeError)),
@@ -220,6 +240,9 @@ def substitute(function: Any) -> Callable[..., Any] | None:
             return _apply_function
         if code.co_filename == _DECORATORS and set(code.co_freevars) == {"ctx_factory", "func"}:
             return function if inspect.isgeneratorfunction(function) else _in_context(function)
+        if owner_of(code.co_filename) == "user":
+            frontend: Any = current.trace.frontend  # type: ignore[union-attr]
+            frontend.shared.keep_for(function)
         treatment = _treatment(code.co_filename, code.co_qualname)
         if treatment == "enter":
             return rewritten(function, statements)

@@ -3,17 +3,19 @@
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 import torch
 
 from primir._base import dtype as dtypes
 from primir._base.dtype import Type
-from primir._base.errors import UnsupportedError
+from primir._base.errors import TraceError, UnsupportedError
 from primir._tensors.apply import as_tensor
 from primir._tensors.tensor import Tensor
 from primir._torch.sizes import Shape
 from primir._torch.tensors import our_dtype
 from primir._torchlike import creation, layout, methods, shapes
 from primir._torchlike.operands import converted, position
+from primir._tracing.trace import Trace
 
 LEGACY_CLASSES = {
     "Float": dtypes.float32,
@@ -62,6 +64,29 @@ def legacy_tensor(dtype: Type, *given: Any) -> Tensor:
     return creation.empty(*given or (0,), dtype=dtype)
 
 
+def from_numpy(array: Any) -> Tensor:
+    """It follows assignments to the array, and cannot be assigned to."""
+    if not isinstance(array, np.ndarray):  # A tensor stands for an array of symbolic sizes.
+        return creation.tensor(array)
+    shared = Tensor.__new__(_OfArray)
+    shared._set_array(array)
+    shared._is_exposed = True
+    return shared
+
+
+class _OfArray(Tensor):
+    def _values(self) -> Any:
+        return np.array(self._array, order="C")
+
+    def _check_assignable(self, trace: Trace, directly: bool) -> None:
+        raise TraceError("this would also change the NumPy array that the tensor is made from\nassign to a clone of it")
+
+
+def ravel(x: Tensor) -> Tensor:
+    """Unlike `reshape`, it copies whatever is not contiguous."""
+    return shapes.ravel(methods.contiguous(x))
+
+
 def _cast(dtype: Type) -> Callable[[Tensor], Tensor]:
     return lambda x: as_tensor(x, dtype)
 
@@ -96,6 +121,8 @@ METHODS: dict[str, Callable[..., Any]] = {
     "to": _to,
     "type": _type,
     "size": _size,
+    "ravel": ravel,
+    "adjoint": lambda x: shapes.transpose(x, -2, -1),
     "new": lambda x, *given: legacy_tensor(x.dtype, *given),
     "numpy": _numpy,
     "__array__": _numpy,
@@ -115,6 +142,8 @@ METHODS: dict[str, Callable[..., Any]] = {
 PROPERTIES: dict[str, Callable[[Tensor], Any]] = {
     "T": lambda x: methods.permute(x, list(reversed(range(x.ndim)))),
     "mT": lambda x: shapes.transpose(x, -2, -1),
+    "mH": lambda x: shapes.transpose(x, -2, -1),
+    "H": shapes.t,
     "data": shapes.detach,
     "real": _unchanged,
     "nbytes": lambda x: x.size * x.dtype.itemsize,

@@ -7,7 +7,7 @@ import torch
 from torch.overrides import TorchFunctionMode, resolve_name
 
 from primir._base.errors import UnsupportedError
-from primir._torch.rules import PROPERTIES, RULES
+from primir._torch.rules import PROPERTIES, RULES, SETTERS
 from primir._torch.stand_in import StandIn
 from primir._torch.user_rules import USER_RULES
 from primir._tracing import trees
@@ -19,13 +19,16 @@ _HARMLESS = {"__hash__", "__repr__", "__format__", "__dir__", "is_signed", "is_i
 _WITHOUT_TENSORS = {"device", "_set_grad_enabled", "promote_types", "can_cast"}
 
 
-def refusal(name: str) -> UnsupportedError:
-    error = UnsupportedError(
-        f"primir has no rule for {name}\nwrite one with other functions of PyTorch, under @primir.torch_rule({name})"
-    )
+def _noted(error: UnsupportedError) -> UnsupportedError:
+    """No handler of the model's may hide it."""
     if current.trace is not None:
         current.trace.failure = current.trace.failure or error
     return error
+
+
+def refusal(name: str) -> UnsupportedError:
+    hint = f"write one with other functions of PyTorch, under @primir.torch_rule({name})"
+    return _noted(UnsupportedError(f"primir has no rule for {name}\n{hint}"))
 
 
 def _name_of(function: Any) -> str:
@@ -39,8 +42,8 @@ def _property(name: str, getter: Any, tensor: Any) -> Any:
         return PROPERTIES[name](tensor)
     if name in _AS_ON_THE_CPU:
         return _AS_ON_THE_CPU[name]
-    if name in ("H", "mH", "imag"):
-        raise refusal(f"torch.Tensor.{name}")
+    if name == "imag":
+        raise _noted(UnsupportedError("complex tensors are not supported"))
     return getter(tensor)
 
 
@@ -56,7 +59,9 @@ class Mode(TorchFunctionMode):  # type: ignore[misc]
                 return _property(label, function, args[0])
             if label == "requires_grad" and isinstance(args[0], StandIn):
                 return None
-            raise refusal(f"an assignment to torch.Tensor.{label}")
+            if name == "__set__" and label in SETTERS:
+                return SETTERS[label](*args)
+            raise _noted(UnsupportedError(f"an assignment to a tensor's {label} is not supported"))
         has_tensors = any(isinstance(x, torch.Tensor) for x in trees.leaves((args, kwargs)))
         if name in _HARMLESS or (name in _WITHOUT_TENSORS and not has_tensors):
             return function(*args, **kwargs)

@@ -9,20 +9,22 @@ import torch
 
 from primir._base.errors import Error, ShapeError, TraceError, UnsupportedError
 from primir._tensors.tensor import Tensor
-from primir._torch import conversions
+from primir._torch import conversions, rebinding
 from primir._torch.sizes import Shape
 from primir._torch.stand_in import StandIn
-from primir._torch.tensors import our_dtype
+from primir._torch.tensors import TORCH_DTYPES, our_dtype
 from primir._torch.user_rules import USER_RULES
 from primir._torchlike import functional, functions, indexing, layers, layout, methods, products, recurrent, reductions
-from primir._torchlike.operands import assign
+from primir._torchlike.operands import assign, result_type
 from primir._tracing.calls import prepared
+from primir._tracing.counted import Counted
 from primir._tracing.frames import declare, written_name
 from primir._tracing.trace import Trace, current
 
 declare(__file__, "api")
 
 _IGNORED = {"device", "requires_grad", "pin_memory", "non_blocking", "generator", "layout", "memory_format", "out"}
+RANDOM_HINT = "draw them outside forward, and keep them in a buffer or pass them as an input"
 _SYNONYMS = {"axis": "dim", "keepdims": "keepdim"}
 _ALWAYS_CONTIGUOUS = {"linear", "matmul", "mm", "bmm", "addmm", "baddbmm", "embedding", "contiguous", "layer_norm"}
 _ALWAYS_CONTIGUOUS |= {"__matmul__", "softmax", "log_softmax", "repeat", "new_zeros", "new_ones", "new_full"}
@@ -42,6 +44,8 @@ def _ours(value: Any, frontend: Any, tensors: list[Tensor]) -> Any:
 
 
 def _theirs(result: Any, frontend: Any, is_reordered: bool) -> Any:
+    if type(result) is Counted:
+        return Counted(result.length, Rule("indexing", result.item), result.kind, result.span)
     if isinstance(result, Tensor):
         if is_reordered and result._view is None and "_users" not in vars(result) and not layout.is_marked(result):
             layout.note_unknown(result)
@@ -52,12 +56,26 @@ def _theirs(result: Any, frontend: Any, is_reordered: bool) -> Any:
     return result
 
 
+def _may_reorder(name: str, tensors: list[Tensor]) -> bool:
+    """Whether the result may take another order of axes in memory from its operands."""
+    if name in _ALWAYS_CONTIGUOUS or (name == "pad" and tensors[0].ndim < 4):  # Only images have a format to keep.
+        return False
+    return any(map(layout.may_be_reordered, tensors[:1] if name in ("to", "type_as") else tensors))
+
+
+def _stored(frontend: Any, out: Any, result: Any) -> Any:
+    if isinstance(result, Tensor):
+        return rebinding.stored(frontend.unwrap(out), result)
+    parts = [_stored(frontend, *pair) for pair in zip(out, result, strict=True)]
+    return result._make(parts) if hasattr(result, "_make") else tuple(parts)
+
+
 class Rule:
     """Is called as the function of PyTorch's that it stands for."""
 
     def __init__(self, name: str, function: Callable[..., Any]) -> None:
         self._written_name, self._function = written_name(name), function
-        self._follows_layout = name not in _ALWAYS_CONTIGUOUS
+        self._name = name
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         trace = current.trace
@@ -73,7 +91,7 @@ class Rule:
         except Exception as error:
             if outer[1] or not isinstance(error, Error):
                 trace.failure = trace.failure or error
-            vars(error)["_refuses_path"] = isinstance(error, ShapeError)
+            vars(error)["_refuses_path"] = isinstance(error, ShapeError) and not outer[1]
             raise
         finally:
             frontend.is_in_rule, trace.handlers, trace.attempts = outer
@@ -89,13 +107,15 @@ class Rule:
             named["dtype"] = our_dtype(named["dtype"])
         result = self._function(*given, **named)
         if kwargs:
+            if kwargs.get("generator") is not None:
+                raise UnsupportedError(f"a generator's numbers cannot be reproduced\n{RANDOM_HINT}")
             if kwargs.get("layout") not in (None, torch.strided):
                 raise UnsupportedError(f"the layout {kwargs['layout']} is not supported")
             if kwargs.get("memory_format") is not None:
                 result = conversions.with_memory_format(result, next(iter(given), None), kwargs["memory_format"])
             if kwargs.get("out") is not None:
-                result = assign(frontend.unwrap(kwargs["out"]), result)
-        return _theirs(result, frontend, self._follows_layout and any(map(layout.may_be_reordered, tensors)))
+                result = _stored(frontend, kwargs["out"], result)
+        return _theirs(result, frontend, _may_reorder(self._name, tensors))
 
 
 def _in_place(function: Callable[..., Tensor]) -> Callable[..., Tensor]:
@@ -133,6 +153,7 @@ _METHODS = {
     **_IN_PLACE,
     **{name: _of_arrays_too(function) for name, function in _BINARY.items()},
     **{name: getattr(methods, name) for name in methods.__all__},
+    **{f"{name}_": rebinding.reshaping(_FUNCTIONS[name]) for name in _CHANGING_SHAPE},
     **conversions.METHODS,
     "__neg__": functions.neg,
     "__pos__": functions.positive,
@@ -141,7 +162,18 @@ _METHODS = {
     "__getitem__": indexing.getitem,
     "__setitem__": indexing.setitem,
 }
-_SAME_IN_TORCH = ("prelu", "celu", "selu", "threshold", "cosine_similarity", "rms_norm", "pixel_shuffle")
+_SAME_IN_TORCH = (
+    "prelu",
+    "celu",
+    "selu",
+    "threshold",
+    "cosine_similarity",
+    "rms_norm",
+    "pixel_shuffle",
+    "bilinear",
+    "pairwise_distance",
+)
+_SAME_IN_SPECIAL = ("erf", "erfc", "exp2", "expm1", "log1p", "log_softmax", "logit", "logsumexp", "softmax", "xlogy")
 _SPACES: list[tuple[Any, dict[str, Callable[..., Any]]]] = [
     (torch, _FUNCTIONS | _IN_PLACE | {name: _FUNCTIONAL[name] for name in _SAME_IN_TORCH}),
     (torch, {name: getattr(recurrent, name) for name in recurrent.__all__}),
@@ -150,6 +182,10 @@ _SPACES: list[tuple[Any, dict[str, Callable[..., Any]]]] = [
         {
             "_weight_norm": layers.weight_norm,
             "_grouped_mm": products.grouped_mm,
+            "_has_compatible_shallow_copy_type": lambda x, other: True,
+            "ravel": conversions.ravel,
+            "from_numpy": conversions.from_numpy,
+            "result_type": lambda *operands: TORCH_DTYPES[result_type(*operands)],
             "as_strided": methods.as_strided,
             "is_complex": conversions.METHODS["is_complex"],
             "broadcast_shapes": lambda *shapes: Shape(functions.broadcast_shapes(*shapes)),
@@ -160,7 +196,9 @@ _SPACES: list[tuple[Any, dict[str, Callable[..., Any]]]] = [
     ),
     (torch.nn.functional, _FUNCTIONAL | {f"{name}_": _in_place(x) for name, x in _FUNCTIONAL.items()}),
     (torch.linalg, {"norm": reductions.linalg_norm, "vector_norm": reductions.vector_norm, "matmul": functions.matmul}),
-    (torch.special, {"expit": functions.sigmoid, "erf": functions.erf, "expm1": functions.expm1}),
+    (torch.linalg, {"cross": lambda input, other, *, dim=-1: functions.cross(input, other, dim)}),
+    (torch.special, {name: _FUNCTIONS[name] for name in _SAME_IN_SPECIAL}),
+    (torch.special, {"expit": functions.sigmoid}),
     (torch.Tensor, _METHODS),
 ]
 
@@ -173,6 +211,7 @@ _THEIR_FUNCTIONS = [
 RULES = {id(theirs): rule for theirs, rule in _THEIR_FUNCTIONS}
 """By the id of PyTorch's function."""
 PROPERTIES = {name: Rule(name, getter) for name, getter in conversions.PROPERTIES.items()}
+SETTERS = {"data": Rule("an assignment to data", rebinding.set_data)}
 
 
 def _method(name: str, theirs: object) -> Callable[..., Any]:
@@ -193,4 +232,4 @@ for _name in _METHODS:
     if hasattr(torch.Tensor, _name) and _name != "__len__":
         setattr(StandIn, _name, _method(_name, getattr(torch.Tensor, _name)))
 for _name, _rule in PROPERTIES.items():
-    setattr(StandIn, _name, property(_rule))
+    setattr(StandIn, _name, property(_rule, SETTERS.get(_name)))

@@ -1,5 +1,6 @@
 """Converts between PyTorch's tensors and ours."""
 
+from types import FunctionType
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from primir._base.dtype import Type
 from primir._base.errors import UnsupportedError, UsageError
 from primir._tensors.tensor import Tensor
 from primir._torchlike import layout
+from primir._tracing.trace import Trace
 from primir._tracing.weight import Weight
 
 TORCH_DTYPES = {dtype: getattr(torch, dtype.name) for dtype in (dtypes.bool_, *dtypes.int_type, *dtypes.float_type)}
@@ -47,13 +49,38 @@ class TorchWeight(Weight, Tensor):
     """A parameter or a buffer. Its elements are copied when the model is compiled or exported."""
 
 
+class TorchConstant(Tensor):
+    """Any other tensor that was made before the trace."""
+
+    def _check_assignable(self, trace: Trace, directly: bool) -> None:
+        frontend: Any = trace.frontend
+        frontend.assigns_to_constant = True
+        super()._check_assignable(trace, directly)
+
+
+def _changes_functions(kind: Any) -> bool:
+    """Whether a subclass of `Tensor` decides for itself what functions compute."""
+    return any(
+        isinstance(vars(base).get(name), classmethod | FunctionType)
+        for base in kind.__mro__
+        for name in ("__torch_function__", "__torch_dispatch__")
+        if base is not torch.Tensor
+    )
+
+
 def value_for(tensor: torch.Tensor, weight_name: str | None) -> Tensor:
     """A weight of that name, or else a constant. Neither reads the elements yet."""
-    value = Tensor.__new__(Tensor if weight_name is None else TorchWeight)
+    value = Tensor.__new__(TorchConstant if weight_name is None else TorchWeight)
     described = "a tensor that the model keeps" if weight_name is None else f"'{weight_name}'"
     with unobserved():
-        if tensor.layout is not torch.strided or tensor.is_nested or torch.nn.parameter.is_lazy(tensor):
-            raise UnsupportedError(f"{described} is sparse, nested or not yet initialized, which is not supported")
+        if torch.nn.parameter.is_lazy(tensor):
+            raise UnsupportedError(
+                f"{described} is not yet initialized\ncall the model once, or give the layer its sizes"
+            )
+        if tensor.layout is not torch.strided or tensor.is_nested:
+            raise UnsupportedError(f"{described} is sparse or nested, which is not supported")
+        if type(tensor) not in (torch.Tensor, torch.nn.Parameter) and _changes_functions(type(tensor)):
+            raise UnsupportedError(f"{described} is a {type(tensor).__name__}, whose own functions cannot be traced")
         value._dtype, value._shape = our_dtype(tensor.dtype), tuple(tensor.shape)
         if not tensor.is_contiguous():
             layout.note_unknown(value)

@@ -5,7 +5,7 @@ from primir._base.dtype import Type
 from primir._base.errors import DTypeError, UsageError
 from primir._tensors.apply import apply, as_tensor
 from primir._tensors.tensor import Tensor
-from primir._torchlike.operands import Operand, floats, inexact, needs_float, promoted, result_type, widened
+from primir._torchlike.operands import Operand, floats, needs_float, promoted, result_type, widened
 from primir._tracing.size import proves
 from primir.ops import _names as ops
 
@@ -52,7 +52,7 @@ def mul(input: Operand, other: Operand) -> Tensor:
 
 def div(input: Operand, other: Operand, *, rounding_mode: str | None = None) -> Tensor:
     if rounding_mode is None:
-        return _computed("onnx.Div", inexact(result_type(input, other)), input, other)
+        return _computed("onnx.Div", result_type(input, other, is_inexact=True), input, other)
     if rounding_mode == "floor":
         return floor_divide(input, other)
     if rounding_mode != "trunc":

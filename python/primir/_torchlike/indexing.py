@@ -12,7 +12,7 @@ from primir._tensors.tensor import Tensor
 from primir._torchlike.arithmetic import mul
 from primir._torchlike.operands import Operand, copy_of, needs_one_dtype, needs_rank, needs_shape, position, promoted
 from primir._torchlike.shapes import atleast_1d, broadcast_shapes, broadcast_tensors
-from primir._tracing.size import any_of, proves, require
+from primir._tracing.size import Size, Test, any_of, minimum, proves, require
 from primir._tracing.value import as_integer
 from primir.ops import _names as ops
 
@@ -61,9 +61,29 @@ def _narrowed(x: Tensor, index: Any) -> tuple[Tensor, tuple[Any, ...]]:
     return x._shared_part(tuple(first)), tuple(entry for entry in entries if not _is_integer(entry))
 
 
+def _note_lengths(x: Tensor, entries: tuple[Any, ...], part: Tensor) -> None:
+    """The rule of a slice does not follow the counter of a loop, but the trace does."""
+    spread = x.ndim - sum(entry is not None and entry is not ... for entry in entries)
+    lengths, sizes = iter(x.shape), iter(part.shape)
+    for entry in (each for given in entries for each in ([_WHOLE] * spread if given is ... else [given])):
+        length = 1 if entry is None else next(lengths)
+        size = 1 if _is_integer(entry) else next(sizes)
+        if isinstance(entry, slice) and entry.step is None and entry.start is not None and entry.stop is not None:
+            start, stop = as_integer(entry.start), as_integer(entry.stop)
+            if all(map(proves, (start >= 0, start <= length, start <= stop))):
+                fact = size == minimum(stop - start, length - start)
+                if isinstance(fact, Test):
+                    fact.assume_in(fact._trace().scope)
+
+
 def getitem(input: Tensor, index: Any) -> Tensor:
     x, entries = _narrowed(input, index)
-    return x._shared_part(entries) if all(map(_is_basic, entries)) else x[entries]
+    if not all(map(_is_basic, entries)):
+        return x[entries]
+    part = x._shared_part(entries)
+    if any(isinstance(e, slice) and isinstance(e.start, Size) and e.start._formula.depends_on_data for e in entries):
+        _note_lengths(x, entries, part)
+    return part
 
 
 def setitem(input: Tensor, index: Any, value: Operand) -> None:

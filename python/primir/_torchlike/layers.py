@@ -30,8 +30,8 @@ from primir._tracing.trace import current
 from primir.ops import _names as ops
 
 __all__ = [
-    "batch_norm", "cosine_similarity", "embedding", "group_norm", "instance_norm", "layer_norm", "linear", "normalize",
-    "one_hot", "rms_norm",
+    "batch_norm", "bilinear", "cosine_similarity", "embedding", "group_norm", "instance_norm", "layer_norm", "linear",
+    "normalize", "one_hot", "pairwise_distance", "rms_norm",
 ]  # fmt: skip
 
 
@@ -42,6 +42,17 @@ def linear(input: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
         return ops.dense(input, weight, bias)
     product = matmul(input, apply("Transpose", weight))
     return product if bias is None else add(product, bias)
+
+
+def bilinear(input1: Tensor, input2: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+    needs_one_dtype(input1, input2, weight, bias)
+    needs_rank(weight, 3, name="the weight")
+    count, first, second = weight.shape
+    needs_shape(input2, (*input1.shape[:-1], second), "the second input")
+    halfway = linear(input2, apply("Reshape", weight, (count * first, second)))
+    needs_shape(input1, (*input2.shape[:-1], first), "the first input")
+    y = sum(mul(apply("Reshape", halfway, (*input1.shape[:-1], count, first)), ops.expand_dims(input1, -2)), -1)
+    return as_tensor(y if bias is None else add(y, bias), input1.dtype)
 
 
 def embedding(
@@ -215,6 +226,10 @@ def normalize(input: Tensor, p: float = 2.0, dim: Dims = 1, eps: float = 1e-12) 
 def cosine_similarity(x1: Tensor, x2: Tensor, dim: int = 1, eps: float = 1e-8) -> Tensor:
     a, b = (normalize(x, 2, dim, eps) for x in broadcast_tensors(*promoted(x1, x2)))
     return sum(mul(a, b), dim)
+
+
+def pairwise_distance(x1: Tensor, x2: Tensor, p: float = 2.0, eps: float = 1e-6, keepdim: bool = False) -> Tensor:
+    return vector_norm(add(sub(x1, x2), eps), p, -1, keepdim)
 
 
 def weight_norm(v: Tensor, g: Tensor, dim: int = 0) -> Tensor:

@@ -40,8 +40,18 @@ def may_be_reordered(x: Tensor) -> bool:
 
 
 def _is_joined(x: Tensor) -> bool:
-    trace = current.trace
-    return trace is not None and any(trace.aliases.is_joined(part) and not is_marked(part) for part in _chain(x))
+    """Whether it comes from a join of tensors that need not all be contiguous."""
+    if (trace := current.trace) is None:
+        return False
+    aliases = trace.aliases
+
+    def is_contiguous(origin: Any) -> bool:
+        if aliases.is_joined(origin) and id(origin) not in aliases.chosen and not is_marked(origin):
+            return False
+        return "_is_reordered" not in vars(origin) and (origin._view is None or origin._view.restride is None)
+
+    joined = (part for part in _chain(x) if aliases.is_joined(part) and not is_marked(part))
+    return not all(all(map(is_contiguous, aliases.origins(part).values())) for part in joined)
 
 
 def is_unknown(x: Tensor) -> bool:

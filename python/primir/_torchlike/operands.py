@@ -1,5 +1,6 @@
 """PyTorch's promotion of dtypes, and the checks of arguments that its functions share."""
 
+import operator
 import threading
 from collections.abc import Sequence
 from typing import Any, TypeAlias
@@ -11,7 +12,7 @@ from primir._base.dtype import Type
 from primir._base.errors import DTypeError, ShapeError
 from primir._tensors.apply import apply, as_tensor
 from primir._tensors.tensor import Tensor
-from primir._tracing.size import proves, require
+from primir._tracing.size import Real, proves, require
 from primir._tracing.trace import current
 from primir._tracing.value import as_integer
 
@@ -39,7 +40,29 @@ def number_type(number: object) -> Type:
     raise DTypeError(f"a tensor or a real number is needed, not {type(number).__name__}")
 
 
-def result_type(*operands: object) -> Type:
+def _on_other_path(x: object) -> object:
+    if isinstance(x, Tensor):
+        return x if x._number_instead is None else x._number_instead
+    return 0 if isinstance(x, Real) and x.may_be_int else x
+
+
+def result_type(*operands: object, is_inexact: bool = False) -> Type:
+    """It must be the same on every path that leads here."""
+
+    def of(values: Sequence[object]) -> Type:
+        return inexact(_result_type(values)) if is_inexact else _result_type(values)
+
+    dtype, others = of(operands), list(map(_on_other_path, operands))
+    may_differ = any(map(operator.is_not, operands, others)) and any(isinstance(x, Tensor) for x in others)
+    if may_differ and of(others) is not dtype:
+        raise DTypeError(
+            f"the result is {dtype.name} on one path and {of(others).name} on another, where an operand is a Python "
+            "number of another kind\ngive that operand one type on all paths"
+        )
+    return dtype
+
+
+def _result_type(operands: Sequence[object]) -> Type:
     """A tensor of rank 0 counts only if it is of a higher kind than the larger ones, and a number likewise."""
     groups: tuple[list[Type], ...] = [], [], []
     for x in operands:
@@ -68,7 +91,7 @@ def promoted(*operands: object) -> list[Tensor]:
 
 
 def floats(*operands: object) -> list[Tensor]:
-    dtype = inexact(result_type(*operands))
+    dtype = result_type(*operands, is_inexact=True)
     return [as_tensor(x, dtype) for x in operands]
 
 

@@ -8,13 +8,13 @@ from primir._tensors.apply import apply, apply_many, as_tensor
 from primir._tensors.tensor import Tensor
 from primir._torchlike.arithmetic import clamp, div, mul, sub
 from primir._torchlike.comparison import ge, gt, isnan, le, logical_and, logical_not, ne
-from primir._torchlike.creation import ones_like, zeros
+from primir._torchlike.creation import full, ones_like, zeros
 from primir._torchlike.indexing import masked_fill, masked_select, scatter_add
 from primir._torchlike.joining import cat
 from primir._torchlike.operands import needs_float, needs_rank, position, widened
 from primir._torchlike.reductions import Chosen, amax, cumsum, sum
 from primir._torchlike.shapes import atleast_1d, ravel, unsqueeze
-from primir._tracing.size import maximum, require
+from primir._tracing.size import maximum, proves, require
 
 __all__ = [
     "argsort", "bincount", "bucketize", "histc", "median", "searchsorted", "sort", "topk", "unique",
@@ -41,7 +41,10 @@ def argsort(input: Tensor, dim: int = -1, descending: bool = False, *, stable: b
 def median(input: Tensor, dim: int | None = None, keepdim: bool = False) -> Any:
     """The lower of the two in the middle, or else a NaN that is among them."""
     if dim is None or not input.ndim:
-        found = median(ravel(input), 0)
+        x = ravel(input)
+        if x.dtype.is_floating_point and not proves(x.size >= 1):  # That of no elements is NaN.
+            x = cat([x, full([maximum(1 - x.size, 0)], float("nan"), dtype=x.dtype)])
+        found = median(x, 0)
         return found.values if dim is None else found
     axis = position(dim, input.ndim)
     size = input.shape[axis]

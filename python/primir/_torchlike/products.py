@@ -8,16 +8,21 @@ from primir._base.dtype import Type
 from primir._base.errors import DTypeError, UnsupportedError
 from primir._tensors.apply import apply, as_tensor
 from primir._tensors.tensor import Tensor
+from primir._torchlike import layout
 from primir._torchlike.arithmetic import add, mul, sub
 from primir._torchlike.comparison import ge
-from primir._torchlike.operands import needs_one_dtype, needs_rank, needs_shape, widened
+from primir._torchlike.operands import needs_one_dtype, needs_rank, needs_shape, position, widened
 from primir._torchlike.reductions import sum, vector_norm
 from primir._torchlike.shapes import unsqueeze
 from primir._tracing.size import proves, require
+from primir._tracing.trace import current
 from primir.ops import _names as ops
 from primir.ops._reshaping import require_broadcast
 
-__all__ = ["addmm", "baddbmm", "bmm", "cdist", "dot", "einsum", "inner", "matmul", "mm", "mv", "outer", "tensordot"]
+__all__ = [
+    "addmm", "baddbmm", "bmm", "cdist", "cross", "dot", "einsum", "inner", "matmul", "mm", "mv", "outer", "tensordot",
+    "trace", "vdot",
+]  # fmt: skip
 
 
 def matmul(input: Tensor, other: Tensor) -> Tensor:
@@ -45,6 +50,26 @@ def mv(input: Tensor, vec: Tensor) -> Tensor:
 
 def dot(input: Tensor, tensor: Tensor) -> Tensor:
     return _of_ranks(input, 1, tensor, 1)
+
+
+def vdot(input: Tensor, other: Tensor) -> Tensor:
+    return dot(input, other)
+
+
+def trace(input: Tensor) -> Tensor:
+    needs_rank(input, 2)
+    return sum(ops.diagonal(input))
+
+
+def cross(input: Tensor, other: Tensor, dim: int | None = None) -> Tensor:
+    """By default along the first axis of size 3."""
+    needs_one_dtype(input, other)
+    needs_rank(other, input.ndim, name="the second operand")
+    axis = next((i for i, size in enumerate(input.shape) if size == 3), 0) if dim is None else position(dim, input.ndim)
+    for x in (input, other):
+        require(x.ndim > 0 and x.shape[axis] == 3, f"dim {axis} of {x._type_text()} must have size 3")
+    (a1, a2), (b1, b2) = ([ops.roll(x, -shift, axis) for shift in (1, 2)] for x in (input, other))
+    return sub(mul(a1, b2), mul(a2, b1))
 
 
 def bmm(input: Tensor, mat2: Tensor) -> Tensor:
@@ -89,7 +114,12 @@ def einsum(equation: str, *operands: Any) -> Tensor:
     if not isinstance(equation, str):
         raise UnsupportedError("einsum is supported only with an equation")
     tensors = operands[0] if len(operands) == 1 and isinstance(operands[0], Sequence) else operands
-    return ops.einsum(equation, *tensors)
+    result = ops.einsum(equation, *tensors)
+    if len(tensors) == 1 and current.trace is not None:
+        terms, arrow, kept = equation.replace(" ", "").partition("->")
+        if set(terms) <= set(kept) if arrow else result.ndim == tensors[0].ndim:  # Without a sum, it is a view.
+            result = layout.perhaps_sharing(result, tensors[0], is_dense=False)
+    return result
 
 
 def cdist(x1: Tensor, x2: Tensor, p: float = 2.0, compute_mode: str | None = None) -> Tensor:

@@ -19,7 +19,8 @@ from primir.ops import _names as ops
 
 __all__ = [
     "all", "amax", "amin", "any", "argmax", "argmin", "count_nonzero", "cummax", "cummin", "cumprod", "cumsum",
-    "diff", "logsumexp", "max", "mean", "min", "norm", "prod", "std", "std_mean", "sum", "var", "var_mean",
+    "diff", "logsumexp", "max", "mean", "min", "nanmean", "nansum", "norm", "prod", "std", "std_mean", "sum", "var",
+    "var_mean",
 ]  # fmt: skip
 
 
@@ -53,6 +54,15 @@ def prod(input: Tensor, dim: int | None = None, keepdim: bool = False, *, dtype:
 
 def mean(input: Tensor, dim: Dims = None, keepdim: bool = False, *, dtype: Type | None = None) -> Tensor:
     return _reduced("ReduceMean", needs_float(as_tensor(input, dtype)), dim, keepdim)
+
+
+def nansum(input: Tensor, dim: Dims = None, keepdim: bool = False, *, dtype: Type | None = None) -> Tensor:
+    return sum(apply("Where", isnan(input), as_tensor(0, input.dtype), input), dim, keepdim, dtype=dtype)
+
+
+def nanmean(input: Tensor, dim: Dims = None, keepdim: bool = False, *, dtype: Type | None = None) -> Tensor:
+    total = nansum(needs_float(input), dim, keepdim, dtype=dtype)
+    return as_tensor(div(total, sum(logical_not(isnan(input)), dim, keepdim)), total.dtype)
 
 
 def count_nonzero(input: Tensor, dim: Dims = None) -> Tensor:

@@ -8,9 +8,12 @@ from primir._base import dtype as dtypes
 from primir._base.errors import UnsupportedError, UsageError
 from primir._tensors.apply import apply, apply_many, as_tensor
 from primir._tensors.tensor import Tensor
-from primir._torchlike.operands import Ints, each_axis, needs_float, needs_one_dtype, needs_rank
-from primir._torchlike.reductions import amax, mean
-from primir._tracing.size import any_of, proves, require
+from primir._torchlike.arithmetic import clamp, div
+from primir._torchlike.comparison import logical_and
+from primir._torchlike.indexing import where
+from primir._torchlike.operands import Ints, each_axis, needs_float, needs_one_dtype, needs_rank, sizes_of
+from primir._torchlike.reductions import amax, mean, sum
+from primir._tracing.size import Size, all_of, any_of, minimum, proves, require
 from primir.ops import _names as ops
 from primir.ops._pooling import batched
 
@@ -113,9 +116,43 @@ def _window(count: int, kernel_size: Ints, stride: Ints | None, padding: Ints, c
 
 
 def _covers_all(x: Tensor, count: int, kernel_size: Ints, padding: Ints) -> bool:
-    """Such a kernel may be symbolic."""
     pairs = zip(each_axis("kernel_size", kernel_size, count), x.shape[-count:], strict=False)
-    return x.ndim > count and not any(_fixed("padding", padding, count)) and all(proves(a == b) for a, b in pairs)
+    return (
+        x.ndim > count
+        and all(proves(pad == 0) for pad in sizes_of([padding]))
+        and all(proves(a == b) for a, b in pairs)
+    )
+
+
+def _is_symbolic(*settings: Any) -> bool:
+    return any(isinstance(x, Size) for setting in settings if setting is not None for x in sizes_of([setting]))
+
+
+def _gathered_pool(
+    x: Tensor, settings: Sequence[Any], ceil_mode: bool, reduce: Callable[[Tensor, Tensor, Tensor], Tensor]
+) -> Tensor:
+    """An attribute cannot be symbolic, so the windows are gathered, along one axis after another.
+
+    `reduce` gets them on the last axis, with masks of the places inside the input and inside its padding too.
+    """
+    kernel, stride, *others = settings
+    given = (kernel, kernel if stride is None or (isinstance(stride, Sequence) and not stride) else stride, *others)
+    for size, step, pad, rate in zip(*(each_axis("each setting", value, x.ndim - 2) for value in given), strict=True):
+        x = ops.moveaxis(x, 2, -1)
+        length = x.shape[-1]
+        require(all_of([size >= 1, step >= 1]), f"the kernel and the stride must be positive, not {size} and {step}")
+        require(all_of([pad >= 0, 2 * pad <= size]), f"the padding {pad} must be at most half the kernel {size}")
+        count = (length + 2 * pad - rate * (size - 1) - 1 + (step - 1 if ceil_mode else 0)) // step + 1
+        count = minimum(count, (length + pad - 1) // step + 1) if ceil_mode else count
+        require(count >= 1, f"a window of {size} does not fit into a size of {length}")
+        places = ops.expand_dims(ops.arange(count) * step - pad, 1) + ops.arange(size) * rate
+        windows = apply("Gather", x, clamp(places, 0, length - 1), x.ndim - 1)
+        x = reduce(windows, logical_and(places >= 0, places < length), places < length + pad)
+    return x
+
+
+def _largest(windows: Tensor, inside: Tensor, padded: Tensor) -> Tensor:
+    return amax(where(inside, needs_float(windows), -math.inf), -1)
 
 
 def _max_pool(count: int) -> Callable[..., Any]:
@@ -134,6 +171,8 @@ def _max_pool(count: int) -> Callable[..., Any]:
             _needs_pixels(x)
             if not return_indices and set(rates) == {1} and _covers_all(x, count, kernel_size, padding):
                 return amax(x, list(range(2, x.ndim)), True)
+            if not return_indices and _is_symbolic(kernel_size, stride, padding):
+                return _gathered_pool(x, (kernel_size, stride, padding, rates), ceil_mode, _largest)
             window = _window(count, kernel_size, stride, padding, ceil_mode)
             found = apply_many("onnx.MaxPool", x, **window, dilations=rates, result_count=1 + return_indices)
             return (found[0], ops.remainder(found[1], math.prod(x.shape[2:]))) if return_indices else found[0]
@@ -153,10 +192,17 @@ def _average_pool(count: int) -> Callable[..., Any]:
         count_include_pad: bool = True,
         divisor_override: int | None = None,
     ) -> Any:
+        def average(windows: Tensor, inside: Tensor, padded: Tensor) -> Tensor:
+            total = sum(where(inside, needs_float(windows), 0), -1)
+            return total if divisor_override else div(total, sum(padded if count_include_pad else inside, -1))
+
         def pool(x: Tensor) -> Tensor:
             _needs_pixels(x)
             if divisor_override is None and _covers_all(x, count, kernel_size, padding):
                 return mean(x, list(range(2, x.ndim)), True)
+            if _is_symbolic(kernel_size, stride, padding):
+                pooled = _gathered_pool(x, (kernel_size, stride, padding, 1), ceil_mode, average)
+                return pooled if divisor_override is None else div(pooled, divisor_override)
             window = _window(count, kernel_size, stride, padding, ceil_mode)
             if divisor_override is None:
                 return apply("onnx.AveragePool", x, **window, count_include_pad=bool(count_include_pad))

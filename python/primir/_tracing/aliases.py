@@ -36,6 +36,8 @@ class Aliases:
         self._writes: dict[int, _Write] = {}
         self._frozen: list[tuple[Entry, Site | None]] = []
         self._time = 0
+        self.chosen: set[int] = set()
+        """The ids of the joined tensors that are simply one of their origins, as a branch has chosen."""
 
     def origins(self, tensor: object) -> dict[int, Any]:
         """The tensors that it may be, by id."""
@@ -82,12 +84,12 @@ class Aliases:
     def join_containers(self, joined: object, sources: Sequence[object], older: Container[int]) -> None:
         """A list or a dict that may be one of several, some `older` than the branch, must stay as it is."""
         parts = trees.children(joined)
-        if parts is None or all(source is joined for source in sources):
+        if not isinstance(joined, tuple | list | dict) or all(source is joined for source in sources):
             return
         if not isinstance(joined, tuple) and any(id(source) in older for source in sources):
             site = calling_site()
             self._frozen += [(Entry("", x, self._frontend), site) for x in (joined, *sources)]
-        for key, part in parts.items():
+        for key, part in (parts or {}).items():
             self.join_containers(part, [(trees.children(x) or {}).get(key) for x in sources], older)
 
     def check_containers(self) -> None:

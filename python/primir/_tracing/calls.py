@@ -11,9 +11,10 @@ import numpy as np
 
 from primir._tracing import arrays, trees
 from primir._tracing.contracts import with_contract, without_checkers
+from primir._tracing.counted import Counted
 from primir._tracing.frames import owner_of
 from primir._tracing.rewrite import rewritten
-from primir._tracing.size import Size, Symbolic, Test, all_of, any_of, as_real, maximum, minimum
+from primir._tracing.size import Real, Size, Symbolic, Test, all_of, any_of, as_real, maximum, minimum, require
 from primir._tracing.trace import current
 from primir._tracing.value import value_of
 
@@ -35,16 +36,22 @@ def _float(value: Any) -> Any:
 
 
 def _bool(condition: Any) -> Any:
+    if isinstance(condition, Counted):
+        return condition.known_length() != 0
     if (value := value_of(condition)) is not None:
         return value._truth()
     return condition if isinstance(condition, Test) else condition != 0
 
 
 def _len(items: Any) -> Any:
+    if isinstance(items, Counted):
+        return items.known_length()
     return len(items) if (value := value_of(items)) is None else value._length()
 
 
 def _sqrt(value: Any) -> Any:
+    if isinstance(value, Size) and (root := value.root()) is not None:
+        return as_real(root)
     value = _float(value)
     return as_real(value).map("Sqrt") if isinstance(value, Symbolic) else math.sqrt(value)
 
@@ -53,6 +60,27 @@ def _log(value: Any, base: Any = None) -> Any:
     value = _float(value)
     natural = as_real(value).map("Log") if isinstance(value, Symbolic) else math.log(value)
     return natural if base is None else natural / _log(base)
+
+
+def _isqrt(value: Any) -> Any:
+    require(value >= 0, f"{value} has no square root")
+    return math.floor(_sqrt(value))
+
+
+def _log2(value: Any) -> Any:
+    """Exact for powers of two, since the result is usually rounded up or down."""
+    estimate = _log(value, 2)
+    if not isinstance(estimate, Real):
+        return math.log2(_float(value))
+    whole = estimate.map("Round")
+    return whole + _log(_float(value) / 2.0**whole, 2)
+
+
+def _as_sequence(kind: type) -> Callable[..., Any]:
+    def convert(*args: Any) -> Any:
+        return args[0].converted(kind) if len(args) == 1 and isinstance(args[0], Counted) else kind(*args)
+
+    return convert
 
 
 def _elementwise(function: Callable[[Any], Any], op: str) -> Callable[[Any], Any]:
@@ -75,6 +103,12 @@ def _extreme(builtin: Callable[..., Any], of_two: Callable[[Any, Any], Any]) -> 
             or not all(isinstance(x, int | float) for x in items)
         ):
             return builtin(*args, **kwargs)
+        if len({isinstance(x, float) for x in items}) > 1 and len(items) == 2 and current.trace is not None:
+            test = items[1] > items[0] if builtin is max else items[1] < items[0]
+            if not isinstance(test, Test):
+                return items[test]
+            if not test.depends_on_data:
+                current.trace.doubts["kind"] = test.relations()
         return functools.reduce(of_two, items)
 
     return choose
@@ -90,6 +124,8 @@ def _filled(function: Callable[..., Any], value: int) -> Callable[..., Any]:
 
 
 def _is_symbolic(argument: object) -> bool:
+    if isinstance(argument, Counted):
+        return True
     if isinstance(argument, tuple | list):
         return any(isinstance(item, Symbolic) for item in argument)
     return isinstance(argument, Symbolic) or ((value := value_of(argument)) is not None and value._is_traced())
@@ -108,7 +144,10 @@ _SYMBOLIC_FORMS: dict[Any, Callable[..., Any]] = {
     bool: _bool,
     len: _len,
     math.sqrt: _sqrt,
-    np.sqrt: _elementwise(np.sqrt, "Sqrt"),
+    math.isqrt: _isqrt,
+    math.log2: _log2,
+    math.exp: lambda value: _elementwise(math.exp, "Exp")(_float(value)),
+    np.sqrt: lambda value: _sqrt(value) if isinstance(value, Symbolic) else np.sqrt(value),
     math.log: _log,
     math.pow: lambda base, exponent: _float(base) ** exponent,
     np.log: _elementwise(np.log, "Log"),
@@ -129,6 +168,7 @@ def _truths(items: Any) -> Any:
 
 
 _STAND_INS |= {id(min): _extreme(min, minimum), id(max): _extreme(max, maximum)}
+_STAND_INS |= {id(kind): _as_sequence(kind) for kind in (list, tuple)}
 _STAND_INS[id(builtins.all)] = lambda items: all_of(_truths(items))
 _STAND_INS[id(builtins.any)] = lambda items: any_of(_truths(items))
 

@@ -9,7 +9,7 @@ import sys
 from collections.abc import Callable
 from types import CodeType
 
-_REWRITERS = ("liveness", "preparation", "returns", "rewrite", "transform")
+_REWRITERS = ("liveness", "own_lists", "preparation", "returns", "rewrite", "transform")
 _WITHOUT_REFERENCES = 2
 """Later versions of marshal's format depend on reference counts."""
 

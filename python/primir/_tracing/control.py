@@ -12,11 +12,13 @@ from primir._native import LoopTypes, Node
 from primir._tracing import trees
 from primir._tracing.arrays import scalar
 from primir._tracing.calls import prepared
+from primir._tracing.collected import Collected, common_layout, packed
+from primir._tracing.counted import Counted
 from primir._tracing.frames import owner_of
 from primir._tracing.side_effects import Contents, Watch, contents_of, fill
 from primir._tracing.size import Real, Size, Symbolic, Test, demand, negation, size_of, test_of
 from primir._tracing.snapshot import Entry
-from primir._tracing.trace import Scope, Trace, current
+from primir._tracing.trace import Scope, Trace, current, for_want_of
 from primir._tracing.trees import Variables
 from primir._tracing.value import Value, value_of
 
@@ -38,8 +40,12 @@ UNBOUND = Lost()
 
 def truth(value: Any) -> "bool | Test":
     """What `bool` gives, or else a `Test` that the trace cannot decide."""
+    if type(value) is bool:
+        return value
     if (tensor := value_of(value)) is not None:
         value = tensor._truth()
+    elif isinstance(value, Counted):
+        value = value.known_length() != 0
     elif isinstance(value, Size | Real):
         value = value != 0
     if not isinstance(value, Test):
@@ -73,7 +79,8 @@ class Carrier:
         self.number_type = None if tensors else max(kinds, key=[*_NUMBER_TYPES].index)  # type: ignore[arg-type]
         self.dtype = _NUMBER_TYPES[self.number_type] if self.number_type else tensors[0].dtype
         if any(x.dtype is not self.dtype for x in tensors) or (float in kinds and not self.dtype.is_floating_point):
-            raise DTypeError(f"is {_text(a)} on one path and {_text(b)} on the other\nconvert one with astype")
+            method = current.trace.frontend.words.conversion if current.trace else ""
+            raise DTypeError(f"is {_text(a)} on one path and {_text(b)} on the other\nconvert one with {method}")
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Carrier) and vars(self) == vars(other)
@@ -89,11 +96,33 @@ class Carrier:
     def value(self, trace: Trace, node: Node, sources: Iterable[object]) -> Any:
         if self.number_type is None:
             tensor = trace.frontend.wrap(trace.scope, node)
-            trace.aliases.join(value_of(tensor), _values_among(sources))
+            trace.aliases.join(value := value_of(tensor), _values_among(sources))
+            numbers = (x if (own := value_of(x)) is None else own._number_instead for x in sources)
+            value._number_instead = next((x for x in numbers if x is not None), None)  # type: ignore[union-attr]
             return tensor
         if self.number_type is float:
-            return Real(trace.scope, node)
+            return Real(
+                trace.scope, node, any(x.may_be_int if isinstance(x, Real) else isinstance(x, int) for x in sources)
+            )
         return size_of(node) if self.number_type is int else test_of(node)
+
+
+class _ListCarrier(Carrier):
+    """For lists of tensors that differ in length."""
+
+    def __init__(self, a: Any, b: Any) -> None:
+        self.kind, self.layout = a.__class__, common_layout(a, b)
+
+    def node(self, trace: Trace, value: Any) -> Node:
+        return packed(self.layout, value)
+
+    def value(self, trace: Trace, node: Node, sources: Iterable[object]) -> Any:
+        return Collected(node, self.layout, self.kind, list(sources))
+
+
+def _can_collect(a: Any, b: Any) -> bool:
+    is_known = all(type(x) in (list, tuple, Collected) for x in (a, b)) and a.__class__ is b.__class__
+    return is_known and current.trace is not None and current.trace.joins_changes
 
 
 def _values_among(leaves: Iterable[object]) -> list[Value]:
@@ -110,6 +139,8 @@ def _text(value: object) -> str:
         return tensor._type_text()
     if isinstance(value, dict):
         return f"a dict with the keys {list(value)}"
+    if isinstance(value, Counted):
+        return "a list of symbolic length"
     if isinstance(value, tuple | list):
         return f"a {type(value).__name__} of {len(value)}"
     return repr(value) if value is None or isinstance(value, str | int | float) else f"a {type(value).__name__}"
@@ -122,32 +153,41 @@ def _same(a: object, b: object) -> bool:
 class _Difference:
     """A leaf on which two paths disagree."""
 
-    def __init__(self, a: object, b: object) -> None:
+    def __init__(self, a: object, b: object, collects: bool) -> None:
         self.values = a, b
-        self.carrier = Carrier(a, b)
+        is_list = (collects or Collected in (type(a), type(b))) and _can_collect(a, b)
+        self.carrier = _ListCarrier(a, b) if is_list else Carrier(a, b)
+
+    def loses_kind(self) -> bool:
+        """Whether an int or a float stands for another kind of value, which may decide a dtype."""
+        return len({_number_type(x) if value_of(x) is None else None for x in self.values}) > 1
 
 
-def _merged(a: Any, b: Any, name: str) -> Any:
-    """The common structure of two values, with a `_Difference` for each leaf that they do not share."""
+def _merged(a: Any, b: Any, name: str, collects: bool = False) -> Any:
+    """The common structure of two values, with a `_Difference` for each leaf that they do not share.
+
+    With `collects`, lists may differ in length.
+    """
     if _same(a, b):
         return a
     if isinstance(a, Variables):
-        return Variables({key: _merged_variable(a[key], b[key], key) for key in a})
+        return Variables({key: _merged_variable(a[key], b[key], key, collects) for key in a})
     first, second = trees.children(a), trees.children(b)
     if first is not None and second is not None and type(a) is type(b) and list(first) == list(second):
-        return trees.rebuilt(a, [_merged(part, second[key], f"{name}[{key!r}]") for key, part in first.items()])
+        parts = [_merged(part, second[key], f"{name}[{key!r}]", collects) for key, part in first.items()]
+        return trees.rebuilt(a, parts)
     try:
-        return _Difference(a, b)
+        return _Difference(a, b, collects)
     except ModelError as error:
-        raise type(error)(f"{name} {error}") from None
+        raise type(error)(f"{name} {error}" if str(error).startswith("is ") else str(error)) from None
 
 
-def _merged_variable(a: object, b: object, name: str) -> Any:
+def _merged_variable(a: object, b: object, name: str, collects: bool) -> Any:
     if isinstance(a, Lost) or isinstance(b, Lost):
         reason = next((x.reason for x in (a, b) if isinstance(x, Lost) and x.reason), None)
         return a if a is b else Lost(reason or TraceError(f"{name} is assigned on only one path\nassign it beforehand"))
     try:
-        return _merged(a, b, name)
+        return _merged(a, b, name, collects)
     except ModelError as error:
         return Lost(error)
 
@@ -158,6 +198,22 @@ def _merged_change(entry: Entry, changes: list[dict[Entry, Contents]], watch: Wa
         return _merged(first, second, entry.name)
     except ModelError:
         watch.refuse(entry, "a branch")
+
+
+def _blame(test: Test, merged: object) -> None:
+    for leaf in trees.leaves(merged):
+        if isinstance(leaf, Lost) and leaf.reason is not None:
+            for_want_of(test.relations(), leaf.reason)
+
+
+def _note_doubts(test: Test, difference: _Difference, joined: Any) -> None:
+    trace, conditions = test._trace(), test.relations()
+    if (value := value_of(joined)) is not None and value._sizes() is None:
+        trace.doubts["rank"] = conditions
+    if difference.loses_kind() and not test.depends_on_data:
+        trace.doubts["kind"] = conditions
+    if isinstance(joined, Size) and all(type(x) is int for x in difference.values):
+        trace.chosen_by[joined._formula] = conditions
 
 
 def changed_in(scopes: Iterable[Scope], outer: Scope) -> dict[int, Value]:
@@ -208,7 +264,10 @@ def cond(condition: object, if_true: Callable[..., T], if_false: Callable[..., T
 
     def leave_branch() -> dict[Entry, Contents]:
         if trace.joins_changes:
-            return watch.undo("a branch")
+            try:
+                return watch.undo("a branch")
+            except TraceError as error:
+                raise for_want_of(test.relations(), error) from None
         watch.check("a branch")
         return {}
 
@@ -230,10 +289,14 @@ def cond(condition: object, if_true: Callable[..., T], if_false: Callable[..., T
             return prepared(other)(*operands)
         changes.append(leave_branch())
     entries = list(changes[0] | changes[1])
-    earlier, trace.unjoined = trace.unjoined, test
-    merged = _merged(results[0], results[1], "the result"), [_merged_change(x, changes, watch) for x in entries]
-    if not any(isinstance(x, Lost) and "on one path and" in str(x.reason) for x in trees.leaves(merged)):
-        trace.unjoined = earlier
+    try:
+        # Where sizes decide, a trace for each case keeps lists as they are.
+        common = _merged(results[0], results[1], "the result", test.depends_on_data)
+        merged = common, [_merged_change(entry, changes, watch) for entry in entries]
+    except ModelError as error:
+        for_want_of(test.relations(), error)
+        raise
+    _blame(test, merged)
     differences = {path: x for path, x in trees.paths(merged) if isinstance(x, _Difference)}
     changed = changed_in(scopes, outer)
     for side, scope in enumerate(scopes):
@@ -243,6 +306,9 @@ def cond(condition: object, if_true: Callable[..., T], if_false: Callable[..., T
 
     joined = iter(outer.draft.branch(selector, scopes[0].draft, scopes[1].draft, place))
     values = {path: x.carrier.value(trace, next(joined), x.values) for path, x in differences.items()}
+    for path, difference in differences.items():
+        _note_doubts(test, difference, values[path])
+    trace.aliases.chosen.update(map(id, _values_among(values.values())))
     result: T
     result, contents = trees.replaced(merged, values)
     for entry, content in zip(entries, contents, strict=True):
@@ -259,7 +325,7 @@ def while_loop(condition: Callable[[T], object], body: Callable[[T], T], state: 
     keep its structure, dtypes and ranks. A size that changes is unknown.
     """
     condition, body = prepared(condition), prepared(body)
-    unrolled = 0
+    unrolled = trips = 0
     while True:
         value = condition(state)
         test = truth(value)
@@ -267,7 +333,12 @@ def while_loop(condition: Callable[[T], object], body: Callable[[T], T], state: 
         if test is False:
             return state
         if test is not True or unrolled > _MAX_UNROLLED_TRIPS:
-            return _Loop(condition, body, state).run(test)  # type: ignore[no-any-return]
+            try:
+                return _Loop(condition, body, state).run(test)  # type: ignore[no-any-return]
+            except ModelError as error:  # The first trip may give the state another form.
+                for_want_of(test.relations() if isinstance(test, Test) and trips == 0 else [], error)
+                raise
+        trips += 1
         state = body(state)
 
 
@@ -278,8 +349,8 @@ class _Loop:
         assert current.trace is not None
         self.trace, self.outer = current.trace, current.trace.scope
         self.condition, self.body, self.initial = condition, body, initial
-        self.sources = {path: [leaf] for path, leaf in trees.paths(initial)}
-        """What each part of the state may be when a trip starts."""
+        self.states = [initial]
+        """What the state may be when a trip starts."""
         self.carriers: dict[trees.Path, Carrier] = {}
         self.changed: dict[int, Value] = {}
         self.lost: dict[str, Lost] = {}
@@ -311,6 +382,8 @@ class _Loop:
             raise TraceError("this loop never ends: its condition stays true")
         state = self._state_of(self.outer.draft.loop(enters, scope.draft, initial, place))
         trace.aliases.join_containers(state, [self.initial, after], self.watch.ids)
+        if isinstance(test, Test):
+            _blame(test, self.lost)
         return Variables(state | self.lost) if self.lost else state
 
     def _trip(self, before: Any) -> tuple[Any, "bool | Test"]:
@@ -319,33 +392,37 @@ class _Loop:
             again = truth(self.condition(after))
         except Exception as error:
             self.trace.failure = self.trace.failure or error
+            for_want_of([], error)  # A fault in the body is none of the state's.
             raise
         self.watch.check("a loop")
-        for path, leaf in trees.paths(after):
-            self.sources.setdefault(path, []).append(leaf)
+        self.states.append(after)
         return after, again
 
     def _finds_more(self, before: Any, after: Any, scope: Scope) -> bool:
-        merged = _merged(before, after, "the loop's state")
+        merged = _merged(before, after, "the loop's state", collects=True)
         for name, value in merged.items() if isinstance(merged, Variables) else ():
             if isinstance(value, Lost) and not isinstance(before[name], Lost):
                 raise value.reason or TraceError(f"{name} is deleted in the loop")
             if isinstance(value, Lost):
                 self.lost[name] = value
         found = {path: x.carrier for path, x in trees.paths(merged) if isinstance(x, _Difference)}
-        carriers, changed = self.carriers | found, self.changed | changed_in([scope], self.outer)
+        # A list that turns out to grow is carried as a whole.
+        kept = {path: x for path, x in self.carriers.items() if not any(path[:i] in found for i in range(len(path)))}
+        carriers, changed = kept | found, self.changed | changed_in([scope], self.outer)
         is_new = carriers != self.carriers or changed.keys() != self.changed.keys()
         self.carriers, self.changed = carriers, changed
         return is_new
 
     def _nodes_of(self, state: Any) -> list[Node]:
-        leaves = dict(trees.paths(state))
-        carried = [carrier.node(self.trace, leaves[path]) for path, carrier in self.carriers.items()]
+        carried = [carrier.node(self.trace, trees.at(state, path)) for path, carrier in self.carriers.items()]
         with self.trace.aliases.unchecked():
             return [*carried, *(tensor._node_in(self.trace) for tensor in self.changed.values())]
 
     def _state_of(self, nodes: list[Node]) -> Any:
         remaining = iter(nodes)
-        carried = {path: x.value(self.trace, next(remaining), self.sources[path]) for path, x in self.carriers.items()}
+        carried = {
+            path: carrier.value(self.trace, next(remaining), [trees.at(state, path) for state in self.states])
+            for path, carrier in self.carriers.items()
+        }
         self.trace.scope.changes.update((key, (tensor, next(remaining))) for key, tensor in self.changed.items())
         return trees.replaced(self.initial, carried)

@@ -20,6 +20,8 @@ class Words(NamedTuple):
     assignment: str
     """What gives that a new value."""
     copy: str
+    functions: str = "ops"
+    conversion: str = "astype"
 
 
 class Frontend(Protocol):

@@ -1,5 +1,6 @@
 """Notes the tensors and sizes that each line of the user's gives while a model is traced."""
 
+import linecache
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -34,6 +35,8 @@ class Lines:
     def _on_call(self, frame: FrameType, event: str, argument: object) -> Any:
         code = frame.f_code
         if current.trace is None or owner_of(code.co_filename) != "user" or code.co_name.startswith("<"):
+            return None
+        if not linecache.getline(code.co_filename, code.co_firstlineno):  # As for the methods of a dataclass.
             return None
         is_block, line, known = code.co_qualname.endswith("<block>"), code.co_firstlineno, dict(frame.f_locals)
         if not is_block:

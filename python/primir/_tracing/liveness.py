@@ -8,6 +8,9 @@ Names = frozenset[str]
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)
 SCOPES = (*FUNCTIONS, ast.ClassDef)
 LOOPS = (ast.For, ast.While)
+COMPOUND = {*LOOPS, ast.If, ast.With, ast.Try, ast.TryStar, ast.ExceptHandler, ast.Match, ast.match_case}
+_LATER = {*SCOPES, ast.GeneratorExp}
+_NAMING = {ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.MatchAs, ast.MatchStar, ast.MatchMapping}
 
 
 def children(node: ast.AST) -> list[Any]:
@@ -33,14 +36,25 @@ def own_nodes(nodes: Iterable[ast.AST], skip: tuple[type, ...] = ()) -> Iterator
             pending += children(node)
 
 
+def blocks_of(node: Any) -> list[list[ast.stmt]]:
+    """The lists of statements that a statement of this scope holds."""
+    kind = type(node)
+    if kind not in COMPOUND:
+        return []
+    if kind is ast.If or kind in LOOPS:
+        return [node.body, node.orelse]
+    holders = [node, *getattr(node, "handlers", ()), *getattr(node, "cases", ())]
+    return [getattr(x, field) for x in holders for field in ("body", "orelse", "finalbody") if hasattr(x, field)]
+
+
 def own_statements(statements: Iterable[ast.AST], skip: tuple[type, ...] = ()) -> Iterator[ast.AST]:
     """As `own_nodes`, without entering expressions."""
-    pending, closed = list(statements), {*SCOPES, *skip}
+    pending = list(statements)
     while pending:
         yield (node := pending.pop())
-        if isinstance(node, ast.stmt | ast.ExceptHandler | ast.match_case) and type(node) not in closed:
-            for field in ("body", "orelse", "finalbody", "handlers", "cases"):
-                pending += getattr(node, field, ())
+        if type(node) in COMPOUND and type(node) not in skip:
+            for block in blocks_of(node):
+                pending += block
 
 
 def leaves_loop(statements: list[ast.stmt]) -> bool:
@@ -51,31 +65,84 @@ def leaves_loop(statements: list[ast.stmt]) -> bool:
     )
 
 
+class Usage:
+    """What some code does with variables."""
+
+    __slots__ = ("assigned", "captured", "has_walrus", "read")
+
+    def __init__(self) -> None:
+        self.read: set[str] = set()
+        self.assigned: set[str] = set()
+        self.captured: set[str] = set()
+        """What inner functions and generators read, which may happen at any later time."""
+        self.has_walrus = False
+
+    def add(self, node: Any) -> None:
+        kind = type(node)
+        while kind is ast.Attribute:
+            kind = type(node := node.value)
+        if kind is ast.Name:
+            context = type(node.ctx)
+            if context is not ast.Store:
+                self.read.add(node.id)
+            if context is not ast.Load:
+                self.assigned.add(node.id)
+        elif kind is ast.Call:
+            self.add(node.func)
+            for argument in node.args:
+                self.add(argument)
+            for keyword in node.keywords:
+                self.add(keyword.value)
+        elif kind is not ast.Constant:
+            self._add_parts(node, kind)
+
+    def _add_parts(self, node: Any, kind: type) -> None:
+        inner = Usage() if kind in _LATER else self
+        for part in children(node):
+            if kind is ast.comprehension and part is node.target:
+                self.read |= read([part])
+            else:
+                inner.add(part)
+        if inner is not self:
+            self.read |= inner.read
+            self.captured |= inner.read
+            if kind is ast.GeneratorExp:
+                self.assigned |= inner.assigned
+            self.has_walrus |= inner.has_walrus
+        if kind is ast.NamedExpr:
+            self.has_walrus = True
+        elif kind is ast.AugAssign and type(node.target) is ast.Name:
+            self.read.add(node.target.id)
+        elif kind is ast.alias:
+            self.assigned.add(node.asname or node.name.partition(".")[0])
+        elif kind in _NAMING and (name := node.rest if kind is ast.MatchMapping else node.name):
+            self.assigned.add(name)
+
+
+def usages(nodes: Iterable[Any]) -> list[Usage]:
+    """One for each simple statement and each head of another. Those keep it, so every expression is walked once."""
+    found, pending = [], list(nodes)
+    while pending:
+        node = pending.pop()
+        if (kept := getattr(node, "_usage", None)) is not None:
+            found.append(kept)
+        elif type(node) in COMPOUND:
+            pending += children(node)
+            if type(node) is ast.ExceptHandler and node.name:
+                pending.append(ast.Name(node.name, ast.Store()))
+        else:
+            node._usage = usage = Usage()
+            usage.add(node)
+            found.append(usage)
+    return found
+
+
 def assigned(nodes: Iterable[ast.AST]) -> Names:
-    names = set()
-    for node in own_nodes(nodes):
-        if isinstance(node, ast.Name):
-            if not isinstance(node.ctx, ast.Load):
-                names.add(node.id)
-        elif isinstance(node, ast.alias):
-            names.add(node.asname or node.name.partition(".")[0])
-        elif isinstance(name := getattr(node, "name", None) or getattr(node, "rest", None), str):
-            names.add(name)
-    return frozenset(names)
+    return frozenset().union(*[usage.assigned for usage in usages(nodes)])
 
 
 def read(nodes: Iterable[ast.AST]) -> Names:
-    names, pending = set(), list(nodes)
-    while pending:
-        node = pending.pop()
-        if type(node) is ast.Name:
-            if type(node.ctx) is not ast.Store:
-                names.add(node.id)
-            continue
-        if type(node) is ast.AugAssign and isinstance(node.target, ast.Name):
-            names.add(node.target.id)
-        pending += children(node)
-    return frozenset(names)
+    return frozenset().union(*[usage.read for usage in usages(nodes)])
 
 
 def live_before(statements: list[ast.stmt], after: Names, at_jump: Names) -> Names:

@@ -1,13 +1,15 @@
-"""Brings two kinds of statement into forms that transform.py knows.
+"""Brings some statements into forms that transform.py knows.
 
 A `try` whose handlers go on becomes the body of an `if`, since it may have to branch. `x[i] = v` first assigns to `x`,
-since it may give that variable another tensor.
+since it may give that variable another tensor. So does `items.append(x)` to `items`, if no other refers to the list.
 """
 
 import ast
+import functools
 from typing import Any
 
-from primir._tracing.liveness import SCOPES, assigned, own_statements
+from primir._tracing.liveness import assigned, blocks_of, children, own_statements
+from primir._tracing.own_lists import growing_statements
 
 RUNTIME = "<primir statements>"
 """A constant that stands for the module, until the code is compiled."""
@@ -25,35 +27,53 @@ def caught_by(node: ast.stmt) -> ast.expr | None:
     classes: list[ast.expr] = []
     if isinstance(node, ast.Try):
         going_on = [handler for handler in node.handlers if not only_raises(handler.body)]
-        classes = [handler.type or ast.Name("BaseException", ast.Load()) for handler in going_on]
+        classes = [handler.type or placed(handler, ast.Name("BaseException", ast.Load())) for handler in going_on]
     for item in node.items if isinstance(node, ast.With) else ():
         if isinstance(call := item.context_expr, ast.Call) and ast.unparse(call.func).split(".")[-1] == "suppress":
             classes += call.args
     return ast.Tuple(classes, ast.Load()) if classes else None
 
 
-def _at(like: ast.AST, node: Any) -> Any:
-    for part in ast.walk(node):
-        ast.copy_location(part, like)
+def placed(like: Any, node: Any) -> Any:
+    """Puts a new node and its new parts on one line, since Python reports a method call at the line where it ends."""
+    line, column = like.lineno, like.col_offset
+    end = like.end_col_offset if like.end_lineno == line else column
+    pending = [node]
+    while pending:
+        part = pending.pop()
+        if part._attributes:
+            if "lineno" in vars(part):
+                continue
+            part.lineno, part.end_lineno, part.col_offset, part.end_col_offset = line, line, column, end
+        pending += children(part)
     return node
 
 
-class _Preparer(ast.NodeTransformer):
+class _Preparer:
     def __init__(self, function: ast.FunctionDef) -> None:
         declared = (node for node in own_statements(function.body) if isinstance(node, ast.Global | ast.Nonlocal))
-        arguments = {node.arg for node in ast.walk(function.args) if isinstance(node, ast.arg)}
-        self.variables = (assigned(function.body) | arguments) - {name for node in declared for name in node.names}
+        self.outer_names = {name for node in declared for name in node.names}
+        self.function = function
 
-    def visit(self, node: ast.AST) -> Any:
-        if isinstance(node, (*SCOPES, ast.expr)) or not isinstance(self.generic_visit(node), ast.stmt):
-            return node
-        assert isinstance(node, ast.stmt)
-        if caught_by(node):
-            return ast.copy_location(ast.If(_at(node, ast.Constant(ATTEMPT)), [node], []), node)
+    @functools.cached_property
+    def variables(self) -> set[str]:
+        arguments = {node.arg for node in ast.walk(self.function.args) if isinstance(node, ast.arg)}
+        return (arguments | assigned(self.function.body)) - self.outer_names
+
+    def block(self, statements: list[ast.stmt], growing: dict[ast.AST, tuple[str, ast.expr]]) -> None:
+        statements[:] = [new for node in statements for new in self._statement(node, growing)]
+
+    def _statement(self, node: ast.stmt, growing: dict[ast.AST, tuple[str, ast.expr]]) -> list[ast.stmt]:
+        for block in blocks_of(node):
+            self.block(block, growing)
+        if node in growing and growing[node][0] not in self.outer_names:
+            return [placed(node, _rebinding("extended", *growing[node]))]
+        if isinstance(node, ast.Try | ast.With) and caught_by(node):
+            return [placed(node, ast.If(ast.Constant(ATTEMPT), [node], []))]
         targets = (
             node.targets if isinstance(node, ast.Assign) else [node.target] if isinstance(node, ast.AugAssign) else []
         )
-        return [*(_at(node, _rebinding(name)) for name in sorted(self._indexed(targets))), node]
+        return [*(placed(node, _rebinding("before_item_assignment", x)) for x in sorted(self._indexed(targets))), node]
 
     def _indexed(self, targets: list[Any]) -> set[str]:
         names = set()
@@ -64,20 +84,20 @@ class _Preparer(ast.NodeTransformer):
             while isinstance(whole, ast.Subscript):
                 link, whole = whole, whole.value
                 if link is not target:  # `x[i][j] = v` changes `x`, even where `x[i]` is otherwise a copy.
-                    link.value = ast.copy_location(_call("with_shared_parts", whole), whole)
+                    link.value = placed(whole, _call("with_shared_parts", whole))
             if whole is not target and isinstance(whole, ast.Name) and whole.id in self.variables:
                 names.add(whole.id)
         return names
 
 
-def _call(name: str, argument: ast.expr) -> ast.Call:
-    return ast.Call(ast.Attribute(ast.Constant(RUNTIME), name, ast.Load()), [argument], [])
+def _call(name: str, *arguments: ast.expr) -> ast.Call:
+    return ast.Call(ast.Attribute(ast.Constant(RUNTIME), name, ast.Load()), list(arguments), [])
 
 
-def _rebinding(name: str) -> ast.stmt:
-    return ast.Assign([ast.Name(name, ast.Store())], _call("before_item_assignment", ast.Name(name, ast.Load())))
+def _rebinding(function: str, name: str, *others: ast.expr) -> ast.stmt:
+    return ast.Assign([ast.Name(name, ast.Store())], _call(function, ast.Name(name, ast.Load()), *others))
 
 
 def prepare(function: ast.FunctionDef) -> None:
     """In place."""
-    _Preparer(function).generic_visit(function)
+    _Preparer(function).block(function.body, growing_statements(function))

@@ -15,7 +15,7 @@ from primir._tracing.conditions import test_for
 from primir._tracing.frontend import Frontend
 from primir._tracing.size import Symbolic, require
 from primir._tracing.symbol import Symbol
-from primir._tracing.trace import Trace, current
+from primir._tracing.trace import Trace, current, for_want_of
 from primir._tracing.value import Value, value_of
 from primir._tracing.weight import Weight
 
@@ -203,7 +203,8 @@ class Tracer:
             if reason is None:
                 raise
             fault = faults.describe(error, frontend, trace)
-            raise faults.with_fault(type(reason[0])(), fault) from None
+            conditions = vars(reason[0]).get("_conditions", [])
+            raise for_want_of(conditions, faults.with_fault(type(reason[0])(), fault)) from None
         finally:
             current.trace, current.statements, trace.root_frame = *outer, None
 

@@ -9,7 +9,7 @@ import itertools
 from collections.abc import Iterator
 from typing import Any
 
-from primir._tracing.liveness import LOOPS, SCOPES, Names, assigned, leaves_loop, own_nodes, own_statements, read
+from primir._tracing.liveness import LOOPS, Names, assigned, blocks_of, leaves_loop, own_statements, read
 
 ITERABLES = {"range", "enumerate", "reversed", "zip"}
 _MAX_PATHS = 8
@@ -27,8 +27,10 @@ def _can_wait(loop: ast.For | ast.While) -> bool:
     is_call = isinstance(loop, ast.For) and isinstance(loop.iter, ast.Call)
     if loop.orelse or (is_call and getattr(loop.iter.func, "id", "") not in ITERABLES):  # type: ignore[union-attr]
         return False
-    blocks = [x for x in own_nodes(loop.body) if isinstance(x, (ast.Try, ast.TryStar, ast.With, ast.Match, *LOOPS))]
-    return not any(isinstance(x, ast.Return) for x in own_nodes(blocks))
+    blocks = [
+        x for x in own_statements(loop.body) if isinstance(x, (ast.Try, ast.TryStar, ast.With, ast.Match, *LOOPS))
+    ]
+    return not any(isinstance(x, ast.Return) for x in own_statements(blocks))
 
 
 def _returning(found: dict[str, ast.Return]) -> list[Any]:
@@ -38,16 +40,18 @@ def _returning(found: dict[str, ast.Return]) -> list[Any]:
     return branches
 
 
-class _Hoister(ast.NodeTransformer):
+class _Hoister:
     def __init__(self) -> None:
         self.flags = (f"_primir_returns_{i}" for i in itertools.count())
 
-    def visit(self, node: ast.AST) -> Any:
-        if isinstance(node, (*SCOPES, ast.expr)):
-            return node
-        self.generic_visit(node)
+    def block(self, statements: list[ast.stmt]) -> None:
+        statements[:] = [new for node in statements for new in self._statement(node)]
+
+    def _statement(self, node: ast.stmt) -> list[ast.stmt]:
+        for block in blocks_of(node):
+            self.block(block)
         if not (isinstance(node, LOOPS) and _can_wait(node)):
-            return node
+            return [node]
         is_endless = (
             isinstance(node, ast.While) and getattr(node.test, "value", 0) is True and not leaves_loop(node.body)
         )
@@ -115,7 +119,7 @@ def _with_shallow_returns(statements: list[ast.stmt], bound: Names, flags: Itera
     result: list[ast.stmt] = []
     for i, node in enumerate(statements):
         # The paths now meet before they return, so whatever is read afterwards must have a value on all.
-        later = read([*statements[i + 1 :], *(x for x in own_nodes([node]) if isinstance(x, ast.Return))])
+        later = read([*statements[i + 1 :], *(x for x in own_statements([node]) if isinstance(x, ast.Return))])
         if _paths_through([node]) > 1 and _only_ifs_return([node]) and assigned([node]) & later <= bound:
             found: dict[str, ast.Return] = {}
             flagged = _with_flags([node], found, flags)
@@ -129,7 +133,7 @@ def _with_shallow_returns(statements: list[ast.stmt], bound: Names, flags: Itera
 def hoist_returns(function: ast.FunctionDef) -> None:
     """In place."""
     hoister = _Hoister()
-    hoister.generic_visit(function)
+    hoister.block(function.body)
     if _paths_through(function.body[:-1]) > _MAX_PATHS:
         arguments = frozenset(node.arg for node in ast.walk(function.args) if isinstance(node, ast.arg))
         function.body = _with_shallow_returns(function.body, arguments, hoister.flags)

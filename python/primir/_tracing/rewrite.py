@@ -20,13 +20,12 @@ from typing import Any
 
 from primir._base.locks import ProcessLock
 from primir._tracing.code_cache import cached
-from primir._tracing.liveness import children
-from primir._tracing.preparation import RUNTIME
-from primir._tracing.transform import BLOCK_PREFIX, can_transform, transform
+from primir._tracing.preparation import RUNTIME, placed
+from primir._tracing.transform import BLOCK_PREFIX, can_transform, function_definition, transform
 
 _IMPORTED_AT = time.time()
 _NAME = "_primir_function"
-_PLACE = ("lineno", "col_offset", "end_lineno", "end_col_offset")
+_SUSPENDS = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
 _rewriting = ProcessLock()
 """Neither the filters of warnings nor Python's parser may be used by two threads at once."""
 
@@ -85,20 +84,6 @@ def _parsed(block: list[str], line: int) -> ast.stmt:
     return (module.body[0] if indented else module).body[0]  # type: ignore[no-any-return]
 
 
-def _with_locations(module: ast.Module) -> ast.Module:
-    """What `ast.fix_missing_locations` does, in half the time."""
-    pending: list[tuple[Any, tuple[int, ...]]] = [(module, (1, 0, 1, 0))]
-    while pending:
-        node, place = pending.pop()
-        if node._attributes:
-            own = vars(node)
-            if own.get("end_col_offset") is None:
-                own.update((k, x) for k, x in zip(_PLACE, place, strict=True) if own.get(k) is None)
-            place = node.lineno, node.col_offset, node.end_lineno, node.end_col_offset
-        pending += [(child, place) for child in children(node)]
-    return module
-
-
 def _definition(code: CodeType, file: str) -> ast.FunctionDef | None:
     """None if the source is gone, or is no longer what is running."""
     linecache.checkcache(file)
@@ -137,21 +122,29 @@ def _rewritten_code(code: CodeType, file: str, runtime: ModuleType) -> CodeType 
     return new and _with_runtime(new, code, runtime)
 
 
+def _strip(definition: ast.FunctionDef) -> None:
+    """Decorators, defaults and annotations have been evaluated, and the new function takes them over."""
+    definition.name, definition.decorator_list, definition.returns = _NAME, [], None
+    given = definition.args
+    given.defaults, given.kw_defaults = [], [None] * len(given.kwonlyargs)
+    for argument in filter(None, [*given.posonlyargs, *given.args, given.vararg, *given.kwonlyargs, given.kwarg]):
+        argument.annotation = None
+
+
 def _transformed(code: CodeType, file: str) -> CodeType | None:
     try:
-        definition = _definition(code, file)
+        definition = None if code.co_flags & _SUSPENDS else _definition(code, file)
         if definition is None or not can_transform(definition):
             return None
+        _strip(definition)
         transform(definition, "__class__" in code.co_freevars)
-        # Decorators, defaults and annotations have been evaluated, and the new function takes them over.
-        definition.name, definition.decorator_list = _NAME, []
         # Around it go a function that has its free variables, and a class that mangles private names as its own does.
         scopes = [name for name in code.co_qualname.replace(".<locals>", "<>").split(".")[:-1] if name.isidentifier()]
-        outer = f"def outer({', '.join(code.co_freevars)}):\n class ___{scopes[-1] if scopes else ''}: pass"
-        module: Any = ast.parse(outer)
-        module.body[0].body[0].body = [definition]
+        owner: Any = ast.parse(f"class ___{scopes[-1] if scopes else ''}: pass").body[0]
+        owner.body = [definition]
+        module = ast.Module([placed(owner, function_definition("outer", code.co_freevars, [owner]))], [])
         flags = code.co_flags & __future__.annotations.compiler_flag
-        compiled = _compiled(_with_locations(module), file, flags)
+        compiled = _compiled(module, file, flags)
     except (SyntaxError, tokenize.TokenError, RecursionError):
         return None
     new = next(inner for inner in _codes_in(compiled) if inner.co_name == _NAME)

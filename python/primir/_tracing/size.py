@@ -15,7 +15,7 @@ import numpy as np
 
 from primir._base.errors import ShapeError, TraceError
 from primir._native import Formula, Node, Place
-from primir._tracing.trace import Scope, Trace, current
+from primir._tracing.trace import Scope, Trace, current, for_want_of
 
 _MAX_CLAUSES = 64
 _MAX_EXPONENT = 16
@@ -133,7 +133,14 @@ class Size(_Ordered):
     def __pow__(self, exponent: Any) -> Any:
         if type(exponent) is int and 0 <= exponent <= _MAX_EXPONENT:
             return math.prod([self] * exponent)
+        if type(exponent) is float and exponent == 0.5 and (root := self.root()) is not None:
+            return as_real(root)
         return _real("Pow", self, exponent)
+
+    def root(self) -> "Size | None":
+        """The size whose square the program has computed, as when it flattens a square image."""
+        root: Size | None = self._trace().scope.roots.get(self._formula)
+        return root if root is not None and proves(root >= 0) else None
 
     def __rpow__(self, base: Any) -> Any:
         if _is_integer(base):
@@ -161,17 +168,19 @@ class Size(_Ordered):
 
     __ceil__ = __trunc__ = __floor__
 
-    def __round__(self) -> "Size":
-        return self
+    def __round__(self, digits: int = 0) -> Any:
+        return self if digits >= 0 else round(int(self), digits)
 
     def __index__(self) -> int:
         value = self._trace().simplify(self._formula)
         if isinstance(value, int):
             return value
-        raise TraceError(
+        ops = self._scope.trace.frontend.words.functions
+        error = TraceError(
             f"a plain int is needed here, but the size {self} is symbolic\n"
-            f"compute with ops instead (ops.arange, ops.zeros, a while loop), {_STATIC_SIZE_HINT}"
+            f"compute with {ops} instead ({ops}.arange, {ops}.zeros, a while loop), {_STATIC_SIZE_HINT}"
         )
+        raise for_want_of(self._scope.trace.chosen_by.get(self._formula, []), error)
 
     def __int__(self) -> int:
         return self.__index__()
@@ -210,10 +219,11 @@ Dim: TypeAlias = int
 class Real(_Ordered):
     """A float that is computed from symbolic sizes, such as `width ** -0.5`."""
 
-    __slots__ = ("_node",)
+    __slots__ = ("_node", "may_be_int")
 
-    def __init__(self, scope: Scope, node: Node) -> None:
-        self._scope, self._node = scope, node
+    def __init__(self, scope: Scope, node: Node, may_be_int: bool = False) -> None:
+        """`may_be_int` says that the program has an int instead on some path."""
+        self._scope, self._node, self.may_be_int = scope, node, may_be_int
 
     @property  # type: ignore[misc]
     def __class__(self) -> type:
@@ -244,7 +254,9 @@ class Real(_Ordered):
     def __ceil__(self) -> Any:
         return math.trunc(self.map("Ceil"))
 
-    def __round__(self) -> Any:
+    def __round__(self, digits: int | None = None) -> Any:
+        if digits is not None:
+            raise TraceError(f"a symbolic float can be rounded only to a whole number\n{_STATIC_SIZE_HINT}")
         return math.trunc(self.map("Round"))
 
     def __float__(self) -> float:
@@ -252,7 +264,7 @@ class Real(_Ordered):
         if value is None:
             raise TraceError(
                 "a plain number is needed here, but this one is computed from symbolic sizes\n"
-                f"use operators, math.sqrt, math.floor or ops, {_STATIC_SIZE_HINT}"
+                f"use operators, math.sqrt, math.floor or tensors, {_STATIC_SIZE_HINT}"
             )
         return float(value[0])
 
@@ -301,6 +313,9 @@ class Test(Symbolic):
     __sub__, __rsub__ = _arithmetic("Sub", Formula.subtract)
     __mul__, __rmul__ = _arithmetic("Mul", Formula.multiply)
 
+    def __neg__(self) -> Any:
+        return -self.as_size()
+
     def __eq__(self, other: object) -> Any:
         return negation(self ^ other) if isinstance(other, bool) else self.as_size() == other
 
@@ -318,12 +333,19 @@ class Test(Symbolic):
 
     def refuse(self) -> NoReturn:
         subject = "a tensor's value" if self.depends_on_data else f"whether {self}"
-        raise TraceError(
+        error = TraceError(
             f"{subject} is not known until the model runs, and this test cannot become a branch of the graph\n"
             "an if or a while can, unless it leaves a with, a try or a loop with an else, or has no source to be read\n"
-            "use primir.cond, primir.while_loop or ops.where"
+            f"use primir.cond, primir.while_loop or {self._scope.trace.frontend.words.functions}.where"
             + ("" if self.depends_on_data else f", assert what holds, {_STATIC_SIZE_HINT}")
         )
+        raise for_want_of(self.relations(), error)
+
+    def relations(self) -> list[str]:
+        """Those that decide it, as text."""
+        if self._sign in ("and", "or"):
+            return [text for part in self._parts for text in part.relations()]
+        return [Formula.relation_text(self._sign, self._parts[0]._formula)]
 
     def __repr__(self) -> str:
         if self._sign not in ("and", "or"):
@@ -391,6 +413,8 @@ def _combine(op: str, combine: Callable[[Any, Any], Any], a: Any, b: Any) -> Any
     if op in ("FloorDiv", "onnx.Mod"):
         require(operands[1] != 0, "a size is divided by zero")
     formula = trace.simplify(combine(*(x._formula if isinstance(x, Size) else x for x in operands)))
+    if op == "Mul" and all(isinstance(x, Size) for x in (a, b)) and a._formula == b._formula:
+        trace.scope.roots[formula] = a
     return formula if isinstance(formula, int) else Size(trace.scope, formula, (op, operands, {}))
 
 
@@ -408,7 +432,10 @@ def _real(op: str, a: Any, b: Any) -> Any:
     nodes = [
         as_real(x)._as_vector() if isinstance(x, Symbolic) else Node.constant(np.array([float(x)])) for x in (a, b)
     ]
-    return Real(trace.scope, trace.apply(op, nodes))
+    is_float = [not (x.may_be_int if isinstance(x, Real) else _is_integer(x)) for x in (a, b)]
+    is_choice = op in ("Minimum", "Maximum")
+    may_be_int = not all(is_float) if is_choice else op not in ("onnx.Div", "Pow") and not any(is_float)
+    return Real(trace.scope, trace.apply(op, nodes), may_be_int)
 
 
 def _real_floor_divide(a: Any, b: Any) -> Any:
@@ -467,7 +494,16 @@ def relation(sign: str, difference: Any) -> "bool | Test":
     truth = test.proved()
     if truth is None and sign != ">=" and len(factors := _factors(difference)) > 1:
         return (any_of if sign == "==" else all_of)(relation(sign, x) for x in factors)  # type: ignore[no-any-return]
+    if truth is None and sign == ">=" and (factors := _counted_factors(difference)):
+        return all_of(relation(">=", x - 1) for x in factors)  # type: ignore[no-any-return]
     return test if truth is None else truth
+
+
+def _counted_factors(difference: Size) -> list[Any]:
+    """Those of `count` in `count - 1`, if it has several and none can be negative."""
+    op, operands, _ = difference._recipe
+    factors = _factors(operands[0]) if op == "Sub" and type(operands[1]) is int and operands[1] == 1 else []
+    return factors if sum(isinstance(x, Size) for x in factors) > 1 and all(proves(x >= 0) for x in factors) else []
 
 
 def _factors(size: Any) -> list[Any]:

@@ -9,19 +9,20 @@ from typing import Any
 
 from primir._base.errors import TraceError
 from primir._tracing.calls import prepared
+from primir._tracing.collected import Collected, rows_in
 from primir._tracing.conditions import test_for
 from primir._tracing.control import UNBOUND, Lost, cond, holds, truth, while_loop
-from primir._tracing.counted import Counted, counted, iterable
+from primir._tracing.counted import Counted, combined, counted, symbolic_range
 from primir._tracing.faults import lost_variable
 from primir._tracing.frames import calling_site
 from primir._tracing.side_effects import Watch
-from primir._tracing.size import Symbolic, Test, all_of, any_of, negation
+from primir._tracing.size import Symbolic, Test, all_of, any_of, maximum, minimum, negation, proves
 from primir._tracing.trace import NeedsNode, Undecided, current
 from primir._tracing.trees import Variables
 from primir._tracing.value import Value
 from primir._tracing.weight import Weight
 
-__all__ = ["cond", "holds", "iterable", "prepared", "truth"]
+__all__ = ["cond", "holds", "prepared", "truth"]
 
 Block = Callable[[], Any]
 _RESULT = "the result"
@@ -98,6 +99,35 @@ def _repeat(condition: Block, body: Block, variables: _Locals) -> None:
     variables.write(while_loop(lambda _: goes_on, trip, variables.read(variables.needed)))
 
 
+def iterable(function: Any, *args: Any) -> Any:
+    """`function(*args)` in the head of a `for`."""
+    if function is range:
+        return symbolic_range(*args)
+    return prepared(function)(*args) if (items := combined(function, *args)) is None else items
+
+
+def extended(items: Any, more: list[Any]) -> Any:
+    """For a list that only one variable refers to."""
+    if current.trace is not None and current.trace.joins_changes:
+        return items + more
+    items += more
+    return items
+
+
+def listed(comprehension: Callable[[Any], list[Any]], items: Any) -> Any:
+    if current.trace is None or not current.trace.joins_changes or counted(items) is None:
+        return comprehension(items)
+    found: list[Any] = []
+
+    def add(item: Any) -> bool:
+        nonlocal found
+        found = found + comprehension([item])
+        return True
+
+    for_statement(items, add, lambda: found, lambda: found)
+    return found
+
+
 def for_statement(items: Any, body: Callable[[Any], Any], assigned: Block, needed_later: Block) -> None:
     """`body` gives false to leave the loop."""
     if (symbolic := counted(items)) is not None:
@@ -123,15 +153,55 @@ def for_statement(items: Any, body: Callable[[Any], Any], assigned: Block, neede
 
 
 def _count(items: Counted, body: Callable[[Any], Any], variables: _Locals) -> None:
-    trip = variables.cells[_TRIP] = CellType(0)
+    trace = current.trace
+    assert trace is not None
+    outer, trip = trace.scope, CellType(0)
+    variables.cells[_TRIP] = trip
     variables.needed += (_TRIP,)
+    entering = variables.read(variables.needed)
+    """The state after the trips that were certain."""
+    growths: dict[str, str | int] = {}
+    never_breaks = True
 
     def step() -> Any:
-        item = items.item(trip.cell_contents)
+        nonlocal entering, growths, never_breaks
+        number, before = trip.cell_contents, variables.read(variables.needed)
+        is_in_span = items.span and proves(items.span[1] > 0) and number * items.span[1] <= items.span[0]
+        for fact in (number >= 0, number < items.length, is_in_span):
+            if isinstance(fact, Test) and trace.scope is not outer:
+                fact.assume_in(trace.scope)
+        item = items.item(number)
         trip.cell_contents += 1
-        return body(item)
+        stays = body(item)
+        after, never_breaks = variables.read(variables.needed), never_breaks and stays is True
+        if trace.scope is outer:
+            entering = after
+        growths = _growths(before, after, items.span)
+        return stays
 
     _repeat(lambda: trip.cell_contents < items.length, step, variables)
+    for name, growth in growths.items() if never_breaks else ():
+        collected, done = variables.cells[name].cell_contents, entering[_TRIP]
+        if type(collected) is not Collected or not isinstance(entering[name], list | tuple):
+            continue
+        if isinstance(growth, int):
+            added = growth * maximum(items.length - done, 0)
+        else:
+            added = maximum(items.span[0] - done * items.span[1], 0)  # type: ignore[index]
+        variables.cells[name].cell_contents = collected.with_rows(rows_in(entering[name], collected.layout) + added)
+
+
+def _growths(before: Variables, after: Variables, span: tuple[Any, Any] | None) -> dict[str, str | int]:
+    """By how many rows any trip lengthens each list: a number, or "part" for the size of its part of the span."""
+    found: dict[str, str | int] = {}
+    for name, items in after.items():
+        if type(items) is Collected and type(before[name]) is Collected:
+            growth = rows_in(items, items.layout) - rows_in(before[name], items.layout)
+            if type(growth) is int:
+                found[name] = growth
+            elif span and proves(span[1] > 0) and proves(growth == minimum(span[1], span[0] - before[_TRIP] * span[1])):
+                found[name] = "part"
+    return found
 
 
 def try_statement(block: Block, assigned: Block, needed_later: Block) -> Any:

@@ -7,7 +7,7 @@ import weakref
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from types import FrameType, ModuleType
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from primir._base.errors import ModelError, ShapeError, TraceError
 from primir._native import Draft, Formula, Node, Place
@@ -17,6 +17,8 @@ from primir._tracing.frontend import Frontend
 
 Held = dict[int, tuple[Any, Node]]
 """A node for each of some `Value`s, by their ids. Holding them keeps the ids from being reused."""
+
+E = TypeVar("E", bound=BaseException)
 
 _serials = itertools.count(1)
 
@@ -32,6 +34,12 @@ class Undecided(BaseException):
         self.condition = condition
 
 
+def for_want_of(conditions: Sequence[str], error: E) -> E:
+    """Notes that the error would not arise in a trace that knows whether these hold."""
+    vars(error).setdefault("_conditions", list(conditions))
+    return error
+
+
 class Scope:
     """The graph, or the sub-graph of a branch or a loop, that nodes are added to."""
 
@@ -45,6 +53,8 @@ class Scope:
         """The nodes that compute sizes or lists of them, by formula."""
         self.views: dict[int, tuple[Any, Node, Node]] = dict(outer.views) if outer else {}
         """Views that were taken again: each with the value of its parent, and its own."""
+        self.roots: dict[Formula | int, Any] = dict(outer.roots) if outer else {}
+        """The sizes that have been squared, by their squares."""
         self.decided: dict[str, bool] = dict(outer.decided) if outer else {}
         """The conditions that a `try` has branched on, and whether they hold here."""
 
@@ -127,10 +137,15 @@ class Trace:
         """Gives what the front end calls in place of a function, or None."""
         self.watches: weakref.WeakSet[Any] | None = None
         """If set, a `Watch` takes in a function's globals when it is called, and does not search classes for them."""
-        self.unjoined: Any = None
-        """The `Test` of the last branch whose two sides gave things that no graph can choose between."""
+        self.doubts: dict[str, list[str]] = {}
+        """The conditions on sizes that were last followed only roughly, by how: a trace for each case does better."""
+        self.chosen_by: dict[Formula, list[str]] = {}
+        """The conditions of the branches that have chosen between plain numbers, by their results."""
         self.joins_changes = False
-        """Whether a branch may change lists, dicts and attributes, which the front end puts back after the trace."""
+        """Whether a branch may change lists, dicts and attributes, which the front end puts back after the trace.
+
+        Its functions also take a list of symbolic length.
+        """
         self._shown_paths: dict[str, str] = {}
 
     @contextmanager

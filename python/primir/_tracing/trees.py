@@ -13,9 +13,9 @@ class Variables(dict[str, Any]):
         return Variables(self)
 
 
-def children(value: object) -> dict[Any, Any] | None:
+def children(value: Any) -> dict[Any, Any] | None:
     """The parts of a container by position or key. None for a leaf."""
-    if isinstance(value, tuple | list):
+    if issubclass(type(value), tuple | list):  # One of symbolic length only passes for a list.
         return dict(enumerate(value))
     return value if isinstance(value, dict) else None
 
@@ -48,10 +48,16 @@ def paths(value: object, path: Path = ()) -> Iterator[tuple[Path, Any]]:
         yield from paths(part, (*path, key))
 
 
+def at(value: Any, path: Path) -> Any:
+    for key in path:
+        value = value[key]
+    return value
+
+
 def replaced(value: Any, new_leaves: dict[Path, Any], path: Path = ()) -> Any:
     """A container without any of the new leaves stays the same object, which others may refer to."""
     parts = children(value)
-    if parts is None:
+    if parts is None or path in new_leaves:
         return new_leaves.get(path, value)
     new = [replaced(part, new_leaves, (*path, key)) for key, part in parts.items()]
     return value if all(a is b for a, b in zip(new, parts.values(), strict=True)) else rebuilt(value, new)

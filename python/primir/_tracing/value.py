@@ -14,7 +14,7 @@ from primir._base.locks import ProcessLock
 from primir._native import Formula, Node
 from primir._tracing.size import Dim, Real, Size, Test, require, size_of, test_of
 from primir._tracing.symbol import Symbol
-from primir._tracing.trace import Scope, Trace, current
+from primir._tracing.trace import Scope, Trace, current, for_want_of
 from primir._tracing.views import View, owner_after_write, present
 
 Fill = Callable[[NDArray[Any]], None]
@@ -43,6 +43,8 @@ class Value:
     """For a node that shares the elements of another value."""
     _owner: "Value | None" = None
     """For an array that lies in the memory of another value, which has no owner itself."""
+    _number_instead: object = None
+    """The Python number that the program has in its place on some path."""
     _version = 0
     """Counts the assignments to an owner's memory."""
     _is_exposed = False
@@ -240,10 +242,11 @@ class Value:
     def _refuse_unknown_rank(self) -> None:
         assert self._node is not None
         source = f"{self._node.op} at {self._node.where}" if self._node.op else f"the input '{self._node.name}'"
-        raise TraceError(
+        error = TraceError(
             f"the rank of this tensor, which comes from {source}, is not known until the model runs\n"
             "name the axes to squeeze, give both branches the same rank, or declare the input's rank"
         )
+        raise for_want_of(self._scope.trace.doubts.get("rank", []), error)
 
     @property
     def ndim(self) -> int:

@@ -3,6 +3,7 @@
 import copy
 import dataclasses
 import functools
+import math
 import threading
 
 import numpy as np
@@ -10,29 +11,9 @@ import onnxruntime
 import pytest
 
 import primir
+from tests.python.pytorch.agreement import assert_agrees, assert_agrees_on_rows, conditions, torch, types
 
-torch = pytest.importorskip("torch", reason="PyTorch is optional")
 nn, F = torch.nn, torch.nn.functional
-
-
-def types(report):
-    return [value.type for value in report.outputs]
-
-
-def conditions(report):
-    return [needed.condition for needed in report.requires]
-
-
-def assert_agrees(model, specs, *shapes):
-    """For each list of shapes, the model that was compiled once gives what PyTorch gives."""
-    executable = primir.compile(model, *specs)
-    for each in shapes:
-        inputs = [torch.randn(shape) for shape in each]
-        ours = executable.run({x.name: y.numpy().copy() for x, y in zip(executable.report.inputs, inputs, strict=True)})
-        with torch.no_grad():
-            theirs = torch.utils._pytree.tree_leaves(model(*inputs))
-        for a, b in zip(ours, theirs, strict=True):
-            np.testing.assert_allclose(a, b.numpy(), 1e-4, 1e-5, strict=True)
 
 
 def convnet():
@@ -303,3 +284,81 @@ def test_the_command_line(cli, tmp_path):
     )
     [y] = onnxruntime.InferenceSession(tmp_path / "net.onnx").run(None, {"input": np.ones((1, 2), np.float32)})
     assert y.tolist() == [[4, 4]]
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        lambda x: x + (type(x) is torch.Tensor) + (type(torch.ones(1)) == torch.Tensor),  # noqa: E721
+        lambda x: (x.clone().unsqueeze_(0).transpose_(0, 2), x.clone().t_()),
+        lambda x: torch.add(x, 1, out=torch.empty(0)),
+        lambda x: torch.max(x, 1, out=(torch.empty(0), torch.empty(0, dtype=torch.long)))[:],
+        lambda x: (x.log().nansum(1), x.log().nanmean(0), x.trace(), x[:0].median()),
+        lambda x: (torch.linalg.cross(x[:, 1:], x[:, :3]), torch.vdot(x[0], x[-1]), torch.column_stack([x[:, 0], x])),
+        lambda x: (F.bilinear(x, x[:, :2], torch.arange(24.0).view(3, 4, 2)), F.pairwise_distance(x, x * 2), x.mH),
+        lambda x: F.max_pool1d(x.t(), (len(x) + 1) // 2),
+        lambda x: F.max_pool2d(x[None], (len(x) // 2 + 2, 2), 2, 1, (1, 2), ceil_mode=True),
+        lambda x: F.avg_pool1d(x.t(), len(x) // 2 + 2, 2, 1, ceil_mode=True, count_include_pad=False),
+        lambda x: F.avg_pool2d(x[None], (len(x) // 2 + 2, 3), (len(x) // 3 + 1, 2), 1, ceil_mode=True),
+        lambda x: F.avg_pool2d(x[None], (len(x), 3), divisor_override=5),
+        lambda x: x * math.ceil(math.log2(len(x))) + math.isqrt(len(x)) + math.exp(len(x) / 4),
+        lambda x: x * F.pad(x.t().exp(), (1, 0)).stride(0) + x.long().type_as(x.t()).stride(0),
+    ],
+)
+def test_functions_give_their_values(model):
+    assert_agrees_on_rows(model, [1, 2, 3, 4, 8, 9])
+
+
+def test_the_root_of_a_square_is_a_formula():
+    def model(x):
+        tokens = x.flatten()
+        side = int(len(tokens) ** 0.5)
+        return torch.zeros(side, math.isqrt(len(tokens)), int(math.sqrt(len(tokens))))
+
+    assert types(primir.check(model, "f32[n,n]")) == ["float32[n, n, n]"]
+
+
+def test_ravel_copies_what_is_not_contiguous():
+    def model(x):
+        x[:, 0].ravel().add_(1)
+        x.ravel().mul_(2)
+        return torch.clone(x)
+
+    assert_agrees(model, ["f32[3,4]"], [(3, 4)])
+
+
+def test_a_tensor_follows_the_array_that_it_is_made_from():
+    def model(x):
+        array = np.zeros(4, np.float32)
+        shared = torch.from_numpy(array)
+        array[0] = 5
+        return x + shared
+
+    assert_agrees_on_rows(model, [2])
+
+
+class Doubling(torch.Tensor):
+    @classmethod
+    def __torch_function__(cls, function, types, args=(), kwargs=None):
+        result = super().__torch_function__(function, types, args, kwargs)
+        return result * 2 if function is F.linear else result
+
+
+DOUBLING = torch.ones(2, 4).as_subclass(Doubling)
+
+
+@pytest.mark.parametrize(
+    ("model", "says"),
+    [
+        (lambda x: (torch.einsum("ab->ba", x).add_(1), x), "whether the assignment"),
+        (lambda x: torch.from_numpy(np.ones(4)).add_(1), "also change the NumPy array"),
+        (lambda x: torch.randn(4, generator=torch.Generator().manual_seed(0)), "cannot be reproduced"),
+        (lambda x: torch.manual_seed(0) and torch.randn(4), "cannot be reproduced"),
+        (lambda x: F.linear(x, DOUBLING), "is a Doubling"),
+        (lambda x: x.unsqueeze_(0) if torch.sum(x) > 0 else x, "same branch or loop"),
+        (nn.LazyLinear(3), "call the model once"),
+    ],
+)
+def test_what_would_give_other_values_is_refused(model, says):
+    with pytest.raises(primir.Error, match=says):
+        primir.check(model, "f32[n,4]")
