@@ -99,7 +99,9 @@ def test_a_compiled_step_notices_changed_groups():
     optimizer = optim.SGD([weight], 0.1)
     step = primir.jit(lambda g: optimizer((g,)))
     step(Tensor(GRADIENTS[0]))
-    optimizer.param_groups[0]["lr"] *= 2
+    with pytest.raises(primir.UsageError, match="assign a float"):
+        optimizer.param_groups[0]["lr"] = Tensor(0.2)
+    optimizer.param_groups[0]["lr"] = 0.2
     optimizer.param_groups[0]["maximize"] = True
     step(Tensor(GRADIENTS[1]))
     assert_close(weight.asnumpy(), START - 0.1 * GRADIENTS[0] + 0.2 * GRADIENTS[1])

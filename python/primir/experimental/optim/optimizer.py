@@ -22,6 +22,8 @@ class Group(dict[str, Any]):
 
     def __setitem__(self, name: str, value: Any) -> None:
         if name == "lr" and self._on_change:
+            if isinstance(value, Tensor):
+                raise UsageError("MindSpore ignores a tensor that is assigned to a group's lr, so assign a float")
             ops.assign(self[name], value)
             return
         super().__setitem__(name, value)
