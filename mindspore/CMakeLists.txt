@@ -51,8 +51,14 @@ set_source_files_properties(${kernel_tables} kernels/registry.cc runtime/cpu/dev
   PROPERTIES COMPILE_DEFINITIONS "PRIMIR_KEPT_OPS=\"${kept_ops}\"")
 
 # Highway includes each of these once for every instruction set.
-set_source_files_properties(runtime/cpu/panels.cc runtime/cpu/small_products.cc runtime/cpu/vector_columns.cc
-  runtime/cpu/vector_pools.cc runtime/cpu/vector_rows.cc runtime/cpu/winograd.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+file(GLOB vector_sources CONFIGURE_DEPENDS runtime/cpu/*panels.cc runtime/cpu/vector_*.cc)
+list(FILTER vector_sources EXCLUDE REGEX "/vector_kernels\\.cc$")
+set_source_files_properties(${vector_sources} runtime/cpu/small_products.cc runtime/cpu/winograd.cc
+  PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+
+# Their inner loops run over channels or boxes, and -O2 vectorises only loops of a known length.
+set_source_files_properties(kernels/portable/detection.cc kernels/portable/resize.cc kernels/portable/suppression.cc
+  PROPERTIES COMPILE_OPTIONS -O3 SKIP_PRECOMPILE_HEADERS ON)
 
 # The tables run once and are slow to optimise.
 set_source_files_properties(${PRIMIR_GENERATED}/builtin_ops.cc ${PRIMIR_GENERATED}/onnx_forms.cc

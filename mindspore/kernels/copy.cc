@@ -1,11 +1,14 @@
 #include "kernels/copy.h"
 
-#include <cstring>
-
 #include "kernels/loop_nest.h"
+#include "kernels/move.h"
 #include "kernels/scalar_types.h"
 #include "kernels/small_types.h"
 #include "kernels/strings.h"
+
+#ifdef __x86_64__
+#include <immintrin.h>
+#endif
 
 namespace mindspore::kernels {
 namespace {
@@ -44,27 +47,45 @@ void ConvertRow(const Row &row) {
   }
 }
 
-template <size_t kBytes>
-void MoveRow(const Row &row) {
-  std::byte *to = row.start[0];
-  const std::byte *from = row.start[1];
-  if (row.step[0] == 1 && row.step[1] == 1) return void(std::memmove(to, from, row.length * kBytes));
-  const int64_t to_step = row.step[0] * int64_t{kBytes};
-  const int64_t from_step = row.step[1] * int64_t{kBytes};
-  for (int64_t i = 0, length = row.length; i < length; ++i) std::memcpy(to + i * to_step, from + i * from_step, kBytes);
-}
-
-using RowCopier = void (*)(const Row &);
-
-RowCopier CopyRow(const Array &from, const Array &to) {
-  if (from.dtype() == to.dtype()) {
-    constexpr std::array<RowCopier, 5> kMoves = {MoveRow<1>, MoveRow<2>, MoveRow<4>, MoveRow<8>, MoveRow<16>};
-    return kMoves.at(std::countr_zero(static_cast<uint64_t>(to.item_size())));
+#ifdef __x86_64__
+/// Without these instructions each element is a call of the compiler's library.
+template <bool kWidens>
+__attribute__((target("avx,f16c"))) void ConvertFloat16Row(const Row &row) {
+  constexpr int64_t kAtOnce = 8;
+  int64_t i = 0;
+  for (; row.step[0] == 1 && row.step[1] == 1 && i + kAtOnce <= row.length; i += kAtOnce) {
+    if constexpr (kWidens) {
+      _mm256_storeu_ps(&row.at<float>(0, i),
+                       _mm256_cvtph_ps(_mm_loadu_si128(reinterpret_cast<__m128i *>(&row.at<uint16_t>(1, i)))));
+    } else {
+      _mm_storeu_si128(reinterpret_cast<__m128i *>(&row.at<uint16_t>(0, i)),
+                       _mm256_cvtps_ph(_mm256_loadu_ps(&row.at<float>(1, i)), _MM_FROUND_TO_NEAREST_INT));
+    }
   }
-  RowCopier convert = nullptr;
-  VisitConvertible(to.dtype(), [&]<typename To> {
-    VisitConvertible(from.dtype(), [&]<typename From> { convert = ConvertRow<To, From>; });
-  });
+  for (; i < row.length; ++i) {
+    if constexpr (kWidens) {
+      row.at<float>(0, i) = _cvtsh_ss(row.at<uint16_t>(1, i));
+    } else {
+      row.at<uint16_t>(0, i) =
+        _mm_extract_epi16(_mm_cvtps_ph(_mm_set_ss(row.at<float>(1, i)), _MM_FROUND_TO_NEAREST_INT), 0);
+    }
+  }
+}
+#endif
+
+using RowConverter = void (*)(const Row &);
+
+RowConverter ConverterFor(TypeId from, TypeId to) {
+#ifdef __x86_64__
+  // Every processor with AVX2 has F16C, which not every compiler can ask for.
+  if (__builtin_cpu_supports("avx2") && from == kNumberTypeFloat16 && to == kNumberTypeFloat32)
+    return ConvertFloat16Row<true>;
+  if (__builtin_cpu_supports("avx2") && from == kNumberTypeFloat32 && to == kNumberTypeFloat16)
+    return ConvertFloat16Row<false>;
+#endif
+  RowConverter convert = nullptr;
+  VisitConvertible(
+    to, [&]<typename To> { VisitConvertible(from, [&]<typename From> { convert = ConvertRow<To, From>; }); });
   return convert;
 }
 
@@ -88,7 +109,8 @@ void Copy(const Array &from, const Array &to, Splitter splitter) {
       CanConvert(from.dtype(), to.dtype())) {
     return ConvertSmall(from, to, splitter);
   }
-  ForEachRow({&to, &from}, splitter, CopyRow(from, to));
+  if (from.dtype() == to.dtype()) return MoveElements(from, to, splitter);
+  ForEachRow({&to, &from}, splitter, ConverterFor(from.dtype(), to.dtype()));
 }
 
 void Fill(const Array &to, double value, Splitter splitter) {

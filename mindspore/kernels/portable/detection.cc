@@ -1,6 +1,4 @@
-#include <numeric>
-#include <optional>
-
+#include "kernels/copy.h"
 #include "kernels/portable/families.h"
 #include "kernels/scalar_types.h"
 
@@ -54,8 +52,9 @@ struct Side {
   }
 };
 
+/// `images` and `results` have the channels last.
 template <typename T>
-void AlignRegion(const Call &call, int64_t region) {
+void AlignRegion(const Call &call, const T *images, int64_t region, T *results) {
   const Extents &in = call.In(0).shape();
   const Extents &out = call.Out().shape();
   const int64_t image = call.In(2).data<int64_t>()[region];
@@ -68,92 +67,56 @@ void AlignRegion(const Call &call, int64_t region) {
   const int64_t samples = rows.samples * columns.samples;
   const bool average = call.op().StringAttr("mode") == "avg";
   const int64_t bins = out[2] * out[3];
-  T *results = call.Out().data<T>() + region * out[1] * bins;
-  std::fill_n(results, out[1] * bins, average || samples == 0 ? 0 : -std::numeric_limits<T>::infinity());
+  const int64_t channels = in[1];
+  std::fill_n(results, channels * bins, average || samples == 0 ? 0 : -std::numeric_limits<T>::infinity());
   for (int64_t i = 0; i < bins * samples; ++i) {
     const int64_t bin = i / samples;
     const Between<T> y(rows.At(bin / out[3], i % samples / columns.samples), in[2]);
     const Between<T> x(columns.At(bin % out[3], i % columns.samples), in[3]);
-    for (int64_t channel = 0; channel < in[1]; ++channel) {
-      const T *plane = call.In(0).data<T>() + (image * in[1] + channel) * in[2] * in[3];
+    const auto pixel = [&](int64_t row, int64_t column) {
+      return images + ((image * in[2] + row) * in[3] + column) * channels;
+    };
+    const std::array pixels = {pixel(y.low, x.low), pixel(y.low, x.high), pixel(y.high, x.low), pixel(y.high, x.high)};
+    const std::array weights = {y.low_weight * x.low_weight, y.low_weight * x.high_weight, y.high_weight * x.low_weight,
+                                y.high_weight * x.high_weight};
+    T *__restrict result = results + bin * channels;
+    const T share = 1 / static_cast<T>(samples);
+    if (average && std::ranges::count(weights, 0) == 0) {
+      for (int64_t c = 0; c < channels; ++c) {
+        result[c] += (weights[0] * pixels[0][c] + weights[1] * pixels[1][c] + weights[2] * pixels[2][c] +
+                      weights[3] * pixels[3][c]) *
+                     share;
+      }
+      continue;
+    }
+    for (size_t k = 0; k < pixels.size(); ++k) {
       // A pixel without weight is not read, since it may be infinite.
-      const auto part = [&](T weight, int64_t row, int64_t column) {
-        return weight != 0 ? weight * plane[row * in[3] + column] : 0;
-      };
-      const std::array<T, 4> parts = {
-        part(y.low_weight * x.low_weight, y.low, x.low), part(y.low_weight * x.high_weight, y.low, x.high),
-        part(y.high_weight * x.low_weight, y.high, x.low), part(y.high_weight * x.high_weight, y.high, x.high)};
-      T &result = results[channel * bins + bin];
-      result = average ? result + std::reduce(parts.begin(), parts.end()) / static_cast<T>(samples)
-                       : std::accumulate(parts.begin(), parts.end(), result, Larger<T>);
+      for (int64_t c = 0; average && weights[k] != 0 && c < channels; ++c)
+        result[c] += weights[k] * pixels[k][c] * share;
+      for (int64_t c = 0; !average && c < channels; ++c)
+        result[c] = Larger<T>(result[c], weights[k] != 0 ? weights[k] * pixels[k][c] : 0);
     }
   }
 }
 
 void RoiAlign(const Call &call) {
-  VisitFloat(call.In(0).dtype(), [&]<typename T> {
-    for (int64_t region = 0; region < call.Out().shape()[0]; ++region) AlignRegion<T>(call, region);
+  const Extents channels_last = {0, 2, 3, 1};
+  const Array images = call.environment->Scratch(call.In(0).dtype(), call.In(0).shape(), channels_last);
+  Copy(call.In(0), images, call.splitter());
+  const Array &out = call.Out();
+  const int64_t size = out.size() / out.shape()[0];
+  VisitFloat(images.dtype(), [&]<typename T> {
+    ParallelFor(call.splitter(), out.shape()[0], size, [&](int64_t begin, int64_t end) {
+      Array results(images.dtype());
+      results.Resize(Extents{1, out.shape()[1], out.shape()[2], out.shape()[3]}, channels_last);
+      HeapMemoryManager().allocate_memory(results);
+      for (int64_t region = begin; region < end; ++region) {
+        AlignRegion(call, images.data<T>(), region, results.data<T>());
+        Copy(results, out.Sliced(0, region, 1));
+      }
+    });
   });
 }
-
-struct Box {
-  std::array<float, 2> low;
-  std::array<float, 2> high;
-
-  Box(const float *numbers, bool centered) {
-    for (const size_t i : {0, 1}) {
-      const float a = centered ? numbers[i] - numbers[i + 2] / 2 : numbers[i];
-      const float b = centered ? numbers[i] + numbers[i + 2] / 2 : numbers[i + 2];
-      std::tie(low[i], high[i]) = std::minmax(a, b);
-    }
-  }
-
-  float Area() const { return (high[0] - low[0]) * (high[1] - low[1]); }
-
-  float OverlapRatio(const Box &other) const {
-    float shared = 1;
-    for (const size_t i : {0, 1})
-      shared *= std::max(std::min(high[i], other.high[i]) - std::max(low[i], other.low[i]), 0.0F);
-    return shared > 0 ? shared / (Area() + other.Area() - shared) : 0;
-  }
-};
-
-/// The rows of the result, one after another.
-IntSpan SelectBoxes(const Call &call) {
-  const Extents &shape = call.In(1).shape();
-  const int64_t most = std::clamp<int64_t>(call.Has(2) ? call.Ints(2)[0] : 0, 0, shape[2]);
-  const double max_overlap = call.Has(3) ? call.Number(3) : 0;
-  const std::optional<double> min_score = call.Has(4) ? std::optional(call.Number(4)) : std::nullopt;
-  const auto counts = [&](float score) { return min_score ? score > *min_score : !std::isnan(score); };
-  const bool centered = call.Attr<int64_t>("center_point_box") != 0;
-  const std::span<int64_t> rows = call.Scratch<int64_t>(3 * shape[0] * shape[1] * most);
-  const std::span<int64_t> order = call.Scratch<int64_t>(shape[2]);
-  size_t filled = 0;
-  for (int64_t list = 0; list < shape[0] * shape[1]; ++list) {
-    const float *scores = call.In(1).data<float>() + list * shape[2];
-    const auto box = [&](int64_t i) {
-      return Box(call.In(0).data<float>() + (list / shape[1] * shape[2] + i) * 4, centered);
-    };
-    std::iota(order.begin(), order.end(), 0);
-    const std::span candidates(
-      order.begin(), std::remove_if(order.begin(), order.end(), [&](int64_t i) { return !counts(scores[i]); }));
-    std::ranges::sort(candidates, {}, [&](int64_t i) { return std::pair(-scores[i], i); });
-    // The boxes kept so far are moved to the front.
-    int64_t kept = 0;
-    for (const int64_t i : candidates) {
-      if (kept == most) break;
-      if (std::ranges::any_of(order.first(kept), [&](int64_t j) { return box(i).OverlapRatio(box(j)) > max_overlap; }))
-        continue;
-      order[kept++] = i;
-      for (const int64_t entry : {list / shape[1], list % shape[1], i}) rows[filled++] = entry;
-    }
-  }
-  return rows.first(filled);
-}
-
-void SuppressionSizes(const Call &call, Extents &shape) { shape[0] = std::ssize(SelectBoxes(call)) / 3; }
-
-void NonMaxSuppression(const Call &call) { std::ranges::copy(SelectBoxes(call), call.Out().data<int64_t>()); }
 
 /// The elements from `first` to before `end` of one axis.
 struct Cell {
@@ -211,8 +174,6 @@ KernelDefs DetectionKernels() {
     IF_KEPT(Portable, "onnx.MaxRoiPool", kWideFloatTypes, DenseKernel(MaxRoiPool)),
 
     IF_KEPT(Portable, "onnx.RoiAlign", kWideFloatTypes, DenseKernel(RoiAlign)),
-    IF_KEPT(Portable, "NonMaxSuppression", TypeSet{kNumberTypeFloat32},
-            DenseKernel(NonMaxSuppression, SuppressionSizes)),
   };
 }
 

@@ -36,14 +36,16 @@ KernelDefs ReduceKernels();
 KernelDefs ResizeKernels();
 KernelDefs SegmentKernels();
 KernelDefs SignalKernels();
+KernelDefs SuppressionKernels();
 KernelDefs TextKernels();
 KernelDefs WindowKernels();
 
 inline constexpr std::array kPortableFamilies = {
-  UnaryKernels,    BinaryKernels,   CreateKernels,       DetectionKernels, IndexKernels,     LinearKernels,
-  MovementKernels, PairwiseKernels, RecurrentKernels,    ReduceKernels,    ResizeKernels,    SegmentKernels,
-  SignalKernels,   WindowKernels,   AdaptivePoolKernels, RandomKernels,    AttentionKernels, QuantizeKernels,
-  TextKernels,     FourierKernels,  OrderKernels,        MlFeatureKernels, MlLinearKernels,  MlTreeKernels, MicrosoftKernels};
+  UnaryKernels,     BinaryKernels,     CreateKernels,       DetectionKernels, IndexKernels,     LinearKernels,
+  MovementKernels,  PairwiseKernels,   RecurrentKernels,    ReduceKernels,    ResizeKernels,    SegmentKernels,
+  SignalKernels,    WindowKernels,     AdaptivePoolKernels, RandomKernels,    AttentionKernels, QuantizeKernels,
+  TextKernels,      FourierKernels,    OrderKernels,        MlFeatureKernels, MlLinearKernels,  MlTreeKernels,
+  MicrosoftKernels, SuppressionKernels};
 
 /// A contiguous array seen as `[outer, length, inner]` around the axes from `first` to before `end`.
 struct Lanes {

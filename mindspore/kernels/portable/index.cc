@@ -17,11 +17,12 @@ std::span<T> Converted(const Call &call, size_t i) {
   return {converted.data<T>(), static_cast<size_t>(converted.size())};
 }
 
-int64_t InRange(int64_t index, const Array &data, size_t axis) {
-  const int64_t size = data.shape()[axis];
-  if (index < -size || index >= size) {
-    throw ValueError(fmt::format("the index {} is out of range for axis {} of size {}", index, axis, size));
-  }
+[[noreturn]] void ThrowOutOfRange(int64_t index, size_t axis, int64_t size) {
+  throw ValueError(fmt::format("the index {} is out of range for axis {} of size {}", index, axis, size));
+}
+
+inline int64_t InRange(int64_t index, int64_t size, size_t axis) {
+  if (index < -size || index >= size) ThrowOutOfRange(index, axis, size);
   return index < 0 ? index + size : index;
 }
 
@@ -37,11 +38,41 @@ Selection SelectElements(const Call &call) {
   const std::span<int64_t> starts = Converted<int64_t>(call, 1);
   Extents index(data.rank(), 0);
   for (int64_t &start : starts) {
-    start = InRange(start, data, axis) * data.strides()[axis];
+    start = InRange(start, data.shape()[axis], axis) * data.strides()[axis];
     for (size_t k = 0; k < index.size(); ++k) start += k != axis ? index[k] * data.strides()[k] : 0;
     Advance(index, call.In(1).shape());
   }
   return {starts, 1};
+}
+
+/// Calls `move(element, other)` with the element of `data` that each index picks, and the one of `other` in the index's
+/// place. For any strides.
+template <typename Move>
+void ForEachPicked(const Call &call, const Array &data, const Array &other, Splitter splitter, Move move) {
+  const Array &indices = call.In(1);
+  const size_t axis = AxisIndex(call.Attr<int64_t>("axis"), data.rank());
+  Extents strides = data.strides();
+  const int64_t stride = std::exchange(strides[axis], 0);
+  const Array lanes = Array::View(data.dtype(), data.bytes(), indices.shape(), strides);
+  VisitAmong<int32_t, int64_t>(indices.dtype(), [&]<typename Index> {
+    ForEachRow({&indices, &lanes, &other}, splitter, [&, size = data.shape()[axis]](const Row &given) {
+      const Row row = given;
+      for (int64_t i = 0; i < row.length; ++i) {
+        const int64_t index = InRange(row.at<Index>(0, i), size, axis);
+        move(row.data<uint32_t>(1)[i * row.step[1] + index * stride], row.at<uint32_t>(2, i));
+      }
+    });
+  });
+}
+
+void GatherWords(const Call &call) {
+  ForEachPicked(call, call.In(0), call.Out(), call.splitter(),
+                [](uint32_t element, uint32_t &result) { result = element; });
+}
+
+void ScatterWords(const Call &call) {
+  Copy(call.In(0), call.Out(), call.splitter());
+  ForEachPicked(call, call.Out(), call.In(2), nullptr, [](uint32_t &element, uint32_t update) { element = update; });
 }
 
 Selection SelectSlices(const Call &call) {
@@ -56,7 +87,7 @@ Selection SelectSlices(const Call &call) {
   for (int64_t row = 0; int64_t &start : starts) {
     start = row++ / rows_per_batch * batch_size;
     for (size_t axis = batch_dims; axis < batch_dims + depth; ++axis)
-      start += InRange(*index++, data, axis) * data.strides()[axis];
+      start += InRange(*index++, data.shape()[axis], axis) * data.strides()[axis];
   }
   return {starts, SizeOf(IntSpan(data.shape()).subspan(batch_dims + depth))};
 }
@@ -131,10 +162,20 @@ void Take(const Call &call, const Array &data, size_t axis, IntSpan positions) {
   const int64_t run = lanes.inner * data.item_size();
   const int64_t count = std::ssize(positions);
   ParallelFor(call.splitter(), lanes.outer * count, lanes.inner, [&](int64_t begin, int64_t end) {
-    for (int64_t i = begin; i < end; ++i) {
-      std::memcpy(call.Out().bytes() + i * run, data.bytes() + (i / count * lanes.length + positions[i % count]) * run,
-                  run);
-    }
+    const auto take = [&](auto bytes) {
+      std::byte *to = call.Out().bytes() + begin * bytes;
+      for (int64_t i = begin; i < end;) {
+        const std::byte *from = data.bytes() + i / count * lanes.length * bytes;
+        const IntSpan some = positions.subspan(i % count, std::min(count - i % count, end - i));
+        for (const int64_t position : some) std::memcpy(std::exchange(to, to + bytes), from + position * bytes, bytes);
+        i += std::ssize(some);
+      }
+    };
+    // A copy of a known size is one instruction.
+    if (begin == end) return;
+    run == 4   ? take(std::integral_constant<int64_t, 4>())
+    : run == 8 ? take(std::integral_constant<int64_t, 8>())
+               : take(run);
   });
 }
 
@@ -146,7 +187,8 @@ struct Positions {
 Positions SelectPositions(const Call &call) {
   const size_t axis = AxisIndex(call.Ints(2)[0], call.In(0).rank());
   const std::span<int64_t> positions = Converted<int64_t>(call, 1);
-  for (int64_t &position : positions) position = InRange(position, call.In(0), axis);
+  for (const int64_t size = call.In(0).shape()[axis]; int64_t &position : positions)
+    position = InRange(position, size, axis);
   return {axis, positions};
 }
 
@@ -242,6 +284,18 @@ KernelDef ScatterKernel(const std::string &op) {
   return {.op = op, .dtypes = TypeSet::All(), .make = make};
 }
 
+/// These are moved where they lie, without a list of places.
+constexpr TypeSet kWords = {kNumberTypeFloat32, kNumberTypeInt32};
+
+KernelDef ScatterElementsKernel(const std::string &op) {
+  KernelDef kernel = ScatterKernel<SelectElements>(op);
+  kernel.make = [general = kernel.make](Call call) {
+    const bool moves_words = kWords.contains(call.In(0).dtype()) && call.op().StringAttr("reduction") == "none";
+    return (moves_words ? AlwaysChecked<SelectElements>(StridedKernel(ScatterWords)) : general)(std::move(call));
+  };
+  return kernel;
+}
+
 }  // namespace
 
 KernelDefs IndexKernels() {
@@ -249,8 +303,9 @@ KernelDefs IndexKernels() {
   return {
     IF_KEPT(Portable, "Gather", all, AlwaysChecked<SelectPositions>(StridedKernel(Gather))),
     IF_KEPT(GatherKernel<SelectElements>, "onnx.GatherElements"),
+    IF_KEPT(Portable, "onnx.GatherElements", kWords, AlwaysChecked<SelectElements>(StridedKernel(GatherWords))),
     IF_KEPT(GatherKernel<SelectSlices>, "onnx.GatherND"),
-    IF_KEPT(ScatterKernel<SelectElements>, "onnx.ScatterElements"),
+    IF_KEPT(ScatterElementsKernel, "onnx.ScatterElements"),
     IF_KEPT(ScatterKernel<SelectSlices>, "onnx.ScatterND"),
     IF_KEPT(Portable, "onnx.NonZero", kNativeTypes | kHalfTypes, DenseKernel(NonZero, NonZeroSizes)),
     IF_KEPT(Portable, "onnx.Compress", all, DenseKernel(Compress, CompressSizes)),

@@ -70,10 +70,7 @@ void Concat(const Call &call) {
   const size_t axis = AxisIndex(call.Attr<int64_t>("axis"), call.Out().rank());
   int64_t first = 0;
   for (const Array *part : call.inputs) {
-    const Array place = call.Out().Sliced(axis, first, part->shape()[axis]);
-    // A loop that appends finds the earlier parts in their place.
-    const bool is_in_place = place.bytes() == part->bytes() && place.is_contiguous() && part->is_contiguous();
-    if (!is_in_place) Copy(*part, place, call.splitter());
+    Copy(*part, call.Out().Sliced(axis, first, part->shape()[axis]), call.splitter());
     first += part->shape()[axis];
   }
 }

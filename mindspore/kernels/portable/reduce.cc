@@ -154,8 +154,14 @@ void TopK(const Call &call) {
         return above(a, b) || (!above(b, a) && i < j);
       };
       std::iota(order.begin(), order.end(), 0);
-      std::ranges::partial_sort(order, order.begin() + kept.length,
-                                absl::FunctionRef<bool(int64_t, int64_t)>(precedes));
+      // A heap is best for a few, and takes several times as long as sorting for many.
+      const absl::FunctionRef<bool(int64_t, int64_t)> compare(precedes);
+      if (kept.length <= lanes.length / 32) {
+        std::ranges::partial_sort(order, order.begin() + kept.length, compare);
+      } else {
+        std::ranges::nth_element(order, order.begin() + kept.length, compare);
+        std::ranges::sort(order.first(kept.length), compare);
+      }
       for (int64_t i = 0; i < kept.length; ++i) {
         call.Out().data<T>()[kept.At(lane, i)] = first[order[i] * lanes.inner];
         indices.data<int64_t>()[kept.At(lane, i)] = order[i];

@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "kernels/copy.h"
+#include "kernels/loop_nest.h"
 #include "kernels/portable/families.h"
 #include "kernels/scalar_types.h"
 
@@ -97,11 +98,11 @@ Filter MakeFilter(const Call &call, const AxisMap &map, int64_t to) {
   const Filter filter{width, call.Scratch<int64_t>(to * width), call.Scratch<double>(to * width)};
   const bool exclude_outside = call.Flag("exclude_outside");
   const double a = call.Attr<float>("cubic_coeff_a");
+  const std::string_view rounding = call.op().StringAttr("nearest_mode");
   const auto last = static_cast<double>(map.from - 1);
   for (int64_t i = 0; i < to; ++i) {
     const double x = SourceCoordinate(transformation, map, i, to);
-    const double first =
-      reach == 0 ? Nearest(call.op().StringAttr("nearest_mode"), x) : std::floor(x) - static_cast<double>(reach - 1);
+    const double first = reach == 0 ? Nearest(rounding, x) : std::floor(x) - static_cast<double>(reach - 1);
     const std::span<double> weights = filter.weights.subspan(i * width, width);
     for (int64_t k = 0; k < width; ++k) {
       const double position = first + static_cast<double>(k);
@@ -116,30 +117,47 @@ Filter MakeFilter(const Call &call, const AxisMap &map, int64_t to) {
   return filter;
 }
 
+template <typename T>
+void MixRows(const T *lane, int64_t inner, IntSpan positions, const double *weights, T *out) {
+  // A pixel without weight is not read, since it may be infinite.
+  if (positions.size() == 2 && weights[0] != 0 && weights[1] != 0) {
+    const T *first = lane + positions[0] * inner, *second = lane + positions[1] * inner;
+    const auto first_weight = static_cast<T>(weights[0]), second_weight = static_cast<T>(weights[1]);
+    for (int64_t i = 0; i < inner; ++i) out[i] = first_weight * first[i] + second_weight * second[i];
+    return;
+  }
+  std::fill_n(out, inner, 0);
+  for (size_t k = 0; k < positions.size(); ++k) {
+    const auto weight = static_cast<T>(weights[k]);
+    const T *in = lane + positions[k] * inner;
+    for (int64_t i = 0; weight != 0 && i < inner; ++i) out[i] += weight * in[i];
+  }
+}
+
+/// Both arrays are contiguous.
 void ApplyFilter(const Call &call, const Filter &filter, size_t axis, const Array &from, const Array &to) {
   const Lanes source(from.shape(), axis);
   const int64_t length = to.shape()[axis];
   const int64_t inner = source.inner;
-  const auto start_of = [&](int64_t row, int64_t k) {
-    return (row / length * source.length + filter.positions[row % length * filter.width + k]) * inner;
-  };
   ParallelFor(call.splitter(), source.outer * length, inner * filter.width, [&](int64_t begin, int64_t end) {
+    // Calls `visit` with the start of a lane, a position along it, and the start of the row that this gives.
+    const auto for_each_row = [&](auto visit) {
+      for (int64_t row = begin, lane = begin / length, i = begin % length; row < end; ++row) {
+        visit(lane * source.length * inner, i, row * inner);
+        if (++i == length) i = 0, ++lane;
+      }
+    };
     if (filter.width == 1) {
       const int64_t item = from.item_size();
-      for (int64_t row = begin; row < end; ++row)
-        std::copy_n(from.bytes() + start_of(row, 0) * item, inner * item, to.bytes() + row * inner * item);
-      return;
+      return for_each_row([&](int64_t lane, int64_t i, int64_t out) {
+        std::copy_n(from.bytes() + (lane + filter.positions[i] * inner) * item, inner * item, to.bytes() + out * item);
+      });
     }
     VisitFloat(from.dtype(), [&]<typename T> {
-      for (int64_t row = begin; row < end; ++row) {
-        T *out = to.data<T>() + row * inner;
-        std::fill_n(out, inner, 0);
-        for (int64_t k = 0; k < filter.width; ++k) {
-          const auto weight = static_cast<T>(filter.weights[row % length * filter.width + k]);
-          const T *in = from.data<T>() + start_of(row, k);
-          for (int64_t i = 0; weight != 0 && i < inner; ++i) out[i] += weight * in[i];
-        }
-      }
+      for_each_row([&](int64_t lane, int64_t i, int64_t out) {
+        MixRows(from.data<T>() + lane, inner, filter.positions.subspan(i * filter.width, filter.width),
+                &filter.weights[i * filter.width], to.data<T>() + out);
+      });
     });
   });
 }
@@ -153,37 +171,62 @@ void Extrapolate(const Call &call, const AxisMap &map) {
   }
 }
 
+/// The axes of `array` from the slowest in memory on.
+Extents OrderInMemory(const Array &array) {
+  Extents order(array.rank());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, std::greater(), [&](int64_t axis) { return array.strides()[axis]; });
+  return order;
+}
+
+void RoundInto(const Call &call, const Array &values, const Array &result) {
+  VisitInteger<bool>(result.dtype(), [&]<typename T> {
+    using Limits = std::numeric_limits<T>;
+    ForEachRow({&result, &values}, call.splitter(), [](const Row &row) {
+      for (int64_t i = 0; i < row.length; ++i) {
+        row.at<T>(0, i) =
+          Convert<T>(std::clamp(std::nearbyint(row.at<double>(1, i)), static_cast<double>(Limits::min()),
+                                static_cast<double>(Limits::max())));
+      }
+    });
+  });
+}
+
 void Resize(const Call &call) {
-  Array current = call.In(kX);
-  if (current.size() == 0) throw ValueError(fmt::format("the empty {} cannot be resized to {}", current, call.Out()));
-  const bool rounds = call.op().StringAttr("mode") != "nearest" && !kWideFloatTypes.contains(current.dtype());
-  if (rounds) {
-    current = call.environment->Scratch(kNumberTypeFloat64, current.shape());
-    Copy(call.In(kX), current);
+  if (call.In(kX).size() == 0)
+    throw ValueError(fmt::format("the empty {} cannot be resized to {}", call.In(kX), call.Out()));
+  // All is seen in the result's order in memory.
+  const Extents order = OrderInMemory(call.Out());
+  const Array result = call.Out().Transposed(order);
+  Array current = call.In(kX).Transposed(order);
+  const bool mixes = call.op().StringAttr("mode") != "nearest";
+  const bool rounds = mixes && !kFloatTypes.contains(result.dtype());
+  const TypeId dtype = rounds                                         ? kNumberTypeFloat64
+                       : mixes && kHalfTypes.contains(result.dtype()) ? kNumberTypeFloat32
+                                                                      : result.dtype();
+  if (dtype != current.dtype() || !current.is_contiguous()) {
+    const Array given = std::exchange(current, call.environment->Scratch(dtype, current.shape()));
+    Copy(given, current, call.splitter());
   }
   const bool crops = call.op().StringAttr("coordinate_transformation_mode") == "tf_crop_and_resize";
   std::vector<AxisMap> maps = AxisMaps(call);
+  std::erase_if(
+    maps, [&](const AxisMap &map) { return call.Out().shape()[map.axis] == map.from && map.scale == 1 && !crops; });
   // Inner axes are the slow ones to resample, so they go first, while an enlarged image is still small.
   std::ranges::sort(maps, std::greater(), &AxisMap::axis);
   for (const AxisMap &map : maps) {
+    const size_t axis = std::ranges::find(order, map.axis) - order.begin();
     Extents shape = current.shape();
-    shape[map.axis] = call.Out().shape()[map.axis];
-    if (shape == current.shape() && map.scale == 1 && !crops) continue;
-    const Array next = call.environment->Scratch(current.dtype(), shape);
-    ApplyFilter(call, MakeFilter(call, map, shape[map.axis]), map.axis, current, next);
+    shape[axis] = result.shape()[axis];
+    const bool is_last = &map == &maps.back() && dtype == result.dtype() && result.is_contiguous();
+    const Array next = is_last ? result : call.environment->Scratch(dtype, shape);
+    ApplyFilter(call, MakeFilter(call, map, shape[axis]), axis, current, next);
     current = next;
   }
-  if (!rounds) {
-    Copy(current, call.Out(), call.splitter());
-  } else {
-    VisitInteger<bool>(call.Out().dtype(), [&]<typename T> {
-      using Limits = std::numeric_limits<T>;
-      std::transform(
-        current.data<double>(), current.data<double>() + current.size(), call.Out().data<T>(), [](double value) {
-          return Convert<T>(
-            std::clamp(std::nearbyint(value), static_cast<double>(Limits::min()), static_cast<double>(Limits::max())));
-        });
-    });
+  if (rounds) {
+    RoundInto(call, current, result);
+  } else if (current.bytes() != result.bytes()) {
+    Copy(current, result, call.splitter());
   }
   for (const AxisMap &map : maps) {
     if (crops) Extrapolate(call, map);
@@ -193,7 +236,13 @@ void Resize(const Call &call) {
 }  // namespace
 
 KernelDefs ResizeKernels() {
-  return {IF_KEPT(Portable, "onnx.Resize", kNativeTypes | kHalfTypes, DenseKernel(Resize, ResizeSizes))};
+  const auto kernel = [](std::string op) {
+    return KernelDef{.op = std::move(op),
+                     .dtypes = kNativeTypes | kHalfTypes,
+                     .make = StridedKernel(Resize, ResizeSizes),
+                     .layout = Layout::kLikeInput};
+  };
+  return {IF_KEPT(kernel, "onnx.Resize")};
 }
 
 }  // namespace mindspore::kernels
