@@ -113,6 +113,7 @@ QUANTIZED = [
         Use(
             f"float[m,{inner}] x, uint8[48] z, float[6] scales",
             f"y = ms.MatMulBnb4<K=32, N=3, block_size=16, quant_type=1, transB={flag}>(x, z, scales)",
+            refusal="" if flag else "transB=0",
         )
         for inner, flag in ((32, 1), (3, 0))
     ),

@@ -47,9 +47,9 @@ Ref Coded(Expansion &op, Ref steps, std::optional<Ref> zero_point, TypeId dtype)
 
 /// `sums`, in units of `scale`, quantised by operands 6 and 7.
 Ref Requantized(Expansion &op, Ref sums, Ref scale) {
-  const auto single = [&](size_t i) { return AsScalar(op, op.Cast(op[i], kSingle)); };
-  const Ref steps = op.Op("Mul", {op.Cast(sums, kSingle), op.Op("onnx.Div", {scale, single(6)})});
-  return Coded(op, steps, single(7), op.DType(7));
+  const Ref unit = AsScalar(op, op.Cast(op[6], kSingle));
+  const Ref steps = op.Op("Mul", {op.Cast(sums, kSingle), op.Op("onnx.Div", {scale, unit})});
+  return op.Op("onnx.QuantizeLinear", {steps, op.Number(1, kSingle), AsScalar(op, op[7])});
 }
 
 /// The number of elements in the axes of operand `i` from `first` to before `end`, if that is a known number.
@@ -201,6 +201,10 @@ std::vector<Ref> ExpandMatMulInteger(Expansion &op) {
 std::vector<Ref> ExpandQLinearMatMul(Expansion &op) {
   QuantizedProduct product(op, 3);
   const Ref scale = op.Op("Mul", {product.PerLine(1, 0), product.PerLine(4, 3)});
+  if (kIntegerTypes.contains(op.DType(0)) && kIntegerTypes.contains(op.DType(3)) &&
+      std::min(op.Rank(0), op.Rank(3)) > 1) {
+    return {Requantized(op, op.Op("onnx.MatMulInteger", {op[0], op[3], op[2], op[5]}), scale)};
+  }
   return {product.Trimmed(Requantized(op, product.Sums(2, 5), scale))};
 }
 
@@ -208,7 +212,7 @@ std::vector<Ref> ExpandConvInteger(Expansion &op) { return {ConvolvedSums(op, 2,
 
 std::vector<Ref> ExpandQLinearConv(Expansion &op) {
   const int64_t spatial = op.Rank(0) - 2;
-  Ref sums = ConvolvedSums(op, 2, 3, 5);
+  Ref sums = op.Op("onnx.ConvInteger", {op[0], op[3], op[2], op[5]}, AttrsOf(op.op()));
   if (op.Has(8)) sums = op.Op("Add", {sums, CastPerChannel(op, 8, kNumberTypeInt32, spatial)});
   return {Requantized(op, sums, op.Op("Mul", {AsScalar(op, op[1]), CastPerChannel(op, 4, kSingle, spatial)}))};
 }
