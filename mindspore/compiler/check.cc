@@ -12,6 +12,7 @@
 #include "compiler/check_node.h"
 #include "compiler/departures.h"
 #include "compiler/findings.h"
+#include "compiler/late_sizes.h"
 #include "compiler/requirement_notes.h"
 #include "compiler/why.h"
 #include "ops/extremes/tracker.h"
@@ -45,16 +46,18 @@ std::vector<Dim> SymbolsIn(std::span<const AbstractBasePtr> values) {
 
 class Checker final : public ops::SubgraphInferrer {
  public:
-  explicit Checker(symbolic::ContextPtr context, ops::Assumptions::Trust trust = ops::Assumptions::Trust::kAll)
+  explicit Checker(symbolic::ContextPtr context, ops::Assumptions::Trust trust = ops::Assumptions::Trust::kAll,
+                   absl::flat_hash_set<Dim> *late_symbols = nullptr)
       : scope_{.facts = &facts_, .context = std::move(context), .graphs = this, .assumptions = &assumptions_} {
     assumptions_.trust = trust;
+    assumptions_.late_symbols = late_symbols;
   }
 
   Report Run(const FuncGraphPtr &graph) && {
     for (const AnfNodePtr &input : graph->get_inputs()) DeclareInput(*input);
     if (scope_.context == nullptr) scope_.context = symbolic::Context::Create();
     const AbstractBasePtr result = InferBody(*graph);
-    SettleAndSimplify(0);
+    SettleAndSimplify(stage_start_);
 
     for (const CNodePtr &node : graph->order_list()) report_.coverage.Count(node->abstract());
     report_.coverage.nodes = graph->order_list().size();
@@ -241,12 +244,29 @@ class Checker final : public ops::SubgraphInferrer {
     SetOrigin(visited_.size());
     const size_t fresh_symbols = scope_.context->fresh_count();
     const size_t earlier_calls = sound_calls_.size();
+    const size_t position = visited_.size() - 1;
+    const bool names_sizes = assumptions_.late_symbols != nullptr && calls_.size() == 1;
+    if (names_sizes) node.EraseAttr(kMadeFreshSymbol);
     node.set_abstract(Infer(node, operands));
+    if (names_sizes && MentionsData(*node.abstract())) NameLateSizes(node, position);
     if (scope_.context->fresh_count() != fresh_symbols) node.AddAttr(kMadeFreshSymbol, MakeValue(true));
     if (sound_calls_.size() != earlier_calls) NoteOnlyBranch(node, earlier_calls);
     // For MindSpore a higher level means less output, and its users often have one set.
     VLOG_IF(1, FLAGS_v == 1) << NodeTitle(OpName(node), node.Where()) << ": " << node.abstract()->ToString();
     return true;
+  }
+
+  /// A type may rely only on conditions that can be tested before its node runs. So the nodes up to this one, which is
+  /// at `position`, are simplified now and never again.
+  void NameLateSizes(CNode &node, size_t position) {
+    const auto sizes = std::make_shared<LateSizes>();
+    Simplify(std::exchange(stage_start_, visited_.size()));
+    node.set_abstract(WithLateSizes(node.abstract(), *scope_.context, facts_, *sizes, *assumptions_.late_symbols));
+    node.AddAttr(kMadeFreshSymbol, MakeValue(true));
+    if (sizes->each.empty()) return;
+    node.AddAttr(LateSizes::kOfResults, sizes);
+    // Its results belong to the next stage.
+    visited_.push_back(Visit(visited_[position]));
   }
 
   void NoteOnlyBranch(CNode &node, size_t earlier_calls) {
@@ -351,6 +371,10 @@ class Checker final : public ops::SubgraphInferrer {
     if (const std::optional<symbolic::Requirement> impossible = scope_.facts->Settle()) {
       report_.diagnostics.push_back(RuledOut(*impossible, *scope_.facts, Locator()));
     }
+    Simplify(first_node);
+  }
+
+  void Simplify(size_t first_node) {
     const size_t version = scope_.facts->version();
     for (const Visit &visit : std::span(visited_).subspan(first_node)) {
       const bool current = visit.facts == scope_.facts && visit.version == version;
@@ -396,6 +420,8 @@ class Checker final : public ops::SubgraphInferrer {
   /// An origin is a position in this list, counted from 1; 0 stands for the inputs.
   std::vector<Visit> visited_;
   size_t origin_ = 0;
+  /// The first of the nodes since the latest late size.
+  size_t stage_start_ = 0;
   /// False under the facts of a caller, who has a numbering of its own.
   bool sets_origins_ = true;
   bool allows_departures_ = false;
@@ -412,10 +438,11 @@ Report CheckGraph(const FuncGraphPtr &graph, symbolic::ContextPtr context) {
   return CheckGraphTrusting(ops::Assumptions::Trust::kAll, graph, std::move(context));
 }
 
-Report CheckGraphTrusting(ops::Assumptions::Trust trust, const FuncGraphPtr &graph, symbolic::ContextPtr context) {
+Report CheckGraphTrusting(ops::Assumptions::Trust trust, const FuncGraphPtr &graph, symbolic::ContextPtr context,
+                          absl::flat_hash_set<Dim> *late_symbols) {
   MS_EXCEPTION_IF_NULL(graph);
   const AtWork working;
-  return Checker(std::move(context), trust).Run(graph);
+  return Checker(std::move(context), trust, late_symbols).Run(graph);
 }
 
 Report CheckGraphForAnyRuntime(const FuncGraphPtr &graph, symbolic::ContextPtr context) {

@@ -38,6 +38,12 @@ bool IsLoop(const CNode &node) {
   return def != nullptr && def->kind == ops::OpKind::kLoop;
 }
 
+std::span<const size_t> SubgraphPositions(const CNode &node) {
+  static constexpr std::array<size_t, 2> kPositions = {2, 3};
+  if (node.size() < 3 || !IsValueNode<FuncGraph>(node.input(2))) return {};
+  return std::span(kPositions).first(node.IsApply(prim::kPrimIf) ? 2 : IsLoop(node) ? 1 : 0);
+}
+
 bool SizesNeedData(const CNode &node) {
   return node.attrs().contains(kMadeFreshSymbol) || IsOpen(node.abstract()) ||
          std::ranges::any_of(node.inputs(), IsOpen, &AnfNode::abstract);

@@ -2,6 +2,7 @@
 
 // What a check notes on nodes for the passes and the runtime, and how deep they all go. Private to the project.
 
+#include <span>
 #include <string>
 
 #include "compiler/report.h"
@@ -46,6 +47,9 @@ const SubgraphConditions &ConditionsOf(const CNode &node, size_t position);
 
 /// Whether the node's op calls its input 2 over and over.
 bool IsLoop(const CNode &node);
+
+/// Where a branch or a loop has its sub-graphs among its inputs. Empty for other nodes.
+std::span<const size_t> SubgraphPositions(const CNode &node);
 
 /// Whether the node's rule must see the actual operands before the node can run.
 bool SizesNeedData(const CNode &node);

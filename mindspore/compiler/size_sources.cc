@@ -180,6 +180,10 @@ bool IsStored(const AnfNode &value) {
   return value.is_value_node() || (parameter != nullptr && parameter->has_default());
 }
 
+ValuePtr StoredValue(const AnfNodePtr &value) {
+  return value->is_value_node() ? GetValueNode(value) : value->as<Parameter>()->default_param();
+}
+
 std::vector<SizePlace> SourcesOf(const SizePlace &place) {
   const CNode *producer = ProducerOf(*place.value);
   if (producer == nullptr) return {};

@@ -38,6 +38,9 @@ std::vector<SizePlace> PlacesIn(const AnfNode &value);
 /// Whether the model holds `value` itself, as a weight or a constant.
 bool IsStored(const AnfNode &value);
 
+/// The value of such a node.
+ValuePtr StoredValue(const AnfNodePtr &value);
+
 /// The places among its producer's operands that the size at `place` depends on.
 ///
 /// An equal size may be a coincidence, so the op's rule is asked: it is run with a new symbol in each place in turn.

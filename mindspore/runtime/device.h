@@ -35,9 +35,12 @@ class Device {
 
   /// Whether fusion may do away with nodes that apply `op`.
   virtual bool MayReplace(std::string_view op) const = 0;
+  /// Whether it computes float16 and bfloat16 in float32, so that they had better stay so between nodes.
+  virtual bool WidensHalves() const { return false; }
   /// Asked before each rewrite. A chain of one op asks whether that op is element-wise and may be part of any chain.
   virtual bool Supports(const Fused &fused) const = 0;
   /// For what it supports. The kernel packs or uploads its weights, and does so again when their version has changed.
+  /// Kernels of one description may run on several threads at once, unless the device has `memory`.
   virtual kernels::KernelDef KernelOf(const Fused &fused) = 0;
 
   /// Null if its kernels work in the host's memory.

@@ -6,12 +6,12 @@
 #include "compiler/labels.h"
 #include "compiler/lower.h"
 #include "compiler/passes/passes.h"
+#include "compiler/passes/rewriter.h"
 #include "kernels/strings.h"
 #include "runtime/containers.h"
 #include "runtime/device.h"
 #include "runtime/fusion/fuse.h"
-#include "runtime/program.h"
-#include "runtime/signature.h"
+#include "runtime/lane.h"
 #include "utils/text.h"
 #include "utils/work.h"
 
@@ -19,6 +19,9 @@ namespace mindspore::runtime {
 namespace {
 
 constexpr std::string_view kLayoutPass = "layout";
+constexpr std::string_view kCachesPass = "caches";
+/// Further threads wait for the first lane.
+constexpr size_t kMaxLanes = 64;
 
 void CheckOptions(const CompileOptions &options) {
   if (options.threads < 0 || options.threads > kMaxThreads) {
@@ -31,92 +34,156 @@ void CheckOptions(const CompileOptions &options) {
   }
 }
 
+/// Whether one run can change what the next gives. Random numbers without a seed have no order to keep.
+bool HasState(const FuncGraph &graph) {
+  return std::ranges::any_of(graph.order_list(), [](const CNodePtr &node) {
+    for (const AnfNodePtr &input : node->inputs()) {
+      if (const auto inner = GetValueNode<FuncGraphPtr>(input); inner != nullptr && HasState(*inner)) return true;
+    }
+    const ops::OpDef *def = compiler::OpOf(*node);
+    if (def == nullptr || !def->impure || node->IsApply(prim::kPrimRequire) || node->IsApply(prim::kPrimLoad))
+      return false;
+    return def->FindAttr("seed") == nullptr || node->primitive()->GetAttr("seed") != nullptr;
+  });
+}
+
 }  // namespace
-
-/// A lowered graph, ready to run.
-struct Compiled {
-  Compiled(const compiler::LoweredGraph &lowered, const ScheduleOptions &options)
-      : context(lowered.context), signature(lowered), program(*lowered.graph, options) {}
-
-  symbolic::ContextPtr context;
-  Signature signature;
-  Program program;
-};
 
 std::vector<std::string> PassNames() {
   std::vector<std::string> names;
-  for (const auto &part : {compiler::LoweringPassNames(), FusionPassNames(), {kLayoutPass}}) {
+  for (const auto &part : {compiler::LoweringPassNames(), FusionPassNames(), {kLayoutPass, kCachesPass}}) {
     names.insert(names.end(), part.begin(), part.end());
   }
   return names;
 }
 
 struct Executable::State {
-  explicit State(CompileOptions given)
-      : options(std::move(given)),
-        device(DeviceFor(options.device, options.threads)),
-        scheduling{.device = device.get(),
-                   .environment = std::make_shared<kernels::Environment>(options.memory, device->splitter()),
-                   .debug = options.debug,
-                   .chooses_layouts = std::ranges::count(options.skipped_passes, kLayoutPass) == 0} {
+  explicit State(CompileOptions given) : options(std::move(given)), device(DeviceFor(options.device, options.threads)) {
+    if (!device->WidensHalves()) options.skipped_passes.emplace_back(compiler::kHalvesPass);
+  }
+
+  bool Runs(std::string_view pass) const { return std::ranges::count(options.skipped_passes, pass) == 0; }
+
+  std::shared_ptr<Prepared> Prepare(const FuncGraphPtr &graph, bool assumes) const {
+    // Lanes are made during runs, when another thread may be computing in the graph's own context.
+    compiler::LowerOptions lowering{
+      .skipped = options.skipped_passes, .assumes = assumes, .context = symbolic::Context::Create()};
+    if (!options.debug) lowering.keeps = NodesForFusion(*graph, *device, options.skipped_passes);
+    auto prepared = std::make_shared<Prepared>();
+    compiler::LoweredGraph &lowered = prepared->lowered =
+      compiler::Lower(graph, device->name(), !options.debug, lowering);
+    if (!options.debug)
+      lowered.graph = Fuse(std::move(lowered.graph), *device, options.skipped_passes, prepared->derived);
+    return prepared;
+  }
+
+  void Equip(Lane &lane) const {
+    lane.scheduling = {.device = device.get(),
+                       .environment = std::make_shared<kernels::Environment>(options.memory, device->splitter()),
+                       .debug = options.debug,
+                       .chooses_layouts = Runs(kLayoutPass)};
     if (device->memory() != nullptr)
-      scheduling.device_environment = std::make_shared<kernels::Environment>(device->memory());
+      lane.scheduling.device_environment = std::make_shared<kernels::Environment>(device->memory());
+    lane.usual = std::make_unique<Compiled>(usual, lane.scheduling);
   }
 
-  compiler::LoweredGraph Lower(const FuncGraphPtr &graph, bool assumes) const {
-    compiler::LoweredGraph lowered =
-      compiler::Lower(graph, device->name(), !options.debug, options.skipped_passes, assumes);
-    if (!options.debug) lowered.graph = Fuse(std::move(lowered.graph), *device, options.skipped_passes);
-    return lowered;
+  /// For all that lanes share and that changes: formulas, packed weights and labels.
+  [[nodiscard]] auto TakeTurnToBuild() {
+    building.Take();
+    return absl::Cleanup([this] { building.Release(); });
   }
 
-  /// The program for these arguments, and their sizes.
-  std::pair<Program &, const symbolic::Bindings &> ProgramFor(std::span<const Array> arguments) {
+  Lane &TakeLane(bool any) {
+    const auto taken = [this](Lane &lane, bool was_abandoned) -> Lane & {
+      if (was_abandoned && lane.usual != nullptr)
+        *lane.scheduling.environment = kernels::Environment(options.memory, device->splitter());
+      return lane;
+    };
+    for (size_t i = 0; any && i < lanes.size(); ++i) {
+      if (const std::optional<bool> was_abandoned = lanes[i].turn.TryToTake()) return taken(lanes[i], *was_abandoned);
+    }
+    return taken(lanes[0], lanes[0].turn.Take());
+  }
+
+  /// The form of the graph that takes these arguments, and their sizes.
+  std::pair<Compiled *, const symbolic::Bindings *> FormFor(Lane &lane, std::span<const Array> arguments) {
     try {
-      return {usual->program, usual->signature.Bind(arguments)};
+      return {lane.usual.get(), &lane.usual->signature.Bind(arguments)};
     } catch (const BrokenAssumption &) {
       if (source == nullptr) throw;
     } catch (const BrokenLabel &) {
       if (!labels_are_hints) throw;
     }
     try {
-      if (cautious) return {cautious->program, cautious->signature.Bind(arguments)};
+      if (lane.cautious) return {lane.cautious.get(), &lane.cautious->signature.Bind(arguments)};
     } catch (const BrokenLabel &) {
-      cautious.reset();
+      lane.cautious.reset();
     }
+    const auto turn = TakeTurnToBuild();
     if (labels_are_hints) {
       std::vector<std::vector<int64_t>> shapes;
       shapes.reserve(arguments.size());
       for (const Array &argument : arguments) shapes.emplace_back(argument.shape().begin(), argument.shape().end());
       compiler::LoosenLabels(*source, shapes);
     }
-    cautious = std::make_unique<Compiled>(Lower(source, false), scheduling);
-    return {cautious->program, cautious->signature.Bind(arguments)};
+    lane.cautious = std::make_unique<Compiled>(Prepare(source, false), lane.scheduling);
+    return {lane.cautious.get(), &lane.cautious->signature.Bind(arguments)};
   }
 
-  [[nodiscard]] auto TakeTurn() {
-    if (turn.Take()) *scheduling.environment = kernels::Environment(options.memory, device->splitter());
-    return absl::Cleanup([this] { turn.Release(); });
+  Program &DecodingProgram(Lane &lane, const Compiled &form) {
+    if (lane.decoding == nullptr || lane.decoding->prepared != form.prepared) {
+      const auto turn = TakeTurnToBuild();
+      ScheduleOptions scheduling = lane.scheduling;
+      scheduling.extends_caches = true;
+      lane.decoding = std::make_unique<Compiled>(form.prepared, scheduling);
+    }
+    return lane.decoding->program;
+  }
+
+  std::vector<Array> Run(Lane &lane, std::span<const Array> arguments, std::vector<StepProfile> *profile,
+                         std::vector<size_t> *extended) {
+    if (lane.usual == nullptr) {
+      const auto turn = TakeTurnToBuild();
+      Equip(lane);
+    }
+    const auto [form, sizes] = FormFor(lane, arguments);
+    if (form->prepared->derived.AreStale()) {
+      const auto turn = TakeTurnToBuild();
+      form->prepared->derived.Refresh();
+    }
+    const std::vector<Cache> &caches = form->program.caches();
+    if (extended == nullptr || caches.empty() || !Runs(kCachesPass))
+      return form->program.Run(arguments, *sizes, profile);
+    const bool decodes = lane.caches.AreGivenBack(caches, arguments);
+    std::vector<Array> results =
+      (decodes ? DecodingProgram(lane, *form) : form->program).Run(arguments, *sizes, profile);
+    lane.caches.Remember(caches, results);
+    if (decodes) std::ranges::transform(caches, std::back_inserter(*extended), &Cache::output);
+    return results;
   }
 
   CompileOptions options;
   std::unique_ptr<Device> device;
-  ScheduleOptions scheduling;
-  std::unique_ptr<Compiled> usual;
-  /// The graph as it was given, from which `cautious` is made for the first sizes that break an assumption or a label.
-  /// Its labels only ever get looser, so that happens a few times at most.
+  std::shared_ptr<Prepared> usual;
+  /// The graph as it was given, from which a lane's cautious form is made. Its labels only ever get looser, so that
+  /// happens a few times at most.
   FuncGraphPtr source;
   bool labels_are_hints = false;
-  std::unique_ptr<Compiled> cautious;
-  Turn turn;
+  bool runs_at_once = false;
+  Turn building;
+  std::vector<Lane> lanes;
 };
 
 Executable::Executable(const FuncGraphPtr &graph, const CompileOptions &options) {
   const AtWork working;
+  MS_EXCEPTION_IF_NULL(graph);
   CheckOptions(options);
   state_ = std::make_unique<State>(options);
-  const compiler::LoweredGraph lowered = state_->Lower(graph, true);
-  state_->device->Launch([&] { state_->usual = std::make_unique<Compiled>(lowered, state_->scheduling); });
+  state_->usual = state_->Prepare(graph, true);
+  const compiler::LoweredGraph &lowered = state_->usual->lowered;
+  state_->runs_at_once = options.memory == nullptr && state_->device->memory() == nullptr && !HasState(*lowered.graph);
+  state_->lanes = std::vector<Lane>(state_->runs_at_once ? kMaxLanes : 1);
+  state_->device->Launch([&] { state_->Equip(state_->lanes[0]); });
   if (options.was_traced) return;
   state_->labels_are_hints = graph->attrs().contains(compiler::kLabelsAreHints) && compiler::LabelsRelateSizes(*graph);
   if (state_->labels_are_hints || std::ranges::any_of(lowered.assumptions, compiler::IsAtRisk)) {
@@ -127,28 +194,30 @@ Executable::Executable(Executable &&other) noexcept = default;
 Executable &Executable::operator=(Executable &&other) noexcept = default;
 Executable::~Executable() = default;
 
-const std::vector<compiler::NamedType> &Executable::inputs() const { return state_->usual->signature.inputs(); }
+const std::vector<compiler::NamedType> &Executable::inputs() const {
+  return state_->lanes[0].usual->signature.inputs();
+}
 
 std::vector<Array> Executable::Run(const std::map<std::string, Array> &inputs) { return Run(inputs, nullptr); }
 
-std::vector<Array> Executable::Run(const std::map<std::string, Array> &inputs, std::vector<StepProfile> *profile) {
+std::vector<Array> Executable::Run(const std::map<std::string, Array> &inputs, std::vector<StepProfile> *profile,
+                                   std::vector<size_t> *extended) {
   const AtWork working;
-  const auto turn = state_->TakeTurn();
-  const std::vector<Array> arguments = state_->usual->signature.Arrange(inputs);
+  Lane &lane = state_->TakeLane(state_->runs_at_once);
+  const absl::Cleanup leave = [&lane] { lane.turn.Release(); };
+  const std::vector<Array> arguments = state_->lanes[0].usual->signature.Arrange(inputs);
   const kernels::StringScope strings;
   std::vector<Array> results;
-  state_->device->Launch([&] {
-    const auto [program, sizes] = state_->ProgramFor(arguments);
-    results = program.Run(arguments, sizes, profile);
-  });
-  for (Array &result : results) result = Detached(std::move(result), state_->scheduling.environment->memory());
+  state_->device->Launch([&] { results = state_->Run(lane, arguments, profile, extended); });
+  for (Array &result : results) result = Detached(std::move(result), lane.scheduling.environment->memory());
   return results;
 }
 
 MemoryUse Executable::memory_use() const {
   const AtWork working;
-  const auto turn = state_->TakeTurn();
-  return state_->usual->program.memory_use();
+  Lane &lane = state_->TakeLane(false);
+  const absl::Cleanup leave = [&lane] { lane.turn.Release(); };
+  return lane.usual->program.memory_use();
 }
 
 }  // namespace mindspore::runtime

@@ -41,7 +41,7 @@ struct StepProfile {
   /// In seconds from the start of the run.
   double start = 0;
   double seconds = 0;
-  /// 0 where the sizes depend on data.
+  /// 0 where they are not known.
   int64_t flops = 0;
   /// Of the operands, the weights and the results.
   int64_t bytes = 0;
@@ -55,7 +55,8 @@ struct MemoryUse {
   size_t scratch_bytes = 0;
 };
 
-/// A graph ready to run, at any input sizes that it accepts. Threads may share it, and then take turns.
+/// A graph ready to run, at any input sizes that it accepts. Threads may share it. They run at once, with one copy of
+/// the packed weights, unless the graph has state, the device has memory of its own, or a memory manager is given.
 class Executable {
  public:
   /// Reads the weights. Throws ValueError or TypeError for a faulty graph or an op without a kernel, and FileError for
@@ -75,7 +76,12 @@ class Executable {
   std::vector<Array> Run(const std::map<std::string, Array> &inputs);
 
   /// The same, and appends to `profile` the steps that do more than view a tensor in another way.
-  std::vector<Array> Run(const std::map<std::string, Array> &inputs, std::vector<StepProfile> *profile);
+  ///
+  /// With `extended`, a cache that the last run gave and that this one gets back is not copied. Its next value starts
+  /// with the same memory, has other strides than row-major, and must not be written to. Such results are listed by
+  /// position.
+  std::vector<Array> Run(const std::map<std::string, Array> &inputs, std::vector<StepProfile> *profile,
+                         std::vector<size_t> *extended = nullptr);
 
   MemoryUse memory_use() const;
 

@@ -78,6 +78,7 @@ bool KeepsOrder(std::string_view op) {
 }
 
 std::optional<Extents> OrderAsView(const CNode &node, const Slot &operand) try {
+  if (operand.has_gaps) return std::nullopt;
   if (IsReshape(node)) return OrderOfReshaped(operand, DimsOf(node));
   const std::optional<Extents> perm = OpName(node) == "Transpose" ? PermOf(node) : std::nullopt;
   if (!perm) return std::nullopt;
@@ -88,9 +89,43 @@ std::optional<Extents> OrderAsView(const CNode &node, const Slot &operand) try {
   return std::nullopt;  // A product of sizes can be too long a formula.
 }
 
+bool CanViewSlice(const CNode &node, const Step &step) {
+  constexpr size_t kAxes = 4;
+  constexpr size_t kSteps = 5;
+  if (OpName(node) != "onnx.Slice" || step.inputs.size() < kAxes || IsValueNode<None>(node.input(kAxes))) return false;
+  // A weight's array must keep saying which tensor it is.
+  if (step.inputs[0]->Root().home == Slot::Home::kConstant || step.inputs[0]->Root().home == Slot::Home::kFormula)
+    return false;
+  const auto is_fixed = [](const Slot *slot) {
+    return slot->home == Slot::Home::kFormula || slot->home == Slot::Home::kConstant;
+  };
+  const std::optional<Extents> steps = step.inputs.size() > kAxes ? IntsOf(*node.input(kSteps)) : Extents();
+  return steps && std::ranges::count(*steps, 1) == std::ssize(*steps) &&
+         std::ranges::all_of(std::span(step.inputs).subspan(1), is_fixed);
+}
+
+void PlaceSlice(Step &step) {
+  const kernels::Array &whole = step.inputs[0]->array;
+  const auto entry = [&](size_t input, int64_t i) -> int64_t {
+    const kernels::Array &list = step.inputs[input]->array;
+    return list.dtype() == kNumberTypeInt64 ? list.data<int64_t>()[i] : list.data<int32_t>()[i];
+  };
+  Slot &part = *step.outputs[0];
+  step.view_offset = 0;
+  for (int64_t i = 0; part.array.size() != 0 && i < step.inputs[1]->array.size(); ++i) {
+    const size_t axis = kernels::AxisIndex(entry(3, i), whole.rank());
+    const int64_t size = whole.shape()[axis];
+    const int64_t first =
+      std::clamp<int64_t>(entry(1, i) < 0 ? entry(1, i) + size : entry(1, i), 0, size - part.planned_shape[axis]);
+    step.view_offset += first * whole.strides()[axis] * whole.item_size();
+  }
+  part.resized = part.resized || step.inputs[0]->resized;
+  if (part.resized) part.array = kernels::Array::View(whole.dtype(), nullptr, part.planned_shape, whole.strides());
+}
+
 bool SameLayout(const Slot &a, const Slot &b) {
-  return a.type->dtype() == b.type->dtype() && std::ranges::equal(a.type->dims(), b.type->dims()) &&
-         EffectiveOrder(a) == EffectiveOrder(b);
+  return !a.has_gaps && !b.has_gaps && a.type->dtype() == b.type->dtype() &&
+         std::ranges::equal(a.type->dims(), b.type->dims()) && EffectiveOrder(a) == EffectiveOrder(b);
 }
 
 }  // namespace mindspore::runtime

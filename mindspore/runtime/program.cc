@@ -1,12 +1,15 @@
 #include "runtime/program.h"
 
 #include <absl/cleanup/cleanup.h>
+#include <absl/container/flat_hash_set.h>
 
 #include <chrono>
 
 #include "abstract/containers.h"
 #include "compiler/formula_constant.h"
+#include "kernels/copy.h"
 #include "runtime/containers.h"
+#include "runtime/layout.h"
 #include "runtime/loops.h"
 #include "runtime/signature.h"
 #include "utils/text.h"
@@ -29,32 +32,69 @@ int64_t BytesOf(const Step &step) {
   return static_cast<int64_t>(bytes);
 }
 
-std::vector<Array> RunBranch(const Step &step, const symbolic::Bindings &sizes) {
-  std::vector<Array> arguments;
-  arguments.reserve(step.inputs.size());
-  for (const Slot *input : std::span(step.inputs).subspan(1)) arguments.push_back(input->array);
-  return step.branches[Holds(step.inputs[0]->array) ? 0 : 1]->Run(arguments, sizes);
+void PointView(const Step &step) {
+  const Array &whole = step.inputs[0]->array;
+  Array &view = step.outputs[0]->array;
+  step.outputs[0]->has_gaps &&whole.bytes() != nullptr ? view.Attach(whole.bytes() + step.view_offset)
+                                                       : view.Alias(whole);
+}
+
+/// Sorts the conditions by the stage in which their last size becomes known.
+std::vector<std::vector<compiler::Requirement>> ByStage(const Schedule &schedule, const Program::Entry &entry) {
+  std::vector<std::vector<compiler::Requirement>> staged(schedule.stages.size());
+  absl::flat_hash_map<std::string, size_t> stage_of;
+  for (size_t stage = 1; stage < schedule.stages.size(); ++stage) {
+    for (const compiler::LateSize &size : schedule.steps[schedule.stages[stage].first_step - 1].late_sizes)
+      stage_of[size.symbol] = stage;
+  }
+  if (stage_of.empty() && !entry.is_subgraph) return staged;
+  absl::flat_hash_set<decltype(symbolic::Condition::alternatives)> seen;
+  for (const compiler::Requirement &needed : entry.conditions) {
+    if (!seen.insert(needed.condition.alternatives).second) continue;
+    size_t stage = 0;
+    for (const symbolic::Relation &relation : needed.condition.alternatives) {
+      for (const Dim symbol : relation.difference.Symbols()) stage = std::max(stage, stage_of[symbol.ToString()]);
+    }
+    if (stage > 0 || entry.is_subgraph) staged[stage].push_back(needed);
+  }
+  return staged;
 }
 
 }  // namespace
 
-Program::Program(const FuncGraph &graph, const ScheduleOptions &options, std::vector<compiler::Requirement> conditions)
+/// Adds to a profile, if there is one. A step starts where the one before it ended.
+class Program::Stopwatch {
+ public:
+  explicit Stopwatch(std::vector<StepProfile> *profile) : profile_(profile) { Restart(); }
+
+  void Restart() {
+    if (profile_ != nullptr) started_ = Clock::now();
+  }
+  void Add(StepProfile step) {
+    step.seconds = std::chrono::duration<double>(Clock::now() - started_).count();
+    step.start = profile_->empty() ? 0 : profile_->back().start + profile_->back().seconds;
+    profile_->push_back(std::move(step));
+  }
+
+ private:
+  std::vector<StepProfile> *profile_;
+  Clock::time_point started_;
+};
+
+Program::Program(const FuncGraph &graph, const ScheduleOptions &options, const Entry &entry)
     : options_(options),
-      conditions_(std::move(conditions)),
       schedule_(MakeSchedule(graph, options)),
+      argument_sizes_(entry.late_sizes),
+      is_subgraph_(entry.is_subgraph),
+      conditions_(ByStage(schedule_, entry)),
       assigns_(std::ranges::any_of(schedule_.steps, [](const Step &step) { return step.Applies("Assign"); })) {
-  arenas_.emplace_back(schedule_.lifetimes, *options.environment, false);
-  if (options.device_environment != nullptr)
-    arenas_.emplace_back(schedule_.device_lifetimes, *options.device_environment, true);
+  arenas_.emplace_back(schedule_, *options.environment, false);
+  if (options.device_environment != nullptr) arenas_.emplace_back(schedule_, *options.device_environment, true);
 }
 
 MemoryUse Program::memory_use() const {
   MemoryUse use;
-  for (const Arena &arena : arenas_) {
-    use.arena_bytes += arena.bytes;
-    use.peak_live_bytes += arena.planner.PeakLiveBytes(arena.buffer_sizes);
-    use.scratch_bytes += arena.environment->scratch_bytes();
-  }
+  for (const Arenas &arenas : arenas_) arenas.AddUse(use);
   return use;
 }
 
@@ -77,37 +117,35 @@ std::vector<Array> Program::Run(std::span<const Array> arguments, const symbolic
       if (schedule_.slots[i].home == Home::kHeap) schedule_.slots[i].array.Attach(nullptr);
     }
   };
-  for (size_t i = 0; i < arguments.size(); ++i) {
-    Array &input = schedule_.inputs[i]->array;
-    if (options_.in_branch || schedule_.inputs[i]->container != nullptr) {
-      input = arguments[i];
-    } else {
-      if (!schedule_.inputs[i]->planned) input.Resize(arguments[i].shape());
-      input.Attach(arguments[i].bytes());
+  const bool everything = !std::exchange(planned_, false);
+  // The last run may have failed because its arena left no room for anything else.
+  if (everything) std::ranges::for_each(arenas_, &Arenas::Release);
+  sizes_changed_ = everything;
+  Enter(arguments, sizes);
+  Stopwatch stopwatch(profile);
+  for (size_t number = 0; number < schedule_.stages.size(); ++number) {
+    const Stage &stage = schedule_.stages[number];
+    if (sizes_changed_) {
+      stopwatch.Restart();
+      CheckConditions(conditions_[number], sizes_);
     }
-  }
-  const Clock::time_point started = profile != nullptr ? Clock::now() : Clock::time_point();
-  const auto elapsed = [&] {
-    return profile != nullptr ? std::chrono::duration<double>(Clock::now() - started).count() : 0;
-  };
-  if (!planned_ || sizes != sizes_) {
-    Plan(sizes);
-    if (profile != nullptr) profile->push_back({.op = "planning", .seconds = elapsed()});
-  }
-  planned_ = false;
-  for (Step &step : schedule_.steps) {
-    // An update of the weights is made whole or not at all. The loops that come before it can still be left.
-    SafePoint(!assigns_);
-    const double start = elapsed();
-    try {
-      Execute(step);
-    } catch (const Error &) {
-      RethrowWithin(step.title);
+    for (size_t i = 0; number == 0 && is_subgraph_ && i < arguments.size(); ++i) {
+      if (schedule_.inputs[i]->planned) VerifyShape(*schedule_.inputs[i], arguments[i]);
     }
-    if (profile == nullptr || step.is_view()) continue;
-    const double seconds = elapsed() - start;
-    profile->push_back(
-      {step.work.op, step.work.where, start, seconds, step.work.flops.Evaluate(sizes_).value_or(0), BytesOf(step)});
+    if (number > 0) {
+      const Step &revealing = schedule_.steps[stage.first_step - 1];
+      try {
+        for (const Slot *output : revealing.outputs) VerifyShape(*output, output->array);
+      } catch (const Error &) {
+        RethrowWithin(revealing.title);
+      }
+    }
+    if (sizes_changed_) {
+      Plan(number, everything);
+      if (profile != nullptr) stopwatch.Add({.op = "planning"});
+    }
+    for (Arenas &arenas : arenas_) arenas.Attach(number);
+    RunSteps(stage, profile);
   }
   planned_ = true;
   std::vector<Array> results;
@@ -116,52 +154,79 @@ std::vector<Array> Program::Run(std::span<const Array> arguments, const symbolic
   return results;
 }
 
-void Program::Plan(const symbolic::Bindings &sizes) {
-  const bool everything = !std::exchange(planned_, false);
-  // The last run may have failed because its arena left no room for anything else.
-  for (size_t i = 0; everything && i < arenas_.size(); ++i) arenas_[i].block = Array();
-  CheckConditions(conditions_, sizes);
-  sizes_ = sizes;
-  values_.clear();
-  for (Slot &slot : schedule_.slots) {
-    slot.resized = false;
-    if (slot.home == Home::kConstant || (!everything && slot.type->context() == nullptr)) continue;
-    if (slot.home == Home::kFormula) {
-      compiler::Materialize(*slot.type->contents(), [this](Dim dim) { return ValueOf(dim); }, slot.array);
-    } else if (slot.planned) {
-      kernels::Extents shape;
-      for (const Dim dim : slot.type->dims()) shape.push_back(ValueOf(dim));
-      slot.resized = everything || shape != slot.array.shape();
-      if (slot.resized) slot.array.Resize(shape, slot.order);
+void Program::RunSteps(const Stage &stage, std::vector<StepProfile> *profile) {
+  Stopwatch stopwatch(profile);
+  for (Step &step : std::span(schedule_.steps).subspan(stage.first_step, stage.end_step - stage.first_step)) {
+    if (step.is_view()) {
+      PointView(step);
+      for (Slot *done : step.releases) options_.environment->memory().release_memory(done->array);
+      continue;
     }
-  }
-  for (Arena &arena : arenas_) PlanArena(arena);
-  for (Step &step : schedule_.steps) {
-    if (step.configures) continue;
-    if (step.is_view()) step.outputs[0]->array.Alias(step.inputs[0]->array);
-    if (step.kernel == nullptr) continue;
-    if (std::ranges::any_of(step.outputs, &Slot::resized) || std::ranges::any_of(step.inputs, &Slot::resized))
-      step.kernel->prepare();
+    // An update of the weights is made whole or not at all. The loops that come before it can still be left.
+    SafePoint(!assigns_);
+    stopwatch.Restart();
+    try {
+      Execute(step, profile);
+    } catch (const Error &) {
+      RethrowWithin(step.title);
+    }
+    for (const compiler::LateSize &size : step.late_sizes) Bind(size, step.outputs[size.tensor]->array);
+    // The steps of a branch stand in its place.
+    if (profile == nullptr || step.branches.size() == 2) continue;
+    const int64_t flops = step.late_sizes.empty() ? step.work.flops.Evaluate(sizes_).value_or(0) : 0;
+    stopwatch.Add({.op = step.work.op, .where = step.work.where, .flops = flops, .bytes = BytesOf(step)});
   }
 }
 
-void Program::PlanArena(Arena &arena) {
-  const auto is_inside = [&](const Slot &slot) {
-    return slot.home == Home::kArena && slot.on_device == arena.on_device;
-  };
-  for (const Slot &slot : schedule_.slots) {
-    if (is_inside(slot)) arena.buffer_sizes[slot.buffer] = slot.array.byte_size();
+void Program::Enter(std::span<const Array> arguments, const symbolic::Bindings &sizes) {
+  if (sizes_changed_ || sizes != given_sizes_) {
+    sizes_ = given_sizes_ = sizes;
+    sizes_changed_ = true;
+    values_.clear();
   }
-  const kernels::ArenaPlan plan = arena.planner.Plan(arena.buffer_sizes);
-  if (plan.bytes > arena.block.byte_size()) {
-    arena.block = Array();
-    Array larger(kNumberTypeUInt8, kernels::Extents{static_cast<int64_t>(plan.bytes)});
-    arena.environment->memory().allocate_memory(larger);
-    arena.block = std::move(larger);
+  for (const compiler::LateSize &size : argument_sizes_) Bind(size, arguments[size.tensor]);
+  for (size_t i = 0; i < arguments.size(); ++i) {
+    Slot &input = *schedule_.inputs[i];
+    input.array =
+      arguments[i].is_contiguous() || input.takes_any_strides ? arguments[i] : kernels::Duplicate(arguments[i]);
   }
-  arena.bytes = plan.bytes;
-  for (Slot &slot : schedule_.slots) {
-    if (is_inside(slot)) slot.array.Attach(arena.block.bytes() + plan.offsets[slot.buffer]);
+}
+
+void Program::Bind(const compiler::LateSize &size, const Array &array) {
+  if (size.axis >= array.rank()) throw ValueError(fmt::format("the model needs a higher rank than that of {}", array));
+  const int64_t value = array.shape()[size.axis];
+  const auto [entry, is_new] = sizes_.try_emplace(size.symbol, value);
+  if (!is_new && std::exchange(entry->second, value) == value) return;
+  sizes_changed_ = true;
+  values_.clear();
+}
+
+void Program::Plan(size_t number, bool everything) {
+  const Stage &stage = schedule_.stages[number];
+  for (Slot *slot : stage.slots) {
+    slot->resized = false;
+    if (slot->home == Home::kConstant || (!everything && slot->type->context() == nullptr)) continue;
+    if (slot->home == Home::kFormula) {
+      compiler::Materialize(*slot->type->contents(), [this](Dim dim) { return ValueOf(dim); }, slot->array);
+    } else if (slot->planned) {
+      kernels::Extents shape;
+      for (const Dim dim : slot->type->dims()) shape.push_back(ValueOf(dim));
+      slot->resized = everything || shape != slot->planned_shape;
+      if (slot->resized && slot->home != Home::kInput) slot->array.Resize(shape, slot->order);
+      slot->planned_shape = std::move(shape);
+    }
+  }
+  for (Arenas &arenas : arenas_) {
+    arenas.Plan(number);
+    arenas.Attach(number);
+  }
+  for (Step &step : std::span(schedule_.steps).subspan(stage.first_step, stage.end_step - stage.first_step)) {
+    if (step.configures) continue;
+    if (step.is_view() && step.outputs[0]->has_gaps) PlaceSlice(step);
+    if (step.is_view()) PointView(step);
+    if (step.kernel == nullptr) continue;
+    if (std::ranges::any_of(step.outputs, &Slot::resized) || std::ranges::any_of(step.inputs, &Slot::resized))
+      step.kernel->prepare();
   }
 }
 
@@ -173,12 +238,14 @@ int64_t Program::ValueOf(Dim dim) {
   return values_[dim] = *value;
 }
 
-void Program::Execute(Step &step) {
+void Program::Execute(Step &step, std::vector<StepProfile> *profile) {
   kernels::MemoryManager &memory = options_.environment->memory();
+  // Late sizes are verified once they are bound.
+  const bool verifies = step.late_sizes.empty();
   if (step.kernel != nullptr) {
     if (step.configures) step.kernel->configure();
     for (Slot *output : step.outputs) {
-      if (step.configures) VerifyShape(*output);
+      if (step.configures && verifies) VerifyShape(*output, output->array);
       if (step.growth) {
         step.growth->Allocate(output->array, step.inputs[0]->array, memory);
       } else if (output->home == Home::kHeap) {
@@ -186,40 +253,40 @@ void Program::Execute(Step &step) {
       }
     }
     step.kernel->execute();
-  } else if (step.container_op != nullptr) {
-    step.outputs[0]->array = step.container_op(step.call);
-    VerifyShape(*step.outputs[0]);
-  } else if (step.is_view()) {
-    step.outputs[0]->array.Alias(step.inputs[0]->array);
   } else {
-    ControlFlow(step);
+    std::vector<Array> results =
+      step.container_op != nullptr ? std::vector{step.container_op(step.call)} : ControlFlow(step, profile);
+    for (size_t i = 0; i < results.size(); ++i) {
+      if (verifies) VerifyShape(*step.outputs[i], results[i]);
+      step.outputs[i]->array = results[i].is_contiguous() ? std::move(results[i]) : kernels::Duplicate(results[i]);
+    }
   }
   if (options_.debug) std::ranges::for_each(step.outputs, [this](const Slot *output) { VerifyContents(*output); });
   for (Slot *done : step.releases) memory.release_memory(done->array);
 }
 
-void Program::ControlFlow(const Step &step) {
-  std::vector<Array> results =
-    step.loop.op != nullptr ? RunLoop(step, sizes_, options_.environment->memory()) : RunBranch(step, sizes_);
-  for (size_t i = 0; i < results.size(); ++i) {
-    step.outputs[i]->array = std::move(results[i]);
-    VerifyShape(*step.outputs[i]);
-  }
+std::vector<Array> Program::ControlFlow(const Step &step, std::vector<StepProfile> *profile) {
+  if (step.loop.op != nullptr) return RunLoop(step, sizes_, options_.environment->memory());
+  std::vector<Array> arguments;
+  arguments.reserve(step.inputs.size());
+  for (const Slot *input : std::span(step.inputs).subspan(1)) arguments.push_back(input->array);
+  return step.branches[Holds(step.inputs[0]->array) ? 0 : 1]->Run(arguments, sizes_, profile);
 }
 
-void Program::VerifyShape(const Slot &slot) {
+void Program::VerifyShape(const Slot &slot, const Array &array) {
   const auto agrees = [this](Dim dim, int64_t size) { return dim.depends_on_data() || ValueOf(dim) == size; };
   if (const auto *sequence = slot.container ? slot.container->as<abstract::AbstractTensorSequence>() : nullptr) {
-    const int64_t length = Sequence::Of(slot.array)->length();
+    const int64_t length = Sequence::Of(array)->length();
     if (agrees(sequence->length(), length)) return;
     throw ValueError(
       fmt::format("its result has the length {}, but the model needs {}", length, ValueOf(sequence->length())));
   }
-  if (!slot.type->has_rank() || std::ranges::equal(slot.type->dims(), slot.array.shape(), agrees)) return;
+  if (!slot.type->has_rank() || std::ranges::equal(slot.type->dims(), array.shape(), agrees)) return;
   DimVector needed;
   for (const Dim dim : slot.type->dims()) needed.push_back(dim.depends_on_data() ? dim : ValueOf(dim));
-  throw ValueError(
-    fmt::format("its result has the shape {}, but the model needs {}", ListText(slot.array.shape()), ListText(needed)));
+  throw ValueError(fmt::format("{} has the shape {}, but the model needs {}",
+                               slot.home == Home::kInput ? "an argument" : "its result", ListText(array.shape()),
+                               ListText(needed)));
 }
 
 void Program::VerifyContents(const Slot &slot) {

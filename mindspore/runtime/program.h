@@ -6,17 +6,26 @@
 #include <span>
 
 #include "compiler/report.h"
+#include "runtime/arenas.h"
 #include "runtime/executable.h"
 #include "runtime/schedule.h"
 
 namespace mindspore::runtime {
 
-/// Runs a schedule. When the input sizes change it evaluates the shapes' formulas and lays out the arena again; a run
-/// at the same sizes only executes kernels.
+/// Runs a schedule, stage by stage. When the sizes change it evaluates the shapes' formulas and lays out the arena
+/// again; a run at the same sizes only executes kernels.
 class Program {
  public:
-  /// `conditions` are checked whenever the sizes change.
-  Program(const FuncGraph &graph, const ScheduleOptions &options, std::vector<compiler::Requirement> conditions = {});
+  struct Entry {
+    /// Each is checked as soon as its sizes are known, and whenever they change.
+    std::vector<compiler::Requirement> conditions;
+    /// What the shapes of the arguments reveal.
+    std::vector<compiler::LateSize> late_sizes;
+    /// Otherwise the caller has checked the arguments, and the conditions on their sizes.
+    bool is_subgraph = false;
+  };
+
+  Program(const FuncGraph &graph, const ScheduleOptions &options, const Entry &entry);
 
   /// `sizes` must fit `arguments` and meet the graph's conditions.
   std::vector<kernels::Array> Run(std::span<const kernels::Array> arguments, const symbolic::Bindings &sizes,
@@ -25,35 +34,34 @@ class Program {
   /// Says that the next runs are the trips of one loop, whose earlier results nobody else holds.
   void BeginTrips();
   MemoryUse memory_use() const;
+  const std::vector<Cache> &caches() const { return schedule_.caches; }
 
  private:
-  /// The intermediate tensors on the host, or those on the device.
-  struct Arena {
-    Arena(const std::vector<kernels::Lifetime> &lifetimes, kernels::Environment &shared, bool device)
-        : environment(&shared), on_device(device), planner(lifetimes), buffer_sizes(lifetimes.size()) {}
+  class Stopwatch;
 
-    kernels::Environment *environment;
-    bool on_device;
-    kernels::ArenaPlanner planner;
-    std::vector<size_t> buffer_sizes;
-    kernels::Array block;
-    size_t bytes = 0;
-  };
-
-  void Plan(const symbolic::Bindings &sizes);
-  void PlanArena(Arena &arena);
+  void Enter(std::span<const kernels::Array> arguments, const symbolic::Bindings &sizes);
+  void Bind(const compiler::LateSize &size, const kernels::Array &array);
+  void Plan(size_t number, bool everything);
+  void RunSteps(const Stage &stage, std::vector<StepProfile> *profile);
   int64_t ValueOf(Dim dim);
-  void Execute(Step &step);
-  void ControlFlow(const Step &step);
-  void VerifyShape(const Slot &slot);
+  void Execute(Step &step, std::vector<StepProfile> *profile);
+  std::vector<kernels::Array> ControlFlow(const Step &step, std::vector<StepProfile> *profile);
+  void VerifyShape(const Slot &slot, const kernels::Array &array);
   void VerifyContents(const Slot &slot);
 
   ScheduleOptions options_;
-  std::vector<compiler::Requirement> conditions_;
   Schedule schedule_;
-  std::vector<Arena> arenas_;
+  std::vector<compiler::LateSize> argument_sizes_;
+  bool is_subgraph_;
+  /// For each stage.
+  std::vector<std::vector<compiler::Requirement>> conditions_;
+  std::vector<Arenas> arenas_;
   bool assigns_;
+  /// What the caller gave, and that with the late sizes.
+  symbolic::Bindings given_sizes_;
   symbolic::Bindings sizes_;
+  /// Whether a size has changed in this run, so that the stages from here on need a new plan.
+  bool sizes_changed_ = false;
   /// False before the first run and after a failed one, when no shape can be trusted.
   bool planned_ = false;
   /// The formulas evaluated so far at `sizes_`.

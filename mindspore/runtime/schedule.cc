@@ -3,6 +3,8 @@
 #include <absl/container/flat_hash_map.h>
 #include <absl/container/flat_hash_set.h>
 
+#include <numeric>
+
 #include "compiler/check.h"
 #include "compiler/findings.h"
 #include "compiler/flops.h"
@@ -22,6 +24,8 @@ namespace {
 using abstract::AbstractSequence;
 using abstract::AbstractTensorPtr;
 using Home = Slot::Home;
+
+constexpr std::string_view kAppendToCache = "microsoft.AppendToCache";
 
 /// What a node stands for: a tensor, a tuple, or something that only the compiler needs.
 struct Held {
@@ -45,6 +49,11 @@ class Scheduler {
     }
     FindResults(graph.output());
     for (const CNodePtr &node : graph.order_list()) {
+      for (const AnfNodePtr &operand : node->inputs()) {
+        if (operand->isa<Parameter>()) ++parameter_uses_[operand.get()];
+      }
+    }
+    for (const CNodePtr &node : graph.order_list()) {
       const std::string title = compiler::NodeTitle(node->primitive()->written_name(), node->Where());
       try {
         Held held = Application(*node, title);
@@ -61,6 +70,11 @@ class Scheduler {
       schedule_.outputs.push_back(result.home == Home::kHeap && given.insert(&result).second ? &result
                                                                                              : Duplicate(result));
     }
+    for (const auto &[input, output] : caches_) {
+      schedule_.caches.push_back(
+        {static_cast<size_t>(std::ranges::find(schedule_.inputs, input) - schedule_.inputs.begin()),
+         static_cast<size_t>(std::ranges::find(schedule_.outputs, output) - schedule_.outputs.begin())});
+    }
     UpdateInPlace(schedule_);
     AssignStorage(schedule_);
     return std::move(schedule_);
@@ -70,13 +84,14 @@ class Scheduler {
   /// The nodes whose tensors the caller gets. They are computed straight into storage of their own.
   void FindResults(const AnfNodePtr &node) {
     results_.insert(node.get());
+    if (IsPrimitiveCNode(node, prim::kPrimDepend)) return FindResults(node->as<CNode>()->input(1));
     if (!IsPrimitiveCNode(node, prim::kPrimMakeTuple)) return;
     for (const AnfNodePtr &item : node->as<CNode>()->inputs()) results_.insert(item.get());
   }
 
   Slot &NewSlot(const AbstractTensorPtr &type, Home home) {
     if (type->dtype() == kTypeUnknown) throw TypeError("it needs a value of unknown dtype");
-    const bool planned = type->is_exact() && !options_.in_branch;
+    const bool planned = type->is_exact() && !options_.runs_all_rules;
     if (home == Home::kArena && !planned) home = Home::kHeap;
     return schedule_.slots.emplace_back(Slot{home, type, kernels::Array(type->dtype()), planned});
   }
@@ -144,9 +159,11 @@ class Scheduler {
       const std::vector<Held> &items = operands[0].items;
       return items.at(kernels::AxisIndex(operands[1].slot->array.ToVector<int64_t>()[0], items.size()));
     }
-    Step step{.title = title, .configures = options_.debug || options_.in_branch || compiler::SizesNeedData(node)};
+    Step step{.title = title, .configures = options_.debug || options_.runs_all_rules || compiler::SizesNeedData(node)};
+    const compiler::LateSizes *late = compiler::LateSizes::Of(node);
     const bool has_subgraphs = node.IsApply(prim::kPrimIf) || compiler::IsLoop(node);
     Held result = has_subgraphs ? ControlFlow(node, operands, step) : Computation(node, std::move(operands), step);
+    if (late != nullptr) step.late_sizes = late->each;
     const auto *fused = node.primitive()->as<FusedOp>();
     step.work = {node.primitive()->written_name(), node.Where(),
                  fused != nullptr ? fused->flops : compiler::FlopsOf(node), fused != nullptr ? fused->weight_bytes : 0};
@@ -155,13 +172,15 @@ class Scheduler {
   }
 
   Held ControlFlow(const CNode &node, std::vector<Held> &operands, Step &step) {
-    ScheduleOptions inner = options_;
-    inner.in_branch = true;
-    for (size_t i = 2; i < (node.IsApply(prim::kPrimIf) ? 4 : 3); ++i) {
+    for (const size_t i : compiler::SubgraphPositions(node)) {
       const compiler::SubgraphConditions &demands = compiler::ConditionsOf(node, i);
+      const compiler::LateSizes *late = compiler::LateSizes::Of(node, compiler::LateSizes::OfArguments(i));
+      ScheduleOptions inner = options_;
+      inner.runs_all_rules = late == nullptr;
+      inner.extends_caches = false;
+      const Program::Entry entry{demands.conditions(), late != nullptr ? late->each : decltype(late->each)(), true};
       const FuncGraph &graph = *GetValueNode<FuncGraphPtr>(node.input(i));
-      step.branches.push_back(demands.can_run() ? std::make_unique<Program>(graph, inner, demands.conditions())
-                                                : nullptr);
+      step.branches.push_back(demands.can_run() ? std::make_unique<Program>(graph, inner, entry) : nullptr);
     }
     if (compiler::IsLoop(node)) {
       step.loop.op = kernels::Bind(*node.primitive());
@@ -196,11 +215,19 @@ class Scheduler {
       return result;
     }
     const bool is_result = results_.contains(&node);
-    Held result = NewSlots(node.abstract(), is_result ? Home::kHeap : Home::kArena);
+    Held result =
+      NewSlots(node.abstract(), is_result || compiler::LateSizes::Of(node) != nullptr ? Home::kHeap : Home::kArena);
     result.AppendSlots(step.outputs);
     for (const Held &operand : operands) operand.AppendSlots(step.inputs);
 
     if (!step.configures && !is_result && result.slot != nullptr && !step.inputs.empty()) {
+      if (options_.chooses_layouts && options_.device_environment == nullptr && CanViewSlice(node, step)) {
+        result.slot->home = Home::kView;
+        result.slot->base = &step.inputs[0]->Root();
+        result.slot->order = step.inputs[0]->order;
+        result.slot->has_gaps = true;
+        return result;
+      }
       std::optional<kernels::Extents> order = OrderAsView(node, *step.inputs[0]);
       if (order && (options_.chooses_layouts || order->empty())) {
         step.inputs.resize(1);
@@ -213,7 +240,29 @@ class Scheduler {
     }
     const bool on_device = options_.device_environment != nullptr && Place(op, operands, step, fused != nullptr);
     ChooseKernel(op, operands, step, fused, on_device);
+    if (is_result && AppendsToCache(node, step)) AddCache(step);
     return result;
+  }
+
+  bool AppendsToCache(const CNode &node, const Step &step) {
+    return (step.Applies("Concat") || step.Applies(kAppendToCache)) && !step.configures &&
+           options_.device_environment == nullptr && step.inputs[0]->home == Home::kInput &&
+           parameter_uses_[node.input(1).get()] == 1 && step.inputs[0]->type->context() != nullptr &&
+           DTypeBits(step.inputs[0]->type->dtype()) != 0;
+  }
+
+  void AddCache(Step &step) {
+    caches_.emplace_back(step.inputs[0], step.outputs[0]);
+    if (!options_.extends_caches) return;
+    kernels::Extents &order = step.outputs[0]->order;
+    order.resize(step.outputs[0]->type->dims().size());
+    std::iota(order.begin(), order.end(), 0);
+    const bool has_starts = step.Applies(kAppendToCache);
+    const auto axis =
+      order.begin() + kernels::AxisIndex(has_starts ? 2 : step.kernel->call().Attr<int64_t>("axis"), order.size());
+    std::rotate(order.begin(), axis, axis + 1);
+    step.inputs[0]->takes_any_strides = true;
+    step.growth.emplace(order, has_starts ? &step.inputs[2]->array : nullptr);
   }
 
   /// Decides whether the step runs on a device with memory of its own, and puts its operands where it needs them.
@@ -302,6 +351,8 @@ class Scheduler {
   Transfers transfers_{schedule_, options_};
   absl::flat_hash_map<const AnfNode *, Held> held_;
   absl::flat_hash_set<const AnfNode *> results_;
+  absl::flat_hash_map<const AnfNode *, size_t> parameter_uses_;
+  std::vector<std::pair<Slot *, Slot *>> caches_;
   absl::flat_hash_map<const Primitive *, std::shared_ptr<const ops::BoundOp>> bound_ops_;
 };
 

@@ -2,12 +2,14 @@
 
 // A lowered graph as a list of steps over slots. Nothing in it depends on the input sizes.
 
+#include <array>
 #include <deque>
 #include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "compiler/late_sizes.h"
 #include "ir/func_graph.h"
 #include "kernels/arena_plan.h"
 #include "kernels/kernel.h"
@@ -47,8 +49,15 @@ struct Slot {
   /// For the arena, the buffer. Slots that are computed in place share one.
   size_t buffer = 0;
   size_t last_use = 0;
-  /// Whether the latest plan gave it another shape.
+  /// The number of steps that reveal late sizes and run before its shape is known.
+  size_t stage = 0;
+  /// The shape in the latest plan, and whether that is another than before.
+  kernels::Extents planned_shape;
   bool resized = false;
+  /// For a view, whether it is a part of its base, whose strides its order does not tell.
+  bool has_gaps = false;
+  /// For an input, whether its users cope with any strides.
+  bool takes_any_strides = false;
   /// For a sequence or an optional, its type. `type` then says nothing.
   AbstractBasePtr container;
 
@@ -75,9 +84,13 @@ struct Step {
   } loop;
   /// Whether the rule runs on the actual operands each time.
   bool configures = false;
+  /// For a view, where it starts in its first input.
+  int64_t view_offset = 0;
+  /// What the shapes of its outputs reveal. The steps after it are planned once it has run.
+  std::vector<compiler::LateSize> late_sizes;
   /// Whether the output may overwrite an input that nothing else needs.
   bool may_work_in_place = false;
-  /// For a Concat that appends to an argument of a loop's body.
+  /// For a Concat that appends to a cache, or to an argument of a loop's body.
   std::optional<Growth> growth;
   /// Heap slots that no later step needs.
   std::vector<Slot *> releases;
@@ -101,8 +114,27 @@ struct ScheduleOptions {
   bool debug = false;
   /// Whether tensors may lie in memory in other orders than row-major.
   bool chooses_layouts = true;
-  /// A branch has conditions that nothing checks before it runs, so its rules run with it.
-  bool in_branch = false;
+  /// For a sub-graph that was not checked as a model of its own. Its types cannot be trusted to plan by.
+  bool runs_all_rules = false;
+  /// Whether a cache's next value extends it where it lies. The axis that grows is then the slowest in memory.
+  bool extends_caches = false;
+};
+
+/// An input that the graph only appends to, and the result of that.
+struct Cache {
+  size_t input;
+  size_t output;
+};
+
+/// The steps up to one that reveals late sizes, and the buffers that they are the first to use.
+struct Stage {
+  size_t first_step = 0;
+  size_t end_step = 0;
+  std::vector<Slot *> slots;
+  /// On the host, and on the device. They count from the first step.
+  std::array<std::vector<kernels::Lifetime>, 2> lifetimes;
+  /// Stages share a block of memory if the buffers of one are dead when the other begins.
+  size_t block = 0;
 };
 
 struct Schedule {
@@ -110,9 +142,8 @@ struct Schedule {
   std::vector<Step> steps;
   std::vector<Slot *> inputs;
   std::vector<Slot *> outputs;
-  /// For each buffer of the host's arena, and of the device's.
-  std::vector<kernels::Lifetime> lifetimes;
-  std::vector<kernels::Lifetime> device_lifetimes;
+  std::vector<Stage> stages;
+  std::vector<Cache> caches;
 };
 
 /// Chooses the kernels and the layouts. Throws for an op without a kernel.
@@ -121,7 +152,7 @@ Schedule MakeSchedule(const FuncGraph &graph, const ScheduleOptions &options);
 /// Spares the copies that `Load` and `Assign` make, where the order of the steps allows.
 void UpdateInPlace(Schedule &schedule);
 
-/// Works out when each slot's storage is free, and which steps can work in place.
+/// Divides the steps into stages, and works out when each slot's storage is free, and which steps can work in place.
 void AssignStorage(Schedule &schedule);
 
 }  // namespace mindspore::runtime

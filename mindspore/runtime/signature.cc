@@ -4,7 +4,6 @@
 
 #include "compiler/assumptions.h"
 #include "compiler/check.h"
-#include "kernels/copy.h"
 #include "runtime/container_inputs.h"
 #include "runtime/containers.h"
 #include "utils/text.h"
@@ -101,6 +100,7 @@ void Signature::FindSources() {
 
 std::vector<Array> Signature::Arrange(const std::map<std::string, Array> &given) const {
   std::vector<Array> arguments;
+  arguments.reserve(inputs_.size());
   size_t left_out = 0;
   for (size_t i = 0; i < inputs_.size(); ++i) {
     const auto found = given.find(inputs_[i].name);
@@ -120,7 +120,7 @@ std::vector<Array> Signature::Arrange(const std::map<std::string, Array> &given)
     if (array.dtype() != TypeOf(i).dtype()) throw TypeError(mismatch());
     if (TypeOf(i).has_rank() && array.rank() != TypeOf(i).dims().size()) throw ValueError(mismatch());
     if (!array.has_storage()) throw UsageError(fmt::format("the input '{}' has no storage", Escaped(found->first)));
-    arguments.push_back(array.is_contiguous() ? array : kernels::Duplicate(array));
+    arguments.push_back(array);
   }
   if (arguments.size() == inputs_.size() && given.size() + left_out == inputs_.size()) return arguments;
 
@@ -136,6 +136,8 @@ std::vector<Array> Signature::Arrange(const std::map<std::string, Array> &given)
 }
 
 const symbolic::Bindings &Signature::Bind(std::span<const Array> arguments) {
+  if (accepted_ && containers_.empty() && std::ranges::equal(arguments, accepted_shapes_, {}, &Array::shape))
+    return *accepted_;
   symbolic::Bindings sizes;
   for (const Source &source : sources_) {
     int64_t &value = sizes[source.symbol];
@@ -159,6 +161,8 @@ const symbolic::Bindings &Signature::Bind(std::span<const Array> arguments) {
     CheckConditions(conditions_, sizes);
     compiler::RefuseOverhangingWindows(windows_, sizes);
   }
+  accepted_shapes_.resize(arguments.size());
+  std::ranges::transform(arguments, accepted_shapes_.begin(), &Array::shape);
   return accepted_.emplace(std::move(sizes));
 }
 

@@ -35,7 +35,7 @@ class Signature {
 
   const std::vector<compiler::NamedType> &inputs() const { return inputs_; }
 
-  /// The arrays in the graph's order, contiguous. Throws for a wrong name, dtype or rank.
+  /// The arrays in the graph's order. Throws for a wrong name, dtype or rank.
   std::vector<kernels::Array> Arrange(const std::map<std::string, kernels::Array> &given) const;
   /// The symbols' values. Throws ValueError if the sizes contradict the types or break a condition, and
   /// BrokenLabel or BrokenAssumption.
@@ -68,6 +68,7 @@ class Signature {
   /// The positions of the inputs that are containers.
   std::vector<size_t> containers_;
   std::optional<symbolic::Bindings> accepted_;
+  std::vector<kernels::Extents> accepted_shapes_;
 };
 
 }  // namespace mindspore::runtime

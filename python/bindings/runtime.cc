@@ -26,6 +26,26 @@ py::list ToNumPy(std::vector<Array> results) {
   return arrays;
 }
 
+/// Whether `inputs` is a dict from names to arrays of numbers that the runtime can look at as they are.
+bool AreViewable(py::handle inputs) {
+  if (PyDict_CheckExact(inputs.ptr()) == 0) return false;
+  for (const auto &[name, value] : py::reinterpret_borrow<py::dict>(inputs)) {
+    if (PyUnicode_CheckExact(name.ptr()) == 0 || PyUnicode_IS_ASCII(name.ptr()) == 0 ||
+        !py::isinstance<py::array>(value))
+      return false;
+    const auto array = py::reinterpret_borrow<py::array>(value);
+    const py::dtype dtype = array.dtype();
+    const bool is_native = dtype.byteorder() == '=' || dtype.byteorder() == '|';
+    // A broadcast array may be too large to copy, which Python says better.
+    if (std::count(array.strides(), array.strides() + array.ndim(), 0) != 0 && array.size() > 1) return false;
+    // Aligned strides are whole elements, except for complex numbers and text.
+    if (!is_native || (array.flags() & py::detail::npy_api::NPY_ARRAY_ALIGNED_) == 0 ||
+        std::string_view("biuf").find(dtype.kind()) == std::string_view::npos)
+      return false;
+  }
+  return true;
+}
+
 class Runner {
  public:
   template <typename Model>
@@ -54,11 +74,15 @@ class Runner {
                      InputOf(input.second, [&] { return fmt::format("the input '{}'", Escaped(input.first)); }));
     }
     std::vector<Array> results;
+    std::vector<size_t> extended;
     {
       const Unlocked unlocked;
-      results = executable_.Run(inputs, profile);
+      results = executable_.Run(inputs, profile, &extended);
     }
-    return ToNumPy(std::move(results));
+    py::list arrays = ToNumPy(std::move(results));
+    for (const size_t i : extended)
+      py::detail::array_proxy(arrays[i].ptr())->flags &= ~py::detail::npy_api::NPY_ARRAY_WRITEABLE_;
+    return arrays;
   }
 
   std::tuple<size_t, size_t, size_t> MemoryUse() const {
@@ -120,6 +144,7 @@ PYBIND11_MODULE(_runtime, module) {
     .def("memory_use", &Runner::MemoryUse, py::call_guard<mindspore::Unlocked>());
   py::class_<mindspore::Primitive, mindspore::PrimitivePtr>(module, "Primitive")
     .def_property_readonly("name", [](const mindspore::Primitive &primitive) { return primitive.name(); });
+  module.def("are_viewable", mindspore::AreViewable);
   module.def("pull_back", mindspore::PullBack);
   module.def("evaluate", mindspore::Evaluate);
   module.def("runner_of_gradients", mindspore::RunnerOfGradients);

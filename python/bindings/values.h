@@ -61,13 +61,15 @@ inline kernels::Array ViewOf(const py::array &array) {
   return ViewOf(array, [] { return std::string("an operand"); });
 }
 
-/// Shares the storage of a contiguous array.
+/// Shares the storage.
 inline py::array ToNumPy(kernels::Array result) {
   auto kept = std::make_unique<kernels::Array>(std::move(result));
   const py::capsule owner(kept.get(), [](void *array) { delete static_cast<kernels::Array *>(array); });
   const kernels::Array &array = *kept.release();
+  kernels::Extents strides = array.is_contiguous() ? kernels::Extents() : array.strides();
+  for (int64_t &stride : strides) stride *= array.item_size();
   try {
-    return {DTypes::Get().ToNumPy(array.dtype()), array.shape(), array.bytes(), owner};
+    return {DTypes::Get().ToNumPy(array.dtype()), array.shape(), strides, array.bytes(), owner};
   } catch (const py::error_already_set &error) {
     // NumPy limits the sizes even of an empty array.
     if (!error.matches(PyExc_ValueError)) throw;

@@ -26,6 +26,7 @@ bool IsNoOp(const CNode &node) {
 /// Equal for values that can stand in for each other.
 std::string Fingerprint(const Value &value) {
   constexpr size_t kMaxComparedBytes = 4096;
+  constexpr size_t kMaxComparedItems = 256;
   if (const auto *primitive = value.as<Primitive>()) {
     std::string text = primitive->name();
     for (const auto &[key, attr] : primitive->attrs()) text += fmt::format(" {}={:?}", key, Fingerprint(*attr));
@@ -41,7 +42,7 @@ std::string Fingerprint(const Value &value) {
       tensor != nullptr && tensor->Size() != 0 && tensor->Size() <= kMaxComparedBytes) {
     return tensor->ToString() + std::string(static_cast<const char *>(tensor->data_c()), tensor->Size());
   }
-  if (const auto *items = value.as<ValueSequence>()) {
+  if (const auto *items = value.as<ValueSequence>(); items != nullptr && items->size() <= kMaxComparedItems) {
     return "(" +
            JoinText(items->value(), ",", [](const ValuePtr &item) { return fmt::format("{:?}", Fingerprint(*item)); }) +
            ")";
@@ -54,7 +55,7 @@ std::string Fingerprint(const Value &value) {
 
 FuncGraphPtr DropNoOps(const FuncGraphPtr &graph) {
   return Rewriter::Run(graph, [](Rewriter & /*rewriter*/, const CNode &node, AnfNodePtrList &inputs) {
-    return IsNoOp(node) ? inputs[1] : nullptr;
+    return IsNoOp(node) ? inputs[1] : ItemOfWrittenTuple(node, inputs);
   });
 }
 

@@ -1,15 +1,16 @@
 #pragma once
 
-// Each pass gives a new graph that computes the same values, and leaves its argument as it was. All but the first need
-// a checked graph, and all but ExpandComposites keep every node's type.
+// Each pass gives a new graph that computes the same values, and leaves its argument as it was. Unless its comment says
+// otherwise, it needs a checked graph and keeps every node's type.
 
+#include <functional>
 #include <string_view>
 
 #include "ir/func_graph.h"
 
 namespace mindspore::compiler {
 
-/// Replaces each call of a graph by that graph's nodes, and gives each If branches of its own.
+/// Replaces each call of a graph by that graph's nodes, and gives each If branches of its own. Needs no check.
 FuncGraphPtr InlineCalls(const FuncGraphPtr &graph);
 
 /// Replaces an If by one of its branches where the check found that the other cannot run.
@@ -19,8 +20,18 @@ class Rewriter;
 /// Adds a demand that `condition` chooses the branch at this position among the inputs of `node`, an If.
 void RequireBranch(Rewriter &rewriter, const CNode &node, const AnfNodePtr &condition, size_t position);
 
-/// Replaces the composite ops that `device` has no kernel for by their expansions. The new nodes need checking.
-FuncGraphPtr ExpandComposites(const FuncGraphPtr &graph, std::string_view device);
+/// Gives the sub-graphs of `graph`, which nothing else may hold, the weights and constants that they got as arguments.
+void SinkWeights(const FuncGraph &graph);
+
+/// Keeps values of float16 and bfloat16 in float32 between nodes, unless a Cast rounds them. The result needs checking.
+FuncGraphPtr WidenHalves(const FuncGraphPtr &graph, std::string_view device);
+
+using NodeTest = std::function<bool(const CNode &)>;
+
+/// Replaces the composite ops that `device` has no kernel for by their expansions, except those that it `keeps`. The
+/// new nodes need checking. `has_more` is set if some of them are composite in turn.
+FuncGraphPtr ExpandComposites(const FuncGraphPtr &graph, std::string_view device, const NodeTest &keeps = nullptr,
+                              bool *has_more = nullptr);
 
 /// Bypasses the nodes that give their operand unchanged.
 FuncGraphPtr DropNoOps(const FuncGraphPtr &graph);

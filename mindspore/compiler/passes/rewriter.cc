@@ -4,6 +4,7 @@
 
 #include "compiler/effects.h"
 #include "compiler/findings.h"
+#include "compiler/late_sizes.h"
 #include "ops/registry.h"
 #include "utils/text.h"
 
@@ -66,7 +67,7 @@ AnfNodePtr Rewriter::Body(const FuncGraph &graph, NodeMap &map) {
     // The state of an inlined call hangs only on that call's result, which may have been folded away or never used.
     AnfNodePtrList needed = {graph.output()};
     std::ranges::copy_if(graph.order_list(), std::back_inserter(needed),
-                         [](const CNodePtr &node) { return ChangesState(*node); });
+                         [](const CNodePtr &node) { return ChangesState(*node) || LateSizes::Of(*node) != nullptr; });
     for (const AnfNodePtr &node : TopoSort(needed)) used.insert(node.get());
     std::erase_if(roots, [&](const AnfNodePtr &node) { return !used.contains(node.get()); });
   }
@@ -80,7 +81,7 @@ AnfNodePtr Rewriter::Body(const FuncGraph &graph, NodeMap &map) {
     AnfNodePtrList inputs;
     inputs.reserve(application.size());
     for (const AnfNodePtr &input : application.inputs()) inputs.push_back(map.at(input.get()));
-    const AnfNodePtr replacement = rule_(*this, application, inputs);
+    const AnfNodePtr replacement = LateSizes::Of(application) == nullptr ? rule_(*this, application, inputs) : nullptr;
     map[node.get()] = replacement != nullptr ? replacement : Copy(application, std::move(inputs));
   }
   return map.at(graph.output().get());
@@ -94,6 +95,18 @@ AnfNodePtr Rewriter::Leaf(const AnfNodePtr &node) {
   copy->set_default_param(weight.default_param());
   copy->set_abstract(weight.abstract());
   return copy;
+}
+
+AnfNodePtr ItemOfWrittenTuple(const CNode &node, const AnfNodePtrList &inputs) {
+  if (!node.IsApply(prim::kPrimTupleGetItem) || !IsPrimitiveCNode(inputs[1], prim::kPrimMakeTuple)) return nullptr;
+  const AbstractBasePtr &type = node.input(2)->abstract();
+  std::optional<Dim> index;
+  if (const auto *scalar = type->as<abstract::AbstractScalar>()) index = scalar->integer();
+  if (const auto *tensor = type->as<abstract::AbstractTensor>(); tensor != nullptr && tensor->contents() != nullptr) {
+    index = tensor->contents()->front().numerator;
+  }
+  return index && index->is_static() && index->value() >= 0 ? inputs[1]->as<CNode>()->input(1 + index->value())
+                                                            : nullptr;
 }
 
 const ops::OpDef *OpOf(const CNode &node) {

@@ -45,6 +45,9 @@ class Rewriter {
 /// The node's type if it is a tensor, or null.
 const abstract::AbstractTensor *TensorTypeOf(const AnfNode &node);
 
+/// If `node` with these `inputs` takes an item of a `MakeTuple`, that item. Otherwise null.
+AnfNodePtr ItemOfWrittenTuple(const CNode &node, const AnfNodePtrList &inputs);
+
 /// The op that the node applies, or null.
 const ops::OpDef *OpOf(const CNode &node);
 

@@ -25,9 +25,12 @@ bool MayNotFit(Dim value, TypeId dtype, const symbolic::Facts &facts) {
 
 bool Assumptions::Admit(Dim value, TypeId dtype, const symbolic::Facts &facts) {
   if (value.is_static() || (value.is_symbol() && IsWide(dtype) && !kFloatTypes.contains(dtype))) return true;
-  const bool is_trusted = trust == Trust::kAll || (trust == Trust::kInputSizes && !value.depends_on_data());
+  const auto is_late = [this](Dim symbol) { return late_symbols->contains(symbol); };
+  const bool needs_data =
+    value.depends_on_data() || (late_symbols != nullptr && std::ranges::any_of(value.Symbols(), is_late));
+  const bool is_trusted = trust == Trust::kAll || (trust == Trust::kInputSizes && !needs_data);
   if (!is_trusted && MayNotFit(value, dtype, facts)) return false;
-  if (value.depends_on_data()) return true;
+  if (needs_data) return true;
   if (seen_.emplace(value, dtype).second) entries_.push_back({value, dtype, origin});
   return true;
 }

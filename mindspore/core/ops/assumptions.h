@@ -40,6 +40,8 @@ class Assumptions {
   Trust trust = Trust::kAll;
   /// The caller's number for the node that is being inferred.
   size_t origin = 0;
+  /// Symbols that look like input sizes, but get their values only during a run. May be null.
+  absl::flat_hash_set<Dim> *late_symbols = nullptr;
 
  private:
   absl::flat_hash_set<std::pair<Dim, TypeId>> seen_;

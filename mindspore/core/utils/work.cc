@@ -128,16 +128,21 @@ void StopWorkForExit() {
 }
 
 bool Turn::Take() {
-  for (uint32_t seen = held_in_;; seen = held_in_) {
-    if (seen == generation) {
-      if (holder_ == std::this_thread::get_id()) throw UsageError("a model cannot be run from within its own run");
-      const AtRest waiting;
-      held_in_.wait(seen);
-    } else if (held_in_.compare_exchange_weak(seen, generation)) {
-      holder_ = std::this_thread::get_id();
-      return seen != 0;
-    }
+  for (;;) {
+    if (const std::optional<bool> taken_over = TryToTake()) return *taken_over;
+    const AtRest waiting;
+    held_in_.wait(generation);
   }
+}
+
+std::optional<bool> Turn::TryToTake() {
+  for (uint32_t seen = held_in_; seen != generation;) {
+    if (!held_in_.compare_exchange_weak(seen, generation)) continue;
+    holder_ = std::this_thread::get_id();
+    return seen != 0;
+  }
+  if (holder_ == std::this_thread::get_id()) throw UsageError("a model cannot be run from within its own run");
+  return std::nullopt;
 }
 
 void Turn::Release() {

@@ -5,6 +5,7 @@
 
 #include <atomic>
 #include <cstdint>
+#include <optional>
 #include <thread>
 
 #include "utils/namespace.h"
@@ -50,6 +51,8 @@ class Turn {
  public:
   /// True if it was taken over, so that what it guards is half done. Throws UsageError if this thread has it already.
   bool Take();
+  /// The same, but nothing if another thread has it.
+  std::optional<bool> TryToTake();
   void Release();
 
  private:

@@ -2,7 +2,8 @@
 
 #include "kernels/matrices.h"
 #include "runtime/cpu/fused_kernels.h"
-#include "runtime/cpu/small_products.h"
+#include "runtime/cpu/packed_weights.h"
+#include "runtime/cpu/panels.h"
 #include "runtime/cpu/staging.h"
 #include "runtime/cpu/vector_rows.h"
 
@@ -34,14 +35,6 @@ class Matrices {
                                : last};
   }
 
-  /// The matrix with contiguous rows, in `room` if it has to be copied. That is spared if it is there already.
-  Matrix Readable(int64_t head, float *room, const float *&in_room) const {
-    const Matrix given = At(head);
-    if (given.across == 1) return given;
-    if (std::exchange(in_room, given.data) != given.data) CopyMatrix(rows, columns, given, 1, room, columns);
-    return {room, columns, 1};
-  }
-
  private:
   const Array &array_;
   const fused::Attention::Operand &form_;
@@ -49,6 +42,40 @@ class Matrices {
  public:
   int64_t rows = Rows(array_);
   int64_t columns = array_.shape().back();
+};
+
+/// The right side of a product on one thread. It is packed if enough rows will use it, and only once for a head.
+class RightSide {
+ public:
+  RightSide(const Matrices &matrices, int64_t left_rows, float *room)
+      : matrices_(matrices), room_(room), packs_(Packs(matrices, left_rows)) {}
+
+  static bool Packs(const Matrices &matrices, int64_t left_rows) {
+    return left_rows > BestPanelFunctions().tile_rows || !CanMultiply(left_rows, {nullptr, 0, 1}, matrices.At(0));
+  }
+  static int64_t RoomFor(const Matrices &matrices, int64_t left_rows) {
+    return Packs(matrices, left_rows) ? PanelsSize(matrices.rows, matrices.columns) : 0;
+  }
+
+  /// `left` and `product` are row-major.
+  void Multiply(int64_t head, const float *left, int64_t rows, float *product) {
+    const Matrix given = matrices_.At(head);
+    const int64_t depth = matrices_.rows;
+    const int64_t columns = matrices_.columns;
+    if (!packs_) return runtime::Multiply(rows, columns, depth, {left, depth, 1}, given, product);
+    if (std::exchange(in_room_, given.data) != given.data) PackPanels(given, depth, columns, room_);
+    const int64_t width = BestPanelFunctions().panel_width;
+    for (int64_t column = 0; column < columns; column += width) {
+      BestPanelFunctions().multiply({left, depth, rows, depth, room_ + column * depth,
+                                     std::min(width, columns - column), product + column, columns});
+    }
+  }
+
+ private:
+  const Matrices &matrices_;
+  float *room_;
+  bool packs_;
+  const float *in_room_ = nullptr;
 };
 
 /// The other leaves of a stage, broadcast to the scores.
@@ -75,6 +102,10 @@ class Leaves {
     }
     strips.push_back(own);
     row_bytes.push_back(length * own.item_size);
+    const auto runs_on = [&](const Strip &strip, int64_t bytes) {
+      return bytes == length * strip.step * strip.item_size;
+    };
+    if (std::ranges::equal(strips, row_bytes, runs_on)) return program_.Run(strips, strips.back(), rows * length);
     for (int64_t row = 0; row < rows; ++row) {
       program_.Run(strips, strips.back(), length);
       for (size_t i = 0; i < strips.size(); ++i) strips[i].start += row_bytes[i];
@@ -113,43 +144,46 @@ class AttentionRunner final : public kernels::Kernel {
     const int64_t heads = result.size() / (queries.rows * values.columns);
     const int64_t widths = keys.rows + values.columns;
     ThreadRooms query_rooms(c, block * keys.rows);
-    ThreadRooms key_rooms(c, keys.rows * length);
+    ThreadRooms key_rooms(c, RightSide::RoomFor(keys, queries.rows));
     ThreadRooms score_rooms(c, block * length);
-    ThreadRooms value_rooms(c, values.At(0).across == 1 ? 0 : length * values.columns);
+    ThreadRooms value_rooms(c, RightSide::RoomFor(values, queries.rows));
     ThreadRooms result_rooms(c, block * values.columns);
 
-    kernels::ParallelFor(c.splitter(), heads * blocks, block * length * widths / 4, [&](int64_t begin, int64_t end) {
-      float *scaled = query_rooms.Take();
-      float *key_room = key_rooms.Take();
-      float *scores = score_rooms.Take();
-      float *value_room = value_rooms.Take();
-      float *mixed = result_rooms.Take();
-      const float *in_key_room = nullptr;
-      const float *in_value_room = nullptr;
-      for (int64_t task = begin; task < end; ++task) {
-        const int64_t head = task / blocks;
-        const int64_t first = task % blocks * block;
-        const int64_t rows = std::min(block, queries.rows - first);
-        Matrix q = queries.At(head);
-        q.data += first * q.down;
-        CopyMatrix(rows, keys.rows, q, attention_.queries.scale * attention_.keys.scale, scaled, keys.rows);
-        q = {scaled, keys.rows, 1};
-        const bool as_given = CanMultiply(block, q, keys.At(head));
-        Multiply(rows, length, keys.rows, q, as_given ? keys.At(head) : keys.Readable(head, key_room, in_key_room),
-                 scores);
+    kernels::ParallelFor(
+      c.splitter(), heads * blocks, std::max<int64_t>(block, 2) * length * widths / 4, [&](int64_t begin, int64_t end) {
+        float *scaled = query_rooms.Take();
+        float *scores = score_rooms.Take();
+        float *mixed = result_rooms.Take();
+        RightSide by_keys(keys, queries.rows, key_rooms.Take());
+        RightSide by_values(values, queries.rows, value_rooms.Take());
+        for (int64_t task = begin; task < end; ++task) {
+          const int64_t head = task / blocks;
+          const int64_t first = task % blocks * block;
+          const int64_t rows = std::min(block, queries.rows - first);
+          Matrix q = queries.At(head);
+          q.data += first * q.down;
+          CopyMatrix(rows, keys.rows, q, attention_.queries.scale * attention_.keys.scale, scaled, keys.rows);
+          by_keys.Multiply(head, scaled, rows, scores);
 
-        before.Apply(head, first, rows, scores, length);
-        for (float *row = scores; row < scores + rows * length; row += length)
-          BestVectorRows().softmax(row, row, length, false);
-        after.Apply(head, first, rows, scores, length);
+          before.Apply(head, first, rows, scores, length);
+          // Unless more is done to the weights, the shorter rows of the result are divided in their place.
+          std::array<float, kBlockRows> factors{};
+          BestVectorRows().exponentials(scores, rows, length, factors.data());
+          for (int64_t row = 0; row < rows && !after_softmax_.instructions.empty(); ++row) {
+            CopyMatrix(1, length, {scores + row * length, 0, 1}, std::exchange(factors[row], 1), scores + row * length,
+                       0);
+          }
+          after.Apply(head, first, rows, scores, length);
 
-        Multiply(rows, values.columns, length, {scores, length, 1}, values.Readable(head, value_room, in_value_room),
-                 mixed);
-        const int64_t down = result.strides()[result.rank() - 2];
-        CopyMatrix(rows, values.columns, {mixed, values.columns, 1}, attention_.values.scale,
-                   MatrixBatch::Matrix<float>(result, head) + first * down, down);
-      }
-    });
+          by_values.Multiply(head, scores, rows, mixed);
+          const int64_t down = result.strides()[result.rank() - 2];
+          float *out = MatrixBatch::Matrix<float>(result, head) + first * down;
+          for (int64_t row = 0; row < rows; ++row) {
+            CopyMatrix(1, values.columns, {mixed + row * values.columns, 0, 1}, factors[row] * attention_.values.scale,
+                       out + row * down, 0);
+          }
+        }
+      });
   }
 
   fused::Attention attention_;

@@ -6,6 +6,7 @@
 
 #include "kernels/kept_ops.h"
 #include "runtime/cpu/families.h"
+#include "runtime/cpu/instruction_sets.h"
 #include "runtime/cpu/threads.h"
 
 namespace mindspore::runtime {
@@ -27,9 +28,10 @@ bool HasForeignKernel(std::string_view op) {
 void RegisterCpuKernels() {
   static std::once_flag once;
   std::call_once(once, [] {
+    LimitInstructionSets();
     EndThreadsBeforeFork();
     if (kernels::IsKept("onnx.RegexFullMatch")) kernels::RegisterKernel(FullMatchKernelDef());
-    for (const auto family : {VectorKernels, MatMulKernels, WindowKernels, TrainingKernels}) {
+    for (const auto family : {VectorKernels, MatMulKernels, WindowKernels, RecurrentKernels, TrainingKernels}) {
       for (kernels::KernelDef &kernel : family()) {
         if (!kernels::IsKept(kernel.op)) continue;
         kernel.device = kCpu;

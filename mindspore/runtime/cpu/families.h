@@ -10,6 +10,7 @@ namespace mindspore::runtime {
 std::vector<kernels::KernelDef> VectorKernels();
 std::vector<kernels::KernelDef> MatMulKernels();
 std::vector<kernels::KernelDef> WindowKernels();
+std::vector<kernels::KernelDef> RecurrentKernels();
 std::vector<kernels::KernelDef> TrainingKernels();
 /// Among the `TrainingKernels`.
 std::vector<kernels::KernelDef> BatchNormKernels();

@@ -2,9 +2,12 @@
 
 #include <absl/container/flat_hash_map.h>
 
+#include <map>
+
 #include "runtime/cpu/device.h"
 #include "runtime/cpu/families.h"
 #include "runtime/cpu/fused_kernels.h"
+#include "runtime/cpu/integer_products.h"
 #include "runtime/cpu/packed_products.h"
 #include "runtime/cpu/tables.h"
 #include "runtime/cpu/threads.h"
@@ -39,7 +42,7 @@ bool SuitsWinograd(const fused::Convolution &convolution) {
   constexpr int64_t kMinPixels = 16;
   constexpr int64_t kManyPixels = 144;
   const ShapeVector &shape = convolution.weight->shape();
-  if (shape.size() != 4) return false;
+  if (shape.size() != 4 || convolution.is_transposed()) return false;
   const ops::BoundOp &op = *convolution.op;
   const auto all_one = [&](std::string_view name) {
     return !op.HasAttr(name) || std::ranges::all_of(op.IntsAttr(name), [](int64_t each) { return each == 1; });
@@ -53,13 +56,18 @@ bool SuitsWinograd(const fused::Convolution &convolution) {
 
 bool HasKernel(const fused::Chain &chain) { return RowProgram::Of(chain).has_value(); }
 bool HasKernel(const fused::Products &products) {
-  return std::ranges::all_of(products.each,
-                             [](const fused::Product &one) { return HasKernel(one.epilogue.activation); });
+  return std::ranges::all_of(products.each, [](const fused::Product &one) {
+    return HasKernel(one.epilogue.activation) && (!one.codes || PackedCodes::CanPack(*one.codes));
+  });
 }
 bool HasKernel(const fused::Convolution &convolution) {
   return convolution.image.size() <= Windows::Axes().size() &&
          (convolution.groups() == 1 || convolution.is_depthwise()) &&
          (!convolution.by_winograd || SuitsWinograd(convolution)) && HasKernel(convolution.epilogue.activation);
+}
+bool HasKernel(const fused::IntegerProduct &product) {
+  return (product.convolution == nullptr || product.weight->shape().size() <= 2 + Windows::Axes().size()) &&
+         HasKernel(product.epilogue.activation);
 }
 bool HasKernel(const fused::Norm & /*norm*/) { return true; }
 bool HasKernel(const fused::Rotary & /*rotary*/) { return true; }
@@ -67,6 +75,18 @@ bool HasKernel(const fused::Attention &attention) {
   return HasKernel(attention.before_softmax.chain) && HasKernel(attention.after_softmax.chain);
 }
 bool HasKernel(const fused::Lookup & /*lookup*/) { return true; }
+
+PackedWeights::Form FormOf(const fused::Convolution &convolution) {
+  using enum PackedWeights::Form;
+  if (convolution.is_depthwise()) return kDepthwise;
+  const ShapeVector &shape = convolution.weight->shape();
+  const int64_t lanes = BestPanelFunctions().vector_width;
+  // Few filters leave lanes idle, unless those can lie along the channels or a line of taps.
+  if (convolution.is_transposed())
+    return 2 * shape[1] <= lanes && shape[0] >= lanes ? kNarrowTransposedFilters : kTransposedFilters;
+  const bool is_dilated = convolution.op->HasAttr("dilations") && convolution.op->IntsAttr("dilations").back() != 1;
+  return 2 * shape[0] <= lanes && shape[1] * (is_dilated ? 1 : shape.back()) >= lanes ? kNarrowFilters : kFilters;
+}
 
 /// Those of the kernels that keep it, or else a new one.
 template <typename T, typename... Arguments>
@@ -81,8 +101,11 @@ class TunedDevice final : public PlainDevice {
   explicit TunedDevice(int threads) : PlainDevice(std::string(kCpu), threads) {}
 
   bool MayReplace(std::string_view op) const override { return !HasForeignKernel(op); }
+  bool WidensHalves() const override { return true; }
   bool Supports(const Fused &fused) const override {
-    return (fused.dtype == kNumberTypeFloat32 || std::holds_alternative<fused::Chain>(fused.work)) &&
+    const bool takes_any_dtype =
+      std::holds_alternative<fused::Chain>(fused.work) || std::holds_alternative<fused::IntegerProduct>(fused.work);
+    return (fused.dtype == kNumberTypeFloat32 || takes_any_dtype) &&
            std::visit([](const auto &work) { return HasKernel(work); }, fused.work);
   }
   kernels::KernelDef KernelOf(const Fused &fused) override {
@@ -100,17 +123,24 @@ class TunedDevice final : public PlainDevice {
   kernels::KernelDef Make(const fused::Products &products) {
     std::vector<PackedProduct> packed;
     packed.reserve(products.each.size());
-    for (const auto &[weight, transposed, epilogue] : products.each) {
-      packed.emplace_back(Packed(weight, transposed ? Form::kTransposedMatrix : Form::kMatrix), epilogue);
+    for (const auto &[weight, transposed, epilogue, codes] : products.each) {
+      packed.push_back({codes ? nullptr : Packed(weight, transposed ? Form::kTransposedMatrix : Form::kMatrix),
+                        codes ? Packed(*codes) : nullptr, Finisher(epilogue)});
     }
     return ProductKernel(std::move(packed));
   }
 
   kernels::KernelDef Make(const fused::Convolution &convolution) {
     const tensor::TensorPtr &weight = convolution.weight;
-    return ConvolutionKernel(
-      {Packed(weight, convolution.is_depthwise() ? Form::kDepthwise : Form::kFilters), convolution.epilogue},
-      convolution.by_winograd ? Packed(weight, Form::kWinograd) : nullptr, convolution.op);
+    return ConvolutionKernel(Packed(weight, FormOf(convolution)),
+                             convolution.by_winograd ? Packed(weight, Form::kWinograd) : nullptr, convolution);
+  }
+
+  kernels::KernelDef Make(const fused::IntegerProduct &product) {
+    const bool has_columns_first = product.transposed || product.convolution != nullptr;
+    return IntegerProductKernel(
+      SharedOrNew(integers_[std::pair(product.weight.get(), has_columns_first)], product.weight, has_columns_first),
+      product);
   }
 
   kernels::KernelDef Make(const fused::Lookup &lookup) {
@@ -121,6 +151,10 @@ class TunedDevice final : public PlainDevice {
     return SharedOrNew(packed_[std::pair(weight.get(), form)], weight, form);
   }
 
+  std::shared_ptr<PackedCodes> Packed(const fused::Codes &codes) { return SharedOrNew(codes_[codes], codes); }
+
+  std::map<fused::Codes, std::weak_ptr<PackedCodes>> codes_;
+  absl::flat_hash_map<std::pair<const tensor::Tensor *, bool>, std::weak_ptr<PackedIntegers>> integers_;
   absl::flat_hash_map<std::pair<const tensor::Tensor *, Form>, std::weak_ptr<PackedWeights>> packed_;
   absl::flat_hash_map<const tensor::Tensor *, std::weak_ptr<Table>> tables_;
 };

@@ -1,5 +1,7 @@
 #include "kernels/window_geometry.h"
+#include "runtime/cpu/packed_products.h"
 #include "runtime/cpu/product_target.h"
+#include "runtime/cpu/window_tiles.h"
 
 namespace mindspore::runtime {
 namespace {
@@ -7,76 +9,83 @@ namespace {
 using kernels::Array;
 using kernels::Call;
 
-/// For weights that are not all finite. The taps on the padding are left out, since its zeros would make NaNs of them.
-void ConvolveWithoutPadding(const Call &call, const float *images, const Windows &windows, const Target &target) {
-  const PanelFunctions &functions = BestPanelFunctions();
-  const PackedWeights &weights = *target.product->weights;
-  const int64_t columns = target.columns();
-  const int64_t depth = weights.depth();
-  const int64_t taps = depth / windows.channels;
-  // The same windows on an image of ones tell which taps lie on it.
-  Windows plane = windows;
-  plane.channels = 1;
-  const std::span<float> ones = call.Scratch<float>(SizeOf(windows.image));
-  std::ranges::fill(ones, 1);
-  ThreadRooms tap_rooms(call, taps);
-  ThreadRooms row_rooms(call, depth);
-  ThreadRooms panel_rooms(call, depth * functions.panel_width);
-  kernels::ParallelFor(call.splitter(), call.Out().size() / columns, depth * columns, [&](int64_t begin, int64_t end) {
-    float *inside = tap_rooms.Take();
-    float *row = row_rooms.Take();
-    float *kept = panel_rooms.Take();
-    for (int64_t window = begin; window < end; ++window) {
-      functions.gather(plane, ones.data(), window % SizeOf(windows.counts), 1, inside);
-      functions.gather(windows, images, window, 1, row);
-      for (int64_t column = 0; column < columns; column += functions.panel_width) {
-        const int64_t length = windows.channels * weights.WidthOf(column);
-        std::copy_n(weights.Panel(column), taps * length, kept);
-        for (int64_t tap = 0; tap < taps; ++tap) {
-          if (inside[tap] == 0) std::fill_n(kept + tap * length, length, 0);
-        }
-        const int64_t offset = window * columns + column;
-        functions.multiply({row, depth, 1, depth, kept, std::min(functions.panel_width, columns - column),
-                            target.result + offset, columns, target.finish.From(offset, column)});
-      }
-      target.Activate(window * columns, 1, columns);
-    }
-  });
-}
-
 class ConvolutionRunner final : public kernels::Kernel {
  public:
-  ConvolutionRunner(Call call, PackedProduct product, std::shared_ptr<PackedWeights> points,
-                    std::shared_ptr<const ops::BoundOp> convolution)
+  ConvolutionRunner(Call call, std::shared_ptr<PackedWeights> weights, std::shared_ptr<PackedWeights> points,
+                    const fused::Convolution &convolution)
       : Kernel(std::move(call)),
-        product_(std::move(product)),
+        weights_(std::move(weights)),
         points_(std::move(points)),
-        convolution_{std::move(convolution)} {
-    product_.weights->Update(this->call().splitter());
+        finisher_(convolution.epilogue),
+        convolution_{convolution.op},
+        is_transposed_(convolution.is_transposed()) {
+    weights_->Update(this->call().splitter());
     if (points_ != nullptr) points_->Update(this->call().splitter());
   }
 
   void prepare() override {
-    const Array filters(kNumberTypeFloat32, product_.weights->weight().shape());
-    windows_ =
-      Windows::Of(kernels::WindowGeometry(convolution_, call().In(0), call().Out(), &filters), call().In(0).shape()[1]);
+    const Array filters(kNumberTypeFloat32, weights_->weight().shape());
+    const Array &input = call().In(0);
+    const kernels::WindowGeometry geometry(convolution_, is_transposed_ ? call().Out() : input,
+                                           is_transposed_ ? input : call().Out(), &filters);
+    windows_ = Windows::Of(geometry, input.shape()[1]);
     channels_last_ = ChannelsLast(filters.rank());
+    zeros_.resize(windows_.kernel[2] * windows_.channels);
   }
 
  private:
   void Run() const override {
     const Call &c = call();
     if (c.Out().size() == 0) return;
+    weights_->Update(c.splitter());
     const float *images = FloatsOf(c, 0, channels_last_);
     WriteInOrder(c, channels_last_, [&](const Array &result) {
-      const Target target(c, product_, 0, result, channels_last_);
-      if (product_.weights->form() == PackedWeights::Form::kDepthwise) return Filter(images, result, target);
-      const Windows ones;
-      const bool is_pointwise =
-        windows_.kernel == ones.kernel && windows_.strides == ones.strides && windows_.counts == windows_.image;
-      if (!is_pointwise && !product_.weights->is_ordinary()) return ConvolveWithoutPadding(c, images, windows_, target);
-      if (TakesWinograd()) return ConvolveByWinograd(c, images, windows_, *points_, target);
-      MultiplyAll(c, images, result.size() / target.columns(), is_pointwise ? nullptr : &windows_, {&target, 1});
+      const Target target(c, finisher_, weights_->columns(), 0, result, channels_last_);
+      if (weights_->form() == PackedWeights::Form::kDepthwise) return Filter(images, result, target);
+      if (TakesWinograd()) return ConvolveByWinograd(c, images, windows_, *points_, *weights_, target);
+      windows_.is_pointwise() && !weights_->is_narrow() ? MultiplyPixels(images, target)
+                                                        : MultiplyWindows(images, target);
+    });
+  }
+
+  Sharing SharingFor(const Target &target, int64_t most_rows = INT64_MAX) const {
+    return {call().Out().size() / target.columns, CeilDiv(target.columns, BestPanelFunctions().panel_width),
+            weights_->depth(), is_transposed_, most_rows};
+  }
+
+  void MultiplyPixels(const float *images, const Target &target) const {
+    const int64_t depth = weights_->depth();
+    SharingFor(target).Run(call(), [&] {
+      return [&](const Share &share) {
+        target.ForEachPanel(share, [&](int64_t column, int64_t used) {
+          const int64_t offset = share.first * target.columns + column;
+          BestPanelFunctions().multiply({images + share.first * depth, depth, share.count, depth,
+                                         weights_->Panel(column), used, target.result + offset, target.columns,
+                                         target.finish.From(offset, column)});
+        });
+      };
+    });
+  }
+
+  void MultiplyWindows(const float *images, const Target &target) const {
+    constexpr int64_t kMaxSegments = 1 << 16;
+    // The zeros of the padding would make NaNs of weights that are not finite.
+    const WindowTiler::Job job{windows_,       is_transposed_, images,
+                               target.columns, zeros_.data(),  weights_->is_ordinary() ? Segment::kRows : 1};
+    const Sharing sharing = SharingFor(target, CeilDiv(kMaxSegments, SizeOf(windows_.kernel)));
+    const auto multiply =
+      weights_->is_narrow() ? BestPanelFunctions().multiply_by_columns : BestPanelFunctions().multiply_tiles;
+    const int64_t down = target.columns * (is_transposed_ ? windows_.strides[2] : 1);
+    ThreadRooms rooms(call(), WindowTiler::RoomFor(job, sharing.block));
+    sharing.Run(call(), [&] {
+      return [&, tiler = WindowTiler(job, sharing.block, rooms.Take()),
+              tiles = std::span<const RowTile>()](const Share &share) mutable {
+        if (share.has_new_rows) tiles = tiler.TilesOf(share.first, share.count);
+        target.ForEachPanel(share, [&](int64_t column, int64_t used) {
+          multiply({tiles, weights_->depth(), weights_->Panel(column), used, target.result + column, down,
+                    target.finish.From(column, column)});
+        });
+      };
     });
   }
 
@@ -90,30 +99,32 @@ class ConvolutionRunner final : public kernels::Kernel {
 
   void Filter(const float *images, const Array &result, const Target &target) const {
     const int64_t length = windows_.counts[2] * windows_.channels;
-    kernels::ParallelFor(call().splitter(), result.size() / length, length * product_.weights->depth() / 2,
-                         [&](int64_t begin, int64_t end) {
-                           for (int64_t line = begin; line < end; ++line) {
-                             BestPanelFunctions().filter(windows_, images, product_.weights->Panel(0), line,
-                                                         target.result, target.finish);
-                             target.Activate(line * length, windows_.counts[2], windows_.channels);
-                           }
-                         });
+    kernels::ParallelFor(
+      call().splitter(), result.size() / length, length * weights_->depth() / 2, [&](int64_t begin, int64_t end) {
+        for (int64_t line = begin; line < end; ++line) {
+          BestPanelFunctions().filter(windows_, images, weights_->Panel(0), line, target.result, target.finish);
+          target.Activate(line * length, windows_.counts[2], windows_.channels);
+        }
+      });
   }
 
-  PackedProduct product_;
+  std::shared_ptr<PackedWeights> weights_;
   std::shared_ptr<PackedWeights> points_;
+  Finisher finisher_;
   Call convolution_;
+  bool is_transposed_;
   Windows windows_;
   kernels::Extents channels_last_;
+  std::vector<float> zeros_;
 };
 
 }  // namespace
 
-kernels::KernelDef ConvolutionKernel(PackedProduct product, std::shared_ptr<PackedWeights> points,
-                                     std::shared_ptr<const ops::BoundOp> convolution) {
+kernels::KernelDef ConvolutionKernel(std::shared_ptr<PackedWeights> weights, std::shared_ptr<PackedWeights> points,
+                                     const fused::Convolution &convolution) {
   return {
-    .make = [product = std::move(product), points = std::move(points), convolution = std::move(convolution)](
-              Call call) { return std::make_unique<ConvolutionRunner>(std::move(call), product, points, convolution); },
+    .make = [weights = std::move(weights), points = std::move(points), convolution](
+              Call call) { return std::make_unique<ConvolutionRunner>(std::move(call), weights, points, convolution); },
     .layout = kernels::Layout::kChannelsLast};
 }
 

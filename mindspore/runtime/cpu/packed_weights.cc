@@ -5,8 +5,8 @@
 #include <cmath>
 #include <cstdlib>
 
+#include "kernels/copy.h"
 #include "runtime/cpu/panels.h"
-#include "runtime/cpu/small_products.h"
 #include "runtime/cpu/winograd.h"
 #include "utils/text.h"
 
@@ -38,57 +38,107 @@ bool IsFilterForWinograd(std::span<const float> filter) {
 
 }  // namespace
 
+void PackedOnce::Update(kernels::Splitter splitter) {
+  const uint64_t version = Version();
+  if (version_ == version) return;
+  const std::lock_guard lock(packing_);
+  if (version_ != version) Pack(splitter);
+  version_ = version;
+}
+
+void PackedOnce::Allocate(int64_t bytes, const tensor::Tensor &weight) {
+  constexpr int64_t kHugePage = 2 << 20;
+  if (storage_ != nullptr) return;
+  void *block = nullptr;
+  if (posix_memalign(&block, bytes >= kHugePage ? kHugePage : kernels::kAlignment, bytes) != 0) {
+    throw AllocationError(fmt::format("cannot allocate {} to pack {}", Counted(bytes, "byte"), weight));
+  }
+  // Huge pages are filled and streamed through faster.
+  if (bytes >= kHugePage) madvise(block, bytes / kHugePage * kHugePage, MADV_HUGEPAGE);
+  storage_ = {block, std::free};
+}
+
+int64_t PanelsSize(int64_t depth, int64_t columns) {
+  return RoundedUp(columns, BestPanelFunctions().vector_width) * depth;
+}
+
+void PackPanels(Matrix matrix, int64_t depth, int64_t columns, float *panels) {
+  const PanelFunctions &functions = BestPanelFunctions();
+  for (int64_t column = 0; column < columns; column += functions.panel_width) {
+    const int64_t used = std::min(functions.panel_width, columns - column);
+    const int64_t width = RoundedUp(used, functions.vector_width);
+    if (used != width) std::fill_n(panels + column * depth, width * depth, 0);
+    CopyMatrix(depth, used, {matrix.data + column * matrix.across, matrix.down, matrix.across}, 1,
+               panels + column * depth, width);
+  }
+}
+
 PackedWeights::PackedWeights(tensor::TensorPtr weight, Form form)
     : weight_(std::move(weight)),
       form_(form),
-      columns_(weight_->shape()[form == Form::kMatrix ? 1 : 0]),
+      columns_(weight_->shape()[HasColumnsFirst() ? 0 : 1]),
       depth_(form == Form::kWinograd ? kWinogradPoints * weight_->shape()[1] : weight_->ElementsNum() / columns_),
       panel_width_(form == Form::kDepthwise ? columns_ : BestPanelFunctions().panel_width) {}
 
-void PackedWeights::Update(kernels::Splitter splitter) {
-  const uint64_t version = weight_->version();
-  if (version_ == version) return;
+void PackedWeights::Pack(kernels::Splitter splitter) {
   const tensor::Tensor::Stored stored = weight_->Open();
-  if (panels_ == nullptr) Allocate();
+  const int64_t size = is_narrow() ? depth_ * columns_ : PanelsSize(depth_, columns_);
+  Allocate(size * int64_t{sizeof(float)}, *weight_);
+  if (form_ == Form::kTransposedFilters) std::fill_n(storage<float>(), size, 0);
   is_ordinary_ = true;
   // A piece at a time, so that a weight in a file is never in memory but packed.
   constexpr int64_t kRowsPerPiece = 16;
   const int64_t rows = weight_->shape()[0];
   const int64_t length = weight_->ElementsNum() / rows;
-  const int64_t step = form_ == Form::kMatrix ? kRowsPerPiece : panel_width_;
+  const int64_t step = HasColumnsFirst() ? panel_width_ : kRowsPerPiece;
   kernels::ParallelFor(splitter, (rows + step - 1) / step, step * length, [&](int64_t begin, int64_t end) {
-    std::vector<float> piece(std::min(step, rows) * length);
+    const kernels::Array given = kernels::Array::Empty(weight_->data_type(), {std::min(step, rows), length});
+    const kernels::Array piece =
+      given.dtype() == kNumberTypeFloat32 ? given : kernels::Array::Empty(kNumberTypeFloat32, given.shape());
+    const int64_t row_bytes = length * given.item_size();
     for (int64_t first = begin * step; first < std::min(end * step, rows); first += step) {
       const int64_t count = std::min(step, rows - first);
-      stored.whole.CopyOut(stored.part.substr(first * length * sizeof(float), count * length * sizeof(float)),
-                           std::as_writable_bytes(std::span(piece)));
-      form_ == Form::kMatrix ? PackRows(piece.data(), first, count) : PackPanel(piece.data(), first);
-      if (!AreOrdinary(piece.data(), count)) is_ordinary_ = false;
+      stored.whole.CopyOut(stored.part.substr(first * row_bytes, count * row_bytes),
+                           {given.bytes(), given.byte_size()});
+      if (piece.bytes() != given.bytes()) kernels::Copy(given, piece);
+      const float *elements = piece.data<float>();
+      if (form_ == Form::kMatrix) {
+        PackRows(elements, first, count);
+      } else {
+        is_narrow() || !HasColumnsFirst() ? PackEntries(elements, first, count) : PackPanel(elements, first);
+      }
+      if (!AreOrdinary(elements, count, length)) is_ordinary_ = false;
     }
   });
-  version_ = version;
 }
 
-void PackedWeights::Allocate() {
-  constexpr int64_t kHugePage = 2 << 20;
-  const int64_t bytes = RoundedUp(columns_, BestPanelFunctions().vector_width) * depth_ * int64_t{sizeof(float)};
-  void *block = nullptr;
-  if (posix_memalign(&block, bytes >= kHugePage ? kHugePage : kernels::kAlignment, bytes) != 0) {
-    throw AllocationError(fmt::format("cannot allocate {} to pack {}", Counted(bytes, "byte"), *weight_));
+float *PackedWeights::At(int64_t row, int64_t column) const {
+  if (is_narrow()) return storage<float>() + column * depth_ + row;
+  const int64_t first = column / panel_width_ * panel_width_;
+  return storage<float>() + first * depth_ + row * WidthOf(first) + column - first;
+}
+
+void PackedWeights::PackEntries(const float *elements, int64_t first, int64_t count) const {
+  const int64_t channels = weight_->shape()[HasColumnsFirst() ? 1 : 0];
+  const int64_t taps = depth_ / channels;
+  for (int64_t outer = first; outer < first + count; ++outer) {
+    for (int64_t inner = 0; inner < weight_->shape()[1]; ++inner) {
+      const auto [column, channel] = HasColumnsFirst() ? std::pair(outer, inner) : std::pair(inner, outer);
+      float *to = At(channel, column);
+      const int64_t apart = channels * (is_narrow() ? 1 : WidthOf(column / panel_width_ * panel_width_));
+      for (int64_t tap = 0; tap < taps; ++tap) to[tap * apart] = *elements++;
+    }
   }
-  // Huge pages are filled and streamed through faster.
-  if (bytes >= kHugePage) madvise(block, bytes / kHugePage * kHugePage, MADV_HUGEPAGE);
-  panels_ = {static_cast<float *>(block), std::free};
 }
 
 int64_t PackedWeights::WidthOf(int64_t column) const {
   return RoundedUp(std::min(panel_width_, columns_ - column), BestPanelFunctions().vector_width);
 }
 
-bool PackedWeights::AreOrdinary(const float *filters, int64_t count) const {
-  const int64_t length = weight_->ElementsNum() / columns_;
+bool PackedWeights::AreOrdinary(const float *filters, int64_t count, int64_t length) const {
   float largest = 0;
-  if (form_ == Form::kFilters) BestWinogradFunctions().magnitudes(filters, 1, count * length, &largest);
+  if (form_ == Form::kFilters || form_ == Form::kTransposedFilters || is_narrow())
+    BestWinogradFunctions().magnitudes(filters, 1, count * length, &largest);
   for (int64_t i = 0; form_ == Form::kWinograd && i < count; ++i) {
     if (!IsFilterForWinograd({filters + i * length, static_cast<size_t>(length)})) return false;
   }
@@ -99,7 +149,7 @@ void PackedWeights::PackRows(const float *elements, int64_t first, int64_t count
   for (int64_t column = 0; column < columns_; column += panel_width_) {
     const int64_t used = std::min(panel_width_, columns_ - column);
     const int64_t width = WidthOf(column);
-    float *rows = panels_.get() + column * depth_ + first * width;
+    float *rows = storage<float>() + column * depth_ + first * width;
     if (used != width) std::fill_n(rows, width * count, 0);
     CopyMatrix(count, used, {elements + column, columns_, 1}, 1, rows, width);
   }
@@ -108,7 +158,7 @@ void PackedWeights::PackRows(const float *elements, int64_t first, int64_t count
 void PackedWeights::PackPanel(const float *elements, int64_t column) const {
   const int64_t used = std::min(panel_width_, columns_ - column);
   const int64_t width = WidthOf(column);
-  float *panel = panels_.get() + column * depth_;
+  float *panel = storage<float>() + column * depth_;
   if (used != width) std::fill_n(panel, width * depth_, 0);
   const int64_t channels = weight_->shape()[1];
   const int64_t length = weight_->ElementsNum() / columns_;

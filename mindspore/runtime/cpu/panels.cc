@@ -1,13 +1,14 @@
 #include "runtime/cpu/panels.h"
 
 #include <algorithm>
+#include <cstring>
 #include <utility>
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "runtime/cpu/panels.cc"
 // clang-format off
 #include <hwy/foreach_target.h>
-#include "runtime/cpu/vector_lanes.h"
+#include "runtime/cpu/vector_tiles.h"
 // clang-format on
 
 HWY_BEFORE_NAMESPACE();
@@ -17,94 +18,48 @@ namespace {
 /// So many rows of a panel stay in the second-level cache beside the next as many.
 constexpr int64_t kBlockDepth = 768;
 
-/// Finishes a tile and stores it. `last` lanes of each row's last vector are used. If it `adds`, `result` holds the
-/// sums of earlier terms. Those and the bias come last, since small terms would be lost beside them.
-template <int kRows, int kVectors>
-HWY_INLINE void Store(V (&sums)[kRows][kVectors], bool adds, const Finish *finish, float *result, int64_t down,
-                      int64_t last) {
-  const auto each = [&](auto change) PRIMIR_INLINE_LAMBDA {
-#pragma GCC unroll 24
-    for (int i = 0; i < kRows * kVectors; ++i) {
-      const int j = i % kVectors;
-      change(sums[i / kVectors][j], i / kVectors * down, j * Width(), j + 1 < kVectors ? Width() : last);
-    }
-  };
-  if (adds) {
-    each([result](V &sum, int64_t row, int64_t column, int64_t count)
-           PRIMIR_INLINE_LAMBDA { sum = hn::Add(sum, LoadSome(result + row + column, 1, count)); });
-  }
-  if (finish != nullptr && finish->bias != nullptr) {
-    each([bias = finish->bias](V &sum, int64_t, int64_t column, int64_t count)
-           PRIMIR_INLINE_LAMBDA { sum = hn::Add(sum, LoadSome(bias + column, 1, count)); });
-  }
-  if (finish != nullptr && finish->mean != nullptr) {
-    each([mean = finish->mean](V &sum, int64_t, int64_t column, int64_t count)
-           PRIMIR_INLINE_LAMBDA { sum = hn::Sub(sum, LoadSome(mean + column, 1, count)); });
-  }
-  if (finish != nullptr && finish->scale != nullptr) {
-    each([scale = finish->scale](V &sum, int64_t, int64_t column, int64_t count)
-           PRIMIR_INLINE_LAMBDA { sum = hn::Mul(sum, LoadSome(scale + column, 1, count)); });
-  }
-  if (finish != nullptr && finish->shift != nullptr) {
-    each([shift = finish->shift](V &sum, int64_t, int64_t column, int64_t count)
-           PRIMIR_INLINE_LAMBDA { sum = hn::Add(sum, LoadSome(shift + column, 1, count)); });
-  }
-  if (finish != nullptr && finish->residual != nullptr) {
-    each([residual = finish->residual](V &sum, int64_t row, int64_t column, int64_t count)
-           PRIMIR_INLINE_LAMBDA { sum = hn::Add(sum, LoadSome(residual + row + column, 1, count)); });
-  }
-  if (finish != nullptr && finish->least != Finish().least) {
-    each([least = finish->least](V &sum, int64_t, int64_t, int64_t)
-           PRIMIR_INLINE_LAMBDA { sum = AtLeast(sum, All(least)); });
-  }
-  if (finish != nullptr && finish->most != Finish().most) {
-    each([most = finish->most](V &sum, int64_t, int64_t, int64_t)
-           PRIMIR_INLINE_LAMBDA { sum = AtMost(sum, All(most)); });
-  }
-  each([result](V &sum, int64_t row, int64_t column, int64_t count)
-         PRIMIR_INLINE_LAMBDA { StoreSome(sum, result + row + column, 1, count); });
-}
+static_assert(kTileRows == Segment::kRows);
 
-template <int kRows, int kVectors>
-HWY_INLINE void Clear(V (&sums)[kRows][kVectors]) {
-#pragma GCC unroll 24
-  for (int i = 0; i < kRows * kVectors; ++i) sums[i / kVectors][i % kVectors] = All(0);
-}
-
-/// One tile of a product, over one block of the depth.
+/// The tiles of a product, over one block of the depth.
 struct TileWork {
-  PanelProduct product;
-  bool is_first;
-  bool is_last;
+  const TiledProduct &product;
+  int64_t first;
+  int64_t end;
   /// The weights that come next are fetched meanwhile, so many bytes for each row of the panel.
   uintptr_t ahead;
   int64_t ahead_step;
 };
 
 template <int kRows, int kVectors>
-void Tile(const TileWork &work) {
-  const PanelProduct &p = work.product;
-  const int64_t last = p.columns - (kVectors - 1) * Width();
+void Tile(TileWork &work, const RowTile &tile, bool is_first, bool is_last) {
+  const TiledProduct &p = work.product;
   V sums[kRows][kVectors];
   Clear(sums);
-  const float *a = p.a;
-  const float *panel = p.panel;
-  const int64_t down = p.a_down;
   const int64_t ahead_step = work.ahead_step;
   uintptr_t ahead = work.ahead;
-  for (const float *end = a + p.depth; a != end; ++a, panel += kVectors * Width(), ahead += ahead_step) {
-    __builtin_prefetch(reinterpret_cast<const void *>(ahead), 0, 2);  // NOLINT(performance-no-int-to-ptr)
-    V row[kVectors];
+  for (const Segment &segment : tile.segments) {
+    int64_t k = std::max<int64_t>(work.first - segment.start, 0);
+    const int64_t end = std::min(work.end - segment.start, segment.length);
+    if (k >= end) continue;
+    const std::array a = segment.rows;
+    for (const float *panel = p.panel + (segment.start + k) * kVectors * Width(); k != end;
+         ++k, panel += kVectors * Width(), ahead += ahead_step) {
+      if constexpr (kVectors > 1)
+        __builtin_prefetch(reinterpret_cast<const void *>(ahead), 0, 2);  // NOLINT(performance-no-int-to-ptr)
+      V row[kVectors];
 #pragma GCC unroll 4
-    for (int j = 0; j < kVectors; ++j) row[j] = hn::Load(kD, panel + j * Width());
+      for (int j = 0; j < kVectors; ++j) row[j] = hn::Load(kD, panel + j * Width());
 #pragma GCC unroll 6
-    for (int i = 0; i < kRows; ++i) {
-      const V factor = All(a[i * down]);
+      for (int i = 0; i < kRows; ++i) {
+        const V factor = All(a[i][k]);
 #pragma GCC unroll 4
-      for (int j = 0; j < kVectors; ++j) sums[i][j] = hn::MulAdd(factor, row[j], sums[i][j]);
+        for (int j = 0; j < kVectors; ++j) sums[i][j] = hn::MulAdd(factor, row[j], sums[i][j]);
+      }
     }
   }
-  Store(sums, !work.is_first, work.is_last ? &p.finish : nullptr, p.result, p.result_down, last);
+  work.ahead = ahead;
+  Store(sums, !is_first, is_last ? &p.finish : nullptr, p.result, p.result_down, p.columns - (kVectors - 1) * Width(),
+        tile.offset);
 }
 
 template <size_t... kIndex>
@@ -112,31 +67,108 @@ constexpr auto Tiles(std::index_sequence<kIndex...> /*unused*/) {
   return std::array{&Tile<kIndex / kTileVectors + 1, kIndex % kTileVectors + 1>...};
 }
 
-void MultiplyPanel(const PanelProduct &whole) {
+/// `for_each_tile` calls its argument with each of the `tiles`.
+template <typename ForEachTile>
+HWY_INLINE void MultiplyInBlocks(const TiledProduct &p, int64_t tiles, ForEachTile for_each_tile) {
   static constexpr auto kTiles = Tiles(std::make_index_sequence<size_t{kTileRows} * kTileVectors>());
-  const int64_t vectors = (whole.columns + Width() - 1) / Width();
-  const int64_t tiles = (whole.rows + kTileRows - 1) / kTileRows;
-  const int64_t blocks = (whole.depth + kBlockDepth - 1) / kBlockDepth;
-  const int64_t block_depth = (whole.depth + blocks - 1) / blocks;
+  const int64_t vectors = (p.columns + Width() - 1) / Width();
+  const int64_t blocks = (p.depth + kBlockDepth - 1) / kBlockDepth;
+  const int64_t block_depth = blocks <= 1 ? p.depth : (p.depth + blocks - 1) / blocks;
   const int64_t row_bytes = vectors * Width() * int64_t{sizeof(float)};
   // With few tiles the weights stream through as fast as memory gives them anyway.
   const int64_t ahead_step = tiles >= 4 ? (row_bytes + tiles - 1) / tiles : 0;
-  const int64_t least_rows = whole.rows / tiles;
-  const int64_t taller_tiles = whole.rows % tiles;
-  for (int64_t start = 0; start < whole.depth; start += block_depth) {
-    TileWork work{whole, start == 0, start + block_depth >= whole.depth, 0, ahead_step};
-    PanelProduct &p = work.product;
-    p.a += start;
-    p.panel += start * vectors * Width();
-    p.depth = std::min(block_depth, whole.depth - start);
-    work.ahead = reinterpret_cast<uintptr_t>(p.panel) + p.depth * row_bytes;
-    for (int64_t tile = 0; tile < tiles; ++tile) {
-      const int64_t rows = least_rows + (tile < taller_tiles ? 1 : 0);
-      kTiles[(rows - 1) * kTileVectors + vectors - 1](work);
-      p.a += rows * p.a_down;
-      p.result += rows * p.result_down;
-      if (p.finish.residual != nullptr) p.finish.residual += rows * p.result_down;
-      work.ahead += p.depth * ahead_step;
+  for (int64_t first = 0; first == 0 || first < p.depth; first += std::max<int64_t>(block_depth, 1)) {
+    const int64_t end = std::min(first + block_depth, p.depth);
+    TileWork work{p, first, end, reinterpret_cast<uintptr_t>(p.panel) + end * row_bytes, ahead_step};
+    for_each_tile([&](const RowTile &tile) PRIMIR_INLINE_LAMBDA {
+      const int64_t from = tile.segments.empty() ? 0 : tile.segments.front().start;
+      const int64_t to = tile.segments.empty() ? 0 : tile.segments.back().start + tile.segments.back().length;
+      if (from < to ? from < end && first < to : first == 0)
+        kTiles[(tile.rows - 1) * kTileVectors + vectors - 1](work, tile, first <= from, to <= end);
+    });
+  }
+}
+
+void MultiplyTiles(const TiledProduct &p) {
+  MultiplyInBlocks(p, std::ssize(p.tiles), [&](auto multiply) PRIMIR_INLINE_LAMBDA {
+    for (const RowTile &tile : p.tiles) multiply(tile);
+  });
+}
+
+void MultiplyPanel(const PanelProduct &p) {
+  const int64_t tiles = (p.rows + kTileRows - 1) / kTileRows;
+  const int64_t least_rows = p.rows / tiles;
+  const int64_t taller_tiles = p.rows % tiles;
+  MultiplyInBlocks({{}, p.depth, p.panel, p.columns, p.result, p.result_down, p.finish}, tiles,
+                   [&](auto multiply) PRIMIR_INLINE_LAMBDA {
+                     for (int64_t tile = 0, first = 0; tile < tiles; ++tile) {
+                       const int64_t rows = least_rows + (tile < taller_tiles ? 1 : 0);
+                       Segment whole{.length = p.depth};
+#pragma GCC unroll 6
+                       for (int i = 0; i < kTileRows; ++i)
+                         whole.rows[i] = p.a + (first + std::min<int64_t>(i, rows - 1)) * p.a_down;
+                       multiply(RowTile{first * p.result_down, rows, {&whole, 1}});
+                       first += rows;
+                     }
+                   });
+}
+
+/// The lanes lie along the depth here, so that none is idle however few the columns are.
+template <int kColumns>
+void DotTile(const TiledProduct &p, const RowTile &tile, int64_t column, float *rows) {
+  constexpr int kSums = kTileRows * kColumns;
+  V sums[kSums];
+#pragma GCC unroll 24
+  for (int i = 0; i < kSums; ++i) sums[i] = All(0);
+  const int64_t depth = p.depth;
+  for (const Segment &segment : tile.segments) {
+    const std::array a = segment.rows;
+    const float *weights = p.panel + column * depth + segment.start;
+    const auto take = [&](int64_t k, int64_t count) PRIMIR_INLINE_LAMBDA {
+      V factors[kColumns];
+#pragma GCC unroll 4
+      for (int j = 0; j < kColumns; ++j) factors[j] = LoadSome(weights + j * depth + k, 1, count);
+#pragma GCC unroll 6
+      for (int i = 0; i < kTileRows; ++i) {
+        const V x = LoadSome(a[i] + k, 1, count);
+#pragma GCC unroll 4
+        for (int j = 0; j < kColumns; ++j) sums[i * kColumns + j] = hn::MulAdd(x, factors[j], sums[i * kColumns + j]);
+      }
+    };
+    const int64_t rest = segment.length & (Width() - 1);
+    for (int64_t k = 0, end = segment.length - rest; k != end; k += Width()) take(k, Width());
+    if (rest != 0) take(segment.length - rest, rest);
+  }
+  constexpr int kAtOnce = std::min(kSums, kLanes);
+  HWY_ALIGN float totals[kSums + kLanes];
+#pragma GCC unroll 24
+  for (int i = 0; i + kAtOnce <= kSums; i += kAtOnce) hn::Store(TotalsOf<kAtOnce>(sums + i), kD, totals + i);
+  if constexpr (kSums % kAtOnce != 0) {
+    hn::Store(TotalsOf<kSums % kAtOnce>(sums + kSums - kSums % kAtOnce), kD, totals + kSums - kSums % kAtOnce);
+  }
+#pragma GCC unroll 6
+  for (int i = 0; i < kTileRows; ++i)
+    std::memcpy(rows + i * Width() + column, totals + i * kColumns, kColumns * sizeof(float));
+}
+
+void MultiplyByColumns(const TiledProduct &p) {
+  // A vector that has just been written in pieces is slow to read, so a few tiles go between.
+  constexpr size_t kAtOnce = 8;
+  HWY_ALIGN float sums[kAtOnce][kTileRows * kLanes] = {};
+  for (size_t first = 0; first < p.tiles.size(); first += kAtOnce) {
+    const std::span<const RowTile> tiles = p.tiles.subspan(first, std::min(kAtOnce, p.tiles.size() - first));
+    for (size_t i = 0; i < tiles.size(); ++i) {
+      int64_t column = 0;
+      for (; column + kTileVectors <= p.columns; column += kTileVectors)
+        DotTile<kTileVectors>(p, tiles[i], column, sums[i]);
+      for (; column + 2 <= p.columns; column += 2) DotTile<2>(p, tiles[i], column, sums[i]);
+      if (column < p.columns) DotTile<1>(p, tiles[i], column, sums[i]);
+    }
+    for (size_t i = 0; i < tiles.size(); ++i) {
+      for (int64_t row = 0; row < tiles[i].rows; ++row) {
+        V sum[1][1] = {{hn::Load(kD, sums[i] + row * Width())}};
+        Store(sum, false, &p.finish, p.result, 0, p.columns, tiles[i].offset + row * p.result_down);
+      }
     }
   }
 }
@@ -268,7 +300,8 @@ void Filter(const Windows &given, const float *images, const float *taps, int64_
 }  // namespace
 
 void FillPanelFunctions(PanelFunctions *functions) {
-  *functions = {Width(), kTileVectors * Width(), kTileRows, MultiplyPanel, Gather, Filter};
+  *functions = {Width(),       kTileVectors * Width(), kTileRows, MultiplyPanel,
+                MultiplyTiles, MultiplyByColumns,      Gather,    Filter};
 }
 
 }  // namespace mindspore::runtime::HWY_NAMESPACE

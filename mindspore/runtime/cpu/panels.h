@@ -2,8 +2,10 @@
 
 // The inner loops of products with packed weights, for the widest vectors that this processor has.
 
+#include <array>
 #include <cstdint>
 #include <limits>
+#include <span>
 
 #include "runtime/cpu/windows.h"
 
@@ -47,11 +49,43 @@ struct PanelProduct {
   Finish finish;
 };
 
+/// A stretch of the depth along which each row of a tile is contiguous.
+struct Segment {
+  static constexpr int64_t kRows = 6;
+
+  /// Those past the tile's last row can be read too.
+  std::array<const float *, kRows> rows;
+  int64_t start;
+  int64_t length;
+};
+
+/// A few rows, of which what lies in no segment is left out of the sums. The segments are in order.
+struct RowTile {
+  /// Of its first row in the result.
+  int64_t offset;
+  int64_t rows;
+  std::span<const Segment> segments;
+};
+
+/// Such tiles times one panel.
+struct TiledProduct {
+  std::span<const RowTile> tiles;
+  int64_t depth;
+  const float *panel;
+  int64_t columns;
+  float *result;
+  int64_t result_down;
+  Finish finish;
+};
+
 struct PanelFunctions {
   int64_t vector_width;
   int64_t panel_width;
   int64_t tile_rows;
   void (*multiply)(const PanelProduct &product);
+  void (*multiply_tiles)(const TiledProduct &product);
+  /// The same for up to a vector of columns, which lie one after another in place of a panel.
+  void (*multiply_by_columns)(const TiledProduct &product);
   /// Copies `count` windows, from number `first` of the batch on, to as many rows.
   void (*gather)(const Windows &windows, const float *images, int64_t first, int64_t count, float *rows);
   /// A depthwise convolution for one `line` of windows along the last axis, counted through the batch. `taps` has a

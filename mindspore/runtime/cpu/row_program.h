@@ -25,6 +25,8 @@ struct RowProgram {
   struct Instruction {
     kernels::RowOp op;
     absl::InlinedVector<fused::Chain::Operand, 3> operands;
+    /// Which of the temporary rows holds its result.
+    size_t room = 0;
   };
 
   /// Nothing unless the kernel of each op applies a function to rows.

@@ -20,10 +20,13 @@ void Tile(int64_t k, Matrix a, Matrix b, float *c, int64_t n, int64_t last, bool
   V sums[kRows][kVectors];
 #pragma GCC unroll 24
   for (int i = 0; i < kRows * kVectors; ++i) sums[i / kVectors][i % kVectors] = All(0);
+  const auto inside = hn::FirstN(kD, last);
   for (; k > 0; --k, a.data += a.across, b.data += b.down) {
     V row[kVectors];
 #pragma GCC unroll 4
-    for (int j = 0; j < kVectors; ++j) row[j] = LoadSome(b.data + j * Width(), 1, j + 1 < kVectors ? Width() : last);
+    for (int j = 0; j + 1 < kVectors; ++j) row[j] = hn::LoadU(kD, b.data + j * Width());
+    const float *tail = b.data + (kVectors - 1) * Width();
+    row[kVectors - 1] = PRIMIR_AVX512 ? hn::MaskedLoad(inside, kD, tail) : LoadSome(tail, 1, last);
 #pragma GCC unroll 6
     for (int i = 0; i < kRows; ++i) {
       const V factor = All(a.data[i * a.down]);
@@ -65,12 +68,51 @@ float Dot(const float *x, const float *y, int64_t length) {
   }));
 }
 
+/// The products of `x` with as many vectors as there are lanes, which are `apart`.
+HWY_INLINE V Dots(const float *x, const float *others, int64_t apart, int64_t length) {
+  V sums[kLanes];
+#pragma GCC unroll 16
+  for (int j = 0; j < kLanes; ++j) sums[j] = All(0);
+  const auto take = [&](int64_t i, int64_t count) PRIMIR_INLINE_LAMBDA {
+    const V factor = LoadSome(x + i, 1, count);
+#pragma GCC unroll 16
+    for (int j = 0; j < kLanes; ++j) sums[j] = hn::MulAdd(factor, LoadSome(others + j * apart + i, 1, count), sums[j]);
+  };
+  const int64_t rest = length & (Width() - 1);
+  for (int64_t i = 0; i != length - rest; i += Width()) take(i, Width());
+  if (rest != 0) take(length - rest, rest);
+  return TotalsOf<kLanes>(sums);
+}
+
+/// A square of as many rows as there are lanes, whose columns are contiguous in `from`.
+HWY_INLINE void CopySquare(const float *from, int64_t across, float scale, float *to, int64_t down) {
+  V lines[kLanes];
+#pragma GCC unroll 16
+  for (int i = 0; i < kLanes; ++i) lines[i] = hn::LoadU(kD, from + i * across);
+#pragma GCC unroll 4
+  for (int round = 1; round < kLanes; round *= 2) {
+    V dealt[kLanes];
+#pragma GCC unroll 8
+    for (int i = 0; i < kLanes / 2; ++i) Deal(lines[2 * i], lines[2 * i + 1], dealt[i], dealt[kLanes / 2 + i]);
+#pragma GCC unroll 16
+    for (int i = 0; i < kLanes; ++i) lines[i] = dealt[i];
+  }
+#pragma GCC unroll 16
+  for (int i = 0; i < kLanes; ++i) hn::StoreU(hn::Mul(lines[i], All(scale)), kD, to + i * down);
+}
+
 }  // namespace
 
 void MultiplyMatrices(int64_t m, int64_t n, int64_t k, Matrix a, Matrix b, float *c) {
   if (b.across != 1) {
+    // A longer sum needs the blocks of `Dot`.
+    const int64_t whole = k <= 32 * Width() ? n - n % Width() : 0;
+    for (int64_t j = 0; j < whole; j += Width()) {
+      for (int64_t i = 0; i < m; ++i)
+        hn::StoreU(Dots(a.data + i * a.down, b.data + j * b.across, b.across, k), kD, c + i * n + j);
+    }
     for (int64_t i = 0; i < m; ++i) {
-      for (int64_t j = 0; j < n; ++j) c[i * n + j] = Dot(a.data + i * a.down, b.data + j * b.across, k);
+      for (int64_t j = whole; j < n; ++j) c[i * n + j] = Dot(a.data + i * a.down, b.data + j * b.across, k);
     }
     return;
   }
@@ -85,6 +127,17 @@ void CopyScaled(int64_t rows, int64_t columns, Matrix from, float scale, float *
       for (int64_t j = 0; j < columns; j += Width()) {
         const int64_t count = std::min(Width(), columns - j);
         StoreSome(hn::Mul(LoadSome(from.data + i * from.down + j, 1, count), All(scale)), to + i * down + j, 1, count);
+      }
+    }
+    return;
+  }
+  if (from.down == 1 && std::min(rows, columns) >= Width()) {
+    // The last squares overlap their neighbours.
+    for (int64_t j = 0; j < columns; j += Width()) {
+      for (int64_t i = 0; i < rows; i += Width()) {
+        const int64_t row = std::min(i, rows - Width());
+        const int64_t column = std::min(j, columns - Width());
+        CopySquare(from.data + row + column * from.across, from.across, scale, to + row * down + column, down);
       }
     }
     return;

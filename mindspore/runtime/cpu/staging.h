@@ -28,15 +28,7 @@ inline kernels::Extents ChannelsLast(size_t rank) {
 inline kernels::Array InOrder(const kernels::Call &call, const kernels::Array &array, kernels::IntSpan order = {}) {
   if (HasOrder(array, order)) return array;
   kernels::Array copy = call.environment->Scratch(array.dtype(), array.shape(), order);
-  // Copying goes along the innermost axis, which is too short if it is that of an image's colours.
-  constexpr int64_t kFewChannels = 4;
-  if (order.empty() || array.shape()[order.back()] > kFewChannels) {
-    Copy(array, copy, call.splitter());
-    return copy;
-  }
-  for (int64_t i = 0; i < array.shape()[order.back()]; ++i) {
-    Copy(array.Sliced(order.back(), i, 1), copy.Sliced(order.back(), i, 1), call.splitter());
-  }
+  Copy(array, copy, call.splitter());
   return copy;
 }
 

@@ -56,6 +56,7 @@ Table::Table(tensor::TensorPtr weight, tensor::Tensor::Stored stored)
 
 Array Table::WithRows(const Call &call) {
   if (weight_->version() != version_) return Array::FromTensor(weight_);
+  const std::lock_guard lock(fetching_);
   const int64_t count = rows_.shape()[0];
   if (kernels::AxisIndex(call.Ints(1)[0], 2) != 0) {
     for (size_t block = 0; block < blocks_.size(); ++block) Fetch(block);

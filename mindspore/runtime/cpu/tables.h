@@ -1,5 +1,6 @@
 #pragma once
 
+#include <mutex>
 #include <vector>
 
 #include "kernels/registry.h"
@@ -31,6 +32,7 @@ class Table {
   size_t row_bytes_;
   size_t block_bytes_;
   std::vector<Block> blocks_;
+  std::mutex fetching_;
 };
 
 kernels::KernelDef LookupKernel(std::shared_ptr<Table> table, std::shared_ptr<const ops::BoundOp> gather);

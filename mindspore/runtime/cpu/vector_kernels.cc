@@ -1,6 +1,12 @@
+#include <cmath>
+#include <mutex>
+#include <numeric>
+
 #include "kernels/composite.h"
+#include "kernels/scalar_types.h"
 #include "runtime/cpu/families.h"
 #include "runtime/cpu/staging.h"
+#include "runtime/cpu/vector_codes.h"
 #include "runtime/cpu/vector_columns.h"
 #include "runtime/cpu/vector_rows.h"
 
@@ -45,10 +51,55 @@ void AddUpPixels(const Call &call, int64_t pixels, double *totals) {
   });
 }
 
+/// Up to this many terms, a call for each row would take longer than its sum.
+constexpr int64_t kShortSum = 8;
+
+bool ReducesOnlyLastAxes(const Call &call) {
+  return call.In(0).is_contiguous() && call.Out().is_contiguous() && std::ranges::is_sorted(kernels::ReducedAxes(call));
+}
+
+void AddUpShortRows(const Call &call, int64_t length, double divisor) {
+  kernels::ParallelFor(call.splitter(), call.Out().size(), 2 * length, [&](int64_t begin, int64_t end) {
+    const float *x = call.In(0).data<float>();
+    float *y = call.Out().data<float>();
+    for (int64_t row = begin; row < end; ++row) {
+      const double sum = std::accumulate(x + row * length, x + (row + 1) * length, 0.0);
+      y[row] = static_cast<float>(divisor == 1 ? sum : sum / divisor);
+    }
+  });
+}
+
+template <bool kLargest>
+void ReduceExtreme(const Call &call) {
+  Fill(call.Out(), (kLargest ? -1 : 1) * std::numeric_limits<double>::infinity());
+  Accumulate(call, call.Out(), kLargest ? BestVectorRows().take_maxima : BestVectorRows().take_minima);
+}
+
+void DynamicQuantize(const Call &call) {
+  constexpr float kSteps = 255;
+  std::array<float, 2> range{};
+  std::mutex merging;
+  kernels::ForEachRow({&call.In(0)}, call.splitter(), [&](const kernels::Row &row) {
+    std::array<float, 2> part{};
+    BestVectorRows().take_minima(
+      {{row.start[0], reinterpret_cast<std::byte *>(part.data())}, {row.step[0], 0}, row.length});
+    BestVectorRows().take_maxima(
+      {{row.start[0], reinterpret_cast<std::byte *>(&part[1])}, {row.step[0], 0}, row.length});
+    const std::lock_guard lock(merging);
+    range = {kernels::Smaller(range[0], part[0]), kernels::Larger(range[1], part[1])};
+  });
+  const float scale = *call.Out(1).data<float>() = range[0] == range[1] ? 1 : (range[1] - range[0]) / kSteps;
+  *call.Out(2).data<uint8_t>() = kernels::Convert<uint8_t>(std::clamp(std::nearbyint(-range[0] / scale), 0.0F, kSteps));
+  kernels::ForEachRow({&call.Out(), &call.In(0), &call.Out(1), &call.Out(2)}, call.splitter(),
+                      [](const kernels::Row &row) { BestCodeRows().quantize[0][1](row, {}); });
+}
+
 template <bool kMean>
 void ReduceSum(const Call &call) {
   if (call.In(0).size() == 0) return PortableKernel(call)->execute();
   const int64_t added = call.In(0).size() / call.Out().size();
+  if (added <= kShortSum && ReducesOnlyLastAxes(call))
+    return AddUpShortRows(call, added, kMean ? static_cast<double>(added) : 1);
   const Array totals = call.environment->Scratch(kNumberTypeFloat64, call.Out().shape());
   const std::span sums(totals.data<double>(), totals.size());
   std::ranges::fill(sums, 0);
@@ -183,6 +234,11 @@ std::vector<KernelDef> VectorKernels() {
     OnlyIf(Elementwise("Pow", rows.power), [](const Call &call) { return call.In(1).dtype() == kNumberTypeFloat32; }),
     {.op = "ReduceSum", .make = kernels::StridedKernel(ReduceSum<false>)},
     {.op = "ReduceMean", .make = kernels::StridedKernel(ReduceSum<true>)},
+    {.op = "ReduceMax", .make = kernels::StridedKernel(ReduceExtreme<true>)},
+    {.op = "ReduceMin", .make = kernels::StridedKernel(ReduceExtreme<false>)},
+    {.op = "onnx.DynamicQuantizeLinear",
+     .make = kernels::StridedKernel(DynamicQuantize),
+     .layout = kernels::Layout::kLikeInput},
     {.op = "Softmax", .make = kernels::StridedKernel(Softmax<false>)},
     {.op = "onnx.Softmax", .make = kernels::StridedKernel(Softmax<false>)},
     {.op = "onnx.LogSoftmax", .make = kernels::StridedKernel(Softmax<true>)},

@@ -81,24 +81,25 @@ void Maxima(const Windows &w, const float *images, int64_t line, float *result) 
     ForEachStretch(w.channels, Width(), [&](auto vectors, int64_t channel, int64_t count) PRIMIR_INLINE_LAMBDA {
       constexpr int kVectors = decltype(vectors)::value;
       V best[kVectors];
-      const auto find = [&](float start, auto beats) PRIMIR_INLINE_LAMBDA {
+      const auto find = [&](float start, auto better) PRIMIR_INLINE_LAMBDA {
 #pragma GCC unroll 4
         for (V &each : best) each = All(start);
         box.ForEach([&](int64_t at) PRIMIR_INLINE_LAMBDA {
 #pragma GCC unroll 4
           for (int j = 0; j < kVectors; ++j) {
             const V pixel = LoadSome(images + at + channel + j * Width(), 1, count);
-            best[j] = hn::IfThenElse(beats(pixel, best[j]), pixel, best[j]);
+            best[j] = better(best[j], pixel);
           }
         });
       };
       // A plain comparison does, unless a window has nothing but -inf and NaN.
-      find(kNothing, [](V pixel, V other) PRIMIR_INLINE_LAMBDA { return hn::Gt(pixel, other); });
+      find(kNothing, [](V other, V pixel) PRIMIR_INLINE_LAMBDA { return AtLeast(other, pixel); });
       V least = best[0];
 #pragma GCC unroll 4
       for (const V &each : best) least = hn::Min(least, each);
       if (!hn::AllFalse(kD, hn::Eq(least, All(kNothing))))
-        find(kNoPixel, [](V pixel, V other) PRIMIR_INLINE_LAMBDA { return Beats(pixel, other); });
+        find(kNoPixel,
+             [](V other, V pixel) PRIMIR_INLINE_LAMBDA { return hn::IfThenElse(Beats(pixel, other), pixel, other); });
 #pragma GCC unroll 4
       for (int j = 0; j < kVectors; ++j) StoreSome(best[j], result + channel + j * Width(), 1, count);
     });

@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <limits>
+#include <numbers>
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "runtime/cpu/vector_rows.cc"
@@ -23,12 +24,6 @@ HWY_INLINE V KeepingNan(V x, V result) { return hn::IfThenElse(hn::Eq(x, x), res
 /// Highway's Exp is defined up to 104, by when it has overflowed.
 HWY_INLINE V Exponential(V x) { return KeepingNan(x, hn::Exp(kD, hn::Min(x, All(100)))); }
 
-/// For `x <= 0`. What vanishes is not computed, since it would pass through subnormal numbers, which are slow.
-HWY_INLINE V Decay(V x) {
-  const auto vanishes = hn::Lt(x, All(-104));
-  return KeepingNan(x, hn::IfThenZeroElse(vanishes, hn::Exp(kD, hn::IfThenZeroElse(vanishes, x))));
-}
-
 template <typename... Rest>
 HWY_INLINE V Polynomial(V x, float constant, Rest... higher) {
   if constexpr (sizeof...(higher) == 0) {
@@ -36,6 +31,21 @@ HWY_INLINE V Polynomial(V x, float constant, Rest... higher) {
   } else {
     return hn::MulAdd(x, Polynomial(x, higher...), All(constant));
   }
+}
+
+/// For `x <= 0`. What vanishes is not computed, since it would pass through subnormal numbers, which are slow.
+HWY_INLINE V Decay(V x) {
+  const auto vanishes = hn::Lt(x, All(-104));
+#if PRIMIR_AVX512
+  // One instruction scales by any power of two. The logarithm of 2 comes in two parts, of which the first multiplies
+  // exactly.
+  const V power = hn::Round(hn::Mul(x, All(std::numbers::log2e_v<float>)));
+  const V rest = hn::MulAdd(power, All(2.12194440e-4F), hn::MulAdd(power, All(-0.693359375F), x));
+  const V series = Polynomial(rest, 1.0F, 1.0F, 1.0F / 2, 1.0F / 6, 1.0F / 24, 1.0F / 120, 1.0F / 720, 1.0F / 5040);
+  return V{_mm512_maskz_scalef_ps(hn::Not(vanishes).raw, series.raw, power.raw)};
+#else
+  return KeepingNan(x, hn::IfThenZeroElse(vanishes, hn::Exp(kD, hn::IfThenZeroElse(vanishes, x))));
+#endif
 }
 
 /// Near zero the Taylor series, and elsewhere formula 7.1.26 of Abramowitz and Stegun, whose error is 1.5e-7.
@@ -46,7 +56,7 @@ HWY_INLINE V ErrorFunction(V x) {
     x, Polynomial(square, 1.128379167F, -0.376126389F, 0.112837917F, -0.026866171F, 0.005223978F, -0.000854833F));
   const V t = hn::Div(All(1), hn::MulAdd(size, All(0.3275911F), All(1)));
   const V tail = hn::Mul(t, Polynomial(t, 0.254829592F, -0.284496736F, 1.421413741F, -1.453152027F, 1.061405429F));
-  const V far = hn::NegMulAdd(tail, hn::Exp(kD, hn::Max(hn::Neg(square), All(-25))), All(1));
+  const V far = hn::NegMulAdd(tail, Decay(hn::Max(hn::Neg(square), All(-25))), All(1));
   return KeepingNan(x, hn::IfThenElse(hn::Lt(size, All(0.5F)), near, hn::CopySignToAbs(far, x)));
 }
 
@@ -58,6 +68,7 @@ HWY_INLINE V ExpOf(V x, RowParameters /*unused*/) { return Exponential(x); }
 HWY_INLINE V ErfOf(V x, RowParameters /*unused*/) { return ErrorFunction(x); }
 HWY_INLINE V TanhOf(V x, RowParameters /*unused*/) { return KeepingNan(x, hn::Tanh(kD, x)); }
 HWY_INLINE V SqrtOf(V x, RowParameters /*unused*/) { return hn::Sqrt(x); }
+HWY_INLINE V AbsOf(V x, RowParameters /*unused*/) { return hn::Abs(x); }
 HWY_INLINE V NegOf(V x, RowParameters /*unused*/) { return hn::Neg(x); }
 HWY_INLINE V ReciprocalOf(V x, RowParameters /*unused*/) { return hn::Div(All(1), x); }
 HWY_INLINE V SquareOf(V x, RowParameters /*unused*/) { return hn::Mul(x, x); }
@@ -145,6 +156,43 @@ void PowerRow(const Row &row, const RowParameters &parameters) {
   for (int64_t i = 0; i < row.length; ++i) row.at<float>(0, i) = std::pow(row.at<float>(1, i), row.at<float>(2, i));
 }
 
+void SelectRow(const Row &given, const RowParameters & /*unused*/) {
+  const Row row = given;
+  const hn::RebindToUnsigned<Floats> wide;
+  const hn::Rebind<uint8_t, Floats> bytes;
+  int64_t i = 0;
+  for (; row.step[1] == 1 && i + Width() <= row.length; i += Width()) {
+    const auto fails = hn::Eq(hn::PromoteTo(wide, hn::LoadU(bytes, row.data<uint8_t>(1) + i)), hn::Zero(wide));
+    const auto operand = [&](size_t array) PRIMIR_INLINE_LAMBDA {
+      return LoadSome(&row.at<float>(array, i), row.step[array], Width());
+    };
+    StoreSome(hn::IfThenElse(hn::RebindMask(kD, fails), operand(3), operand(2)), &row.at<float>(0, i), row.step[0],
+              Width());
+  }
+  for (; i < row.length; ++i) row.at<float>(0, i) = row.at<float>(row.at<uint8_t>(1, i) != 0 ? 2 : 3, i);
+}
+
+template <V (*kChoose)(V, V)>
+void TakeExtremes(const Row &row) {
+  if (row.step[1] != 0)
+    return ZipRow<kChoose>(
+      {{row.start[1], row.start[1], row.start[0]}, {row.step[1], row.step[1], row.step[0]}, row.length}, {});
+  const float *x = row.data<float>(0);
+  V even = All(*row.data<float>(1)), odd = even;
+  int64_t i = 0;
+  for (; row.step[0] == 1 && i + 2 * Width() <= row.length; i += 2 * Width()) {
+    even = kChoose(even, hn::LoadU(kD, x + i));
+    odd = kChoose(odd, hn::LoadU(kD, x + i + Width()));
+  }
+  for (; i < row.length; i += Width())
+    even = kChoose(even, LoadSome(x + i * row.step[0], row.step[0], std::min(Width(), row.length - i), *x));
+  HWY_ALIGN float lanes[kLanes];
+  hn::Store(kChoose(even, odd), kD, lanes);
+  V extreme = All(lanes[0]);
+  for (int64_t lane = 1; lane < std::min(Width(), row.length); ++lane) extreme = kChoose(extreme, All(lanes[lane]));
+  *row.data<float>(1) = hn::GetLane(extreme);
+}
+
 HWY_INLINE double SumOf(const float *x, int64_t length) {
   Wide even = hn::Zero(kWide), odd = even;
   int64_t i = 0;
@@ -172,12 +220,36 @@ void AddUp(const Row &row) {
   for (; i < length; ++i) row.at<double>(1, i) += row.at<float>(0, i);
 }
 
+constexpr float kNothing = -std::numeric_limits<float>::infinity();
+
+/// In every lane.
+HWY_INLINE V MaximumOf(const float *x, int64_t length) {
+  V even = All(kNothing), odd = even;
+  int64_t i = 0;
+  for (; i + 2 * Width() <= length; i += 2 * Width()) {
+    even = hn::Max(even, hn::LoadU(kD, x + i));
+    odd = hn::Max(odd, hn::LoadU(kD, x + i + Width()));
+  }
+  for (; i < length; i += Width()) even = hn::Max(even, LoadSome(x + i, 1, std::min(Width(), length - i), kNothing));
+  return hn::MaxOfLanes(kD, hn::Max(even, odd));
+}
+
+void Exponentials(float *rows, int64_t count, int64_t length, float *factors) {
+  // The rows do not wait for each other if all maxima come first.
+  for (int64_t row = 0; row < count; ++row) factors[row] = hn::GetLane(MaximumOf(rows + row * length, length));
+  for (int64_t row = 0; row < count; ++row) {
+    float *x = rows + row * length;
+    const V most = All(factors[row]);
+    factors[row] = 1 / static_cast<float>(SumOfTerms(length, [&](int64_t i, int64_t used) PRIMIR_INLINE_LAMBDA {
+                     const V power = Decay(hn::Sub(LoadSome(x + i, 1, used, kNothing), most));
+                     StoreSome(power, x + i, 1, used);
+                     return power;
+                   }));
+  }
+}
+
 void Softmax(const float *x, float *y, int64_t length, bool logarithm) {
-  constexpr float kNothing = -std::numeric_limits<float>::infinity();
-  V most = All(kNothing);
-  for (int64_t i = 0; i < length; i += Width())
-    most = hn::Max(most, LoadSome(x + i, 1, std::min(Width(), length - i), kNothing));
-  most = hn::MaxOfLanes(kD, most);
+  const V most = MaximumOf(x, length);
   // Each maximum adds exactly 1 to the sum. Counting those apart saves the digits of probabilities close to 1.
   int64_t maxima = 0;
   const double others = SumOfTerms(length, [&](int64_t i, int64_t count) PRIMIR_INLINE_LAMBDA {
@@ -303,11 +375,15 @@ void FillVectorRows(VectorRows *rows) {
                        {"HSwish", MapRow<HardSwishOf>}, {"onnx.HardSigmoid", MapRow<HardSigmoidOf>},
                        {"Add", ZipRow<Plus>},           {"Sub", ZipRow<Minus>},
                        {"Mul", ZipRow<Times>},          {"onnx.Div", ZipRow<Over>},
-                       {"Maximum", ZipRow<Larger>},     {"Minimum", ZipRow<Smaller>}};
+                       {"Maximum", ZipRow<Larger>},     {"Minimum", ZipRow<Smaller>},
+                       {"Abs", MapRow<AbsOf>},          {"Where", SelectRow}};
   rows->exact_gelu = MapRow<GeluOf>;
   rows->tanh_gelu = MapRow<TanhGeluOf>;
   rows->power = PowerRow;
   rows->add_up = AddUp;
+  rows->take_maxima = TakeExtremes<Larger>;
+  rows->take_minima = TakeExtremes<Smaller>;
+  rows->exponentials = Exponentials;
   rows->softmax = Softmax;
   rows->layer_norm = Normalise<true>;
   rows->rms_norm = Normalise<false>;

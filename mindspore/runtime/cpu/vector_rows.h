@@ -12,11 +12,19 @@ namespace mindspore::runtime {
 struct VectorRows {
   /// By the name of the op.
   std::vector<std::pair<std::string_view, kernels::RowFunction>> elementwise;
+  kernels::RowFunction Elementwise(std::string_view op) const {
+    return std::ranges::find(elementwise, op, &decltype(elementwise)::value_type::first)->second;
+  }
   kernels::RowFunction exact_gelu;
   kernels::RowFunction tanh_gelu;
   kernels::RowFunction power;
   /// For `kernels::Accumulate`, with totals of float64.
   void (*add_up)(const kernels::Row &);
+  /// The same with totals of float32.
+  void (*take_maxima)(const kernels::Row &);
+  void (*take_minima)(const kernels::Row &);
+  /// Replaces each row by a multiple of its softmax, and gives the factor that is missing.
+  void (*exponentials)(float *rows, int64_t count, int64_t length, float *factors);
   void (*softmax)(const float *x, float *y, int64_t length, bool logarithm);
   /// `scale` and `bias` may be null.
   void (*layer_norm)(const float *x, const float *scale, const float *bias, float *y, int64_t length, float epsilon);

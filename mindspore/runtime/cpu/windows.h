@@ -21,6 +21,11 @@ struct Windows {
   Axes pads_after{0, 0, 0};
   int64_t channels = 0;
 
+  /// Whether each window is the pixel at its own place.
+  bool is_pointwise() const {
+    return kernel == Axes{1, 1, 1} && strides == Axes{1, 1, 1} && counts == image && pads == Axes{};
+  }
+
   /// From a `kernels::WindowGeometry`.
   template <typename Geometry>
   static Windows Of(const Geometry &geometry, int64_t channels) {

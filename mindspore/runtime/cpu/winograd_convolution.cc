@@ -13,7 +13,7 @@ void MultiplyPatches(const Call &call, const float *images, const Windows &windo
   const PanelFunctions &functions = BestPanelFunctions();
   const WinogradFunctions &winograd = BestWinogradFunctions();
   const int64_t width = functions.panel_width;
-  const int64_t columns = target.columns();
+  const int64_t columns = target.columns;
   const int64_t channels = windows.channels;
   const int64_t panels = CeilDiv(columns, width);
   const int64_t tiles = call.Out().shape()[0] * TilesAlong(windows, 1) * TilesAlong(windows, 2);
@@ -93,12 +93,11 @@ std::span<const int64_t> UnevenWindows(const Call &call, const float *images, co
 }
 
 void RedoDirectly(const Call &call, const float *images, const Windows &windows, std::span<const int64_t> chosen,
-                  const Target &target) {
+                  const PackedWeights &weights, const Target &target) {
   constexpr int64_t kBlock = 24;
   const PanelFunctions &functions = BestPanelFunctions();
-  const PackedWeights &weights = *target.product->weights;
   const int64_t width = functions.panel_width;
-  const int64_t columns = target.columns();
+  const int64_t columns = target.columns;
   const int64_t depth = weights.depth();
   ThreadRooms rooms(call, kBlock * (depth + 2 * columns));
   kernels::ParallelFor(call.splitter(), std::ssize(chosen), depth * columns / 16, [&](int64_t begin, int64_t end) {
@@ -127,12 +126,12 @@ void RedoDirectly(const Call &call, const float *images, const Windows &windows,
 }  // namespace
 
 void ConvolveByWinograd(const Call &call, const float *images, const Windows &windows, const PackedWeights &points,
-                        const Target &target) {
+                        const PackedWeights &weights, const Target &target) {
   const std::span<const int64_t> uneven = UnevenWindows(call, images, windows);
   MultiplyPatches(call, images, windows, points, target);
-  RedoDirectly(call, images, windows, uneven, target);
-  if (!target.product->activation) return;
-  const int64_t columns = target.columns();
+  RedoDirectly(call, images, windows, uneven, weights, target);
+  if (!target.finisher->activates()) return;
+  const int64_t columns = target.columns;
   kernels::ParallelFor(call.splitter(), call.Out().size() / columns, columns,
                        [&](int64_t begin, int64_t end) { target.Activate(begin * columns, end - begin, columns); });
 }

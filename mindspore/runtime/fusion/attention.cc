@@ -68,14 +68,14 @@ bool NormalisesLastAxis(const CNode &softmax) {
 }
 
 /// The chain that computes an operand of `user`, whose leaf that `is_source` gives nothing to any other node.
-struct Stage {
+struct ScoreStage {
   ChainOfNodes nodes;
   CNodePtr source;
   size_t source_leaf;
 };
 
 template <typename Predicate>
-std::optional<Stage> StageFor(const GraphView &graph, const CNodePtr &user, Predicate is_source) {
+std::optional<ScoreStage> StageFor(const GraphView &graph, const CNodePtr &user, Predicate is_source) {
   const AnfNodePtr &value = user->input(1);
   if (graph.UsersOf(*value).size() != 1) return std::nullopt;
   ChainOfNodes chain = ChainFor(graph, value);
@@ -83,14 +83,14 @@ std::optional<Stage> StageFor(const GraphView &graph, const CNodePtr &user, Pred
     const CNodePtr source = graph.Free(chain.leaves[leaf]);
     if (source != nullptr && DTypeOf(*source) == DTypeOf(*user) && SameDims(*source, *value) && is_source(*source) &&
         (source == value || graph.IsUsedOnlyBy(*source, chain.members))) {
-      return Stage{std::move(chain), source, leaf};
+      return ScoreStage{std::move(chain), source, leaf};
     }
   }
   return std::nullopt;
 }
 
 /// Adds the stage's nodes and its other leaves, and gives what the kernel needs of it.
-fused::Attention::Stage Take(Stage stage, CNodes &members, AnfNodePtrList &operands) {
+fused::Attention::Stage Take(ScoreStage stage, CNodes &members, AnfNodePtrList &operands) {
   members.insert(members.end(), stage.nodes.members.begin(), stage.nodes.members.end());
   members.push_back(stage.source);
   fused::Attention::Stage taken{.chain = std::move(stage.nodes.chain), .first_operand = operands.size()};
@@ -109,8 +109,8 @@ void FuseAttention(GraphView &graph) {
   const auto is_product = [](const CNode &node) { return OpName(node) == "onnx.MatMul" && IsBatchedProduct(node); };
   for (const CNodePtr &node : graph.nodes()) {
     if (graph.Free(node, "onnx.MatMul") == nullptr || !IsBatchedProduct(*node)) continue;
-    std::optional<Stage> weights = StageFor(graph, node, is_softmax);
-    std::optional<Stage> scores = weights ? StageFor(graph, weights->source, is_product) : std::nullopt;
+    std::optional<ScoreStage> weights = StageFor(graph, node, is_softmax);
+    std::optional<ScoreStage> scores = weights ? StageFor(graph, weights->source, is_product) : std::nullopt;
     if (!weights || !scores) continue;
 
     CNodes members = {node};

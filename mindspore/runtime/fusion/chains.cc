@@ -11,8 +11,12 @@ namespace mindspore::runtime {
 std::optional<fused::Chain> AsChain(const GraphView &graph, const CNode &node) {
   const auto holds_numbers = [](const AnfNode &value) { return DTypeBits(DTypeOf(value)) != 0; };
   if (ops::FindOp(OpName(node)) == nullptr || !holds_numbers(node)) return std::nullopt;
+  if ((OpName(node) == "onnx.QuantizeLinear" || OpName(node) == "onnx.DequantizeLinear") && !QuantisesPerTensor(node))
+    return std::nullopt;
+  std::span<const AnfNodePtr> operands = std::span(node.inputs()).subspan(1);
+  while (!operands.empty() && IsValueNode<None>(operands.back())) operands = operands.first(operands.size() - 1);
   fused::Chain::Instruction instruction{.dtype = DTypeOf(node)};
-  for (const AnfNodePtr &operand : std::span(node.inputs()).subspan(1)) {
+  for (const AnfNodePtr &operand : operands) {
     if (!holds_numbers(*operand)) return std::nullopt;
     instruction.operands.push_back({false, instruction.operands.size(), DTypeOf(*operand)});
   }
@@ -56,7 +60,13 @@ ChainOfNodes ChainFor(const GraphView &graph, const AnfNodePtr &value) {
 void FuseChains(GraphView &graph) {
   for (const CNodePtr &node : graph.nodes() | std::views::reverse) {
     auto [members, leaves, chain] = ChainFor(graph, node);
-    if (members.size() > 1) graph.Fuse(node, members, "Elementwise", {DTypeOf(*node), std::move(chain)}, leaves);
+    // One op gains too if it has no kernel of its own, or repeats an operand.
+    const auto is_repeated = [&](const AnfNodePtr &leaf) { return !SameDims(*leaf, *node) && !HasOneElement(*leaf); };
+    if (members.empty() ||
+        (members.size() == 1 && !QuantisesPerTensor(*node) && std::ranges::none_of(leaves, is_repeated)))
+      continue;
+    const std::string name = members.size() == 1 ? node->primitive()->written_name() : "Elementwise";
+    graph.Fuse(node, members, name, {DTypeOf(*node), std::move(chain)}, leaves);
   }
 }
 

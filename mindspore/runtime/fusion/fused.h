@@ -6,17 +6,20 @@
 
 #include <limits>
 #include <memory>
+#include <optional>
 #include <variant>
 #include <vector>
 
 #include "ir/tensor.h"
 #include "ops/bound_op.h"
+#include "ops/four_bit_floats.h"
 #include "symbolic/dim.h"
 
 namespace mindspore::runtime {
 namespace fused {
 
-/// Element-wise ops of one shape, of which the last gives the result. The node's operands are the leaves.
+/// Element-wise ops of one shape, of which the last gives the result. The node's operands are the leaves. An op that
+/// quantises or dequantises has one scale.
 struct Chain {
   static constexpr size_t kMaxInstructions = 16;
 
@@ -37,20 +40,50 @@ struct Chain {
 
 /// `activation(clamp((product + bias - mean)*scale + shift + residual))`
 struct Epilogue {
-  /// Its operands. All but the residual have one element for each column or channel.
+  /// Its operands. All but the residual have one element, or one for each column or channel.
   enum : uint8_t { kBias, kMean, kScale, kShift, kResidual, kOperands };
 
   float least = -std::numeric_limits<float>::infinity();
   float most = std::numeric_limits<float>::infinity();
-  /// One op of one operand, or none.
+  /// May be empty. Its first leaf is the clamped sum, and the others are `constants`, of one element each.
   Chain activation;
+  std::vector<tensor::TensorPtr> constants;
+};
+
+/// A matrix of `(level(code) - zero_point)*scale`, where each block of rows in a column has a scale and a zero point.
+struct Codes {
+  /// A matrix inside a tensor. Its entries may be fewer bits than the tensor's elements, the lowest first.
+  struct Grid {
+    tensor::TensorPtr tensor;
+    /// 0 for the elements themselves.
+    int64_t bits = 0;
+    /// In entries.
+    int64_t down = 0;
+    int64_t across = 0;
+
+    auto operator<=>(const Grid &) const = default;
+  };
+
+  int64_t depth;
+  int64_t columns;
+  int64_t block;
+  Grid codes;
+  Grid scales;
+  /// Without a tensor they are all `zero_point`.
+  Grid zero_points;
+  float zero_point = 0;
+  /// If null, a code is its own level. Otherwise the first of two codes is the high half of their byte.
+  const ops::FourBitLevels *levels = nullptr;
+
+  auto operator<=>(const Codes &) const = default;
 };
 
 struct Product {
-  /// A matrix, which may change between runs.
+  /// A matrix, which may change between runs, and may be of a half where the product is not. Null if it has `codes`.
   tensor::TensorPtr weight;
   bool transposed = false;
   Epilogue epilogue;
+  std::optional<Codes> codes;
 };
 
 /// Products of one input, with a result for each. The operands are the input, and then those of each epilogue.
@@ -62,7 +95,7 @@ struct Products {
 struct Convolution {
   /// For the attributes.
   std::shared_ptr<const ops::BoundOp> op;
-  /// `[out, in, *kernel]`, which may change between runs.
+  /// `[out, in, *kernel]`, or `[in, out, *kernel]` if it is transposed. The rest is as for a product's weight.
   tensor::TensorPtr weight;
   Epilogue epilogue;
   /// The sizes of the result, after the batch and the channels.
@@ -70,7 +103,31 @@ struct Convolution {
   bool by_winograd = false;
 
   int64_t groups() const { return op->Attr<int64_t>("group"); }
-  bool is_depthwise() const { return groups() > 1 && groups() == weight->shape()[0] && weight->shape()[1] == 1; }
+  bool is_transposed() const { return op->def().name == "onnx.ConvTranspose"; }
+  bool is_depthwise() const {
+    return !is_transposed() && groups() > 1 && groups() == weight->shape()[0] && weight->shape()[1] == 1;
+  }
+};
+
+/// A product or a convolution of 8-bit integers less their zero points, whose sums are exact. As int32 the result is
+/// the sums, and as float32 it is the epilogue of `(sums + integer_bias)*(input_scale*weight_scale)`.
+struct IntegerProduct {
+  /// Its operands are the input, those of the epilogue, and these. Each has one element, or except for the input's zero
+  /// point one for each column or channel.
+  enum : uint8_t {
+    kInputZeroPoint = 1 + Epilogue::kOperands,
+    kWeightZeroPoint,
+    kIntegerBias,
+    kInputScale,
+    kWeightScale,
+    kOperands
+  };
+
+  tensor::TensorPtr weight;
+  bool transposed = false;
+  /// For the attributes. Null for a product of matrices.
+  std::shared_ptr<const ops::BoundOp> convolution;
+  Epilogue epilogue;
 };
 
 /// Over the last axis. Its operands are the input, the scale and the bias.
@@ -116,10 +173,10 @@ struct Lookup {
 }  // namespace fused
 
 struct Fused {
-  /// Of the results. Weights and operands have it too, except for indices and the leaves of chains.
+  /// Of the results. Weights and operands have it too, except where the description says otherwise.
   TypeId dtype;
-  std::variant<fused::Chain, fused::Products, fused::Convolution, fused::Norm, fused::Rotary, fused::Attention,
-               fused::Lookup>
+  std::variant<fused::Chain, fused::Products, fused::Convolution, fused::IntegerProduct, fused::Norm, fused::Rotary,
+               fused::Attention, fused::Lookup>
     work;
 };
 

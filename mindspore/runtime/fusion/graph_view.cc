@@ -2,9 +2,9 @@
 
 #include <numeric>
 
-#include "compiler/effects.h"
 #include "compiler/findings.h"
 #include "compiler/flops.h"
+#include "compiler/late_sizes.h"
 #include "runtime/layout.h"
 
 namespace mindspore::runtime {
@@ -17,25 +17,21 @@ const std::shared_ptr<const ops::BoundOp> &FusedOp::Bound() {
   return kBound;
 }
 
-GraphView::GraphView(FuncGraph &graph, const Device &device)
-    : graph_(graph), device_(device), nodes_(graph.order_list()) {
+GraphView::GraphView(FuncGraph &graph, const Setting &setting)
+    : graph_(graph), setting_(setting), nodes_(graph.order_list()) {
   for (const CNodePtr &node : nodes_) {
+    if (compiler::LateSizes::Of(*node) != nullptr) revealing_.push_back(positions_.size());
     positions_.emplace(node.get(), positions_.size());
     for (const AnfNodePtr &operand : std::span(node->inputs()).subspan(1)) users_[operand.get()].push_back(node);
   }
   users_[graph.output().get()].push_back(graph.get_return());
 }
 
-bool GraphView::MayAssign() const {
-  return std::ranges::any_of(
-    nodes_, [](const CNodePtr &node) { return !node->IsApply(prim::kPrimRequire) && compiler::ChangesState(*node); });
-}
-
 CNodePtr GraphView::Free(const AnfNodePtr &node) const {
   if (!node->is_cnode() || taken_.contains(node.get()) || !positions_.contains(node.get())) return nullptr;
   auto application = std::static_pointer_cast<CNode>(node);
   if (TensorTypeOf(*node) == nullptr || compiler::SizesNeedData(*application)) return nullptr;
-  return device_.MayReplace(OpName(*node)) ? application : nullptr;
+  return device().MayReplace(OpName(*node)) ? application : nullptr;
 }
 
 CNodePtr GraphView::Free(const AnfNodePtr &node, std::string_view op) const {
@@ -73,9 +69,18 @@ void GraphView::Replace(const CNodePtr &root, const CNodes &members, const Primi
   root->set_inputs(std::move(inputs));
 }
 
+void GraphView::Bypass(const CNodePtr &node, const AnfNodePtr &value) {
+  taken_.insert(node.get());
+  for (const CNodePtr &user : UsersOf(*node)) {
+    for (size_t i = 1; i < user->size(); ++i) {
+      if (user->input(i) == node) user->set_input(i, value);
+    }
+  }
+}
+
 FusedOpPtr GraphView::Fuse(const CNodePtr &root, const CNodes &members, std::string name, Fused description,
                            const AnfNodePtrList &operands) {
-  if (!device_.Supports(description)) return nullptr;
+  if (!device().Supports(description)) return nullptr;
   auto op = std::make_shared<FusedOp>(std::move(name), std::move(description));
   Replace(root, members, op, operands);
   return op;
@@ -99,11 +104,30 @@ bool IsFloat(const AnfNode &node) {
   return kFloats.contains(DTypeOf(node));
 }
 
-tensor::TensorPtr WeightOf(const AnfNodePtr &node) {
-  if (!compiler::IsStored(*node) || !IsFloat(*node)) return nullptr;
-  const ValuePtr value = node->is_value_node() ? GetValueNode(node) : node->as<Parameter>()->default_param();
-  auto tensor = value->cast<tensor::TensorPtr>();
+tensor::TensorPtr WeightOf(const AnfNodePtr &node) { return IsFloat(*node) ? StoredTensor(node) : nullptr; }
+
+tensor::TensorPtr StoredTensor(const AnfNodePtr &node) {
+  auto tensor = compiler::IsStored(*node) ? compiler::StoredValue(node)->cast<tensor::TensorPtr>() : nullptr;
   return tensor != nullptr && tensor->ElementsNum() != 0 ? tensor : nullptr;
+}
+
+bool HasOneElement(const AnfNode &node) {
+  return TensorTypeOf(node) != nullptr && TensorTypeOf(node)->has_rank() &&
+         std::ranges::all_of(DimsOf(node), [](Dim size) { return size == 1; });
+}
+
+bool QuantisesPerTensor(const CNode &node) {
+  const bool quantises = OpName(node) == "onnx.QuantizeLinear";
+  if (!quantises && OpName(node) != "onnx.DequantizeLinear") return false;
+  const AnfNode &codes = quantises ? static_cast<const AnfNode &>(node) : *node.input(1);
+  const AnfNode &floats = quantises ? *node.input(1) : static_cast<const AnfNode &>(node);
+  const auto is_scalar = [&](const AnfNodePtr &operand) {
+    return IsValueNode<None>(operand) || (HasOneElement(*operand) && DimsOf(*operand).size() <= DimsOf(node).size());
+  };
+  return (DTypeOf(codes) == kNumberTypeUInt8 || DTypeOf(codes) == kNumberTypeInt8) &&
+         DTypeOf(floats) == kNumberTypeFloat32 && DTypeOf(*node.input(2)) == kNumberTypeFloat32 &&
+         node.primitive()->GetAttr("precision") == nullptr &&
+         std::ranges::all_of(std::span(node.inputs()).subspan(2), is_scalar);
 }
 
 std::optional<float> NumberOf(const AnfNode &node) {

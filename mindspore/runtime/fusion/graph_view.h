@@ -10,6 +10,7 @@
 #include "compiler/size_sources.h"
 #include "ir/func_graph.h"
 #include "runtime/device.h"
+#include "runtime/fusion/derived_weights.h"
 #include "runtime/fusion/fused_op.h"
 
 namespace mindspore::runtime {
@@ -20,10 +21,18 @@ using CNodes = std::vector<CNodePtr>;
 /// A lowered graph while one pass rewrites it in place. The nodes that the pass replaces stay until it is over.
 class GraphView {
  public:
-  GraphView(FuncGraph &graph, const Device &device);
+  /// What holds for a model and all its sub-graphs.
+  struct Setting {
+    const Device &device;
+    DerivedWeights &derived;
+    bool may_assign;
+  };
+
+  GraphView(FuncGraph &graph, const Setting &setting);
 
   FuncGraph &graph() const { return graph_; }
-  const Device &device() const { return device_; }
+  const Device &device() const { return setting_.device; }
+  DerivedWeights &derived() const { return setting_.derived; }
   const CNodes &nodes() const { return nodes_; }
   /// The return comes after all nodes.
   size_t PositionOf(const AnfNode &node) const {
@@ -31,7 +40,11 @@ class GraphView {
   }
   bool changed() const { return !taken_.empty(); }
   /// Whether a node or a sub-graph may update a weight. Nothing would order that and a kernel that keeps the weight.
-  bool MayAssign() const;
+  bool MayAssign() const { return setting_.may_assign; }
+  /// How many nodes before this one reveal late sizes. Its type may mention any of those.
+  size_t StageOf(const AnfNode &node) const {
+    return std::ranges::lower_bound(revealing_, PositionOf(node)) - revealing_.begin();
+  }
 
   /// The application that `node` is, if the pass may still replace it: its sizes are formulas, and the device
   /// allows that.
@@ -47,14 +60,17 @@ class GraphView {
 
   /// Makes `root` apply `op` to `operands`, in place of itself and the other `members`.
   void Replace(const CNodePtr &root, const CNodes &members, const PrimitivePtr &op, const AnfNodePtrList &operands);
-  /// The same with a new fused op, if the device supports that. Gives the op, or null.
+  /// Gives the users of `node` the constant `value` in its place.
+  void Bypass(const CNodePtr &node, const AnfNodePtr &value);
+  /// `Replace` with a new fused op, if the device supports that. Gives the op, or null.
   FusedOpPtr Fuse(const CNodePtr &root, const CNodes &members, std::string name, Fused description,
                   const AnfNodePtrList &operands);
 
  private:
   FuncGraph &graph_;
-  const Device &device_;
+  const Setting &setting_;
   CNodes nodes_;
+  std::vector<size_t> revealing_;
   absl::flat_hash_map<const AnfNode *, size_t> positions_;
   absl::flat_hash_map<const AnfNode *, CNodes> users_;
   absl::flat_hash_set<const AnfNode *> taken_;
@@ -72,6 +88,12 @@ bool IsFloat(const AnfNode &node);
 
 /// The tensor of a weight or constant of floats that is not empty, or null.
 tensor::TensorPtr WeightOf(const AnfNodePtr &node);
+/// The tensor of a weight or constant of any dtype that is not empty, or null.
+tensor::TensorPtr StoredTensor(const AnfNodePtr &node);
+/// Whether `node` is a tensor of one element.
+bool HasOneElement(const AnfNode &node);
+/// Whether `node` quantises float32 to 8 bits, or the reverse, with one scale.
+bool QuantisesPerTensor(const CNode &node);
 /// The value of a constant that is one float.
 std::optional<float> NumberOf(const AnfNode &node);
 /// The elements of a list of integers, if they are all numbers.

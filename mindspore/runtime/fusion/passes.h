@@ -4,6 +4,12 @@
 
 namespace mindspore::runtime {
 
+/// What follows from weights alone becomes a weight, except for what a product will pack.
+void DeriveWeights(GraphView &graph);
+/// The same for what no product has packed after all.
+void DeriveUnpackedWeights(GraphView &graph);
+/// A product or a convolution of 8-bit integers, as such or between dequantisations, keeps them so.
+void FuseIntegerProducts(GraphView &graph);
 /// GELU, SiLU and hard swish that are spelt out become one op.
 void RecogniseActivations(GraphView &graph);
 /// So do layer and RMS normalisation over the last axis.

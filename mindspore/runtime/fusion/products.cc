@@ -1,117 +1,44 @@
-#include "runtime/fusion/chains.h"
+#include "runtime/fusion/epilogue.h"
 #include "runtime/fusion/passes.h"
+#include "runtime/fusion/quantized.h"
 
 namespace mindspore::runtime {
 namespace {
 
 using fused::Epilogue;
 
-/// Takes in the nodes after a product, for as long as its kernel can apply them in their order.
-class EpilogueFinder {
- public:
-  /// The product's columns lie along the axis that is `from_end`.
-  EpilogueFinder(const GraphView &graph, const CNodePtr &product, size_t from_end, bool may_reshape)
-      : members{product},
-        operands(Epilogue::kOperands, NewValueNode(kNone)),
-        graph_(graph),
-        from_end_(from_end),
-        may_reshape_(may_reshape) {}
-
-  Epilogue Run() {
-    Epilogue epilogue;
-    const auto is_vector = [this](const AnfNode &other) { return LiesAlong(other, *members.back(), from_end_); };
-    if (IsValueNode<None>(operands[Epilogue::kBias])) Take("Add", is_vector, Epilogue::kBias);
-    Take("Sub", is_vector, Epilogue::kMean);
-    Take("Mul", is_vector, Epilogue::kScale);
-    Take("Add", is_vector, Epilogue::kShift);
-    Take("Add", [this](const AnfNode &other) { return SameDims(other, *members.back()); }, Epilogue::kResidual);
-
-    if (const CNodePtr relu = Next(); relu != nullptr && OpName(*relu) == "ReLU") {
-      members.push_back(relu);
-      epilogue.least = 0;
-    } else {
-      TakeBound("Maximum", epilogue.least);
-    }
-    TakeBound("Minimum", epilogue.most);
-    if (const CNodePtr unary = Next(); unary != nullptr && unary->size() == 2) {
-      if (std::optional<fused::Chain> activation = AsChain(graph_, *unary)) {
-        epilogue.activation = std::move(*activation);
-        members.push_back(unary);
-      }
-    }
-    return epilogue;
-  }
-
-  CNodes members;
-  AnfNodePtrList operands;
-
- private:
-  /// The node of the same dtype that alone uses the last member, after any reshapes that keep the columns.
-  CNodePtr Next() {
-    for (;;) {
-      CNodePtr user = graph_.OnlyUser(*members.back());
-      if (user == nullptr || DTypeOf(*user) != DTypeOf(*members.back())) return nullptr;
-      const bool keeps_columns = !DimsOf(*user).empty() && DimsOf(*user).back() == DimsOf(*members.back()).back();
-      if (!may_reshape_ || !IsReshape(*user) || !keeps_columns) return user;
-      members.push_back(user);
-    }
-  }
-
-  template <typename Predicate>
-  void Take(std::string_view op, Predicate fits, size_t operand) {
-    const CNodePtr user = Next();
-    if (user == nullptr || OpName(*user) != op || !fits(*OtherOperand(*user, *members.back()))) return;
-    if (op == "Sub" && user->input(1) != members.back()) return;
-    operands[operand] = OtherOperand(*user, *members.back());
-    members.push_back(user);
-  }
-
-  void TakeBound(std::string_view op, float &bound) {
-    const CNodePtr user = Next();
-    if (user == nullptr || OpName(*user) != op || !SameDims(*user, *members.back())) return;
-    const std::optional<float> number = NumberOf(*OtherOperand(*user, *members.back()));
-    // Of 0 and -0 the first operand wins, which for the kernel is the sum.
-    if (!number || std::isnan(*number) || (*number == 0 && user->input(1) != members.back())) return;
-    bound = *number;
-    members.push_back(user);
-  }
-
-  const GraphView &graph_;
-  size_t from_end_;
-  bool may_reshape_;
-};
-
-/// Replaces `node` and the epilogue that `finder` has found, if the device supports that.
-void FuseWithWeight(GraphView &graph, const CNodePtr &node, EpilogueFinder &finder, std::string name, Fused description,
-                    const tensor::Tensor &weight) {
-  finder.operands.insert(finder.operands.begin(), node->input(1));
-  const CNodePtr root = finder.members.back();
-  const FusedOpPtr op = graph.Fuse(root, finder.members, std::move(name), std::move(description), finder.operands);
-  if (op == nullptr) return;
-  op->weight_bytes = static_cast<int64_t>(weight.Size());
-  root->set_fullname_with_scope(node->fullname_with_scope());
-  root->set_debug_info(node->debug_info());
+void FuseWithCodes(GraphView &graph, const CNodePtr &node, const fused::Codes &codes) {
+  constexpr size_t kBiasOfNBits = 6;
+  EpilogueFinder finder(graph, node, 1, true);
+  if (node->size() > kBiasOfNBits) finder.operands[Epilogue::kBias] = node->input(kBiasOfNBits);
+  const fused::Product product{.epilogue = finder.Run(), .codes = codes};
+  finder.Fuse(graph, "PackedMatMul", {DTypeOf(*node), fused::Products{{product}}},
+              codes.codes.tensor->Size() + codes.scales.tensor->Size(), node->input(1));
 }
 
 void FuseDense(GraphView &graph, const CNodePtr &node) {
-  const bool transposed = SwapsLastAxes(*node->input(2));
-  const tensor::TensorPtr weight = WeightOf(transposed ? node->input(2)->as<CNode>()->input(1) : node->input(2));
+  const WeightOperand operand(node->input(2));
+  if (const std::optional<fused::Codes> codes = CodesOfDequantized(operand)) return FuseWithCodes(graph, node, *codes);
+  const tensor::TensorPtr weight = WeightOf(operand.node);
   if (weight == nullptr || weight->shape().size() != 2) return;
   EpilogueFinder finder(graph, node, 1, true);
-  const fused::Product product{weight, transposed, finder.Run()};
-  FuseWithWeight(graph, node, finder, "MatMul", {DTypeOf(*node), fused::Products{{product}}}, *weight);
+  const fused::Product product{weight, operand.transposed, finder.Run()};
+  finder.Fuse(graph, "MatMul", {DTypeOf(*node), fused::Products{{product}}}, weight->Size(), node->input(1));
 }
 
 void FuseConvolution(GraphView &graph, const CNodePtr &node, bool by_winograd) {
-  const tensor::TensorPtr weight = WeightOf(node->input(2));
+  const tensor::TensorPtr weight = WeightOf(WeightOperand(node->input(2)).node);
   if (weight == nullptr) return;
   EpilogueFinder finder(graph, node, weight->shape().size() - 1, false);
   if (node->size() > 3) finder.operands[Epilogue::kBias] = node->input(3);
   const DimSpan image = DimsOf(*node).subspan(2);
   const fused::Convolution convolution{kernels::Bind(*node->primitive()), weight, finder.Run(),
                                        DimVector(image.begin(), image.end()), by_winograd};
-  const char *name = convolution.is_depthwise() ? "DepthwiseConv" : by_winograd ? "WinogradConv" : "Conv";
-  FuseWithWeight(graph, node, finder, name, {DTypeOf(*node), convolution}, *weight);
+  const char *name = convolution.is_transposed()  ? "ConvTranspose"
+                     : convolution.is_depthwise() ? "DepthwiseConv"
+                     : by_winograd                ? "WinogradConv"
+                                                  : "Conv";
+  finder.Fuse(graph, name, {DTypeOf(*node), convolution}, weight->Size(), node->input(1));
 }
 
 /// A product whose other operands are all there from the start, and which can so run as early as any of its kind.
@@ -126,7 +53,8 @@ void Merge(GraphView &graph, const CNodes &nodes) {
   AnfNodePtrList operands = {nodes[0]->input(1)};
   AbstractBasePtrList types;
   types.reserve(nodes.size());
-  const auto merged = std::make_shared<FusedOp>("MatMul", Fused{DTypeOf(*nodes[0]), fused::Products()});
+  const auto merged =
+    std::make_shared<FusedOp>(nodes[0]->primitive()->name(), Fused{DTypeOf(*nodes[0]), fused::Products()});
   for (const CNodePtr &node : nodes) {
     const auto &op = *node->primitive()->as<FusedOp>();
     std::get<fused::Products>(merged->description.work)
@@ -158,7 +86,10 @@ void FuseProducts(GraphView &graph) {
   if (graph.MayAssign()) return;
   for (const CNodePtr &node : graph.nodes()) {
     if (graph.Free(node, "onnx.MatMul") != nullptr) FuseDense(graph, node);
-    if (graph.Free(node, "onnx.Conv") != nullptr) FuseConvolution(graph, node, false);
+    if (graph.Free(node, "onnx.Conv") != nullptr || graph.Free(node, "onnx.ConvTranspose") != nullptr)
+      FuseConvolution(graph, node, false);
+    if (const auto codes = graph.Free(node) != nullptr ? CodesOfPackedProduct(*node) : std::nullopt)
+      FuseWithCodes(graph, node, *codes);
   }
 }
 
@@ -173,7 +104,8 @@ void MergeProjections(GraphView &graph) {
     CNodes nodes;
     for (const CNodePtr &user :
          users.subspan(std::ranges::lower_bound(users, position(first), {}, position) - users.begin())) {
-      if (user->size() > 1 && IsProjection(*user, *input)) nodes.push_back(user);
+      if (graph.StageOf(*user) != graph.StageOf(*first)) break;
+      if (user->size() > 1 && IsProjection(*user, *input) && OpName(*user) == OpName(*first)) nodes.push_back(user);
       if (nodes.size() == kMaxMerged) break;
     }
     if (nodes.size() > 1) Merge(graph, nodes);

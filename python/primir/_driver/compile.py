@@ -41,6 +41,8 @@ class Executable:
         self._weights = None if model.program is None else model.program.made_weights()
         self._readable = readable_container
         self._containers = {value.name: value.container for value in self.report.inputs}
+        self._takes_only_tensors = not any(self._containers.values())
+        self._are_viewable = _runtime.are_viewable
         skipped = [encodable(str(name)) for name in ([skip] if isinstance(skip, str) else skip)]
         skipped = _runtime.pass_names() if skipped == ["all"] else skipped
         self._runner = _runtime.Runner(model.checked, threads or 0, debug, skipped)  # type: ignore[arg-type]
@@ -75,10 +77,12 @@ class Executable:
             self._weights.after_run()
 
     def _arguments(self, inputs: Mapping[str, object]) -> dict[str, object]:
-        if not isinstance(inputs, Mapping) or not all(isinstance(name, str) for name in inputs):
-            raise UsageError("the inputs must be a dict from names to arrays")
         if self._weights and (replaced := self._weights.replaced()) is not None:
             raise UsageError(f"the parameter '{replaced.name}' has another shape or dtype now: compile the model again")
+        if self._takes_only_tensors and self._are_viewable(inputs):
+            return inputs  # type: ignore[return-value]
+        if not isinstance(inputs, Mapping) or not all(isinstance(name, str) for name in inputs):
+            raise UsageError("the inputs must be a dict from names to arrays")
         return {
             encodable(name): self._readable(name, value, self._containers.get(name)) for name, value in inputs.items()
         }

@@ -62,7 +62,8 @@ class _Graph:
         self.trained = [(x, (x.requires_grad, [*(x._hooks or ())])) for x, _ in program.trace.weights.values()]
         self.changed_inputs = program.changed_inputs
         self.names = [name for name, *_ in program.model.inputs()]
-        self.runner = Runner(program.model, 0, False, [])
+        # A call gives what the eager one does: halves are rounded after each op, and results can be written to.
+        self.runner = Runner(program.model, 0, False, ["halves", "caches"])
 
     def is_current(self) -> bool:
         unchanged = all(cell._version == version and cell.training == mode for cell, version, mode in self.cells)

@@ -23,11 +23,10 @@ KNOWN_FAILURES = {
     ],
     "LogSoftmax is spelt out as log(sum(exp)), which rounds the expected digits away": [
         f"test_logsoftmax_small_log_probability_float{bits}_axis_{axis}_expanded{version}"
-        for bits in (16, 32, 64)
+        for bits in (32, 64)
         for axis in (0, 1, -1)
         for version in ("", "_ver18")
     ],
-    "a chain of float16 ops ends two units in the last place off": ["test_attention_4d_causal_fp16_expanded"],
     "ONNX's reference divides by other counts than ONNX Runtime, with which primir agrees": [
         "test_averagepool_3d_dilations_large_count_include_pad_is_1_ceil_mode_is_True"
     ],

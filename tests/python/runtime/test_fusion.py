@@ -239,6 +239,8 @@ def test_products(depth, columns, body, steps):
     inputs = f"float[n,m,{depth}] x, float[n,m,{columns}] r"
     model = weighted(inputs, body, f"w:{depth},{columns} u:{columns},{depth} b:{columns}")
     on, _ = steps_of(model, "products", [*BINDINGS, {"n": 9, "m": 41}])
+    # A vector of one element is a constant, which an activation can take.
+    steps = 1 if columns == 1 and steps == 2 and ", r)" not in body else steps
     # A single column hides which axis a reshape keeps, so only the results count there.
     assert steps is None or (columns == 1 and "Reshape" in body) or on.total() == steps
 

@@ -219,3 +219,17 @@ def test_a_write_through_slices_of_slices_reaches_what_it_does_in_numpy():
         values = np.arange(1, arrays[-1].size + 1, dtype="f").reshape(arrays[-1].shape)
         arrays[-1][...], tensors[-1][...] = values, Tensor(values)
         assert [x.tolist() for x in tensors] == [x.tolist() for x in arrays]
+
+
+def test_threads_that_share_an_executable_run_at_once(tmp_path):
+    """A short run ends while another thread is in a loop that would take hours."""
+    code = """
+        body = '''y = Loop(count, , x) <body = trip (int64 i, bool go, state) => (again, next) {
+            again = Identity(go); next = Add(state, 1.0) }>'''
+        executable = primir.compile(make_model("float[n] x, int64 count", body, outputs=["y"]), threads=1)
+        run = lambda count: executable.run({"x": np.zeros(2, "f"), "count": np.array(count)})[0]
+        threading.Thread(target=run, args=[2**50], daemon=True).start()
+        time.sleep(0.2)
+        print(run(3))
+    """
+    assert in_child(tmp_path, code) == "[3. 3.]\n"
