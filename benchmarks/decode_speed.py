@@ -4,7 +4,6 @@ import argparse
 import statistics
 import time
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -72,15 +71,13 @@ def timed(tokens: Tokens) -> tuple[float, list[int]]:
 
 
 def bandwidth() -> float:
-    """Bytes a second that as many threads read, from arrays far larger than the caches."""
-    arrays = [np.ones(1 << 26, np.int32) for _ in range(THREADS)]
-    seconds = []
-    with ThreadPoolExecutor(THREADS) as pool:
-        for _ in range(7):
-            start = time.perf_counter()
-            list(pool.map(np.max, arrays))
-            seconds.append(time.perf_counter() - start)
-    return THREADS * arrays[0].nbytes / min(seconds)
+    """Bytes a second at which NumPy's BLAS, on all cores, reads a matrix far larger than the caches."""
+    matrix, seconds = np.ones((1 << 14, 1 << 13), np.float32), []
+    for _ in range(7):
+        start = time.perf_counter()
+        matrix @ matrix[0]
+        seconds.append(time.perf_counter() - start)
+    return matrix.nbytes / min(seconds)
 
 
 def streamed_bytes(path: Path) -> int:

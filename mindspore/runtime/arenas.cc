@@ -5,6 +5,10 @@
 namespace mindspore::runtime {
 namespace {
 
+/// As fractions of a buffer.
+constexpr size_t kCreep = 32;
+constexpr size_t kSpare = 16;
+
 kernels::Array BlockOf(size_t bytes) {
   return kernels::Array(kNumberTypeUInt8, kernels::Extents{static_cast<int64_t>(bytes)});
 }
@@ -15,7 +19,8 @@ Arenas::Arenas(const Schedule &schedule, kernels::Environment &environment, bool
     : environment_(&environment) {
   for (const Stage &stage : schedule.stages) {
     const std::vector<kernels::Lifetime> &lifetimes = stage.lifetimes[on_device ? 1 : 0];
-    layouts_.push_back({kernels::ArenaPlanner(lifetimes), std::vector<size_t>(lifetimes.size()), stage.block});
+    layouts_.push_back({kernels::ArenaPlanner(lifetimes), std::vector<size_t>(lifetimes.size()),
+                        std::vector<size_t>(lifetimes.size()), stage.block});
     std::ranges::copy_if(stage.slots, std::back_inserter(layouts_.back().slots), [on_device](const Slot *slot) {
       return slot->home == Slot::Home::kArena && slot->on_device == on_device;
     });
@@ -27,7 +32,17 @@ void Arenas::Plan(size_t stage) {
   Layout &layout = layouts_[stage];
   if (std::ranges::none_of(layout.slots, &Slot::resized)) return;
   for (const Slot *slot : layout.slots) layout.buffer_sizes[slot->buffer] = slot->array.byte_size();
-  layout.plan = layout.planner.Plan(layout.buffer_sizes);
+  // A decoder's buffers creep up with each token, so those that do get room to spare.
+  bool fits = !layout.plan.offsets.empty();
+  for (size_t i = 0; i < layout.rooms.size(); ++i) {
+    const size_t size = layout.buffer_sizes[i];
+    size_t &room = layout.rooms[i];
+    if (size <= room && room - size <= size / kSpare) continue;
+    room = size > room && size - room <= room / kCreep ? size + size / kSpare : size;
+    fits = false;
+  }
+  if (fits) return;
+  layout.plan = layout.planner.Plan(layout.rooms);
   layout.attached_at.reset();
 }
 

@@ -21,6 +21,8 @@ class Arenas {
   struct Layout {
     kernels::ArenaPlanner planner;
     std::vector<size_t> buffer_sizes;
+    /// What the plan has for each buffer.
+    std::vector<size_t> rooms;
     size_t block;
     std::vector<Slot *> slots;
     kernels::ArenaPlan plan;

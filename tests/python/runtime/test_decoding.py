@@ -29,7 +29,7 @@ def decode(executable, steps, batch=2):
 
 @pytest.mark.parametrize("batch", [1, 3])
 def test_few_tokens_copy_the_cache_and_earlier_ones_stay_as_they_were(batch):
-    caches = decode(primir.compile(ATTENDING), 100, batch)
+    caches = decode(primir.compile(ATTENDING, threads=3), 100, batch)
     assert len({cache.ctypes.data for cache in caches}) < 16
     for cache in caches:
         np.testing.assert_array_equal(cache, caches[-1][:, :, : cache.shape[2]])
