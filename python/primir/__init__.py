@@ -20,7 +20,6 @@ from primir._base.report import Container, Coverage, Diagnostic, Report, Require
 from primir._driver.check import check
 from primir._driver.compile import Executable, MemoryUse, compile
 from primir._driver.export import export
-from primir._driver.profile import Profile, ProfiledStep
 from primir._torch.user_rules import torch_rule
 
 if TYPE_CHECKING:
@@ -37,11 +36,12 @@ if TYPE_CHECKING:
     from primir import train as train
     from primir._api import *  # noqa: F403
     from primir._base.dtype import *  # noqa: F403
+    from primir._driver.profile import Profile, ProfiledStep
     from primir.train import *  # noqa: F403
 else:
     offer_lazily(
         globals(),
-        ["primir._base.dtype", "primir._api", "primir.train"],
+        ["primir._driver.profile", "primir._base.dtype", "primir._api", "primir.train"],
         ["amp", "common", "compat", "context", "dataset", "experimental", "mint", "nn", "numpy", "ops", "train"],
     )
 

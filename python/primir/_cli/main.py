@@ -2,17 +2,17 @@
 
 import argparse
 import contextlib
+import importlib
 import os
 import signal
 import sys
 from collections.abc import Sequence
 
 from primir._base.errors import Error
-from primir._cli import bench, check, diff, export, infer, ops, run, show, simplify, why
 from primir._cli.help import EPILOG, Version
 from primir._cli.status import BAD_USAGE, MODEL_AT_FAULT, complain
 
-_COMMANDS = (check, diff, infer, show, why, run, bench, simplify, export, ops)
+_COMMANDS = ("check", "diff", "infer", "show", "why", "run", "bench", "simplify", "export", "ops")
 
 
 def load_plugins(sources: list[str]) -> None:
@@ -22,7 +22,7 @@ def load_plugins(sources: list[str]) -> None:
         load_plugin(source)
 
 
-def make_parser() -> argparse.ArgumentParser:
+def make_parser(names: Sequence[str] = _COMMANDS) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="primir",
         description="Check the dtypes and shapes of a tensor program for all input sizes,\nand run or export it.",
@@ -31,8 +31,8 @@ def make_parser() -> argparse.ArgumentParser:
     )
     parser.add_argument("--version", action=Version, nargs=0, help="print the version and exit")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for command in _COMMANDS:
-        name = command.__name__.rpartition(".")[2]
+    for name in names:
+        command = importlib.import_module(f"primir._cli.{name}")
         own = commands.add_parser(
             name, help=command.HELP, epilog=command.EXAMPLES, formatter_class=argparse.RawDescriptionHelpFormatter
         )
@@ -56,7 +56,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     fill_closed_streams()
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
-    parser = make_parser()
+    argv = sys.argv[1:] if argv is None else argv
+    # The other commands would take a tenth of the time to start.
+    parser = make_parser(argv[:1] if argv and argv[0] in _COMMANDS else _COMMANDS)
     arguments = parser.parse_args(argv)
     if len(dict(arguments.dim)) != len(set(arguments.dim)):
         parser.error("--dim gives one symbol two sizes")

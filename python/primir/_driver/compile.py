@@ -2,14 +2,16 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from primir._base.errors import UsageError
 from primir._base.report import Report, encodable
 from primir._checking.reports import raise_if_faulty, report_of
 from primir._checking.values import Values
 from primir._driver.loading import Loaded, Model, load
-from primir._driver.profile import Profile, ProfiledStep
+
+if TYPE_CHECKING:
+    from primir._driver.profile import Profile
 
 
 @dataclass(frozen=True)
@@ -62,8 +64,10 @@ class Executable:
         """
         return self._with_weights(self._runner.run, inputs)
 
-    def profile(self, inputs: Mapping[str, object]) -> Profile:
+    def profile(self, inputs: Mapping[str, object]) -> "Profile":
         """Run once, and time each step. The first run at any sizes is slower than the next."""
+        from primir._driver.profile import Profile, ProfiledStep
+
         return Profile(tuple(ProfiledStep(*row) for row in self._with_weights(self._runner.profile, inputs)))
 
     def _with_weights(self, run: Callable[[dict[str, object]], list[Any]], inputs: Mapping[str, object]) -> list[Any]:

@@ -6,6 +6,8 @@ from typing import Any
 
 from primir._base.report import MAX_COLUMN_WIDTH, counted, printable
 
+__all__ = ["Profile", "ProfiledStep"]
+
 SLOWEST_SHOWN = 20
 
 

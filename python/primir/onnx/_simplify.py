@@ -4,7 +4,6 @@ from typing import Any, TypeVar, cast
 from primir._base.errors import UsageError
 from primir._checking.files import ModelProto
 from primir._checking.values import Values
-from primir._driver.simplify import Request, compare_draft, simplified
 
 Model = TypeVar("Model", bound=ModelProto | bytes)
 
@@ -37,6 +36,8 @@ def simplify(
         ShapeError, DTypeError: The model is at fault.
         ModelError: The results differ.
     """
+    from primir._driver.simplify import Request, compare_draft, simplified  # A check starts sooner without it.
+
     given: Any = model
     if not isinstance(model, bytes) and not hasattr(model, "ParseFromString"):
         raise UsageError(f"simplify takes an onnx.ModelProto or its bytes, not {type(model).__name__}")
