@@ -88,7 +88,8 @@ class MockDevice final : public Device {
   bool MayReplace(std::string_view /*op*/) const override { return true; }
   bool Supports(const Fused &fused) const override {
     const auto *chain = std::get_if<fused::Chain>(&fused.work);
-    if (chain == nullptr) return std::holds_alternative<fused::Products>(fused.work);
+    const auto *products = std::get_if<fused::Products>(&fused.work);
+    if (chain == nullptr) return products != nullptr && products->each[0].weight != nullptr;
     return std::ranges::all_of(chain->instructions, [](const fused::Chain::Instruction &instruction) {
       return std::ranges::count(kElementwise, instruction.op->def().name) != 0;
     });
@@ -173,7 +174,7 @@ class MockDevice final : public Device {
   static Arrays Multiply(const fused::Products &products, const Arrays &operands) {
     Arrays results;
     auto next = operands.begin() + 1;
-    for (const auto &[weight, transposed, epilogue] : products.each) {
+    for (const auto &[weight, transposed, epilogue, codes] : products.each) {
       const Array matrix = Array::FromTensor(weight).Transposed(kernels::Extents{transposed, !transposed});
       Array y = kernels::Evaluate("onnx.MatMul", {operands[0], matrix})[0];
       for (const char *op : {"Add", "Sub", "Mul", "Add", "Add"}) {
@@ -184,7 +185,9 @@ class MockDevice final : public Device {
         kernels::Fill(bound, number);
         y = kernels::Evaluate(op, {y, bound})[0];
       }
-      results.push_back(Interpret(epilogue.activation, {y}));
+      Arrays leaves = {y};
+      std::ranges::transform(epilogue.constants, std::back_inserter(leaves), Array::FromTensor);
+      results.push_back(Interpret(epilogue.activation, leaves));
     }
     return results;
   }

@@ -122,7 +122,7 @@ TEST_F(DeviceMemoryTest, SizesStayOnTheHost) {
 TEST_F(DeviceMemoryTest, SizesThatDependOnDataAreFoundOnTheHost) {
   net.Return(Neg(net.Op("onnx.NonZero", {Neg(X("f32[n]"))})));
   EXPECT_THAT(RunOnce({{"x", Floats({4}, {0, 5, 0, 7})}}), ElementsAre(ArrayNear({1, 2}, {-1, -3})));
-  EXPECT_EQ(steps, "Upload Neg Download onnx.NonZero Neg");
+  EXPECT_EQ(steps, "Upload Neg Download onnx.NonZero Upload Neg Download");
 }
 
 TEST_F(DeviceMemoryTest, ABranchGetsItsConditionAndArgumentsOnTheHost) {
@@ -132,7 +132,7 @@ TEST_F(DeviceMemoryTest, ABranchGetsItsConditionAndArgumentsOnTheHost) {
   Executable executable = Compile();
   EXPECT_THAT(Run(executable, {{"x", Floats({}, {-3})}}), ElementsAre(ElementsNear({3})));
   EXPECT_THAT(Run(executable, {{"x", Floats({}, {3})}}), ElementsAre(ElementsNear({-9})));
-  EXPECT_EQ(steps, "Upload UploadIfChanged Less Neg Download Download If Upload Neg Download");
+  EXPECT_EQ(steps, "Upload UploadIfChanged Less Neg Download Download Upload Square Download Upload Neg Download");
 }
 
 TEST_F(DeviceMemoryTest, SequencesStayOnTheHost) {
@@ -167,7 +167,7 @@ TEST_F(DeviceMemoryTest, AChainEndsAtAnOpThatTheDeviceDoesNotTake) {
   EXPECT_EQ(steps, "Upload Elementwise Download Abs");
 }
 
-TEST_F(DeviceMemoryTest, ProductsOfHalvesAreFusedOnlyForADeviceThatSupportsThem) {
+TEST_F(DeviceMemoryTest, HalvesAreWidenedOnlyForADeviceThatAsksForThat) {
   const auto half = [](const Array &array) { return Converted(array, kNumberTypeFloat16); };
   const AnfNodePtr x = X("f16[n,2]");
   const auto times = [&](const std::vector<float> &matrix) {
@@ -181,7 +181,7 @@ TEST_F(DeviceMemoryTest, ProductsOfHalvesAreFusedOnlyForADeviceThatSupportsThem)
   EXPECT_EQ(steps, "Upload UploadIfChanged MatMul Download Download");
   Executable on_cpu(net.graph);
   EXPECT_THAT(Run(on_cpu, inputs), expected);
-  EXPECT_THAT(steps, testing::StartsWith("onnx.MatMul"));
+  EXPECT_EQ(steps, "Cast MatMul Cast Cast");
 }
 
 }  // namespace

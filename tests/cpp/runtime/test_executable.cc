@@ -26,10 +26,12 @@ class ExecutableTest : public SymbolicTest, public testing::WithParamInterface<b
   }
   static Array Bool(bool value) { return Array::Of<bool>({}, {value}); }
 
-  /// `relu(x @ w - 3) + 1`, with a `w` that swaps two columns.
+  /// `relu(x @ w - 3) + 1`, with a `w` that swaps two columns. The ones are a vector, so that their sum is a second
+  /// step.
   void BuildLayer() const {
     const AnfNodePtr product = net.Op("MatMul", {X("f32[n,2]"), net.Weight(Floats({2, 2}, {0, 1, 1, 0}).ToTensor())});
-    net.Return(net.Op("Add", {net.Op("ReLU", {net.Op("Sub", {product, Number(3)})}), Number(1)}));
+    net.Return(net.Op(
+      "Add", {net.Op("ReLU", {net.Op("Sub", {product, Number(3)})}), net.Weight(Floats({2}, {1, 1}).ToTensor())}));
   }
   static auto LayerOfCounting(int64_t rows) {
     std::vector<double> values(2 * rows);
