@@ -18,7 +18,7 @@ Usage: ./build.sh [COMMAND]
   races     check and run models on several threads under ThreadSanitizer
   package   build a self-contained wheel and an sdist in dist/
   installs  install that wheel and the last commit in new environments, and try them (about 10 GB)
-  bench     build, and compare speed and memory with onnx and ONNX Runtime
+  bench     build, and compare speed and memory with onnx, ONNX Runtime and OpenVINO
   applications
             run RapidOCR, Silero VAD and exports of scikit-learn, XGBoost and LightGBM here and in ONNX Runtime
   deploy    export LeNet, and run it from C++ with a build that has only its kernels
@@ -104,6 +104,13 @@ need_optimum() {
   [[ -d build/optimum/optimum ]] && return
   .venv/bin/pip install -q --disable-pip-version-check --target build/optimum 'transformers==4.57.*'
   .venv/bin/pip install -q --disable-pip-version-check --target build/optimum --no-deps optimum-onnx==0.1.0 'optimum==2.1.*'
+}
+
+# Without its dependencies OpenVINO has no telemetry. The rest fetch and quantise published models.
+need_peers() {
+  .venv/bin/pip install -q --disable-pip-version-check huggingface_hub safetensors
+  [[ -d build/peers/openvino ]] ||
+    .venv/bin/pip install -q --disable-pip-version-check --target build/peers --no-deps openvino onnx-ir
 }
 
 need_simplifiers() {
@@ -266,8 +273,12 @@ case "${1:-build}" in
     .venv/bin/python -m benchmarks.large_file
     .venv/bin/python -m benchmarks.large_model
     .venv/bin/python -m benchmarks.large_export
-    .venv/bin/python -m benchmarks.run_speed
+    need_peers
+    PYTHONPATH=build/peers .venv/bin/python -m benchmarks.run_speed
+    PYTHONPATH=build/peers .venv/bin/python -m benchmarks.published build/models
+    .venv/bin/python -m benchmarks.decode_speed build/models
     .venv/bin/python -m benchmarks.load_speed
+    .venv/bin/python -m benchmarks.load_speed --published build/models
     .venv/bin/python -m benchmarks.scaling
     need_simplifiers
     PYTHONPATH=build/simplifiers .venv/bin/python -m benchmarks.simplify_speed

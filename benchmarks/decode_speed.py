@@ -13,20 +13,13 @@ import onnxruntime
 
 import primir
 from benchmarks import quantized_llama
-from benchmarks.run_speed import SETTLE_SECONDS
+from benchmarks.peers import SETTLE_SECONDS, Feed, session_for
 
 REPOSITORY = "HuggingFaceTB/SmolLM2-135M-Instruct"
 THREADS = 2
 TOKENS = 24
 TURNS = 3
-Feed = dict[str, Any]
 Tokens = Iterator[int]
-
-
-def session_for(path: Path) -> onnxruntime.InferenceSession:
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads, options.log_severity_level = THREADS, 3
-    return onnxruntime.InferenceSession(path, options)
 
 
 def feed_of(tokens: list[int], total: int) -> Feed:
@@ -84,7 +77,8 @@ def streamed_bytes(path: Path) -> int:
     """Of the codes and scales, which every token reads."""
     graph = onnx.load(path, load_external_data=False).graph
     sizes = [{each.name: each.i for each in node.attribute} for node in graph.node if node.op_type == "MatMulNBits"]
-    return sum(size["N"] * size["K"] for size in sizes) * (quantized_llama.BLOCK // 2 + 4) // quantized_llama.BLOCK
+    weights: int = sum(size["N"] * size["K"] for size in sizes)
+    return weights * (quantized_llama.BLOCK // 2 + 4) // quantized_llama.BLOCK
 
 
 def main() -> None:
@@ -96,12 +90,12 @@ def main() -> None:
     for path, accuracy_level in ((exact, 0), (rounding, 4)):
         if not path.exists():
             quantized_llama.write(REPOSITORY, path, accuracy_level)
-    executable, session = primir.compile(rounding, threads=THREADS), session_for(rounding)
+    executable, session = primir.compile(rounding, threads=THREADS), session_for(rounding, THREADS)
     empty = {each.name: np.zeros((1, each.shape[1], 0, each.shape[3]), np.float32) for each in session.get_inputs()[2:]}
     prompt = np.random.default_rng(0).integers(100, 20000, 900).tolist()
 
     # primir never rounds the activations, so its tokens are those of the other file.
-    reference = session_for(exact)
+    reference = session_for(exact, THREADS)
     expected = timed(passing_back(lambda feed: reference.run(None, feed), empty, prompt[:16]))[1]
     if timed(passing_back(executable.run, empty, prompt[:16]))[1] != expected:
         raise SystemExit("the tokens differ from ONNX Runtime's")

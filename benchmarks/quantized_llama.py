@@ -19,7 +19,7 @@ def quantized(matrix: NDArray[Any]) -> tuple[NDArray[np.uint8], NDArray[np.float
     blocks = matrix.reshape(len(matrix), -1, BLOCK)
     scales = np.take_along_axis(blocks, np.abs(blocks).argmax(2, keepdims=True), 2) / -8
     codes = np.clip(np.rint(blocks / np.where(scales == 0, 1, scales)) + 8, 0, 15).astype(np.uint8)
-    return codes[..., ::2] | codes[..., 1::2] << 4, scales[..., 0]
+    return codes[..., ::2] | codes[..., 1::2] << 4, scales[..., 0].astype(np.float32)
 
 
 class Builder:
