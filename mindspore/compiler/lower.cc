@@ -218,7 +218,8 @@ LoweredGraph Lower(const FuncGraphPtr &graph, std::string_view device, bool opti
   }
   // A node that reveals a size stays, so those that nothing needs go first. What they demand is kept.
   const bool drops_first = lowered.context->fresh_count() != 0 && runs("dead-code");
-  if (runs(kLateSizesPass) && lowering.TryToAdopt(InlineCalls(drops_first ? EliminateDeadCode(next) : next), true)) {
+  if (runs(kLateSizesPass) &&
+      lowering.TryToAdopt(InlineCalls(drops_first ? EliminateOuterDeadCode(next) : next), true)) {
     lowering.NameSizesInSubgraphs(*lowered.graph);
   } else {
     lowering.Adopt(next);

@@ -60,7 +60,10 @@ void Arenas::Attach(size_t stage) {
   layout.attached_at = block.bytes();
 }
 
-void Arenas::Release() { std::ranges::fill(blocks_, BlockOf(0)); }
+void Arenas::Release() {
+  std::ranges::fill(blocks_, BlockOf(0));
+  for (Layout &layout : layouts_) layout.attached_at.reset();
+}
 
 void Arenas::AddUse(MemoryUse &use) const {
   std::vector<size_t> needed(blocks_.size());

@@ -127,7 +127,7 @@ std::vector<Array> Program::Run(std::span<const Array> arguments, const symbolic
     const Stage &stage = schedule_.stages[number];
     if (sizes_changed_) {
       stopwatch.Restart();
-      CheckConditions(conditions_[number], sizes_);
+      CheckStage(number);
     }
     for (size_t i = 0; number == 0 && is_subgraph_ && i < arguments.size(); ++i) {
       if (schedule_.inputs[i]->planned) VerifyShape(*schedule_.inputs[i], arguments[i]);
@@ -176,6 +176,23 @@ void Program::RunSteps(const Stage &stage, std::vector<StepProfile> *profile) {
     const int64_t flops = step.late_sizes.empty() ? step.work.flops.Evaluate(sizes_).value_or(0) : 0;
     stopwatch.Add({.op = step.work.op, .where = step.work.where, .flops = flops, .bytes = BytesOf(step)});
   }
+}
+
+void Program::CheckStage(size_t number) const try {
+  CheckConditions(conditions_[number], sizes_);
+} catch (const ValueError &error) {
+  // No report has shown the late sizes, so the message says what they are.
+  const std::string said = error.what();
+  std::string message = said;
+  const auto explain = [&](std::span<const compiler::LateSize> sizes, std::string_view owner) {
+    for (const compiler::LateSize &size : sizes) {
+      if (said.find(size.symbol + " = ") != std::string::npos)
+        message += fmt::format("\n{} is axis {} of {}", size.symbol, size.axis, owner);
+    }
+  };
+  explain(argument_sizes_, "an argument");
+  for (const Step &step : schedule_.steps) explain(step.late_sizes, "what " + step.title + " gives");
+  throw ValueError(message);
 }
 
 void Program::Enter(std::span<const Array> arguments, const symbolic::Bindings &sizes) {

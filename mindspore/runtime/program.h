@@ -40,6 +40,7 @@ class Program {
   class Stopwatch;
 
   void Enter(std::span<const kernels::Array> arguments, const symbolic::Bindings &sizes);
+  void CheckStage(size_t number) const;
   void Bind(const compiler::LateSize &size, const kernels::Array &array);
   void Plan(size_t number, bool everything);
   void RunSteps(const Stage &stage, std::vector<StepProfile> *profile);

@@ -49,8 +49,9 @@ class Scheduler {
     }
     FindResults(graph.output());
     for (const CNodePtr &node : graph.order_list()) {
+      const bool only_gives = results_.contains(node.get()) && node->IsApply(prim::kPrimMakeTuple);
       for (const AnfNodePtr &operand : node->inputs()) {
-        if (operand->isa<Parameter>()) ++parameter_uses_[operand.get()];
+        if (!only_gives || !operand->is_cnode()) ++uses_[operand.get()];
       }
     }
     for (const CNodePtr &node : graph.order_list()) {
@@ -83,10 +84,11 @@ class Scheduler {
  private:
   /// The nodes whose tensors the caller gets. They are computed straight into storage of their own.
   void FindResults(const AnfNodePtr &node) {
-    results_.insert(node.get());
-    if (IsPrimitiveCNode(node, prim::kPrimDepend)) return FindResults(node->as<CNode>()->input(1));
+    if (!results_.insert(node.get()).second) return;
+    if (IsPrimitiveCNode(node, prim::kPrimDepend) || IsPrimitiveCNode(node, prim::kPrimTupleGetItem))
+      return FindResults(node->as<CNode>()->input(1));
     if (!IsPrimitiveCNode(node, prim::kPrimMakeTuple)) return;
-    for (const AnfNodePtr &item : node->as<CNode>()->inputs()) results_.insert(item.get());
+    for (const AnfNodePtr &item : node->as<CNode>()->inputs()) FindResults(item);
   }
 
   Slot &NewSlot(const AbstractTensorPtr &type, Home home) {
@@ -244,11 +246,14 @@ class Scheduler {
     return result;
   }
 
+  /// The result of such a step becomes read-only, which a list of tokens or of results should not. A cache has heads or
+  /// features beside its batch and its length, and the graph computes with it.
   bool AppendsToCache(const CNode &node, const Step &step) {
-    return (step.Applies("Concat") || step.Applies(kAppendToCache)) && !step.configures &&
-           options_.device_environment == nullptr && step.inputs[0]->home == Home::kInput &&
-           parameter_uses_[node.input(1).get()] == 1 && step.inputs[0]->type->context() != nullptr &&
-           DTypeBits(step.inputs[0]->type->dtype()) != 0;
+    if (step.configures || options_.device_environment != nullptr) return false;
+    const bool appends =
+      step.Applies(kAppendToCache) || (step.Applies("Concat") && kFloatTypes.contains(step.inputs[0]->type->dtype()));
+    return appends && step.inputs[0]->home == Home::kInput && step.inputs[0]->type->dims().size() >= 3 &&
+           step.inputs[0]->type->context() != nullptr && uses_[node.input(1).get()] == 1 && uses_[&node] != 0;
   }
 
   void AddCache(Step &step) {
@@ -351,7 +356,8 @@ class Scheduler {
   Transfers transfers_{schedule_, options_};
   absl::flat_hash_map<const AnfNode *, Held> held_;
   absl::flat_hash_set<const AnfNode *> results_;
-  absl::flat_hash_map<const AnfNode *, size_t> parameter_uses_;
+  /// By other nodes than the tuple of the results.
+  absl::flat_hash_map<const AnfNode *, size_t> uses_;
   std::vector<std::pair<Slot *, Slot *>> caches_;
   absl::flat_hash_map<const Primitive *, std::shared_ptr<const ops::BoundOp>> bound_ops_;
 };

@@ -23,6 +23,8 @@ bool IsNoOp(const CNode &node) {
          operand->is_exact() && std::ranges::equal(result->dims(), operand->dims());
 }
 
+AnfNodePtr KeepNode(Rewriter & /*rewriter*/, const CNode & /*node*/, AnfNodePtrList & /*inputs*/) { return nullptr; }
+
 /// Equal for values that can stand in for each other.
 std::string Fingerprint(const Value &value) {
   constexpr size_t kMaxComparedBytes = 4096;
@@ -83,8 +85,8 @@ FuncGraphPtr EliminateCommonSubexpressions(const FuncGraphPtr &graph) {
   });
 }
 
-FuncGraphPtr EliminateDeadCode(const FuncGraphPtr &graph) {
-  return Rewriter::Run(graph, [](Rewriter &, const CNode &, AnfNodePtrList &) { return AnfNodePtr(); }, true);
-}
+FuncGraphPtr EliminateDeadCode(const FuncGraphPtr &graph) { return Rewriter::Run(graph, KeepNode, SIZE_MAX); }
+
+FuncGraphPtr EliminateOuterDeadCode(const FuncGraphPtr &graph) { return Rewriter::Run(graph, KeepNode, 1); }
 
 }  // namespace mindspore::compiler

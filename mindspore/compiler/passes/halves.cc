@@ -30,7 +30,7 @@ class Widener {
     if (def->name == "Cast" || def->name == "onnx.CastLike") {
       if (!wide_.contains(inputs[1].get())) return nullptr;
       if (HalfOf(node.abstract()) == HalfOf(node.input(1)->abstract())) return inputs[1];
-      inputs[1] = wide_.at(inputs[1].get());
+      if (kFloatTypes.contains(TensorTypeOf(node)->dtype())) inputs[1] = wide_.at(inputs[1].get());
       return nullptr;
     }
     if (!Widens(*def, node, inputs)) return nullptr;
@@ -68,7 +68,8 @@ class Widener {
     // These two mean something else for another dtype.
     if (half == node.inputs().end() || def.impure || def.name == "onnx.BitCast" || def.name == "onnx.QuantizeLinear")
       return false;
-    if (def.results[0].kind == ops::Port::Kind::kAny) return false;
+    // A test, such as for an overflow, is of the value as a half.
+    if (def.results[0].kind == ops::Port::Kind::kAny || def.results[0].dtypes == TypeSet{kNumberTypeBool}) return false;
     for (size_t i = 1; i < node.size(); ++i) {
       const ops::Port &port = def.operands[std::min(i, def.operands.size()) - 1];
       if (IsHalf(node.input(i)) && !port.dtypes.contains(kNumberTypeFloat32)) return false;

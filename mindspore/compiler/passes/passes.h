@@ -50,5 +50,7 @@ FuncGraphPtr EliminateCommonSubexpressions(const FuncGraphPtr &graph);
 
 /// Removes the nodes and weights that neither the output nor a change of state depends on.
 FuncGraphPtr EliminateDeadCode(const FuncGraphPtr &graph);
+/// The same, but not in sub-graphs, where a later check would miss what the removed nodes demand.
+FuncGraphPtr EliminateOuterDeadCode(const FuncGraphPtr &graph);
 
 }  // namespace mindspore::compiler

@@ -10,14 +10,14 @@
 
 namespace mindspore::compiler {
 
-FuncGraphPtr Rewriter::Run(const FuncGraphPtr &graph, const Rule &rule, bool drop_unused) {
-  return Rewriter(rule, drop_unused, 0).Whole(*graph);
+FuncGraphPtr Rewriter::Run(const FuncGraphPtr &graph, const Rule &rule, size_t dropping_levels) {
+  return Rewriter(rule, dropping_levels, 0).Whole(*graph);
 }
 
 CNodePtr Rewriter::Add(const CNode &like, AnfNodePtrList inputs) {
   for (AnfNodePtr &input : inputs) {
     if (const auto subgraph = input->is_value_node() ? GetValueNode<FuncGraphPtr>(input) : nullptr) {
-      input = NewValueNode(Rewriter(rule_, drop_unused_, depth_ + 1).Whole(*subgraph));
+      input = NewValueNode(Rewriter(rule_, dropping_levels_, depth_ + 1).Whole(*subgraph));
     }
   }
   CNodePtr node = graph_->NewCNode(std::move(inputs));
@@ -62,7 +62,7 @@ AnfNodePtr Rewriter::Body(const FuncGraph &graph, NodeMap &map) {
   if (graph.output() == nullptr) throw ValueError(fmt::format("{} has no output", graph.ToString()));
   // The graph's own order is kept where possible, since it decides how long values live.
   AnfNodePtrList roots(graph.order_list().begin(), graph.order_list().end());
-  if (drop_unused_) {
+  if (depth_ < dropping_levels_) {
     absl::flat_hash_set<const AnfNode *> used;
     // The state of an inlined call hangs only on that call's result, which may have been folded away or never used.
     AnfNodePtrList needed = {graph.output()};

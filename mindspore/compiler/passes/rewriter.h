@@ -17,7 +17,8 @@ class Rewriter {
   /// Gets a node and its inputs in the new graph, which it may change. Gives the replacement, or null for a copy.
   using Rule = std::function<AnfNodePtr(Rewriter &, const CNode &node, AnfNodePtrList &inputs)>;
 
-  static FuncGraphPtr Run(const FuncGraphPtr &graph, const Rule &rule, bool drop_unused = false);
+  /// Unused nodes are dropped in so many levels of graphs.
+  static FuncGraphPtr Run(const FuncGraphPtr &graph, const Rule &rule, size_t dropping_levels = 0);
 
   /// A node of the new graph, with the name and the location of `like` and no type.
   CNodePtr Add(const CNode &like, AnfNodePtrList inputs);
@@ -31,13 +32,14 @@ class Rewriter {
  private:
   using NodeMap = absl::flat_hash_map<const AnfNode *, AnfNodePtr>;
 
-  Rewriter(const Rule &rule, bool drop_unused, size_t depth) : rule_(rule), drop_unused_(drop_unused), depth_(depth) {}
+  Rewriter(const Rule &rule, size_t dropping_levels, size_t depth)
+      : rule_(rule), dropping_levels_(dropping_levels), depth_(depth) {}
   FuncGraphPtr Whole(const FuncGraph &graph);
   AnfNodePtr Body(const FuncGraph &graph, NodeMap &map);
   AnfNodePtr Leaf(const AnfNodePtr &node);
 
   const Rule &rule_;
-  bool drop_unused_;
+  size_t dropping_levels_;
   size_t depth_;
   FuncGraphPtr graph_;
 };

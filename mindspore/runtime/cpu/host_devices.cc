@@ -9,6 +9,7 @@
 #include "runtime/cpu/fused_kernels.h"
 #include "runtime/cpu/integer_products.h"
 #include "runtime/cpu/packed_products.h"
+#include "runtime/cpu/recurrent.h"
 #include "runtime/cpu/tables.h"
 #include "runtime/cpu/threads.h"
 
@@ -69,6 +70,7 @@ bool HasKernel(const fused::IntegerProduct &product) {
   return (product.convolution == nullptr || product.weight->shape().size() <= 2 + Windows::Axes().size()) &&
          HasKernel(product.epilogue.activation);
 }
+bool HasKernel(const fused::Recurrence & /*recurrence*/) { return true; }
 bool HasKernel(const fused::Norm & /*norm*/) { return true; }
 bool HasKernel(const fused::Rotary & /*rotary*/) { return true; }
 bool HasKernel(const fused::Attention &attention) {
@@ -143,6 +145,11 @@ class TunedDevice final : public PlainDevice {
       product);
   }
 
+  kernels::KernelDef Make(const fused::Recurrence &recurrence) {
+    const std::pair key(recurrence.weights[0].get(), recurrence.weights[1].get());
+    return RecurrentKernel(SharedOrNew(recurrent_[key], recurrence), recurrence.op);
+  }
+
   kernels::KernelDef Make(const fused::Lookup &lookup) {
     return LookupKernel(SharedOrNew(tables_[lookup.table.get()], lookup.table, lookup.stored), lookup.gather);
   }
@@ -153,6 +160,8 @@ class TunedDevice final : public PlainDevice {
 
   std::shared_ptr<PackedCodes> Packed(const fused::Codes &codes) { return SharedOrNew(codes_[codes], codes); }
 
+  absl::flat_hash_map<std::pair<const tensor::Tensor *, const tensor::Tensor *>, std::weak_ptr<RecurrentWeights>>
+    recurrent_;
   std::map<fused::Codes, std::weak_ptr<PackedCodes>> codes_;
   absl::flat_hash_map<std::pair<const tensor::Tensor *, bool>, std::weak_ptr<PackedIntegers>> integers_;
   absl::flat_hash_map<std::pair<const tensor::Tensor *, Form>, std::weak_ptr<PackedWeights>> packed_;

@@ -61,7 +61,8 @@ void IntegerTile(const IntegerPanelProduct &p, int64_t first) {
   Ints sums[kRows][kVectors];
 #pragma GCC unroll 24
   for (int i = 0; i < kRows * kVectors; ++i)
-    sums[i / kVectors][i % kVectors] = hn::LoadU(kInts, p.offsets + i % kVectors * Width());
+    sums[i / kVectors][i % kVectors] =
+      hn::Mul(hn::LoadU(kInts, p.offsets + i % kVectors * Width()), hn::Set(kInts, p.offset_factor));
   const int64_t down = p.a_down;
   const uint8_t *a = p.a + first * down;
   const auto *panel = reinterpret_cast<const int32_t *>(p.panel);
@@ -91,8 +92,9 @@ void IntegerTile(const IntegerPanelProduct &p, int64_t first) {
   for (int i = 0; i < kRows * kVectors; ++i) {
     const Ints sum = sums[i / kVectors][i % kVectors];
     results[i / kVectors][i % kVectors] =
-      scales != nullptr ? hn::Mul(hn::ConvertTo(kD, sum), hn::LoadU(kD, scales + i % kVectors * Width()))
-                        : hn::BitCast(kD, sum);
+      scales != nullptr
+        ? hn::Mul(hn::ConvertTo(kD, sum), hn::Mul(hn::LoadU(kD, scales + i % kVectors * Width()), All(p.scale_factor)))
+        : hn::BitCast(kD, sum);
   }
   Store(results, false, scales != nullptr ? &p.finish : nullptr, p.result, p.result_down,
         p.columns - (kVectors - 1) * Width(), first * p.result_down);

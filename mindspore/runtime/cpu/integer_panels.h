@@ -27,6 +27,9 @@ struct IntegerPanelProduct {
   float *result;
   int64_t result_down;
   Finish finish;
+  /// All `offsets` and all `scales` are multiplied by these.
+  int32_t offset_factor = 1;
+  float scale_factor = 1;
 };
 
 struct IntegerPanelFunctions {

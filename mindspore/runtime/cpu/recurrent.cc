@@ -1,5 +1,7 @@
 // Recurrent layers with their usual activations. The inputs of all steps are multiplied at once, before the loop.
 
+#include "runtime/cpu/recurrent.h"
+
 #include "runtime/cpu/families.h"
 #include "runtime/cpu/product_target.h"
 #include "runtime/cpu/vector_rows.h"
@@ -11,48 +13,13 @@ namespace {
 using kernels::Array;
 using kernels::Call;
 
-/// Some gates of a weight `[directions, gates*hidden, depth]` as panels, packed again only when it may have changed.
-class GateWeights {
- public:
-  void Update(const Call &call, const Array &weight, int64_t first, int64_t columns) {
-    const std::tuple seen(weight.source(), weight.source() != nullptr ? weight.source()->version() : 0, weight.bytes(),
-                          weight.shape(), weight.strides());
-    if (weight.source() != nullptr && seen == packed_from_) return;
-    depth_ = weight.shape()[2];
-    columns_ = columns;
-    const kernels::Extents shape = {weight.shape()[0], PanelsSize(depth_, columns)};
-    if (panels_.shape() != shape) panels_ = Array::Empty(kNumberTypeFloat32, shape);
-    const kernels::Extents &strides = weight.strides();
-    kernels::ParallelFor(call.splitter(), shape[0], shape[1], [&](int64_t begin, int64_t end) {
-      for (int64_t direction = begin; direction < end; ++direction) {
-        PackPanels({weight.data<float>() + direction * strides[0] + first * strides[1], strides[2], strides[1]}, depth_,
-                   columns, panels_.data<float>() + direction * shape[1]);
-      }
-    });
-    packed_from_ = seen;
-  }
+using fused::Recurrence;
 
-  /// `result = a @ weights + finish`, for contiguous rows of `a`.
-  void Multiply(kernels::Splitter splitter, int64_t direction, const float *a, int64_t rows, float *result,
-                int64_t down, const Finish &finish) const {
-    const PanelFunctions &functions = BestPanelFunctions();
-    const int64_t width = functions.panel_width;
-    kernels::ParallelFor(
-      splitter, CeilDiv(columns_, width), CeilDiv(rows, 8) * depth_ * width / 2, [&](int64_t begin, int64_t end) {
-        for (int64_t column = begin * width; column < end * width; column += width) {
-          functions.multiply({a, depth_, rows, depth_,
-                              panels_.data<float>() + direction * panels_.shape()[1] + column * depth_,
-                              std::min(width, columns_ - column), result + column, down, finish.From(column, column)});
-        }
-      });
-  }
-
- private:
-  Array panels_;
-  int64_t depth_ = 0;
-  int64_t columns_ = 0;
-  std::tuple<const tensor::Tensor *, uint64_t, std::byte *, kernels::Extents, kernels::Extents> packed_from_;
-};
+/// The columns of each of a layer's products. The candidate of a GRU waits for its reset gate, and so has its own.
+std::vector<GateColumns> ColumnsOf(int64_t gates, int64_t hidden) {
+  if (gates == 3) return {{0, 3 * hidden}, {0, 2 * hidden}, {2 * hidden, hidden}};
+  return {{0, gates * hidden}, {0, gates * hidden}};
+}
 
 /// An element-wise op on contiguous floats.
 class GateOp {
@@ -73,26 +40,22 @@ class GateOp {
 
 class RecurrentRunner final : public kernels::Kernel {
  public:
-  enum Operand : uint8_t { kX, kW, kR, kBias, kLengths, kInitialH, kInitialC, kPeepholes };
   /// The values are the numbers of gates.
   enum class Cell : uint8_t { kSimple = 1, kGru = 3, kLstm = 4 };
 
-  RecurrentRunner(Call call, Cell cell)
+  /// Without `weights` they are operands.
+  RecurrentRunner(Call call, const ops::BoundOp &op, std::shared_ptr<RecurrentWeights> weights)
       : Kernel(std::move(call)),
-        cell_(cell),
-        batch_first_(this->call().Flag("layout")),
-        linear_first_(this->call().Flag("linear_before_reset")),
-        reverses_(this->call().op().StringAttr("direction") == "reverse") {}
-
-  static bool Suits(const Call &call, Cell cell) {
-    if (call.op().HasAttr("clip") || call.Flag("input_forget") || call.Has(kPeepholes)) return false;
-    const auto names = call.op().HasAttr("activations") ? call.Attr<std::vector<std::string>>("activations")
-                                                        : std::vector<std::string>();
-    const size_t each = cell == Cell::kLstm ? 3 : cell == Cell::kGru ? 2 : 1;
-    for (size_t i = 0; i < names.size(); ++i) {
-      if (names[i] != (each > 1 && i % each == 0 ? "Sigmoid" : "Tanh")) return false;
+        cell_(static_cast<Cell>(Recurrence::GatesOf(op.def().name))),
+        batch_first_(op.HasAttr("layout") && op.Attr<bool>("layout")),
+        linear_first_(op.HasAttr("linear_before_reset") && op.Attr<bool>("linear_before_reset")),
+        reverses_(op.StringAttr("direction") == "reverse"),
+        weights_(std::move(weights)) {
+    if (weights_ == nullptr) return;
+    for (const auto &packed : weights_->floats) packed->Update(this->call().splitter());
+    for (const auto &matrices : weights_->integers) {
+      for (const auto &packed : matrices) packed->Update(this->call().splitter());
     }
-    return true;
   }
 
  private:
@@ -109,54 +72,76 @@ class RecurrentRunner final : public kernels::Kernel {
     std::array<Array, 2> states = {Array(), Array()};
     const float *bias = nullptr;
     const int32_t *lengths = nullptr;
+    /// In the order of `ColumnsOf`.
+    std::vector<std::unique_ptr<GateProduct>> products;
   };
 
   Array Swapped(const Array &array) const { return batch_first_ ? array.Transposed(kernels::Extents{1, 0, 2}) : array; }
 
   void Run() const override {
     const Call &c = call();
-    if (c.outputs.empty() || c.Out().size() == 0 || c.In(kX).size() == 0 || !c.Out().is_contiguous())
+    if (weights_ == nullptr && (c.outputs.empty() || c.In(Recurrence::kW).size() == 0 || !c.Out().is_contiguous()))
       return PortableKernel(c)->execute();
     Layer layer{batch_first_ ? c.Out().Transposed(kernels::Extents{1, 2, 0, 3}) : c.Out()};
-    layer.bias = FloatsOf(c, kBias);
-    if (c.Has(kLengths)) layer.lengths = InOrder(c, c.In(kLengths)).data<int32_t>();
-    for (const int64_t length : std::span(layer.lengths, c.Has(kLengths) ? layer.batch : 0)) {
+    layer.bias = FloatsOf(c, Recurrence::kBias);
+    if (c.Has(Recurrence::kLengths)) layer.lengths = InOrder(c, c.In(Recurrence::kLengths)).data<int32_t>();
+    for (const int64_t length : std::span(layer.lengths, c.Has(Recurrence::kLengths) ? layer.batch : 0)) {
       if (length < 0 || length > layer.steps)
         throw ValueError(fmt::format("a length of {} does not fit {}", length, Counted(layer.steps, "step")));
     }
     for (size_t i = 0; i < layer.states.size(); ++i) {
       layer.states[i] = c.environment->Scratch(kNumberTypeFloat32, kernels::IntSpan(layer.y.shape()).subspan(1));
-      if (c.Has(kInitialH + i)) {
-        Copy(Swapped(c.In(kInitialH + i)), layer.states[i]);
+      if (c.Has(Recurrence::kInitialH + i)) {
+        Copy(Swapped(c.In(Recurrence::kInitialH + i)), layer.states[i]);
       } else {
         std::fill_n(layer.states[i].data<float>(), layer.states[i].size(), 0);
       }
     }
-    MultiplyInputs(layer);
-    SweepAll(layer);
+    if (layer.y.size() != 0) {
+      AddProducts(layer);
+      MultiplyInputs(layer);
+      SweepAll(layer);
+    }
     for (size_t i = 1; i < c.outputs.size(); ++i) Copy(layer.states.at(i - 1), Swapped(c.Out(i)));
+  }
+
+  void AddProducts(Layer &layer) const {
+    const Call &c = call();
+    for (size_t i = 0; const GateColumns columns : ColumnsOf(static_cast<int64_t>(cell_), layer.hidden)) {
+      if (weights_ == nullptr) {
+        layer.products.push_back(FloatGates(c, c.In(i == 0 ? Recurrence::kW : Recurrence::kR), columns));
+      } else if (weights_->floats.empty()) {
+        // Each sample's state has a range of its own, so that neither the batch nor the threads change its result.
+        layer.products.push_back(
+          IntegerGates(c, weights_->integers.at(i), i == 0 ? Recurrence::kWScale : Recurrence::kRScale, i == 0));
+      } else {
+        weights_->floats[i]->Update(c.splitter());
+        layer.products.push_back(FloatGates(weights_->floats[i]->panels(),
+                                            i == 0 ? c.In(Recurrence::kX).shape()[2] : layer.hidden, columns.count));
+      }
+      ++i;
+    }
   }
 
   void MultiplyInputs(Layer &layer) const {
     const Call &c = call();
     const int64_t width = static_cast<int64_t>(cell_) * layer.hidden;
-    // The candidate of a GRU waits for its reset gate.
-    const int64_t together = cell_ == Cell::kGru ? 2 * layer.hidden : width;
-    by_input_.Update(c, c.In(kW), 0, width);
-    by_state_.Update(c, c.In(kR), 0, together);
-    if (cell_ == Cell::kGru) by_reset_state_.Update(c, c.In(kR), together, layer.hidden);
     const int64_t rows = layer.steps * layer.batch;
     layer.gates = c.Scratch<float>(layer.directions * rows * width).data();
-    const float *x = InOrder(c, Swapped(c.In(kX))).data<float>();
+    const float *x = InOrder(c, Swapped(c.In(Recurrence::kX))).data<float>();
     const std::span<float> both = c.Scratch<float>(width);
     for (int64_t direction = 0; direction < layer.directions; ++direction) {
       if (layer.bias != nullptr) {
         const float *bias = layer.bias + direction * 2 * width;
         std::copy_n(bias, width, both.begin());
-        for (int64_t i = 0; i < (linear_first_ ? together : width); ++i) both[i] += bias[width + i];
+        for (int64_t i = 0; i < (linear_first_ ? 2 * layer.hidden : width); ++i) both[i] += bias[width + i];
       }
-      by_input_.Multiply(c.splitter(), direction, x, rows, layer.gates + direction * rows * width, width,
-                         {.bias = layer.bias != nullptr ? both.data() : nullptr});
+      layer.products[0]->Multiply(c.splitter(), direction,
+                                  {x,
+                                   rows,
+                                   layer.gates + direction * rows * width,
+                                   width,
+                                   {.bias = layer.bias != nullptr ? both.data() : nullptr}});
     }
   }
 
@@ -186,7 +171,7 @@ class RecurrentRunner final : public kernels::Kernel {
     for (int64_t i = 0; i < layer.steps; ++i) {
       const int64_t step = direction == 1 || reverses_ ? layer.steps - 1 - i : i;
       float *gates = layer.gates + ((direction * layer.steps + step) * layer.batch + first) * width;
-      by_state_.Multiply(splitter, direction, states, end - first, gates, width, {.residual = gates});
+      layer.products[1]->Multiply(splitter, direction, {states, end - first, gates, width, {.residual = gates}});
       if (cell_ == Cell::kGru) AddCandidates(layer, splitter, direction, end - first, states, cells, gates);
       for (int64_t row = 0; row < end - first; ++row) {
         float *y = layer.y.data<float>() + step * strides[0] + direction * strides[1] + (first + row) * strides[2];
@@ -205,7 +190,7 @@ class RecurrentRunner final : public kernels::Kernel {
                      float *room, float *gates) const {
     const int64_t hidden = layer.hidden;
     const float *bias = layer.bias != nullptr ? layer.bias + (direction * 6 + 5) * hidden : nullptr;
-    if (linear_first_) by_reset_state_.Multiply(splitter, direction, states, rows, room, hidden, {.bias = bias});
+    if (linear_first_) layer.products[2]->Multiply(splitter, direction, {states, rows, room, hidden, {.bias = bias}});
     for (int64_t row = 0; row < rows; ++row) {
       float *gate = gates + row * 3 * hidden;
       float *passed = room + row * hidden;
@@ -214,8 +199,8 @@ class RecurrentRunner final : public kernels::Kernel {
       if (linear_first_) add_(hidden, gate + 2 * hidden, gate + 2 * hidden, passed);
     }
     if (!linear_first_)
-      by_reset_state_.Multiply(splitter, direction, room, rows, gates + 2 * hidden, 3 * hidden,
-                               {.residual = gates + 2 * hidden});
+      layer.products[2]->Multiply(splitter, direction,
+                                  {room, rows, gates + 2 * hidden, 3 * hidden, {.residual = gates + 2 * hidden}});
   }
 
   void Advance(int64_t hidden, float *gates, float *state, float *cell) const {
@@ -242,28 +227,42 @@ class RecurrentRunner final : public kernels::Kernel {
   bool batch_first_;
   bool linear_first_;
   bool reverses_;
+  std::shared_ptr<RecurrentWeights> weights_;
   GateOp sigmoid_{"Sigmoid"};
   GateOp tanh_{"Tanh"};
   GateOp add_{"Add"};
   GateOp subtract_{"Sub"};
   GateOp multiply_{"Mul"};
-  mutable GateWeights by_input_;
-  mutable GateWeights by_state_;
-  mutable GateWeights by_reset_state_;
 };
 
 }  // namespace
 
+RecurrentWeights::RecurrentWeights(const Recurrence &recurrence) {
+  const ShapeVector &shape = recurrence.weights[1]->shape();
+  if (recurrence.weights[0]->data_type() == kNumberTypeFloat32) {
+    for (const GateColumns columns : ColumnsOf(Recurrence::GatesOf(recurrence.op->def().name), shape[2])) {
+      floats.push_back(std::make_unique<PackedGates>(recurrence.weights[floats.empty() ? 0 : 1], columns));
+    }
+    return;
+  }
+  for (size_t i = 0; i < integers.size(); ++i) {
+    for (int64_t direction = 0; direction < shape[0]; ++direction)
+      integers[i].push_back(std::make_shared<PackedIntegers>(recurrence.weights[i], false, direction));
+  }
+}
+
+kernels::KernelDef RecurrentKernel(std::shared_ptr<RecurrentWeights> weights, std::shared_ptr<const ops::BoundOp> op) {
+  return {.make = [weights = std::move(weights), op = std::move(op)](Call call) {
+    return std::make_unique<RecurrentRunner>(std::move(call), *op, weights);
+  }};
+}
+
 std::vector<kernels::KernelDef> RecurrentKernels() {
-  using Cell = RecurrentRunner::Cell;
-  const auto kernel = [](std::string op, Cell cell) {
-    return kernels::KernelDef{.op = std::move(op), .make = [cell](Call call) -> std::unique_ptr<kernels::Kernel> {
-                                return RecurrentRunner::Suits(call, cell)
-                                         ? std::make_unique<RecurrentRunner>(std::move(call), cell)
-                                         : PortableKernel(call);
-                              }};
+  const auto make = [](const Call &call) -> std::unique_ptr<kernels::Kernel> {
+    if (call.Has(Recurrence::kPeepholes) || !Recurrence::IsUsual(call.op())) return PortableKernel(call);
+    return std::make_unique<RecurrentRunner>(call, call.op(), nullptr);
   };
-  return {kernel("onnx.RNN", Cell::kSimple), kernel("onnx.GRU", Cell::kGru), kernel("onnx.LSTM", Cell::kLstm)};
+  return {{.op = "onnx.RNN", .make = make}, {.op = "onnx.GRU", .make = make}, {.op = "onnx.LSTM", .make = make}};
 }
 
 }  // namespace mindspore::runtime

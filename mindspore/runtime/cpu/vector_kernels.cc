@@ -1,9 +1,9 @@
-#include <cmath>
 #include <mutex>
 #include <numeric>
 
 #include "kernels/composite.h"
 #include "kernels/scalar_types.h"
+#include "runtime/cpu/dynamic_range.h"
 #include "runtime/cpu/families.h"
 #include "runtime/cpu/staging.h"
 #include "runtime/cpu/vector_codes.h"
@@ -76,20 +76,16 @@ void ReduceExtreme(const Call &call) {
 }
 
 void DynamicQuantize(const Call &call) {
-  constexpr float kSteps = 255;
-  std::array<float, 2> range{};
+  DynamicRange range;
   std::mutex merging;
   kernels::ForEachRow({&call.In(0)}, call.splitter(), [&](const kernels::Row &row) {
-    std::array<float, 2> part{};
-    BestVectorRows().take_minima(
-      {{row.start[0], reinterpret_cast<std::byte *>(part.data())}, {row.step[0], 0}, row.length});
-    BestVectorRows().take_maxima(
-      {{row.start[0], reinterpret_cast<std::byte *>(&part[1])}, {row.step[0], 0}, row.length});
+    DynamicRange part;
+    part.Take(row.data<float>(0), row.step[0], row.length);
     const std::lock_guard lock(merging);
-    range = {kernels::Smaller(range[0], part[0]), kernels::Larger(range[1], part[1])};
+    range = {kernels::Smaller(range.least, part.least), kernels::Larger(range.most, part.most)};
   });
-  const float scale = *call.Out(1).data<float>() = range[0] == range[1] ? 1 : (range[1] - range[0]) / kSteps;
-  *call.Out(2).data<uint8_t>() = kernels::Convert<uint8_t>(std::clamp(std::nearbyint(-range[0] / scale), 0.0F, kSteps));
+  *call.Out(1).data<float>() = range.scale();
+  *call.Out(2).data<uint8_t>() = range.zero_point();
   kernels::ForEachRow({&call.Out(), &call.In(0), &call.Out(1), &call.Out(2)}, call.splitter(),
                       [](const kernels::Row &row) { BestCodeRows().quantize[0][1](row, {}); });
 }

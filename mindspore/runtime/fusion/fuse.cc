@@ -25,6 +25,7 @@ constexpr auto kPasses = std::to_array<Pass>({{"weights", DeriveWeights},
                                               {"weights", DeriveUnpackedWeights},
                                               {"winograd", FuseWinograd},
                                               {"products", FuseProducts},
+                                              {"products", FuseRecurrences},
                                               {"tables", LeaveTablesInFiles},
                                               {"projections", MergeProjections},
                                               {"chains", FuseChains}});

@@ -4,6 +4,7 @@
 
 #include <absl/container/inlined_vector.h>
 
+#include <array>
 #include <limits>
 #include <memory>
 #include <optional>
@@ -130,6 +131,48 @@ struct IntegerProduct {
   Epilogue epilogue;
 };
 
+/// An RNN, a GRU or an LSTM with its usual activations, or an LSTM with weights of 8 bits. It has the op's operands,
+/// but for the two weights.
+struct Recurrence {
+  enum : uint8_t {
+    kX,
+    kW,
+    kR,
+    kBias,
+    kLengths,
+    kInitialH,
+    kInitialC,
+    kPeepholes,
+    kWScale,
+    kWZeroPoint,
+    kRScale,
+    kRZeroPoint
+  };
+
+  std::shared_ptr<const ops::BoundOp> op;
+  /// Of the input, and of the state.
+  std::array<tensor::TensorPtr, 2> weights;
+
+  /// 0 for an op that is no recurrent layer.
+  static int64_t GatesOf(std::string_view op) {
+    return op == "onnx.RNN"                                             ? 1
+           : op == "onnx.GRU"                                           ? 3
+           : op == "onnx.LSTM" || op == "microsoft.DynamicQuantizeLSTM" ? 4
+                                                                        : 0;
+  }
+  /// Whether the attributes are those of such a layer.
+  static bool IsUsual(const ops::BoundOp &op) {
+    if (op.HasAttr("clip") || (op.HasAttr("input_forget") && op.Attr<bool>("input_forget"))) return false;
+    const auto names =
+      op.HasAttr("activations") ? op.Attr<std::vector<std::string>>("activations") : std::vector<std::string>();
+    const size_t each = std::max<int64_t>(GatesOf(op.def().name) - 1, 1);
+    for (size_t i = 0; i < names.size(); ++i) {
+      if (names[i] != (each > 1 && i % each == 0 ? "Sigmoid" : "Tanh")) return false;
+    }
+    return true;
+  }
+};
+
 /// Over the last axis. Its operands are the input, the scale and the bias.
 struct Norm {
   float epsilon;
@@ -175,8 +218,8 @@ struct Lookup {
 struct Fused {
   /// Of the results. Weights and operands have it too, except where the description says otherwise.
   TypeId dtype;
-  std::variant<fused::Chain, fused::Products, fused::Convolution, fused::IntegerProduct, fused::Norm, fused::Rotary,
-               fused::Attention, fused::Lookup>
+  std::variant<fused::Chain, fused::Products, fused::Convolution, fused::IntegerProduct, fused::Recurrence, fused::Norm,
+               fused::Rotary, fused::Attention, fused::Lookup>
     work;
 };
 

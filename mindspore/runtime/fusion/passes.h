@@ -22,6 +22,8 @@ void FuseAttention(GraphView &graph);
 void FuseProducts(GraphView &graph);
 /// The same for the convolutions that the device computes by Winograd's method.
 void FuseWinograd(GraphView &graph);
+/// A recurrent layer keeps its weights.
+void FuseRecurrences(GraphView &graph);
 /// Of a large table in a file of weights, only the rows that are looked up are read.
 void LeaveTablesInFiles(GraphView &graph);
 /// Such products of one input share a step.

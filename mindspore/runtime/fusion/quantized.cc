@@ -109,6 +109,12 @@ std::optional<Codes> CodesOfDequantized(const WeightOperand &weight) {
   return codes;
 }
 
+bool IsUsualRecurrence(const CNode &node) {
+  using fused::Recurrence;
+  return Recurrence::GatesOf(OpName(node)) != 0 && !IsGiven(node, 1 + Recurrence::kPeepholes) &&
+         Recurrence::IsUsual(*kernels::Bind(*node.primitive()));
+}
+
 bool IsQuantizedForFusion(const CNode &node) {
   const std::string_view op = OpName(node);
   const auto are_weights = [&](size_t first) {
@@ -122,6 +128,7 @@ bool IsQuantizedForFusion(const CNode &node) {
                         : rank <= 5 && kernels::Bind(*node.primitive())->Attr<int64_t>("group") == 1;
     return fits && FollowsFromWeights(node.input(2)) && (!IsGiven(node, 3) || HasOneElement(*node.input(3)));
   }
+  if (IsUsualRecurrence(node)) return FollowsFromWeights(node.input(2)) && FollowsFromWeights(node.input(3));
   if (op == "onnx.DequantizeLinear" && are_weights(1)) return true;
   return QuantisesPerTensor(node) || (IsPlainPackedProduct(node) && are_weights(2));
 }

@@ -19,6 +19,9 @@ std::optional<fused::Codes> CodesOfPackedProduct(const CNode &product);
 /// The same for a `DequantizeLinear` of a matrix, which the product may transpose.
 std::optional<fused::Codes> CodesOfDequantized(const WeightOperand &weight);
 
+/// Whether `fused::Recurrence` can describe the node, given its weights.
+bool IsUsualRecurrence(const CNode &node);
+
 /// Whether a pass will fuse this composite node, or derive a weight from it.
 bool IsQuantizedForFusion(const CNode &node);
 

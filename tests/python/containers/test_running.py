@@ -68,7 +68,12 @@ def test_an_optional_may_be_left_out():
         (SEQUENCE, "y = Identity(s)", {"s": [X, X.T]}, r"but holds float32\[3, 4\]"),
         (SEQUENCE, "y = SequenceAt(s, 1)", {"s": [X]}, "requires s_length >= 2, but s_length = 1"),
         (SEQUENCE, "y = ConcatFromSequence<axis=1>(s)", {"s": [X, X[:2]]}, "cannot be joined"),
-        (SEQUENCE, "a = SequenceAt(s, 0); y = MatMul([[1.0]], a)", {"s": [X]}, "the model needs"),
+        (
+            SEQUENCE,
+            "a = SequenceAt(s, 0); y = MatMul([[1.0]], a)",
+            {"s": [X]},
+            r"requires (\w+) == 1, but \1 = 4\n\1 is axis 0 of what SequenceAt 'a' gives",
+        ),
         ("seq(float[]) s", "y = ConcatFromSequence<axis=2>(s)", {"s": [X]}, "axis 2 is out of range for rank 2"),
         ("seq(float[n]) s, float[n] x", "y = Identity(s)", {"s": [X[0]], "x": X[:, 0]}, r"but holds float32\[3\]"),
         (OPTIONAL, "y = Identity(o)", {"o": X.T}, r"must be optional\(float32\[n, 3\]\), but is float32\[3, 4\]"),

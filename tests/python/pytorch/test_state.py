@@ -11,8 +11,9 @@ import numpy as np
 import pytest
 
 import primir
-from primir._driver.torch_models import load_weights
 from tests.python.pytorch.agreement import assert_agrees_on_rows, torch
+
+load_weights = pytest.importorskip("primir._driver.torch_models").load_weights
 
 nn = torch.nn
 

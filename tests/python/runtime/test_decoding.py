@@ -78,3 +78,14 @@ def test_grouped_query_attention_appends_in_place_unless_a_sequence_is_padded(le
     for (keys, _), copy in zip(given[1:], copies, strict=True):
         np.testing.assert_array_equal(keys, copy)
     assert (len({keys.ctypes.data for keys, _ in given}) < 12) == (lengths == [4, 4])
+
+
+@pytest.mark.parametrize(
+    ("inputs", "shape"), [("int64[n,p] past, int64[n,1] x", (2, 1)), ("float[n,p,4] past, float[n,1,4] x", (2, 1, 4))]
+)
+def test_tokens_and_results_that_are_only_collected_stay_ordinary_arrays(inputs, shape):
+    executable = primir.compile(with_weights(inputs, "y = Concat<axis=1>(past, x)"))
+    past = x = np.ones(shape, executable.report.inputs[0].dtype)
+    for _ in range(4):
+        [past] = executable.run({"past": past, "x": x})
+        assert past.flags.writeable and past.flags.c_contiguous

@@ -57,3 +57,10 @@ def test_layers_take_the_fused_kernels(dtype):
     assert_same(executable.run(feed), [g[:, :3].astype(dtype), g[:, 3:].astype(dtype)])
     ops = ops_run(executable, feed)
     assert (ops["Conv"], ops["MatMul"], ops["Cast"]) == (1, 1, 3) and not {"Relu", "Gemm"} & ops.keys()
+
+
+def test_tests_and_casts_to_integers_see_the_value_as_a_half():
+    body = "y = Mul(x, x); overflows = IsInf(y); a = Add(x, tiny); whole = Cast<to=7>(a)"
+    executable = primir.compile(with_weights("float16[n] x", body, tiny=np.float16(-1e-4)))
+    overflows, whole = executable.run({"x": np.float16([300, 1])})
+    assert overflows.tolist() == [True, False] and whole.tolist() == [300, 1]

@@ -5,7 +5,7 @@ import pytest
 
 import primir
 from tests.python.ops.oracles import runtime_session
-from tests.python.runtime.cases import normal, with_weights
+from tests.python.runtime.cases import codes, normal, ops_run, with_weights
 from tests.python.runtime.compare import assert_same
 
 
@@ -41,3 +41,19 @@ def test_weights_that_are_inputs_are_read_on_each_run():
     for _ in range(2):
         assert_same(executable.run(feed), session.run(None, feed))
         feed["r"] *= -1
+
+
+@pytest.mark.parametrize("dtype", ["int8", "uint8"])
+@pytest.mark.parametrize("scaled", [(2,), (2, 76)])
+def test_a_quantised_layer_multiplies_bytes(dtype, scaled):
+    # Halved, the codes saturate no sum of ONNX Runtime's on any processor.
+    weights = {"w": codes(dtype, 2, 21, 76) // 2, "r": codes(dtype, 2, 19, 76) // 2, "b": normal(2, 152)}
+    weights |= {"s": np.abs(normal(*scaled)) / 400, "z": np.full(scaled, 0 if dtype == "int8" else 64, dtype)}
+    body = """y, h, c =
+        com.microsoft.DynamicQuantizeLSTM<hidden_size=19, direction="bidirectional">(x, w, r, b, , , , , s, z, s, z)"""
+    model = with_weights("float[t,n,21] x", body, **weights)
+    executable, feed = primir.compile(model), {"x": normal(3, 1, 21)}
+    assert_same(executable.run(feed), runtime_session(model).run(None, feed), 2e-3)
+    assert ops_run(executable, feed).total() == 1
+    batch = {"x": np.tile(feed["x"], (1, 15, 1))}
+    np.testing.assert_array_equal(executable.run(batch)[0][:, :, 7:8], executable.run(feed)[0])
