@@ -11,6 +11,7 @@ Usage: ./build.sh [COMMAND]
   demo      build, and check a bundled model
   test      build, and run the C++ and Python tests
   page      build, and test the HTML report in headless Chromium
+  docs      build, and write the manual as a site in build/site/; a broken link fails it
   lint      run clang-format, clang-tidy, ruff and mypy
   format    reformat the code
   sanitize  run the C++ tests under AddressSanitizer and UndefinedBehaviorSanitizer
@@ -140,6 +141,12 @@ need_mindone() {
   .venv/bin/pip install -q --disable-pip-version-check --target build/mindone --no-deps mindone==0.5.0
 }
 
+# Outside .venv, so that mypy gives the same answers with and without it.
+need_mkdocs() {
+  [[ -d build/mkdocs/mkdocs ]] || .venv/bin/pip install -q --disable-pip-version-check --target build/mkdocs \
+    'mkdocs==1.6.*' 'mkdocstrings-python==2.*' pygments
+}
+
 cpp_files() { find mindspore python tests examples cmake -name '*.cc' -o -name '*.h'; }
 
 lint() {
@@ -225,6 +232,11 @@ case "${1:-build}" in
     need_packages chromium chromium-driver fonts-dejavu-core
     .venv/bin/pip install -q --disable-pip-version-check selenium
     .venv/bin/pytest tests/page
+    ;;
+  docs)
+    build
+    need_mkdocs
+    PATH=$PWD/.venv/bin:$PATH PYTHONPATH=build/mkdocs .venv/bin/python -m mkdocs build
     ;;
   lint) lint ;;
   format)

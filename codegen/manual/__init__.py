@@ -1,0 +1,1 @@
+"""What the site of the manual has beyond docs/. mkdocs.yml names `hooks`."""

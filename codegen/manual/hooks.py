@@ -1,0 +1,41 @@
+"""The functions that MkDocs calls while it builds the site."""
+
+import logging
+from pathlib import Path
+from typing import Any
+
+from mkdocs.structure.files import File, InclusionLevel
+
+from codegen.manual.links import DOCS, ROOT, TOP_PAGES, relinked, source_page
+from codegen.manual.reference import REFERENCES
+
+log = logging.getLogger("mkdocs.hooks")
+
+
+def on_config(config: Any) -> None:
+    absent = [page for page in config.extra["optional_pages"] if not (DOCS / page).exists()]
+
+    def pruned(entries: Any) -> Any:
+        if isinstance(entries, list):
+            return [pruned(entry) for entry in entries if entry not in absent]
+        if isinstance(entries, dict):
+            return {title: pruned(entry) for title, entry in entries.items()}
+        return entries
+
+    config.nav = pruned(config.nav)
+
+
+def on_files(files: Any, config: Any) -> None:
+    for name in TOP_PAGES:
+        files.append(File.generated(config, name, abs_src_path=str(ROOT / name)))
+    sources: dict[str, Path] = {}
+    for file in files.documentation_pages():
+        text, linked = relinked(Path(file.abs_src_path))
+        for uri, path in linked.items():
+            if path.exists() and path.is_relative_to(ROOT):
+                sources[uri] = path
+            else:
+                log.warning("%s links to %s, which is not in the repository", file.src_uri, path)
+        file.content_string = f"{text}\n{REFERENCES[file.src_uri]()}" if file.src_uri in REFERENCES else text
+    for uri, path in sources.items():
+        files.append(File.generated(config, uri, content=source_page(path), inclusion=InclusionLevel.NOT_IN_NAV))
