@@ -12,11 +12,11 @@ from codegen.declarations import read_ops
 from codegen.manual.links import ROOT
 from primir._cli.main import make_parser
 
-OWN_MODULES = ("primir", "primir.onnx", "primir.onnx.rules", "primir.onnx.backend", "primir.compat")
 MODEL_MODULES = (
     "primir",
     "primir.amp",
     "primir.common.initializer",
+    "primir.context",
     "primir.dataset",
     "primir.dataset.config",
     "primir.dataset.transforms",
@@ -62,20 +62,27 @@ def _offered(owner: Any) -> dict[str, Any]:
     }
 
 
+def _own_modules() -> list[str]:
+    """Every public module outside the model API, so that a new one is listed without a change here."""
+    model_api = {module.split(".")[1] for module in MODEL_MODULES[1:]}
+    paths = (path.relative_to(ROOT / "python").with_suffix("") for path in ROOT.glob("python/primir/**/*.py"))
+    modules = (".".join(path.parts).removesuffix(".__init__") for path in paths if path.parts[1] not in model_api)
+    return sorted(module for module in modules if "._" not in module)
+
+
 def _is_own(module: str, name: str) -> bool:
     """Whether a name is primir's, and not one of MindSpore's API, with which it shares the top of the package."""
-    return name in importlib.import_module(module).__all__ if module == "primir" else module in OWN_MODULES
+    return name in importlib.import_module(module).__all__ if module == "primir" else module not in MODEL_MODULES
 
 
 def python_api() -> str:
     """Directives for mkdocstrings, which looks for each object where it is defined."""
     parts = []
-    for module in OWN_MODULES:
+    for module in _own_modules():
         parts.append(f"## {module}\n")
         for name, member in _offered(importlib.import_module(module)).items():
             if _is_own(module, name):
-                options = f"    options:\n      heading: {module}.{name}\n      toc_label: {name}\n"
-                parts.append(f"::: {member.__module__}.{member.__qualname__}\n{options}")
+                parts.append(f"::: {member.__module__}.{member.__qualname__}\n")
     return "\n".join(parts)
 
 

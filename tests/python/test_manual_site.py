@@ -30,9 +30,9 @@ def test_the_reference_has_each_command_with_its_options():
 
 
 def test_the_reference_has_each_name_of_primirs_own():
-    headings = set(re.findall(r"heading: primir\.(\S+)", reference.python_api()))
-    assert {*primir.__all__, "onnx.InferenceSession", "onnx.rules.register", "compat.install"} - headings == {"onnx"}
-    assert "Tensor" not in headings
+    names = set(re.findall(r"^::: .*\.(\w+)$", reference.python_api(), re.MULTILINE))
+    assert {*primir.__all__, "InferenceSession", "register", "install"} - names == {"onnx"}
+    assert "Tensor" not in names
 
 
 def test_the_reference_has_the_model_api_with_its_defaults():
