@@ -1,10 +1,23 @@
+# With a conda environment's compiler, CMake would pair that environment's libraries with the system's headers.
+cmake_path(GET CMAKE_CXX_COMPILER PARENT_PATH compiler_folder)
+cmake_path(GET compiler_folder PARENT_PATH compiler_prefix)
+if(IS_DIRECTORY ${compiler_prefix}/conda-meta)
+  list(APPEND CMAKE_PREFIX_PATH ${compiler_prefix})
+endif()
+
 find_package(Python 3.11 REQUIRED COMPONENTS Interpreter OPTIONAL_COMPONENTS Development.Module)
 find_package(absl QUIET)
 find_package(fmt 9 QUIET)
 find_package(glog QUIET)
 find_package(hwy QUIET)
 find_package(OpenMP REQUIRED)
-find_package(Protobuf QUIET)
+# Since version 22 it needs Abseil, which only its own package file knows. Debian's has no such file.
+find_package(Protobuf CONFIG QUIET)
+if(Protobuf_FOUND)
+  set(Protobuf_PROTOC_EXECUTABLE protobuf::protoc)
+else()
+  find_package(Protobuf MODULE QUIET)
+endif()
 find_package(ZLIB QUIET)
 # oneDNN's own package file would demand OpenCL's headers, which only its GPU engine needs. Debian's RE2 has none.
 find_path(DNNL_INCLUDE_DIR oneapi/dnnl/dnnl.hpp)
@@ -19,7 +32,8 @@ foreach(result package IN ZIP_LISTS results packages)
   endif()
 endforeach()
 if(missing_packages)
-  message(FATAL_ERROR "primir needs system libraries that are missing. On Debian or Ubuntu, run\n  sudo apt-get install${missing_packages}")
+  message(FATAL_ERROR "primir needs system libraries that are missing. On Debian or Ubuntu, run\n  sudo apt-get install${missing_packages}\n"
+    "docs/installing.md has the steps for other systems.")
 endif()
 
 add_library(primir_dnnl INTERFACE IMPORTED)

@@ -1,6 +1,7 @@
 // Adds an op to primir from outside: (x, y) -> (x + 1, y + 2). It is evaluated on its own, and then in a graph.
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cstdio>

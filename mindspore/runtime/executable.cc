@@ -1,6 +1,7 @@
 #include "runtime/executable.h"
 
 #include <absl/cleanup/cleanup.h>
+#include <fmt/ranges.h>
 
 #include "compiler/assumptions.h"
 #include "compiler/labels.h"

@@ -1,5 +1,7 @@
 #include "ops/bound_op.h"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 
 #include "ops/primitive_c.h"

@@ -1,5 +1,7 @@
 #include "ops/infer.h"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 
 #include "ops/assumptions.h"

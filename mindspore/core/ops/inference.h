@@ -130,22 +130,25 @@ class Inference {
 
   template <typename... Args>
   [[noreturn]] void Fail(fmt::format_string<Args...> message, Args &&...args) const {
-    Throw(message, fmt::make_format_args(args...));
+    Throw(FormatText(message), fmt::make_format_args(args...));
   }
   /// For what is known now, such as a rank or an attribute.
   template <typename... Args>
   void Check(bool holds, fmt::format_string<Args...> message, Args &&...args) const {
-    if (!holds) Throw(message, fmt::make_format_args(args...));
+    if (!holds) Throw(FormatText(message), fmt::make_format_args(args...));
   }
   /// Fails if `condition` cannot hold. Otherwise it becomes a requirement of the model.
   template <typename... Args>
   void Require(const Condition &condition, fmt::format_string<Args...> message, Args &&...args) {
-    if (!facts().Require(condition)) ThrowConflict(message, fmt::make_format_args(args...), {AsSize(args)...});
+    if (facts().Require(condition)) return;
+    ThrowConflict(FormatText(message), fmt::make_format_args(args...), {AsSize(args)...});
   }
   /// Requires equality, and gives the better known of the two.
   template <typename... Args>
   Dim Unify(Dim a, Dim b, fmt::format_string<Args...> message, Args &&...args) {
-    if (a != b && !facts().Require(Eq(a, b))) ThrowConflict(message, fmt::make_format_args(args...), {&a, &b});
+    if (a != b && !facts().Require(Eq(a, b))) {
+      ThrowConflict(FormatText(message), fmt::make_format_args(args...), {&a, &b});
+    }
     return b.is_static() || (a.depends_on_data() && !b.depends_on_data()) ? b : a;
   }
 
@@ -182,6 +185,15 @@ class Inference {
   };
   using Variables = std::array<TypeId, 4>;
 
+  /// fmt 9 has only the conversion, which fmt 12 deprecates.
+  template <typename Format>
+  static fmt::string_view FormatText(const Format &message) {
+    if constexpr (requires { message.get(); }) {
+      return message.get();
+    } else {
+      return message;
+    }
+  }
   [[noreturn]] static void Throw(fmt::string_view message, fmt::format_args args);
   [[noreturn]] static void ThrowConflict(fmt::string_view message, fmt::format_args args,
                                          std::initializer_list<const Dim *> sizes);

@@ -1,5 +1,7 @@
 // Dims and conditions as Python expressions, written the way a person would.
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <tuple>
 

@@ -1,5 +1,7 @@
 #include "formats/onnx/stated_requirements.h"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <set>
 

@@ -1,5 +1,6 @@
 #include "runtime/cpu/instruction_sets.h"
 
+#include <fmt/ranges.h>
 #include <hwy/targets.h>
 
 #include <cstdlib>

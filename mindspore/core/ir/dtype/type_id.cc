@@ -1,5 +1,7 @@
 #include "ir/dtype/type_id.h"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <array>
 #include <bit>

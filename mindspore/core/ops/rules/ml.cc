@@ -1,5 +1,7 @@
 // The ops of classical machine learning, whose sizes are mostly the lengths of their attributes.
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 
 #include "abstract/containers.h"
