@@ -33,6 +33,7 @@ if TYPE_CHECKING:
     from primir import nn as nn
     from primir import numpy as numpy
     from primir import ops as ops
+    from primir import testing as testing
     from primir import train as train
     from primir._api import *  # noqa: F403
     from primir._base.dtype import *  # noqa: F403
@@ -42,7 +43,20 @@ else:
     offer_lazily(
         globals(),
         ["primir._driver.profile", "primir._base.dtype", "primir._api", "primir.train"],
-        ["amp", "common", "compat", "context", "dataset", "experimental", "mint", "nn", "numpy", "ops", "train"],
+        [
+            "amp",
+            "common",
+            "compat",
+            "context",
+            "dataset",
+            "experimental",
+            "mint",
+            "nn",
+            "numpy",
+            "ops",
+            "testing",
+            "train",
+        ],
     )
 
 __all__ = [

@@ -126,7 +126,9 @@ def test_version(cli):
     assert cli("--version").stdout == f"primir {version}\n"
 
 
-@pytest.mark.parametrize("command", ["check", "diff", "infer", "show", "why", "run", "simplify", "export", "ops"])
+@pytest.mark.parametrize(
+    "command", ["check", "verify", "diff", "infer", "show", "why", "run", "simplify", "export", "ops"]
+)
 def test_the_examples_in_the_help_are_valid(command, capsys):
     with pytest.raises(SystemExit):
         make_parser().parse_args([command, "--help"])

@@ -5,14 +5,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from primir import _native
 from primir._base.report import Report, Value
+from primir._checking.implication import implied, sizes_text
 from primir._checking.limits import formula_of
-from primir._checking.search import LARGEST, GaveUpError, Search
 from primir._show.formulas import symbols_in, syntax_of
-
-_BUDGET = 20_000
-_OPPOSITES = {"==": "!=", "!=": "=="}
 
 
 @dataclass(frozen=True)
@@ -20,27 +16,6 @@ class Difference:
     kind: Literal["refuses", "unproved", "changed"]
     """`unproved` is a condition of the new model for which neither a proof nor sizes that break it were found."""
     message: str
-
-
-def _relations(condition: str) -> list[tuple[str, str]]:
-    """Its alternatives, each as a sign and a formula to compare with 0."""
-    whole = syntax_of(condition)
-    relations = []
-    for part in whole.values if isinstance(whole, ast.BoolOp) else [whole]:
-        assert isinstance(part, ast.Compare)
-        sides = [ast.unparse(part.left), ast.unparse(part.comparators[0])]
-        left, right = reversed(sides) if isinstance(part.ops[0], ast.LtE) else sides
-        signs: dict[type, str] = {ast.Eq: "==", ast.NotEq: "!="}
-        relations.append((signs.get(type(part.ops[0]), ">="), f"({left}) - ({right})"))
-    return relations
-
-
-def _negation(condition: str) -> list[tuple[str, str]]:
-    """Relations that all hold where it does not."""
-    return [
-        (_OPPOSITES[sign], formula) if sign in _OPPOSITES else (">=", f"0 - 1 - ({formula})")
-        for sign, formula in _relations(condition)
-    ]
 
 
 def _substituted(formula: str, meanings: Mapping[str, str]) -> str | None:
@@ -55,27 +30,13 @@ def _substituted(formula: str, meanings: Mapping[str, str]) -> str | None:
 def _judged(old: Report, condition: str | None, demand: str) -> Iterator[Difference]:
     """Nothing if the old requirements imply `condition`, which is in the old symbols."""
     if condition is not None:
-        known = [needed.condition for needed in old.requires]
-        broken = _negation(condition)
-        if any(_relations(condition) == _relations(needed.condition) for needed in old.requires):
+        verdict = implied([needed.condition for needed in old.requires], condition, old.symbols)
+        if verdict.proved:
             return
-        if _native.contradictory([*map(_relations, known), *([relation] for relation in broken)]):
+        if verdict.counterexample is not None:
+            example = sizes_text(verdict.counterexample, old.symbols)
+            yield Difference("refuses", demand + f", but the old model took {example}" * bool(example))
             return
-        conditions = [*known, *(f"{formula} {sign} 0" for sign, formula in broken)]
-        names = {symbol.identifier: symbol.name for symbol in old.symbols}
-        for least in (1, 0):
-            try:
-                sizes = Search(conditions, _BUDGET).sizes(
-                    dict.fromkeys(names, (least, LARGEST)), dict.fromkeys(names, 1)
-                )
-            except GaveUpError:
-                continue
-            if sizes is not None:
-                example = ", ".join(f"{names[symbol]}={sizes[symbol]}" for symbol in symbols_in(condition))
-                yield Difference("refuses", demand + f", but the old model took {example}" * bool(example))
-                return
-            if least == 0:
-                return
     yield Difference("unproved", f"{demand}, which the old model may not have demanded")
 
 

@@ -12,7 +12,7 @@ from primir._base.errors import Error
 from primir._cli.help import EPILOG, Version
 from primir._cli.status import BAD_USAGE, MODEL_AT_FAULT, complain
 
-_COMMANDS = ("check", "diff", "infer", "show", "why", "run", "bench", "simplify", "export", "ops")
+_COMMANDS = ("check", "verify", "diff", "infer", "show", "why", "run", "bench", "simplify", "export", "ops")
 
 
 def load_plugins(sources: list[str]) -> None:

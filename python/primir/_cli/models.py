@@ -40,6 +40,16 @@ def _words(text: str) -> list[str]:
         raise argparse.ArgumentTypeError(f"cannot read {text!r}: {error}") from None
 
 
+def add_plugins(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--plugin",
+        action="append",
+        default=[],
+        metavar="FILE",
+        help="a .py file, a module or a shared library with rules for other ONNX operators",
+    )
+
+
 def add_model_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--input", action="append", default=[], metavar="NAME=TYPE", help="an input's type, like 'x=f32[batch,3,H,W]'"
@@ -56,13 +66,7 @@ def add_model_options(parser: argparse.ArgumentParser) -> None:
         metavar="NAME=VALUE",
         help="make a small input of an ONNX model a constant, like sr=16000",
     )
-    parser.add_argument(
-        "--plugin",
-        action="append",
-        default=[],
-        metavar="FILE",
-        help="a .py file, a module or a shared library with rules for other ONNX operators",
-    )
+    add_plugins(parser)
     parser.add_argument(
         "--args",
         action="extend",

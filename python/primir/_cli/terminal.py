@@ -9,6 +9,7 @@ _STYLES = {
     "error": "1;31",
     "failed:": "1;31",
     "refuses": "1;31",
+    "differs": "1;31",
     "unproved": "1;33",
     "warning": "1;33",
     "requires": "36",
