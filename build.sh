@@ -18,6 +18,7 @@ Usage: ./build.sh [COMMAND]
   races     check and run models on several threads under ThreadSanitizer
   package   build a self-contained wheel and an sdist in dist/
   installs  install that wheel and the last commit in new environments, and try them (about 10 GB)
+  conda     build with conda-forge's newest compiler and libraries in build/conda/, and run the Python tests there
   bench     build, and compare speed and memory with onnx, ONNX Runtime and OpenVINO
   applications
             run RapidOCR, Silero VAD and exports of scikit-learn, XGBoost and LightGBM here and in ONNX Runtime
@@ -183,9 +184,28 @@ deploy() {
   "$folder/program/deploy" "$folder/lenet.mindir" batch=2
 }
 
-# The wheel carries the system libraries that it needs, and so their licences too.
+# Gives an unpacked wheel the licences of the system libraries that it carries, and of pybind11, which is compiled in.
+add_licences() {
+  local info library package common
+  info=$(echo "$1"/*.dist-info)
+  for library in "$1"/primir.libs/*; do
+    library=$(basename "$library" | sed -E 's/-[0-9a-f]{8}\.so/.so/')
+    package=$(dpkg-query --search "*/$(g++ -print-multiarch)/$library" | sed -n '1s/:.*//p')
+    cp "/usr/share/doc/$package/copyright" "$info/licenses/$package"
+  done
+  # Debian's files only point to the common licences, such as libgomp's GPL.
+  mkdir -p "$info/licenses/common-licenses"
+  for common in /usr/share/common-licenses/*; do
+    if grep -qsE "$common([^-0-9]|\$)" "$info"/licenses/*; then cp "$common" "$info/licenses/common-licenses/"; fi
+  done
+  .venv/bin/python -c 'from importlib.metadata import files
+print(next(file for file in files("pybind11") if file.name == "LICENSE").read_text(), end="")' >"$info/licenses/pybind11"
+  sed -i '/^License-File: /d' "$info/METADATA"
+  find "$info/licenses" -type f -printf 'License-File: %P\n' | sort | sed -i '/^License-Expression: /r /dev/stdin' "$info/METADATA"
+}
+
 package() {
-  local staged=build/package library
+  local staged=build/package
   need_packages patchelf
   # Later versions of auditwheel refuse Debian 12's patchelf.
   .venv/bin/pip install -q --disable-pip-version-check 'auditwheel==6.4.*' build wheel
@@ -195,12 +215,24 @@ package() {
   .venv/bin/python -m build --no-isolation --wheel --outdir "$staged" -Cbuild-dir=build -Cbuild.targets=primir_python >/dev/null
   .venv/bin/auditwheel repair --wheel-dir "$staged/repaired" "$staged"/*.whl
   .venv/bin/wheel unpack --dest "$staged/unpacked" "$staged"/repaired/*.whl
-  for library in "$staged"/unpacked/*/primir.libs/*; do
-    library=$(basename "$library" | sed -E 's/-[0-9a-f]{8}\.so/.so/')
-    library=$(dpkg-query --search "*/$library" | sed -n '1s/:.*//p')
-    cp "/usr/share/doc/$library/copyright" "$(echo "$staged"/unpacked/*/*.dist-info)/licenses/$library"
-  done
+  add_licences "$staged"/unpacked/*
   .venv/bin/wheel pack --dest-dir dist "$staged"/unpacked/*
+}
+
+# Follows the steps that docs/installing.md gives for conda-forge, whose newest compiler and libraries it takes each time.
+conda_forge() {
+  local folder=$PWD/build/conda tool
+  tool=$(type -P micromamba mamba conda | head -n 1) || true
+  if [[ -z $tool ]]; then
+    echo "This needs micromamba, mamba or conda." >&2
+    exit 2
+  fi
+  rm -rf "$folder"
+  "$tool" env create --quiet --yes --prefix "$folder/env" --file environment.yml
+  "$tool" run --prefix "$folder/env" pip install -q '.[dev]' --config-settings=build-dir="$folder/build"
+  # test_package.py is about the build in build/.
+  OMP_WAIT_POLICY=passive "$tool" run --prefix "$folder/env" pytest --numprocesses auto --dist worksteal \
+    --ignore tests/python/test_package.py
 }
 
 # Findings are written to build/fuzz/, and the inputs that reach new code are kept there for the next run.
@@ -267,6 +299,7 @@ case "${1:-build}" in
     need_oracles
     .venv/bin/pytest tests/installed
     ;;
+  conda) conda_forge ;;
   bench)
     build
     .venv/bin/python -m benchmarks.inference_speed

@@ -55,7 +55,7 @@ void Rope::AddMessage(int field_number, Rope message) {
 void Rope::AddMessage(int field_number, const google::protobuf::MessageLite &message) {
   std::string field;
   AppendHeader(field, field_number, message.ByteSizeLong());
-  message.AppendToString(&field);
+  if (!message.AppendToString(&field)) throw FileError("a part of the model is above the format's limit of 2 GiB");
   Own(std::move(field));
 }
 

@@ -1,9 +1,13 @@
 """primir as its users install it, outside the checkout. `./build.sh installs` builds dist/ and runs these."""
 
+import email
+import re
 import shutil
 import subprocess
 import sys
 import tarfile
+import tomllib
+import zipfile
 from pathlib import Path
 
 import pytest
@@ -30,6 +34,12 @@ for _ in range(2):
     ]
     assert all(np.array_equal(result, x @ x) for result in results)
 print("agreed")
+"""
+
+EVERY_NARROW_DTYPE = """
+from primir._base.arrays import dtype_named
+for name in ("bfloat16", "int2", "uint2", "int4", "float4_e2m1fn", "float6_e2m3fn", "float8_e8m0fnu"):
+    assert dtype_named(name).name == name
 """
 
 
@@ -69,6 +79,26 @@ def test_the_wheel_works_and_needs_only_the_c_and_cpp_runtimes(tmp_path):
     needed = [line.split() for line in run("ldd", module).splitlines() if "=>" in line]
     outside = {name.split(".")[0] for name, _, path, *_ in needed if not path.startswith(str(tmp_path))}
     assert outside <= {"libc", "libm", "libz", "libdl", "libpthread", "libgcc_s", "libstdc++"}
+
+
+def test_the_wheel_has_the_licences_of_all_that_it_contains():
+    with zipfile.ZipFile(built("*.whl")) as wheel:
+        names = [name for name in wheel.namelist() if not name.endswith("/")]
+        texts = {name.partition("/licenses/")[2]: wheel.read(name).decode() for name in names if "/licenses/" in name}
+        [metadata] = (email.message_from_bytes(wheel.read(name)) for name in names if name.endswith("/METADATA"))
+    assert sorted(metadata.get_all("License-File")) == sorted(texts)
+    libraries = {re.match(r"primir.libs/lib([^-_]+)", name)[1] for name in names if name.startswith("primir.libs/")}
+    assert "gomp" in libraries
+    assert [library for library in libraries if not any(library.lower() in name for name in texts)] == []
+    assert "Wenzel Jakob" in texts["pybind11"] and "GCC RUNTIME LIBRARY EXCEPTION" in texts["libgomp1"]
+    assert set(re.findall(r"common-licenses/[\w.-]*\w", "\n".join(texts.values()))) <= texts.keys()
+
+
+def test_the_oldest_stated_versions_work(tmp_path):
+    stated = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
+    programs = install(tmp_path / "env", built("*.whl"), *(each.replace(">=", "==") for each in stated))
+    assert_works(programs, tmp_path)
+    run(programs / "python", "-c", EVERY_NARROW_DTYPE)
 
 
 def test_an_install_from_git_works(tmp_path):
