@@ -10,6 +10,8 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
   # GCC 12 gives these falsely for inlined vectors and strings.
   add_compile_options(-Wno-array-bounds -Wno-maybe-uninitialized -Wno-restrict -Wno-stringop-overflow
     -Wno-uninitialized -Wno-aggressive-loop-optimizations)
+  # Later versions give this one falsely wherever a function takes a temporary and returns a reference.
+  add_compile_options($<$<VERSION_GREATER_EQUAL:$<CXX_COMPILER_VERSION>,13>:-Wno-dangling-reference>)
 endif()
 add_link_options(LINKER:-Bsymbolic-functions LINKER:--as-needed)
 if(PRIMIR_SANITIZE OR PRIMIR_FUZZ)
