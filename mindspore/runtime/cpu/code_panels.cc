@@ -59,7 +59,9 @@ class Decoder {
 
   /// The next weights of a vector of columns, not yet scaled.
   HWY_INLINE V Take(int j) {
-    const Words word = std::exchange(words_[j], hn::ShiftRight<kBits>(words_[j]));
+    // Not std::exchange: it is compiled for another instruction set, and would garble the vector unless inlined.
+    const Words word = words_[j];
+    words_[j] = hn::ShiftRight<kBits>(word);
     const Words code = hn::And(word, hn::Set(kCodeWords, (1 << kBits) - 1));
 #if PRIMIR_AVX512
     // A permutation ignores the higher bits, and converts on the way.

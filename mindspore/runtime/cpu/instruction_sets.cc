@@ -30,7 +30,9 @@ void LimitInstructionSets() {
       fmt::format("PRIMIR_MAX_ISA is '{}', but must be one of {}", Escaped(most), fmt::join(kNames, ", ")));
   }
   if (most.starts_with("avx512")) return;
-  hwy::DisableTargets(HWY_AVX3 | HWY_AVX3_DL | (most == "portable" ? HWY_AVX2 | HWY_SSE4 | HWY_SSSE3 : 0));
+  // Better targets have lower bits, and each version of Highway adds some.
+  constexpr int64_t kAboveAvx2 = HWY_AVX2 - 1;
+  hwy::DisableTargets(kAboveAvx2 | (most == "portable" ? HWY_AVX2 | HWY_SSE4 | HWY_SSSE3 : 0));
 }
 
 bool HasByteProducts([[maybe_unused]] int vector_bits) {
