@@ -40,10 +40,6 @@ plugins:
             show_source: false
             docstring_options: { warnings: false }
 
-extra:
-  # These are left out of the navigation where they do not exist.
-  optional_pages: [installing.md, testing-models.md]
-
 nav:
   - Overview: README.md
   - installing.md

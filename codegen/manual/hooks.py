@@ -6,23 +6,10 @@ from typing import Any
 
 from mkdocs.structure.files import File, InclusionLevel
 
-from codegen.manual.links import DOCS, ROOT, TOP_PAGES, relinked, source_page
+from codegen.manual.links import ROOT, TOP_PAGES, relinked, source_page
 from codegen.manual.reference import REFERENCES
 
 log = logging.getLogger("mkdocs.hooks")
-
-
-def on_config(config: Any) -> None:
-    absent = [page for page in config.extra["optional_pages"] if not (DOCS / page).exists()]
-
-    def pruned(entries: Any) -> Any:
-        if isinstance(entries, list):
-            return [pruned(entry) for entry in entries if entry not in absent]
-        if isinstance(entries, dict):
-            return {title: pruned(entry) for title, entry in entries.items()}
-        return entries
-
-    config.nav = pruned(config.nav)
 
 
 def on_files(files: Any, config: Any) -> None:
