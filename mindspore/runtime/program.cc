@@ -187,7 +187,7 @@ void Program::CheckStage(size_t number) const try {
   const auto explain = [&](std::span<const compiler::LateSize> sizes, std::string_view owner) {
     for (const compiler::LateSize &size : sizes) {
       if (said.find(size.symbol + " = ") != std::string::npos)
-        message += fmt::format("\n{} is axis {} of {}", size.symbol, size.axis, owner);
+        message += fmt::format("; {} is axis {} of {}", size.symbol, size.axis, owner);
     }
   };
   explain(argument_sizes_, "an argument");

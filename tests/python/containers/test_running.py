@@ -72,7 +72,7 @@ def test_an_optional_may_be_left_out():
             SEQUENCE,
             "a = SequenceAt(s, 0); y = MatMul([[1.0]], a)",
             {"s": [X]},
-            r"requires (\w+) == 1, but \1 = 4\n\1 is axis 0 of what SequenceAt 'a' gives",
+            r"requires (\w+) == 1, but \1 = 4; \1 is axis 0 of what SequenceAt 'a' gives",
         ),
         ("seq(float[]) s", "y = ConcatFromSequence<axis=2>(s)", {"s": [X]}, "axis 2 is out of range for rank 2"),
         ("seq(float[n]) s, float[n] x", "y = Identity(s)", {"s": [X[0]], "x": X[:, 0]}, r"but holds float32\[3\]"),

@@ -472,7 +472,7 @@ def test_an_assertion_on_a_size_that_varies_is_checked_on_each_trip():
 
     assert function(Tensor([2.0])).tolist() == [2, 2]
     with pytest.raises(
-        primir.ShapeError, match=r"assert .* requires (\w+) == 1, but \1 = 2\n\1 is axis 0 of an argument"
+        primir.ShapeError, match=r"assert .* requires (\w+) == 1, but \1 = 2; \1 is axis 0 of an argument"
     ):
         function(Tensor([1.0]))
 
