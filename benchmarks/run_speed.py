@@ -31,7 +31,7 @@ def runnable_models(names: list[str]) -> Iterator[tuple[Path, dict[str, int]]]:
     """Each corpus model with seeded weights, which last until the next, and the sizes to run it at."""
     with tempfile.TemporaryDirectory() as scratch:
         folder = corpus.unpack(Path(scratch))
-        for name in names:
+        for name in dict.fromkeys(names):
             source = folder / f"{name}.onnx"
             model = corpus.materialize(source, folder / "weighted")
             model.with_suffix(".truth.json").symlink_to(source.with_suffix(".truth.json"))

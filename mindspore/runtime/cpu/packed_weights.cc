@@ -1,7 +1,5 @@
 #include "runtime/cpu/packed_weights.h"
 
-#include <sys/mman.h>
-
 #include <cmath>
 #include <cstdlib>
 
@@ -47,14 +45,12 @@ void PackedOnce::Update(kernels::Splitter splitter) {
 }
 
 void PackedOnce::Allocate(int64_t bytes, const tensor::Tensor &weight) {
-  constexpr int64_t kHugePage = 2 << 20;
   if (storage_ != nullptr) return;
   void *block = nullptr;
-  if (posix_memalign(&block, bytes >= kHugePage ? kHugePage : kernels::kAlignment, bytes) != 0) {
+  // Not huge pages: runs are no faster for them, and a virtual machine takes four times as long to provide fresh ones.
+  if (posix_memalign(&block, kernels::kAlignment, bytes) != 0) {
     throw AllocationError(fmt::format("cannot allocate {} to pack {}", Counted(bytes, "byte"), weight));
   }
-  // Huge pages are filled and streamed through faster.
-  if (bytes >= kHugePage) madvise(block, bytes / kHugePage * kHugePage, MADV_HUGEPAGE);
   storage_ = {block, std::free};
 }
 
