@@ -2,6 +2,8 @@
 
 // What the kernels of classical machine learning share. Each builds its tables from the attributes once.
 
+#include <fmt/format.h>
+
 #include <string_view>
 
 #include "kernels/portable/families.h"

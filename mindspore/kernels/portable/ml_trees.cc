@@ -282,7 +282,7 @@ class TreeKernel final : public ml::TableKernel {
     // A block of examples stays in the cache while one group of trees after another looks at it.
     constexpr int64_t kBlockElements = 1 << 15;
     const int64_t block = std::max<int64_t>(kBlockElements / (features + 2 * targets), 1);
-    const std::span<int64_t> chosen = call().Scratch<int64_t>(examples);
+    const std::span<int64_t> chosen = call().template Scratch<int64_t>(examples);
     ParallelFor(call().splitter(), examples, 4 * (trees_.steps() + targets), [&](int64_t begin, int64_t end) {
       std::vector<double> totals;
       for (int64_t first = begin; first < end; first += block) {

@@ -38,7 +38,7 @@ class Decoder {
 
   /// Gives the scales of the next block.
   HWY_INLINE const float *BeginBlock() {
-    const float *scales = std::exchange(next_, next_ + (codes_.has_zero_points ? 2 : 1) * kPanelWidth);
+    const float *scales = std::exchange(next_, next_ + kPanelWidth + (codes_.has_zero_points ? kPanelWidth : 0));
 #pragma GCC unroll 4
     for (int j = 0; j < kTileVectors; ++j)
       zero_points_[j] =

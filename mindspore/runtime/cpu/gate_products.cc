@@ -56,8 +56,8 @@ class IntegerGateProduct final : public GateProduct {
       Direction &own = directions_.emplace_back(Direction{matrix.get(), std::vector<int32_t>(padded),
                                                           std::vector<int32_t>(padded), std::vector<float>(padded)});
       for (int64_t j = 0; j < matrix->columns(); ++j) {
-        own.zero_points[j] = static_cast<int8_t>(given_zeros.data<uint8_t>()[place(given_zeros, j)] ^
-                                                 (is_signed ? 0 : kSignBit));  // NOLINT(bugprone-signed-char-misuse)
+        const int32_t byte = given_zeros.data<uint8_t>()[place(given_zeros, j)];
+        own.zero_points[j] = (is_signed ? byte ^ kSignBit : byte) - kSignBit;
         own.sums[j] = static_cast<int32_t>(matrix->column_sums()[j] - matrix->depth() * own.zero_points[j]);
         own.scales[j] = given_scales.data<float>()[place(given_scales, j)];
       }

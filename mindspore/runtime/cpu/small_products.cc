@@ -72,7 +72,7 @@ float Dot(const float *x, const float *y, int64_t length) {
 HWY_INLINE V Dots(const float *x, const float *others, int64_t apart, int64_t length) {
   V sums[kLanes];
 #pragma GCC unroll 16
-  for (int j = 0; j < kLanes; ++j) sums[j] = All(0);
+  for (V &sum : sums) sum = All(0);
   const auto take = [&](int64_t i, int64_t count) PRIMIR_INLINE_LAMBDA {
     const V factor = LoadSome(x + i, 1, count);
 #pragma GCC unroll 16
@@ -93,7 +93,7 @@ HWY_INLINE void CopySquare(const float *from, int64_t across, float scale, float
   for (int round = 1; round < kLanes; round *= 2) {
     V dealt[kLanes];
 #pragma GCC unroll 8
-    for (int i = 0; i < kLanes / 2; ++i) Deal(lines[2 * i], lines[2 * i + 1], dealt[i], dealt[kLanes / 2 + i]);
+    for (int64_t i = 0; i < kLanes / 2; ++i) Deal(lines[2 * i], lines[2 * i + 1], dealt[i], dealt[kLanes / 2 + i]);
 #pragma GCC unroll 16
     for (int i = 0; i < kLanes; ++i) lines[i] = dealt[i];
   }

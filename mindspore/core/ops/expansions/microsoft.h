@@ -2,7 +2,10 @@
 
 // What the expansions of ONNX Runtime's ops share.
 
+#include <fmt/format.h>
+
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "ops/expansions/notation.h"
@@ -22,7 +25,7 @@ class Shorthand : public Notation {
   }
   template <typename T>
   T AttrOr(std::string_view name, T otherwise) const {
-    return op_.op().HasAttr(name) ? op_.Attr<T>(name) : otherwise;
+    return op_.op().HasAttr(name) ? op_.Attr<T>(name) : std::move(otherwise);
   }
   /// Operand `i`, or what stands for one that is left out.
   Ref Optional(size_t i) const { return op_.Has(i) ? op_[i] : op_.builder().Constant(kNone); }
