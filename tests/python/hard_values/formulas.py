@@ -224,7 +224,8 @@ def convolve_transposed(a, x, weight, bias=None):
 
 def average_pool(a, x):
     counts = sum(taps(a, np.ones_like(x[:1, :1]), a.kernel_shape, a.count_include_pad, 0))
-    return sum(taps(a, x, a.kernel_shape, 0, 0)) / counts
+    # A long sum in float64 would itself drift by more than a float64 result may.
+    return (sum(taps(a, x.astype(np.longdouble), a.kernel_shape, 0, 0)) / counts).astype(x.dtype)
 
 
 def max_pool(a, x):

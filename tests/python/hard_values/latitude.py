@@ -27,6 +27,9 @@ IEEE = names("Add Sub Mul Div Sqrt Reciprocal Mod")
 """These round once. Fused with their neighbours, an inexact result may differ, a sum of fractions has an error
 relative to its terms, and a product that overflows or underflows may come back into range."""
 
+HALVES = names("float16 bfloat16")
+"""Between two operators that round, such a value may stay in float32, as it does in ONNX Runtime."""
+
 PRODUCTS = names("MatMul Gemm Conv ConvTranspose Einsum")
 SUMS = PRODUCTS | names("Sum ReduceSum ReduceL1 ReduceSumSquare CumSum")
 """Their results are exact for whole numbers whose magnitudes add up to a number that the precision holds."""

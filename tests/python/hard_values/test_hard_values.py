@@ -3,8 +3,10 @@
 import collections
 
 import numpy as np
+import onnxruntime
 import pytest
 
+import primir
 from tests.python.hard_values.__main__ import LIMITS, under_limit
 from tests.python.hard_values.cases import ONNX_NAMES, Case, case_of, sample_at, sample_variants, seeds_of
 from tests.python.hard_values.judge import agrees, doubt_about_reference, judge, judge_case, run_primir
@@ -33,6 +35,15 @@ def test_hard_values(source, part):
     assert not faults, "\n".join(faults)
     assert counts["cases judged"] + sum(counts[f"set aside: {reason}"] for reason in SET_ASIDE) == len(seeds)
     assert counts["cases judged"] >= 0.85 * len(seeds)
+
+
+@pytest.mark.parametrize("dtype", ["int8", "uint8"])
+@pytest.mark.parametrize("skip", [[], ["all"]])
+def test_nan_is_quantised_as_in_onnx_runtime(dtype, skip):
+    model = make_model("float[40] x", f"y = QuantizeLinear(x, float32:0.5, {dtype}:3)")
+    feed = {"x": np.full(40, np.nan, np.float32)}
+    [expected] = onnxruntime.InferenceSession(model.SerializeToString()).run(None, feed)
+    np.testing.assert_array_equal(primir.compile(model, skip=skip).run(feed)[0], expected)
 
 
 def test_layers_with_fewer_threads_than_asked_for():

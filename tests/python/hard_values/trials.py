@@ -101,6 +101,13 @@ class Trial:
         self.rng, self.may_fuse = rng, may_fuse
         self.is_mild = rng is not None and rng.random() < 0.2
         """Whether all that is open stays finite. Otherwise NaN would hide that a result depends on it."""
+        self.unrounded = {}
+        """By the identity of each half that an operator has rounded: the half, and the float32 that it was."""
+
+    def as_passed(self, x):
+        if self.rng is None or id(x) not in self.unrounded:
+            return x
+        return self.unrounded[id(x)][self.rng.integers(2)]
 
     def noise(self, x, size):
         if self.rng is None:
@@ -163,7 +170,7 @@ class Trial:
         dtypes = [first.dtype] if op in ("Pow", "Resize", "Upsample") or not floats else floats
         limits = max(map(working_limits, dtypes), key=lambda each: each.eps)
         wide = [
-            x.astype(np.longdouble if is_integer(x) and op in FORMULAS else float) if i in data else x
+            self.as_passed(x).astype(np.longdouble if is_integer(x) and op in FORMULAS else float) if i in data else x
             for i, x in enumerate(operands)
         ]
         operator.attributes.rounded = lambda step: self.noise(step, float(limits.eps) / 4 * np.abs(step))
@@ -177,7 +184,10 @@ class Trial:
                 stated = like is not None and like < len(operands) and operands[like] is not None
                 dtype = operands[like].dtype if stated else first.dtype if y.itemsize >= 8 else y.dtype
                 y = y if y.dtype == np.longdouble else y.astype(float)
-                results[i] = self.narrowed(self.with_errors(op, y, dtype, limits, *errors), dtype)
+                y = self.with_errors(op, y, dtype, limits, *errors)
+                results[i] = self.narrowed(y, dtype)
+                if dtype.name in latitude.HALVES:
+                    self.unrounded[id(results[i])] = results[i], np.asarray(y, np.float32)
         return results
 
     def disturb(self, operator, operands, data, limits):

@@ -41,7 +41,10 @@ Ref Coded(Expansion &op, Ref steps, std::optional<Ref> zero_point, TypeId dtype)
   }
   const double levels = std::ldexp(1.0, static_cast<int>(DTypeBits(dtype)));
   const double lowest = kSignedCodes.contains(dtype) ? -levels / 2 : 0;
-  const Ref raised = op.Op("Maximum", {shifted(op.Op("Round", {steps})), op.Number(lowest, kSingle)});
+  const Ref code = shifted(op.Op("Round", {steps}));
+  const Ref least = op.Number(lowest, kSingle);
+  // NaN gets the lowest code, as in the tuned kernels and in ONNX Runtime.
+  const Ref raised = op.Op("Where", {op.Op("Greater", {code, least}), code, least});
   return op.Cast(op.Op("Minimum", {raised, op.Number(lowest + levels - 1, kSingle)}), dtype);
 }
 
