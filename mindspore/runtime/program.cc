@@ -35,8 +35,11 @@ int64_t BytesOf(const Step &step) {
 void PointView(const Step &step) {
   const Array &whole = step.inputs[0]->array;
   Array &view = step.outputs[0]->array;
-  step.outputs[0]->has_gaps &&whole.bytes() != nullptr ? view.Attach(whole.bytes() + step.view_offset)
-                                                       : view.Alias(whole);
+  if (step.outputs[0]->has_gaps && whole.bytes() != nullptr) {
+    view.Attach(whole.bytes() + step.view_offset);
+  } else {
+    view.Alias(whole);
+  }
 }
 
 /// Sorts the conditions by the stage in which their last size becomes known.

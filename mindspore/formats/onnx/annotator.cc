@@ -36,12 +36,7 @@ class Annotator {
         rope.Borrow(field->raw());
       }
     }
-    for (const auto &[key, value] : requirements.value_or(Metadata())) {
-      proto::Entry entry;
-      entry.set_key(key);
-      entry.set_value(value);
-      rope.AddMessage(proto::Model::kMetadataPropsFieldNumber, entry);
-    }
+    if (requirements) AddMetadata(rope, *requirements);
     return rope;
   }
 

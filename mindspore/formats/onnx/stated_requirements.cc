@@ -238,6 +238,15 @@ Metadata MetadataFor(compiler::Report report, const InputTypes &sizes) {
   return MetadataFor(report);
 }
 
+void AddMetadata(Rope &model, const Metadata &metadata) {
+  for (const auto &[key, value] : metadata) {
+    proto::Entry entry;
+    entry.set_key(key);
+    entry.set_value(value);
+    model.AddMessage(proto::Model::kMetadataPropsFieldNumber, entry);
+  }
+}
+
 bool StatesRequirements(std::string_view entry) {
   const std::string key = Parsed<proto::Entry>(entry).key();
   return key == kRequirementsKey || key == kSymbolsKey;

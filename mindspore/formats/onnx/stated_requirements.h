@@ -24,6 +24,8 @@ Metadata MetadataFor(const compiler::Report &report);
 /// left to its graph.
 Metadata MetadataFor(compiler::Report report, const InputTypes &sizes);
 
+void AddMetadata(Rope &model, const Metadata &metadata);
+
 /// Whether an encoded entry has one of these keys.
 bool StatesRequirements(std::string_view entry);
 

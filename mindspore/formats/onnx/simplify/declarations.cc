@@ -20,20 +20,11 @@ bool Contradicts(const proto::ValueInfo &info, const Type &type) {
   return declared.has_shape() && type.dims && !std::ranges::equal(declared.shape().dim(), *type.dims, fits);
 }
 
-void ClearNumbers(proto::Type &type) {
-  if (type.has_sequence_type()) ClearNumbers(*type.mutable_sequence_type()->mutable_elem_type());
-  if (type.has_optional_type()) ClearNumbers(*type.mutable_optional_type()->mutable_elem_type());
-  if (!type.tensor_type().has_shape()) return;
-  for (proto::Dimension &dim : *type.mutable_tensor_type()->mutable_shape()->mutable_dim()) {
-    if (dim.has_dim_value()) dim.clear_value();
-  }
-}
-
 /// A declaration does not grow, since the branches of early opsets must not show that they differ.
 void Loosen(proto::ValueInfo &info, const Type *type) {
   if (!info.has_type()) return;
   const proto::ValueInfo before = info;
-  ClearNumbers(*info.mutable_type());
+  ClearDims(*info.mutable_type(), proto::Dimension::kDimValue);
   if (type == nullptr || !info.type().has_tensor_type()) return;
   proto::TensorType &declared = *info.mutable_type()->mutable_tensor_type();
   declared.set_elem_type(ToOnnxDType(type->dtype));
@@ -48,6 +39,15 @@ void Loosen(proto::ValueInfo &info, const Type *type) {
 }
 
 }  // namespace
+
+void ClearDims(proto::Type &type, proto::Dimension::ValueCase kind) {
+  if (type.has_sequence_type()) ClearDims(*type.mutable_sequence_type()->mutable_elem_type(), kind);
+  if (type.has_optional_type()) ClearDims(*type.mutable_optional_type()->mutable_elem_type(), kind);
+  if (!type.tensor_type().has_shape()) return;
+  for (proto::Dimension &dim : *type.mutable_tensor_type()->mutable_shape()->mutable_dim()) {
+    if (dim.value_case() == kind) dim.clear_value();
+  }
+}
 
 void Restate(proto::ValueInfo &info, const Type &type, Numbers numbers) {
   if (info.has_type() && !info.type().has_tensor_type()) return;

@@ -21,4 +21,7 @@ void RestateAll(Document &document);
 /// Corrects each declaration that is wrong. Other tools may not have seen that before the sizes were constants.
 void MendFalseDeclarations(Document &document);
 
+/// Makes the numbers, or the labels, of a declared type unknown.
+void ClearDims(proto::Type &type, proto::Dimension::ValueCase kind);
+
 }  // namespace mindspore::onnx::simplify

@@ -1,6 +1,7 @@
 #include "formats/onnx/simplify/encoding.h"
 
 #include "formats/onnx/dtypes.h"
+#include "formats/onnx/simplify/declarations.h"
 
 namespace mindspore::onnx::simplify {
 namespace {
@@ -18,15 +19,6 @@ std::string NodeHead(const Node &node) {
   for (const std::string &name : node.outputs) AppendField(out, proto::Node::kOutputFieldNumber, name);
   AppendField(out, proto::Node::kOpTypeFieldNumber, node.op);
   return out + node.other_fields;
-}
-
-void ClearLabels(proto::Type &type) {
-  if (type.has_sequence_type()) ClearLabels(*type.mutable_sequence_type()->mutable_elem_type());
-  if (type.has_optional_type()) ClearLabels(*type.mutable_optional_type()->mutable_elem_type());
-  if (!type.tensor_type().has_shape()) return;
-  for (proto::Dimension &dim : *type.mutable_tensor_type()->mutable_shape()->mutable_dim()) {
-    if (dim.has_dim_param()) dim.clear_value();
-  }
 }
 
 proto::ValueInfo InputFor(const std::string &name, const tensor::Tensor &values) {
@@ -65,13 +57,7 @@ class Encoder {
         rope.Borrow(field->raw());
       }
     }
-    if (!options_.with_metadata) return rope;
-    for (const auto &[key, value] : document_.requirements.value_or(Metadata())) {
-      proto::Entry entry;
-      entry.set_key(key);
-      entry.set_value(value);
-      rope.AddMessage(proto::Model::kMetadataPropsFieldNumber, entry);
-    }
+    if (options_.with_metadata && document_.requirements) AddMetadata(rope, *document_.requirements);
     return rope;
   }
 
@@ -111,7 +97,7 @@ class Encoder {
       rope.AddMessage(proto::Graph::kInitializerFieldNumber, Tensor(key, weight, goes_outside));
     }
     for (proto::ValueInfo input : graph.inputs) {
-      if (!options_.with_labels && input.has_type()) ClearLabels(*input.mutable_type());
+      if (!options_.with_labels && input.has_type()) ClearDims(*input.mutable_type(), proto::Dimension::kDimParam);
       rope.AddMessage(proto::Graph::kInputFieldNumber, input);
     }
     for (const auto &[key, weight] : graph.weights) {
