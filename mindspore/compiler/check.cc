@@ -13,6 +13,7 @@
 #include "compiler/departures.h"
 #include "compiler/findings.h"
 #include "compiler/late_sizes.h"
+#include "compiler/repeats.h"
 #include "compiler/requirement_notes.h"
 #include "compiler/why.h"
 #include "ops/extremes/tracker.h"
@@ -56,6 +57,9 @@ class Checker final : public ops::SubgraphInferrer {
   Report Run(const FuncGraphPtr &graph) && {
     for (const AnfNodePtr &input : graph->get_inputs()) DeclareInput(*input);
     if (scope_.context == nullptr) scope_.context = symbolic::Context::Create();
+    visited_.reserve(graph->order_list().size() + 1);
+    // Naming late sizes changes the types of earlier nodes, and a departure is a matter of the node.
+    if (assumptions_.late_symbols == nullptr && !allows_departures_) repeats_.Reserve(graph->order_list().size());
     const AbstractBasePtr result = InferBody(*graph);
     SettleAndSimplify(stage_start_);
 
@@ -234,26 +238,43 @@ class Checker final : public ops::SubgraphInferrer {
 
   /// False if an operand has no type yet.
   bool TryInfer(CNode &node) {
-    absl::InlinedVector<AbstractBasePtr, 8> operands;
     for (const AnfNodePtr &operand : std::span(node.inputs()).subspan(1)) {
       if (operand->is_value_node()) SetLeafType(*operand);
       if (operand->abstract() == nullptr) return false;
-      operands.push_back(operand->abstract());
     }
-    visited_.push_back({&node, scope_.facts, scope_.facts->version()});
-    SetOrigin(visited_.size());
-    const size_t fresh_symbols = scope_.context->fresh_count();
-    const size_t earlier_calls = sound_calls_.size();
-    const size_t position = visited_.size() - 1;
-    const bool names_sizes = assumptions_.late_symbols != nullptr && calls_.size() == 1;
-    if (names_sizes) node.EraseAttr(kMadeFreshSymbol);
-    node.set_abstract(Infer(node, operands));
-    if (names_sizes && MentionsData(*node.abstract())) NameLateSizes(node, position);
-    if (scope_.context->fresh_count() != fresh_symbols) node.AddAttr(kMadeFreshSymbol, MakeValue(true));
-    if (sound_calls_.size() != earlier_calls) NoteOnlyBranch(node, earlier_calls);
+    const size_t version = scope_.facts->version();
+    visited_.push_back({&node, scope_.facts, version});
+    const auto bound = bound_ops_.find(node.primitive());
+    const ops::BoundOp *op = bound != bound_ops_.end() ? &bound->second : nullptr;
+    // A sub-graph may be checked several times, and its nodes then change their types.
+    Repeats::Place *place = op != nullptr && calls_.size() == 1 ? repeats_.PlaceOf(node, op->def()) : nullptr;
+    if (place != nullptr && Repeats::IsRepeat(node, op->def(), *place, version)) {
+      node.set_abstract(place->node->abstract());
+    } else if (InferAnew(node, op) && place != nullptr && scope_.facts->version() == version) {
+      *place = {&node, version};
+    }
     // For MindSpore a higher level means less output, and its users often have one set.
     VLOG_IF(1, FLAGS_v == 1) << NodeTitle(OpName(node), node.Where()) << ": " << node.abstract()->ToString();
     return true;
+  }
+
+  /// Whether the type is all that came of it. `op` is null if no earlier node had that primitive.
+  bool InferAnew(CNode &node, const ops::BoundOp *op) {
+    absl::InlinedVector<AbstractBasePtr, 8> operands;
+    for (const AnfNodePtr &operand : std::span(node.inputs()).subspan(1)) operands.push_back(operand->abstract());
+    SetOrigin(visited_.size());
+    const size_t fresh_symbols = scope_.context->fresh_count();
+    const size_t earlier_calls = sound_calls_.size();
+    const size_t earlier_findings = report_.diagnostics.size() + scope_.facts->recorded().size();
+    const size_t position = visited_.size() - 1;
+    const bool names_sizes = assumptions_.late_symbols != nullptr && calls_.size() == 1;
+    if (names_sizes) node.EraseAttr(kMadeFreshSymbol);
+    node.set_abstract(Infer(node, op, operands));
+    if (names_sizes && MentionsData(*node.abstract())) NameLateSizes(node, position);
+    const bool made_symbol = scope_.context->fresh_count() != fresh_symbols;
+    if (made_symbol) node.AddAttr(kMadeFreshSymbol, MakeValue(true));
+    if (sound_calls_.size() != earlier_calls) NoteOnlyBranch(node, earlier_calls);
+    return !made_symbol && report_.diagnostics.size() + scope_.facts->recorded().size() == earlier_findings;
   }
 
   /// A type may rely only on conditions that can be tested before its node runs. So the nodes up to this one, which is
@@ -277,19 +298,17 @@ class Checker final : public ops::SubgraphInferrer {
     sound_calls_.resize(earlier_calls);
   }
 
-  AbstractBasePtr Infer(const CNode &node, std::span<const AbstractBasePtr> operands) {
+  AbstractBasePtr Infer(const CNode &node, const ops::BoundOp *bound, std::span<const AbstractBasePtr> operands) {
     const Primitive *primitive = node.primitive();
     const ops::OpDef *def = nullptr;
     try {
       if (primitive == nullptr) return Call(node, operands);
-      auto bound = bound_ops_.find(primitive);
-      if (bound == bound_ops_.end()) {
+      if (bound == nullptr) {
         def = ops::FindOp(primitive->name());
         if (def == nullptr) return SkipUnknownOp(node);
-        bound = bound_ops_.try_emplace(primitive, ops::BoundOp(*primitive, *def)).first;
+        bound = &bound_ops_.try_emplace(primitive, *primitive, *def).first->second;
       }
-      // The op stays where it is, but the iterator does not survive the nodes of a sub-graph.
-      const ops::BoundOp &op = bound->second;
+      const ops::BoundOp &op = *bound;
       def = &op.def();
       if (const auto departure = allows_departures_ ? DepartureOf(node, op, *scope_.facts) : std::nullopt) {
         return departure->Applied(InferWithoutLearning(op, operands), *scope_.context);
@@ -415,6 +434,7 @@ class Checker final : public ops::SubgraphInferrer {
   symbolic::Facts facts_;
   ops::Assumptions assumptions_;
   ops::IndexTracker indices_;
+  Repeats repeats_;
   ops::Scope scope_;
   Report report_;
   /// An origin is a position in this list, counted from 1; 0 stands for the inputs.

@@ -60,11 +60,8 @@ void Rope::AddMessage(int field_number, const google::protobuf::MessageLite &mes
 }
 
 void AppendHeader(std::string &out, int field_number, size_t size) {
-  using google::protobuf::io::CodedOutputStream;
-  std::array<uint8_t, 16> buffer;
-  uint8_t *end = WireFormat::WriteTagToArray(field_number, WireFormat::WIRETYPE_LENGTH_DELIMITED, buffer.data());
-  end = CodedOutputStream::WriteVarint64ToArray(size, end);
-  out.append(reinterpret_cast<const char *>(buffer.data()), end - buffer.data());
+  std::array<char, 16> buffer;
+  out.append(buffer.data(), WriteHeader(buffer.data(), field_number, size));
 }
 
 }  // namespace mindspore::formats

@@ -125,7 +125,12 @@ class Rope {
   size_t size_ = 0;
 };
 
-/// Appends the tag and the length that start a field of `size` bytes.
+/// Writes the tag and the length that start a field of `size` bytes, and gives their end.
+inline char *WriteHeader(char *out, int field_number, size_t size) {
+  uint8_t *length =
+    WireFormat::WriteTagToArray(field_number, WireFormat::WIRETYPE_LENGTH_DELIMITED, reinterpret_cast<uint8_t *>(out));
+  return reinterpret_cast<char *>(google::protobuf::io::CodedOutputStream::WriteVarint64ToArray(size, length));
+}
 void AppendHeader(std::string &out, int field_number, size_t size);
 
 /// The length of a field of `size` bytes, with its header. Field numbers below 16 have a tag of one byte.

@@ -45,7 +45,15 @@ void BindOnnxModel(py::module_ &module) {
       },
       py::arg(), py::arg(), py::arg(), py::arg("values") = InputValues(), py::keep_alive<0, 1>())
     .def("dump", [](const Model &model) { return Text(model.Dump()); })
-    .def("annotated", [](const Model &model) { return py::bytes(model.Annotated()); })
+    .def("annotated",
+         [](const Model &model) {
+           py::bytes bytes;
+           model.WriteAnnotated([&bytes](size_t size) {
+             bytes = py::bytes(nullptr, size);
+             return PyBytes_AS_STRING(bytes.ptr());
+           });
+           return bytes;
+         })
     .def("save_annotated", &Model::SaveAnnotated, without_gil)
     .def("save", SaveOnnxModel);
 }

@@ -19,7 +19,7 @@ void SharedBytes::CopyOut(std::string_view part, std::span<std::byte> data) cons
   // The owner may also keep bytes of its own making, outside the mapping.
   const size_t offset = reinterpret_cast<uintptr_t>(part.data()) - reinterpret_cast<uintptr_t>(view.data());
   if (file == nullptr || offset >= view.size()) {
-    std::ranges::copy(std::as_bytes(std::span(part)), data.begin());
+    part.copy(reinterpret_cast<char *>(data.data()), part.size());
     return;
   }
   file->Read(offset, data.first(part.size()));

@@ -138,32 +138,38 @@ class Annotator {
 
   /// A model has thousands of values but few types, so each type is encoded once.
   std::string NewValueInfos(const ImportedGraph &graph, const std::vector<bool> &stated) {
-    constexpr size_t kTypicalTypeSize = 48;
-    std::string out;
-    size_t names = 0;
-    for (const ImportedGraph::Value &value : graph.values) names += value.name.size();
-    out.reserve(names + kTypicalTypeSize * graph.values.size());
+    std::vector<std::pair<std::string_view, std::string_view>> typed;
+    typed.reserve(graph.values.size());
+    size_t size = 0;
     for (size_t i = 0; i < graph.values.size(); ++i) {
       const ImportedGraph::Value &value = graph.values[i];
       if (stated[i] || !value.producer || value.node == nullptr || value.node->abstract() == nullptr) continue;
-      const auto *type = value.node->abstract()->as<AbstractTensor>();
-      const auto *container = type == nullptr ? value.node->abstract()->as<abstract::AbstractContainer>() : nullptr;
-      if (!CanState(type) && !CanState(container)) continue;
-      const std::string uncached = container != nullptr ? restater_.Restated({}, *container).SerializeAsString() : "";
-      const std::string &encoded = type != nullptr ? EncodedType(*type) : uncached;
-      AppendHeader(out, proto::Graph::kValueInfoFieldNumber, FieldSize(value.name.size()) + encoded.size());
-      AppendHeader(out, proto::ValueInfo::kNameFieldNumber, value.name.size());
-      out += value.name;
-      out += encoded;
+      const std::string_view encoded = Encoded(*value.node->abstract());
+      if (encoded.empty()) continue;
+      typed.emplace_back(value.name, encoded);
+      size += FieldSize(FieldSize(value.name.size()) + encoded.size());
     }
-    return out;
+    std::string infos(size, '\0');
+    for (char *out = infos.data(); const auto &[name, encoded] : typed) {
+      out = formats::WriteHeader(out, proto::Graph::kValueInfoFieldNumber, FieldSize(name.size()) + encoded.size());
+      out = formats::WriteHeader(out, proto::ValueInfo::kNameFieldNumber, name.size());
+      out += name.copy(out, name.size());
+      out += encoded.copy(out, encoded.size());
+    }
+    return infos;
   }
 
-  /// A ValueInfo with nothing but this type.
-  const std::string &EncodedType(const AbstractTensor &type) {
-    std::string &encoded = encoded_types_[TypeKey{&type}];
-    if (encoded.empty()) encoded = restater_.Restated({}, type).SerializeAsString();
-    return encoded;
+  /// A ValueInfo with nothing but this type. Empty if it cannot be stated.
+  std::string_view Encoded(const abstract::AbstractBase &type) {
+    const auto keep = [this](const auto &known) -> std::string_view {
+      return encodings_.emplace_back(restater_.Restated({}, known).SerializeAsString());
+    };
+    if (const auto *tensor = type.as<AbstractTensor>(); CanState(tensor)) {
+      std::string_view &encoded = encoded_types_[TypeKey{tensor}];
+      return encoded.empty() ? encoded = keep(*tensor) : encoded;
+    }
+    const auto *container = type.as<abstract::AbstractContainer>();
+    return CanState(container) ? keep(*container) : "";
   }
 
   /// Compares types by what is written of them.
@@ -185,7 +191,8 @@ class Annotator {
   Restater restater_;
   /// By where the bytes of their function start.
   absl::flat_hash_map<const char *, std::vector<const ImportedGraph *>> calls_;
-  absl::flat_hash_map<TypeKey, std::string> encoded_types_;
+  std::deque<std::string> encodings_;
+  absl::flat_hash_map<TypeKey, std::string_view> encoded_types_;
 };
 
 }  // namespace

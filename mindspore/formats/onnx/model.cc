@@ -20,19 +20,22 @@
 namespace mindspore::onnx {
 namespace {
 
-std::string Joined(const Rope &rope, const Source &source) {
+void Join(const Rope &rope, const Source &source, char *out) {
   constexpr size_t kLongPiece = 1 << 16;
-  std::string bytes;
-  bytes.reserve(rope.size());
   for (const std::string_view piece : rope.pieces()) {
-    if (piece.size() < kLongPiece || source.bytes.file == nullptr) {
-      bytes += piece;
-      continue;
+    if (piece.size() < kLongPiece) {
+      piece.copy(out, piece.size());
+    } else {
+      source.bytes.CopyOut(piece, std::as_writable_bytes(std::span(out, piece.size())));
     }
-    bytes.resize(bytes.size() + piece.size());
-    source.bytes.CopyOut(piece, std::as_writable_bytes(std::span(bytes).last(piece.size())));
+    out += piece.size();
   }
   source.bytes.CheckUnchanged();
+}
+
+std::string Joined(const Rope &rope, const Source &source) {
+  std::string bytes(rope.size(), '\0');
+  Join(rope, source, bytes.data());
   return bytes;
 }
 
@@ -275,6 +278,11 @@ std::string Model::Dump() const {
 }
 
 std::string Model::Annotated() const { return Joined(state_->Annotation(), *state_->source); }
+
+void Model::WriteAnnotated(absl::FunctionRef<char *(size_t)> room) const {
+  const Rope rope = state_->Annotation();
+  Join(rope, *state_->source, room(rope.size()));
+}
 
 bool Model::SaveAnnotated(const std::filesystem::path &path) const {
   const Rope rope = state_->Annotation();

@@ -47,6 +47,8 @@ class Model {
 
   /// The encoded model with the type of every value stated, and all else unchanged.
   std::string Annotated() const;
+  /// The same bytes, into the memory that `room` gives for their count.
+  void WriteAnnotated(absl::FunctionRef<char *(size_t)> room) const;
   /// Writes the same to a file, atomically. External weights that cannot be reached from there are copied beside it.
   /// False if that was needed, but they are absent.
   bool SaveAnnotated(const std::filesystem::path &path) const;

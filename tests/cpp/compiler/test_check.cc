@@ -99,6 +99,27 @@ TEST_F(CheckTest, ReportsEachIndependentFaultOnce) {
   EXPECT_FAILS(report.ThrowIfFaulty(), ValueError, "float32 and int64");
 }
 
+TEST_F(CheckTest, ARepeatedOpHasItsOwnFaultsSymbolsAndElements) {
+  const auto repeated = [this](const std::string &op, const std::vector<AnfNodePtrList> &each) {
+    const auto primitive = std::make_shared<Primitive>(op);
+    std::vector<CNodePtr> nodes;
+    nodes.reserve(each.size());
+    for (const AnfNodePtrList &operands : each) nodes.push_back(graph->NewCNode(primitive, operands));
+    return nodes;
+  };
+  const AnfNodePtr x = Input("f32[n]");
+  const AnfNodePtr y = Input("f32[m]");
+  const AnfNodePtrList clash = {Input("f32[2]"), Input("f32[3]")};
+  const std::vector<CNodePtr> found = repeated("onnx.NonZero", {{x}, {x}, {x}});
+  const std::vector<CNodePtr> shapes = repeated("onnx.Shape", {{x}, {x}, {x}, {y}});
+  const std::vector<CNodePtr> negated = repeated("Neg", {{shapes[0]}, {shapes[1]}, {shapes[2]}, {shapes[3]}});
+  repeated("Add", {clash, clash, clash});
+  EXPECT_EQ(Check(x).diagnostics.size(), 3);
+  EXPECT_NE(found[1]->AbstractText(), found[2]->AbstractText());
+  EXPECT_EQ(negated[2]->AbstractText(), "int64[1]{-n}");
+  EXPECT_EQ(negated[3]->AbstractText(), "int64[1]{-m}");
+}
+
 TEST_F(CheckTest, AnUnknownOpIsOneWarning) {
   const Report report = Check(Node("Relu", {Node("Mystery", {Node("Mystery", {Input("f32[n]")}, "first")})}));
   EXPECT_TRUE(report.ok());
