@@ -75,6 +75,7 @@ def assert_works(programs, folder):
 
 def test_the_wheel_works_and_needs_only_the_c_and_cpp_runtimes(tmp_path):
     assert_works(install(tmp_path / "env", built("*.whl")), tmp_path)
+    assert {path.name for path in tmp_path.glob("env/lib/*/site-packages/*.pth")} <= {"distutils-precedence.pth"}
     [module] = tmp_path.glob("env/lib/*/site-packages/primir/_runtime*.so")
     needed = [line.split() for line in run("ldd", module).splitlines() if "=>" in line]
     outside = {name.split(".")[0] for name, _, path, *_ in needed if not path.startswith(str(tmp_path))}

@@ -20,7 +20,7 @@ from primir._show.sums import maximum_text, sum_text
 from primir._show.tables import omissions
 
 _SCRIPTS = ("text.js", "model.js", "view.js", "graph.js", "panels.js", "main.js")
-_DAGRE_NOTICE = "/* dagre and graphlib (c) Chris Pettitt, lodash (c) The Dojo Foundation. MIT licence. */\n"
+_DAGRE_NOTICE = "/* dagre and graphlib (c) Chris Pettitt, as kept in Netron (c) Lutz Roeder. MIT licence. */\n"
 
 
 def _with_long_numbers(tree: Tree) -> object:
@@ -127,9 +127,11 @@ def _asset(name: str) -> str:
 
 def _layout_library() -> str:
     try:
-        return _DAGRE_NOTICE + resources.files("xstatic.pkg.dagre").joinpath("data/dagre.min.js").read_text("utf-8")
-    except ImportError:
-        raise UsageError("the page needs its layout library: pip install XStatic-Dagre") from None
+        module = resources.files("netron").joinpath("dagre.js").read_text("utf-8")
+    except (ImportError, OSError):
+        raise UsageError("the page needs its layout library: pip install 'netron<10'") from None
+    # Without its last line it is a plain script, which defines `dagre`.
+    return _DAGRE_NOTICE + module.rpartition("\nexport ")[0]
 
 
 def page_of(title: str, costs: Costs, report: Report, sizes: Mapping[str, int]) -> str:

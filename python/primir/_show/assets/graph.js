@@ -1,7 +1,8 @@
 // Draws a view. dagre places the boxes and routes the edges.
 
 const MONO_WIDTH = 6.7;
-const SPACING = { nodesep: 26, edgesep: 16, ranksep: 40, marginx: 24, marginy: 20 };
+const SPACING = { nodesep: 26, edgesep: 16, ranksep: 40 };
+const BORDER = { x: 24, y: 20 };
 const ruler = document.createElement("canvas").getContext("2d");
 
 function widthOf(text, font) {
@@ -91,7 +92,6 @@ class Drawing {
   }
 
   layOut() {
-    const graph = new dagre.graphlib.Graph().setGraph({ ...SPACING });
     for (const edge of this.edges) edge.width = (this.edgeText(edge).length + 2) * MONO_WIDTH;
     for (const box of this.boxes) {
       box.width = this.neededWidth(box) + (box.item ? 14 : 0);
@@ -101,23 +101,25 @@ class Drawing {
     const roomOf = (port) => Math.max(port.width + 24, port.edge.width);
     for (const port of sidePorts) port.host.margin = Math.max(port.host.margin ?? 0, roomOf(port));
     const placed = [...this.boxes.entries()].filter(([, box]) => !box.host);
-    for (const [id, { width, height, margin = 0 }] of placed) graph.setNode(id, { width: width + 2 * margin, height });
+    const nodes = placed.map(([id, { width, height, margin = 0 }]) => ({ v: `${id}`, width: width + 2 * margin, height }));
     const routed = this.edges.filter((edge) => !edge.isFar && !edge.side);
-    for (const edge of routed) {
-      const weight = this.boxes[edge.from].item && this.boxes[edge.to].item ? 3 : 1;
-      graph.setEdge(edge.from, edge.to, { width: edge.width, height: 12, labelpos: "c", weight });
-    }
-    if (this.boxes.length) dagre.layout(graph);
+    const routes = routed.map(({ from, to, width }) => {
+      const weight = this.boxes[from].item && this.boxes[to].item ? 3 : 1;
+      return { v: `${from}`, w: `${to}`, width, height: 12, labelpos: "c", weight };
+    });
+    const size = { width: 0, height: 0 };
+    if (nodes.length) dagre.layout(nodes, routes, SPACING, size);
 
-    for (const [id, box] of placed) Object.assign(box, { x: graph.node(id).x, y: graph.node(id).y });
-    for (const edge of routed) Object.assign(edge, graph.edge(edge.from, edge.to));
+    const inset = ({ x, y }) => ({ x: x + BORDER.x, y: y + BORDER.y });
+    placed.forEach(([, box], i) => Object.assign(box, inset(nodes[i])));
+    routed.forEach((edge, i) => Object.assign(edge, inset(routes[i]), { points: routes[i].points.map(inset) }));
     for (const port of sidePorts) {
       Object.assign(port, { x: port.host.x + port.side * ((port.host.width + roomOf(port)) / 2 + 6), y: port.host.y });
       Object.assign(port.edge, { x: port.x, y: port.y + 22 });
     }
     const right = [...this.boxes, ...routed].map((part) => part.x + part.width / 2 + 24);
-    this.width = Math.max(graph.graph().width ?? 1, ...right);
-    this.height = graph.graph().height ?? 1;
+    this.width = Math.max(size.width + 2 * BORDER.x, ...right);
+    this.height = size.height + 2 * BORDER.y;
   }
 
   outlineOf(edge) {
