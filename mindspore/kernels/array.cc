@@ -136,6 +136,12 @@ Array Array::Reshaped(IntSpan shape) const {
   return view;
 }
 
+Array Array::Reinterpreted(TypeId dtype, IntSpan shape, IntSpan strides) const {
+  Array view = View(dtype, data_, shape, strides, owner_);
+  view.space_ = space_;
+  return view;
+}
+
 tensor::TensorPtr Array::ToTensor() const {
   if (dtype_ == kObjectTypeString) return StringTensor(*this);
   auto tensor = std::make_shared<tensor::Tensor>(dtype_, ShapeVector(shape_.begin(), shape_.end()));

@@ -36,6 +36,19 @@ template <> inline constexpr TypeId kDTypeOf<float> = kNumberTypeFloat32;
 template <> inline constexpr TypeId kDTypeOf<double> = kNumberTypeFloat64;
 // clang-format on
 
+class Array;
+
+/// Memory that the host cannot read, such as a GPU's. It lasts as long as any array in it.
+class MemorySpace {
+ public:
+  virtual ~MemorySpace() = default;
+
+  /// As `CompileOptions::device` names it, such as `cuda:0`.
+  virtual std::string name() const = 0;
+  /// `kernels::Copy`, where one of the two or both lie here.
+  virtual void Copy(const Array &from, const Array &to) = 0;
+};
+
 /// A tensor as kernels see it: a dtype, a shape, strides and perhaps storage. Copies and views share the storage.
 class Array {
  public:
@@ -74,6 +87,9 @@ class Array {
   }
   /// The constant or weight that this is a view of, or null. Its version tells when a packed copy is stale.
   const tensor::Tensor *source() const { return source_; }
+  /// Null for the host's memory. Otherwise only `Copy`, `ToVector` and that device's kernels can reach the elements.
+  MemorySpace *space() const { return space_; }
+  void set_space(MemorySpace *space) { space_ = space; }
 
   // Views. Each throws ValueError for arguments that do not fit the shape.
   Array Transposed(IntSpan perm) const;
@@ -82,6 +98,8 @@ class Array {
   Array BroadcastTo(IntSpan shape) const;
   /// Needs a contiguous array.
   Array Reshaped(IntSpan shape) const;
+  /// The same storage with any shape and strides, and as any dtype. Nothing checks that they stay inside it.
+  Array Reinterpreted(TypeId dtype, IntSpan shape, IntSpan strides) const;
 
   /// The elements in row-major order, converted to `T`.
   template <typename T>
@@ -99,6 +117,12 @@ class Array {
   void Alias(const Array &other) {
     data_ = other.data_;
     source_ = other.source_;
+    space_ = other.space_;
+  }
+  /// The same, from `offset` bytes into it.
+  void AliasPart(const Array &other, int64_t offset) {
+    Attach(other.data_ + offset);
+    space_ = other.space_;
   }
 
  private:
@@ -111,6 +135,7 @@ class Array {
   int64_t size_ = 1;
   std::byte *data_ = nullptr;
   const tensor::Tensor *source_ = nullptr;
+  MemorySpace *space_ = nullptr;
   Extents shape_;
   Extents strides_;
   std::shared_ptr<const void> owner_;

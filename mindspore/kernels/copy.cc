@@ -104,6 +104,8 @@ void Copy(const Array &from, const Array &to, Splitter splitter) {
     throw UsageError(fmt::format("cannot copy {} to {} before both have a dtype and storage", from, to));
   }
   if (from.shape() != to.shape()) (void)from.BroadcastTo(to.shape());  // Throws if it does not.
+  if (to.space() != nullptr) return to.space()->Copy(from, to);
+  if (from.space() != nullptr) return from.space()->Copy(from, to);
   if ((from.dtype() == kObjectTypeString) != (to.dtype() == kObjectTypeString)) return ConvertStrings(from, to);
   if (from.dtype() != to.dtype() && (kSmallTypes.contains(from.dtype()) || kSmallTypes.contains(to.dtype())) &&
       CanConvert(from.dtype(), to.dtype())) {

@@ -13,7 +13,7 @@ void Copy(const Array &from, const Array &to, Splitter splitter = nullptr);
 /// Sets every element to `value`.
 void Fill(const Array &to, double value, Splitter splitter = nullptr);
 
-/// A contiguous copy on the heap.
+/// A contiguous copy on the host's heap.
 Array Duplicate(const Array &from);
 
 }  // namespace mindspore::kernels

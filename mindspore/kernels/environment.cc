@@ -12,7 +12,7 @@ Array Environment::Scratch(TypeId dtype, IntSpan shape, IntSpan order) {
   array.Resize(shape, order);
   const size_t end = used_ + (array.byte_size() + kAlignment - 1) / kAlignment * kAlignment;
   if (end <= block_.byte_size()) {
-    array.Attach(block_.bytes() + used_);
+    array.AliasPart(block_, static_cast<int64_t>(used_));
   } else {
     memory_->allocate_memory(array);
     overflow_.push_back(array);

@@ -9,7 +9,7 @@ Array WithUnitAxis(const Array &array, size_t after) {
   Extents strides = array.strides();
   shape.insert(shape.end() - after, 1);
   strides.insert(strides.end() - after, 1);
-  return Array::View(array.dtype(), array.bytes(), shape, strides);
+  return array.Reinterpreted(array.dtype(), shape, strides);
 }
 
 Array WithLeadingAxesOf(const Array &matrices, const Array &other) {

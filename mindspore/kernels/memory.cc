@@ -15,15 +15,6 @@ namespace {
   throw AllocationError(fmt::format("cannot allocate {} for {}{}", Counted(array.byte_size(), "byte"), array, where));
 }
 
-/// Closes the gaps that a view may have had, since new storage holds only its elements. The axes keep their order.
-void MakeDense(Array &array) {
-  if (array.is_contiguous()) return;
-  Extents order(array.rank());
-  std::iota(order.begin(), order.end(), 0);
-  std::ranges::sort(order, {}, [&](int64_t axis) { return std::pair(-std::abs(array.strides()[axis]), axis); });
-  array.Resize(array.shape(), order);
-}
-
 std::shared_ptr<void> HeapBlock(const Array &array) {
   void *block = std::aligned_alloc(kAlignment, (array.byte_size() / kAlignment + 1) * kAlignment);
   if (block == nullptr) ThrowNoRoom(array, "");
@@ -31,6 +22,15 @@ std::shared_ptr<void> HeapBlock(const Array &array) {
 }
 
 }  // namespace
+
+void MemoryManager::MakeDense(Array &array) {
+  array.set_space(nullptr);
+  if (array.is_contiguous()) return;
+  Extents order(array.rank());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::sort(order, {}, [&](int64_t axis) { return std::pair(-std::abs(array.strides()[axis]), axis); });
+  array.Resize(array.shape(), order);
+}
 
 void HeapMemoryManager::allocate_memory(Array &array) {
   release_memory(array);

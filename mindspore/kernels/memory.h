@@ -23,6 +23,10 @@ class MemoryManager {
   /// AllocationError if there is no room.
   virtual void allocate_memory(Array &array) = 0;
   virtual void release_memory(Array &array) { array.Attach(nullptr); }
+
+ protected:
+  /// Forgets where the array lay, and closes the gaps that a view may have had. The axes keep their order.
+  static void MakeDense(Array &array);
 };
 
 class HeapMemoryManager final : public MemoryManager {

@@ -1,6 +1,7 @@
 #include "ir/tensor.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "utils/checked_math.h"
 #include "utils/text.h"
@@ -19,6 +20,8 @@ int64_t SizeOf(std::span<const int64_t> shape) {
 
 namespace tensor {
 namespace {
+
+std::atomic<size_t> tensors_away = 0;
 
 TypeId Concrete(TypeId dtype) {
   if (dtype == kNumberTypeInt) return kNumberTypeInt32;
@@ -43,9 +46,34 @@ Tensor::Tensor(TypeId dtype, ShapeVector shape, Finder finder) : Tensor(dtype, s
   finder_ = std::move(finder);
 }
 
+Tensor::~Tensor() {
+  if (is_away_) --tensors_away;
+}
+
+uint64_t Tensor::ChangeElsewhere(Loader fetch) {
+  const std::lock_guard lock(loading_);
+  Allocate();
+  if (!std::exchange(is_away_, true)) ++tensors_away;
+  loader_ = std::move(fetch);
+  return ++version_;
+}
+
+bool Tensor::AnyIsAway() { return tensors_away != 0; }
+
 std::byte *Tensor::Load() const {
   const std::lock_guard lock(loading_);
-  if (data_.size() == bytes_) return data_.data();
+  Allocate();
+  if (is_away_) {
+    loader_(data_);
+    loader_ = nullptr;
+    is_away_ = false;
+    --tensors_away;
+  }
+  return data_.data();
+}
+
+void Tensor::Allocate() const {
+  if (data_.size() == bytes_) return;
   // A file that lacks the elements is refused before room is made for them.
   const Stored stored = finder_.find ? finder_.find(bytes_) : Stored();
   std::vector<std::byte> data;
@@ -59,7 +87,6 @@ std::byte *Tensor::Load() const {
   data_ = std::move(data);
   loader_ = nullptr;
   finder_ = {};
-  return data_.data();
 }
 
 Tensor::Stored Tensor::Open() const {

@@ -43,6 +43,7 @@ class Tensor final : public Value {
   /// Without a loader the elements are zero. Types of fewer than 8 bits are packed, and strings have no storage.
   Tensor(TypeId dtype, ShapeVector shape, Loader loader = nullptr);
   Tensor(TypeId dtype, ShapeVector shape, Finder finder);
+  ~Tensor() override;
 
   TypeId data_type() const { return dtype_; }
   TypePtr Dtype() const { return TypeIdToType(dtype_); }
@@ -64,10 +65,16 @@ class Tensor final : public Value {
   /// The elements where they are now, so that those in a file need not be loaded. Valid while the tensor lives.
   Stored Open() const;
 
+  /// Says that a device has changed the elements, and how to get them when they are next asked for. Gives the new
+  /// version. Whoever has kept a pointer to the elements must ask for it again, if `AnyIsAway`.
+  uint64_t ChangeElsewhere(Loader fetch);
+  static bool AnyIsAway();
+
   std::string ToString() const override;
 
  private:
   std::byte *Load() const;
+  void Allocate() const;
 
   TypeId dtype_;
   ShapeVector shape_;
@@ -75,6 +82,8 @@ class Tensor final : public Value {
   size_t bytes_;
   std::atomic<uint64_t> version_ = 0;
   mutable std::mutex loading_;
+  /// Whether `loader_` has newer elements than `data_`.
+  mutable bool is_away_ = false;
   mutable Loader loader_;
   mutable Finder finder_;
   mutable std::vector<std::byte> data_;

@@ -17,14 +17,15 @@ void Move(const Call &call, const Array &from) { Copy(from, call.Out(), call.spl
 
 void CopyInput(const Call &call) { Move(call, call.In(0)); }
 
-void KeepOrder(const Call &call) {
-  const Array &input = call.In(0);
+void MoveInOrder(const Call &call, const Array &input) {
   const Array &output = call.Out();
   if (output.is_contiguous()) return Copy(input, output.Reshaped(input.shape()), call.splitter());
   const Array dense = call.environment->Scratch(input.dtype(), input.shape());
   Copy(input, dense, call.splitter());
   Move(call, dense.Reshaped(output.shape()));
 }
+
+void KeepOrder(const Call &call) { MoveInOrder(call, call.In(0)); }
 
 /// The rule leaves the rank open only for an empty list of axes, which runtimes take to mean all.
 void SqueezedSizes(const Call &call, Extents &shape) {
@@ -62,7 +63,7 @@ void Tile(const Call &call) {
     from.insert(from.end(), {0, input.strides()[axis]});
     to.insert(to.end(), {output.strides()[axis] * size, output.strides()[axis]});
   }
-  Copy(Array::View(input.dtype(), input.bytes(), shape, from), Array::View(input.dtype(), output.bytes(), shape, to),
+  Copy(input.Reinterpreted(input.dtype(), shape, from), output.Reinterpreted(input.dtype(), shape, to),
        call.splitter());
 }
 
@@ -91,7 +92,7 @@ void Unstack(const Call &call) {
   shape.erase(shape.begin() + axis);
   strides.erase(strides.begin() + axis);
   for (int64_t i = 0; const Array *slice : call.outputs) {
-    Copy(Array::View(slice->dtype(), call.In(0).Sliced(axis, i++, 1).bytes(), shape, strides), *slice, call.splitter());
+    Copy(call.In(0).Sliced(axis, i++, 1).Reinterpreted(slice->dtype(), shape, strides), *slice, call.splitter());
   }
 }
 
@@ -135,7 +136,7 @@ void StridedSlice(const Call &call) {
       ++axis;
     }
   }
-  Copy(view, call.Out().Reshaped(view.shape()), call.splitter());
+  MoveInOrder(call, view);
 }
 
 /// The position in an axis of `size` that a padded position, counted from that axis's start, takes its value from.
@@ -223,7 +224,7 @@ void BitCast(const Call &call) {
   // A bool must not hold any byte but 0 or 1, so it is converted from one.
   const TypeId dtype = call.Out().dtype() == kNumberTypeBool ? kNumberTypeUInt8 : call.Out().dtype();
   const Array &x = call.In(0);
-  Copy(Array::View(dtype, x.bytes(), x.shape(), x.strides()), call.Out(), call.splitter());
+  Copy(x.Reinterpreted(dtype, x.shape(), x.strides()), call.Out(), call.splitter());
 }
 
 }  // namespace
@@ -257,7 +258,7 @@ KernelDefs MovementKernels() {
     IF_KEPT(mover, "onnx.Slice", Slice, Layout::kLikeInput),
     IF_KEPT(mover, "onnx.Pad", Pad, Layout::kLikeInput),
     IF_KEPT(mover, "onnx.Trilu", Trilu),
-    IF_KEPT(Portable, "StridedSlice", TypeSet::All(), DenseKernel(StridedSlice)),
+    IF_KEPT(mover, "StridedSlice", StridedSlice),
   };
 }
 

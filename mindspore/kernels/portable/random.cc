@@ -166,6 +166,11 @@ void SeedRandomOps(uint64_t seed) {
   SharedStream().generator.seed(seed);
 }
 
+uint64_t DrawSeed() {
+  const std::lock_guard lock(SharedStream().mutex);
+  return SharedStream().generator();
+}
+
 KernelDefs RandomKernels() {
   return {
     IF_KEPT(Portable, "onnx.RandomUniform", TypeSet::All(), Drawing(Uniform)),

@@ -5,6 +5,7 @@
 #include "kernels/copy.h"
 #include "kernels/loop_nest.h"
 #include "kernels/portable/families.h"
+#include "kernels/resampling.h"
 #include "kernels/scalar_types.h"
 
 namespace mindspore::kernels {
@@ -13,6 +14,8 @@ namespace {
 enum Operand : uint8_t { kX, kRoi, kScales, kSizes };
 
 bool IsGiven(const Call &call, size_t i) { return call.Has(i) && call.In(i).size() != 0; }
+
+bool Crops(const Call &call) { return call.op().StringAttr("coordinate_transformation_mode") == "tf_crop_and_resize"; }
 
 struct AxisMap {
   size_t axis;
@@ -26,8 +29,7 @@ std::vector<AxisMap> AxisMaps(const Call &call) {
   const Array &x = call.In(kX);
   const bool by_sizes = IsGiven(call, kSizes);
   const std::vector<double> target = call.In(by_sizes ? kSizes : kScales).ToVector<double>();
-  const bool crops =
-    IsGiven(call, kRoi) && call.op().StringAttr("coordinate_transformation_mode") == "tf_crop_and_resize";
+  const bool crops = IsGiven(call, kRoi) && Crops(call);
   const std::vector<double> roi = crops ? call.In(kRoi).ToVector<double>() : std::vector<double>();
   std::vector<AxisMap> maps;
   for (size_t i = 0; i < target.size(); ++i) {
@@ -41,6 +43,16 @@ std::vector<AxisMap> AxisMaps(const Call &call) {
     const auto [smallest, largest] = std::ranges::minmax(maps, {}, &AxisMap::scale);
     for (AxisMap &map : maps) map.scale = policy == "not_larger" ? smallest.scale : largest.scale;
   }
+  return maps;
+}
+
+std::vector<AxisMap> ChangingAxes(const Call &call) {
+  std::vector<AxisMap> maps = AxisMaps(call);
+  std::erase_if(maps, [&](const AxisMap &map) {
+    return call.Out().shape()[map.axis] == map.from && map.scale == 1 && !Crops(call);
+  });
+  // Inner axes are the slow ones to resample, so they go first, while an enlarged image is still small.
+  std::ranges::sort(maps, std::greater(), &AxisMap::axis);
   return maps;
 }
 
@@ -208,12 +220,7 @@ void Resize(const Call &call) {
     const Array given = std::exchange(current, call.environment->Scratch(dtype, current.shape()));
     Copy(given, current, call.splitter());
   }
-  const bool crops = call.op().StringAttr("coordinate_transformation_mode") == "tf_crop_and_resize";
-  std::vector<AxisMap> maps = AxisMaps(call);
-  std::erase_if(
-    maps, [&](const AxisMap &map) { return call.Out().shape()[map.axis] == map.from && map.scale == 1 && !crops; });
-  // Inner axes are the slow ones to resample, so they go first, while an enlarged image is still small.
-  std::ranges::sort(maps, std::greater(), &AxisMap::axis);
+  const std::vector<AxisMap> maps = ChangingAxes(call);
   for (const AxisMap &map : maps) {
     const size_t axis = std::ranges::find(order, map.axis) - order.begin();
     Extents shape = current.shape();
@@ -229,11 +236,22 @@ void Resize(const Call &call) {
     Copy(current, result, call.splitter());
   }
   for (const AxisMap &map : maps) {
-    if (crops) Extrapolate(call, map);
+    if (Crops(call)) Extrapolate(call, map);
   }
 }
 
 }  // namespace
+
+std::vector<AxisFilter> ResizeFilters(const Call &call) {
+  Call on_host = call;
+  on_host.environment = std::make_shared<Environment>();
+  std::vector<AxisFilter> filters;
+  for (const AxisMap &map : ChangingAxes(call)) {
+    const auto [width, positions, weights] = MakeFilter(on_host, map, call.Out().shape()[map.axis]);
+    filters.push_back({map.axis, width, {positions.begin(), positions.end()}, {weights.begin(), weights.end()}});
+  }
+  return filters;
+}
 
 KernelDefs ResizeKernels() {
   const auto kernel = [](std::string op) {
