@@ -213,7 +213,7 @@ LoweredGraph Lower(const FuncGraphPtr &graph, std::string_view device, bool opti
   next = InlineDecidedBranches(lowered.graph);
   if (runs(kLateSizesPass) && assigned.empty()) SinkWeights(*next);
   for (bool has_more = true; has_more;) {
-    next = ExpandComposites(next, device, options.keeps, &has_more);
+    next = ExpandComposites(next, device, options.keeps, &has_more, options.expands_halves);
     if (has_more) lowering.Adopt(next);
   }
   // A node that reveals a size stays, so those that nothing needs go first. What they demand is kept.

@@ -30,6 +30,8 @@ struct LowerOptions {
   std::function<bool(const CNode &)> keeps;
   /// For the formulas. By default that of the graph's inputs.
   symbolic::ContextPtr context;
+  /// Only the host can expand an op on float16 or bfloat16 while it runs.
+  bool expands_halves = false;
 };
 
 /// Checks a copy of `graph`, expands the composite ops that `device` has no kernel for, and if asked folds and cleans

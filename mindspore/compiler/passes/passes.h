@@ -29,9 +29,10 @@ FuncGraphPtr WidenHalves(const FuncGraphPtr &graph, std::string_view device);
 using NodeTest = std::function<bool(const CNode &)>;
 
 /// Replaces the composite ops that `device` has no kernel for by their expansions, except those that it `keeps`. The
-/// new nodes need checking. `has_more` is set if some of them are composite in turn.
+/// new nodes need checking. `has_more` is set if some of them are composite in turn. Ops on float16 and bfloat16 stay
+/// unless it is `with_halves`.
 FuncGraphPtr ExpandComposites(const FuncGraphPtr &graph, std::string_view device, const NodeTest &keeps = nullptr,
-                              bool *has_more = nullptr);
+                              bool *has_more = nullptr, bool with_halves = false);
 
 /// Bypasses the nodes that give their operand unchanged.
 FuncGraphPtr DropNoOps(const FuncGraphPtr &graph);
