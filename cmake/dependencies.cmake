@@ -40,6 +40,18 @@ add_library(primir_dnnl INTERFACE IMPORTED)
 target_include_directories(primir_dnnl INTERFACE ${DNNL_INCLUDE_DIR})
 target_link_libraries(primir_dnnl INTERFACE ${DNNL_LIBRARY})
 
+# The GPU back end needs only headers, from a toolkit or from NVIDIA's wheels. A build for deployment leaves it out.
+set(cuda_hints ${PROJECT_SOURCE_DIR}/build/nvidia/nvidia/cu13 ${PROJECT_SOURCE_DIR}/build/nvidia/nvidia/cudnn
+  ENV CUDA_HOME /usr/local/cuda)
+find_path(CUDA_INCLUDE_DIR nvrtc.h HINTS ${cuda_hints} PATH_SUFFIXES include)
+find_path(CUDNN_INCLUDE_DIR cudnn_graph.h HINTS ${cuda_hints} PATH_SUFFIXES include)
+if(CUDNN_INCLUDE_DIR AND EXISTS ${CUDA_INCLUDE_DIR}/cublasLt.h AND EXISTS ${CUDA_INCLUDE_DIR}/cuda.h AND NOT PRIMIR_OPS)
+  file(STRINGS ${CUDA_INCLUDE_DIR}/cuda.h is_cuda_13 REGEX "^#define CUDA_VERSION 13[0-9][0-9][0-9]")
+  if(is_cuda_13)
+    set(PRIMIR_CUDA_INCLUDES ${CUDA_INCLUDE_DIR} ${CUDNN_INCLUDE_DIR})
+  endif()
+endif()
+
 find_program(CCACHE ccache)
 if(CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
   # The sloppiness is what ccache needs to work with precompiled headers.

@@ -42,6 +42,22 @@ target_link_libraries(primir_runtime PUBLIC primir::compiler PRIVATE absl::flat_
 # The older instruction sets of x86 would add little but build time.
 target_compile_definitions(primir_runtime PRIVATE "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SSE4)")
 
+if(PRIMIR_CUDA_INCLUDES)
+  # NVIDIA's libraries are opened when a GPU is first asked for, and the kernels are compiled then from their text.
+  file(GLOB kernel_headers CONFIGURE_DEPENDS runtime/cuda/source/*.cuh)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${kernel_headers})
+  foreach(header IN LISTS kernel_headers)
+    cmake_path(GET header FILENAME name)
+    file(READ ${header} text)
+    string(APPEND kernel_texts "{\"${name}\", R\"cuh(${text})cuh\"},\n")
+  endforeach()
+  file(CONFIGURE OUTPUT ${PRIMIR_GENERATED}/cuda/kernel_headers.inc CONTENT "@kernel_texts@" @ONLY)
+  set_source_files_properties(runtime/cuda/kernel_headers.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+  set_source_files_properties(runtime/devices.cc PROPERTIES COMPILE_DEFINITIONS PRIMIR_WITH_CUDA)
+  target_include_directories(primir_runtime SYSTEM PRIVATE ${PRIMIR_CUDA_INCLUDES} ${PRIMIR_GENERATED}/cuda)
+  target_link_libraries(primir_runtime PRIVATE ${CMAKE_DL_LIBS})
+endif()
+
 # Only the files with tables of kernels see the list, so that changing it rebuilds no others.
 if(PRIMIR_OPS)
   string(REGEX REPLACE "[; ,]+" "," kept_ops ",${PRIMIR_OPS},")

@@ -56,7 +56,7 @@ void Arenas::Attach(size_t stage) {
     block = std::move(larger);
   }
   if (layout.attached_at == block.bytes()) return;
-  for (Slot *slot : layout.slots) slot->array.Attach(block.bytes() + layout.plan.offsets[slot->buffer]);
+  for (Slot *slot : layout.slots) slot->array.AliasPart(block, layout.plan.offsets[slot->buffer]);
   layout.attached_at = block.bytes();
 }
 

@@ -23,6 +23,11 @@ constexpr std::string_view kLayoutPass = "layout";
 constexpr std::string_view kCachesPass = "caches";
 /// Further threads wait for the first lane.
 constexpr size_t kMaxLanes = 64;
+/// Of one lane's schedules. Each has an arena.
+constexpr size_t kMaxVariants = 4;
+
+/// Strings, containers and elements of fewer than 8 bits stay on the host.
+bool MayLieOnDevice(const Array &array) { return DTypeBits(array.dtype()) >= 8; }
 
 void CheckOptions(const CompileOptions &options) {
   if (options.threads < 0 || options.threads > kMaxThreads) {
@@ -60,6 +65,8 @@ std::vector<std::string> PassNames() {
 
 struct Executable::State {
   explicit State(CompileOptions given) : options(std::move(given)), device(DeviceFor(options.device, options.threads)) {
+    if (options.debug && device->memory() != nullptr)
+      throw UsageError("debug mode runs every node on the host, so it cannot be combined with " + options.device);
     if (!device->WidensHalves()) options.skipped_passes.emplace_back(compiler::kHalvesPass);
   }
 
@@ -67,8 +74,10 @@ struct Executable::State {
 
   std::shared_ptr<Prepared> Prepare(const FuncGraphPtr &graph, bool assumes) const {
     // Lanes are made during runs, when another thread may be computing in the graph's own context.
-    compiler::LowerOptions lowering{
-      .skipped = options.skipped_passes, .assumes = assumes, .context = symbolic::Context::Create()};
+    compiler::LowerOptions lowering{.skipped = options.skipped_passes,
+                                    .assumes = assumes,
+                                    .context = symbolic::Context::Create(),
+                                    .expands_halves = device->memory() != nullptr};
     if (!options.debug) lowering.keeps = NodesForFusion(*graph, *device, options.skipped_passes);
     auto prepared = std::make_shared<Prepared>();
     compiler::LoweredGraph &lowered = prepared->lowered =
@@ -131,14 +140,34 @@ struct Executable::State {
     return {lane.cautious.get(), &lane.cautious->signature.Bind(arguments)};
   }
 
-  Program &DecodingProgram(Lane &lane, const Compiled &form) {
-    if (lane.decoding == nullptr || lane.decoding->prepared != form.prepared) {
-      const auto turn = TakeTurnToBuild();
-      ScheduleOptions scheduling = lane.scheduling;
-      scheduling.extends_caches = true;
-      lane.decoding = std::make_unique<Compiled>(form.prepared, scheduling);
+  Program &ProgramFor(Lane &lane, Compiled &form, bool extends_caches, const std::vector<bool> &on_device) {
+    if (!extends_caches && on_device.empty()) return form.program;
+    const std::tuple<const Prepared *, bool, std::vector<bool>> key(form.prepared.get(), extends_caches, on_device);
+    if (const auto found = lane.variants.find(key); found != lane.variants.end()) return found->second->program;
+    const auto turn = TakeTurnToBuild();
+    if (lane.variants.size() == kMaxVariants) lane.variants.clear();
+    ScheduleOptions scheduling = lane.scheduling;
+    scheduling.extends_caches = extends_caches;
+    scheduling.arguments_on_device = on_device;
+    return lane.variants.emplace(key, std::make_unique<Compiled>(form.prepared, scheduling)).first->second->program;
+  }
+
+  /// Empty if all are the host's.
+  std::vector<bool> WhichAreOnDevice(std::span<const Array> arguments) const {
+    std::vector<bool> on_device;
+    for (size_t i = 0; i < arguments.size(); ++i) {
+      const kernels::MemorySpace *space = arguments[i].space();
+      if (space == nullptr) continue;
+      const std::shared_ptr<DeviceMemory> own = device->memory();
+      if (space != own.get()) {
+        throw UsageError(fmt::format("the input '{}' is on {}, but the model is compiled for {}",
+                                     Escaped(lanes[0].usual->signature.inputs()[i].name), space->name(),
+                                     own != nullptr ? own->name() : "the CPU"));
+      }
+      on_device.resize(arguments.size());
+      on_device[i] = true;
     }
-    return lane.decoding->program;
+    return on_device;
   }
 
   std::vector<Array> Run(Lane &lane, std::span<const Array> arguments, std::vector<StepProfile> *profile,
@@ -152,14 +181,15 @@ struct Executable::State {
       const auto turn = TakeTurnToBuild();
       form->prepared->derived.Refresh();
     }
-    const std::vector<Cache> &caches = form->program.caches();
-    if (extended == nullptr || caches.empty() || !Runs(kCachesPass))
-      return form->program.Run(arguments, *sizes, profile);
-    const bool decodes = lane.caches.AreGivenBack(caches, arguments);
-    std::vector<Array> results =
-      (decodes ? DecodingProgram(lane, *form) : form->program).Run(arguments, *sizes, profile);
-    lane.caches.Remember(caches, results);
-    if (decodes) std::ranges::transform(caches, std::back_inserter(*extended), &Cache::output);
+    const std::vector<bool> on_device = WhichAreOnDevice(arguments);
+    Program &program = ProgramFor(lane, *form, false, on_device);
+    if (extended == nullptr || program.caches().empty() || !Runs(kCachesPass))
+      return program.Run(arguments, *sizes, profile);
+    const bool decodes = lane.caches.AreGivenBack(program.caches(), arguments);
+    Program &chosen = decodes ? ProgramFor(lane, *form, true, on_device) : program;
+    std::vector<Array> results = chosen.Run(arguments, *sizes, profile);
+    lane.caches.Remember(chosen.caches(), results);
+    if (decodes) std::ranges::transform(chosen.caches(), std::back_inserter(*extended), &Cache::output);
     return results;
   }
 
@@ -209,9 +239,22 @@ std::vector<Array> Executable::Run(const std::map<std::string, Array> &inputs, s
   const std::vector<Array> arguments = state_->lanes[0].usual->signature.Arrange(inputs);
   const kernels::StringScope strings;
   std::vector<Array> results;
-  state_->device->Launch([&] { results = state_->Run(lane, arguments, profile, extended); });
+  state_->device->Launch([&] {
+    results = state_->Run(lane, arguments, profile, extended);
+    if (std::ranges::none_of(arguments, &Array::space)) return;
+    for (Array &result : results) {
+      if (result.space() == nullptr && MayLieOnDevice(result)) result = Retained(result, *state_->device->memory());
+    }
+  });
   for (Array &result : results) result = Detached(std::move(result), lane.scheduling.environment->memory());
   return results;
+}
+
+Array Executable::Upload(const Array &array) {
+  const AtWork working;
+  if (state_->device->memory() == nullptr) throw UsageError("this model runs in the host's memory");
+  if (!MayLieOnDevice(array)) throw TypeError(fmt::format("{} cannot lie on a device", ValueText(array)));
+  return Retained(array, *state_->device->memory());
 }
 
 MemoryUse Executable::memory_use() const {

@@ -83,6 +83,9 @@ class Executable {
   std::vector<Array> Run(const std::map<std::string, Array> &inputs, std::vector<StepProfile> *profile,
                          std::vector<size_t> *extended = nullptr);
 
+  /// A copy in the memory of the device, which must have its own. If an input of a run lies there, so do the results.
+  Array Upload(const Array &array);
+
   MemoryUse memory_use() const;
 
  private:

@@ -15,6 +15,7 @@ void Growth::Allocate(kernels::Array &whole, const kernels::Array &start, kernel
     block_ = block = std::make_shared<const kernels::Array>(std::move(larger));
   }
   whole.Attach(block->bytes(), block);
+  whole.set_space(block->space());
   used_bytes_ = whole.byte_size();
 }
 

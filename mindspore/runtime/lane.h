@@ -45,8 +45,8 @@ struct Lane {
   std::unique_ptr<Compiled> usual;
   /// For the first sizes that break an assumption or a label.
   std::unique_ptr<Compiled> cautious;
-  /// The graph of one of those two, with caches that are extended in place.
-  std::unique_ptr<Compiled> decoding;
+  /// Further schedules of those two, by the graph, whether caches are extended in place, and where the arguments lie.
+  std::map<std::tuple<const Prepared *, bool, std::vector<bool>>, std::unique_ptr<Compiled>> variants;
   CacheWatch caches;
 };
 

@@ -36,10 +36,18 @@ void PointView(const Step &step) {
   const Array &whole = step.inputs[0]->array;
   Array &view = step.outputs[0]->array;
   if (step.outputs[0]->has_gaps && whole.bytes() != nullptr) {
-    view.Attach(whole.bytes() + step.view_offset);
+    view.AliasPart(whole, step.view_offset);
   } else {
     view.Alias(whole);
   }
+}
+
+/// Brings the host's elements of the step's weights up to date, where a device has newer ones.
+void FetchWeights(const Step &step) {
+  for (const Slot *input : step.inputs) {
+    if (input->array.source() != nullptr) input->array.source()->data_c();
+  }
+  for (const tensor::TensorPtr &weight : step.kept_weights) std::as_const(*weight).data_c();
 }
 
 /// Sorts the conditions by the stage in which their last size becomes known.
@@ -73,8 +81,9 @@ class Program::Stopwatch {
   void Restart() {
     if (profile_ != nullptr) started_ = Clock::now();
   }
-  void Add(StepProfile step) {
-    step.seconds = std::chrono::duration<double>(Clock::now() - started_).count();
+  /// `seconds` are by another clock.
+  void Add(StepProfile step, std::optional<double> seconds = std::nullopt) {
+    step.seconds = seconds.value_or(std::chrono::duration<double>(Clock::now() - started_).count());
     step.start = profile_->empty() ? 0 : profile_->back().start + profile_->back().seconds;
     profile_->push_back(std::move(step));
   }
@@ -86,6 +95,7 @@ class Program::Stopwatch {
 
 Program::Program(const FuncGraph &graph, const ScheduleOptions &options, const Entry &entry)
     : options_(options),
+      device_(options.device_environment != nullptr ? options.device : nullptr),
       schedule_(MakeSchedule(graph, options)),
       argument_sizes_(entry.late_sizes),
       is_subgraph_(entry.is_subgraph),
@@ -111,7 +121,7 @@ void Program::BeginTrips() {
 }
 
 std::vector<Array> Program::Run(std::span<const Array> arguments, const symbolic::Bindings &sizes,
-                                std::vector<StepProfile> *profile) {
+                                std::vector<StepProfile> *profile) try {
   // The caller's arrays and the results are not kept alive from here.
   const absl::Cleanup let_go = [this] {
     for (Slot *input : schedule_.inputs) input->array.Attach(nullptr);
@@ -125,6 +135,10 @@ std::vector<Array> Program::Run(std::span<const Array> arguments, const symbolic
   if (everything) std::ranges::for_each(arenas_, &Arenas::Release);
   sizes_changed_ = everything;
   Enter(arguments, sizes);
+  // An earlier step than the Assign may write the new value, which no later fetch must replace.
+  for (size_t i = 0; assigns_ && tensor::Tensor::AnyIsAway() && i < schedule_.steps.size(); ++i) {
+    if (schedule_.steps[i].Applies("Assign")) FetchWeights(schedule_.steps[i]);
+  }
   Stopwatch stopwatch(profile);
   for (size_t number = 0; number < schedule_.stages.size(); ++number) {
     const Stage &stage = schedule_.stages[number];
@@ -150,11 +164,14 @@ std::vector<Array> Program::Run(std::span<const Array> arguments, const symbolic
     for (Arenas &arenas : arenas_) arenas.Attach(number);
     RunSteps(stage, profile);
   }
+  if (device_ != nullptr) device_->ThrowFaults();
   planned_ = true;
   std::vector<Array> results;
   results.reserve(schedule_.outputs.size());
   for (const Slot *output : schedule_.outputs) results.push_back(output->array);
   return results;
+} catch (const LateFault &fault) {
+  throw ValueError(fault.what());  // So that the control flow around this graph adds its name.
 }
 
 void Program::RunSteps(const Stage &stage, std::vector<StepProfile> *profile) {
@@ -162,22 +179,28 @@ void Program::RunSteps(const Stage &stage, std::vector<StepProfile> *profile) {
   for (Step &step : std::span(schedule_.steps).subspan(stage.first_step, stage.end_step - stage.first_step)) {
     if (step.is_view()) {
       PointView(step);
-      for (Slot *done : step.releases) options_.environment->memory().release_memory(done->array);
+      for (Slot *done : step.releases) MemoryOf(*done).release_memory(done->array);
       continue;
     }
     // An update of the weights is made whole or not at all. The loops that come before it can still be left.
     SafePoint(!assigns_);
     stopwatch.Restart();
+    std::optional<double> seconds;
     try {
-      Execute(step, profile);
+      if (tensor::Tensor::AnyIsAway()) FetchWeights(step);
+      device_ != nullptr ? void(seconds = ExecuteWithDevice(step, profile)) : Execute(step, profile);
+    } catch (const LateFault &) {
+      throw;
     } catch (const Error &) {
+      // What the device has found comes first, and may be the cause.
+      if (device_ != nullptr) device_->ThrowFaults();
       RethrowWithin(step.title);
     }
     for (const compiler::LateSize &size : step.late_sizes) Bind(size, step.outputs[size.tensor]->array);
     // The steps of a branch stand in its place.
     if (profile == nullptr || step.branches.size() == 2) continue;
     const int64_t flops = step.late_sizes.empty() ? step.work.flops.Evaluate(sizes_).value_or(0) : 0;
-    stopwatch.Add({.op = step.work.op, .where = step.work.where, .flops = flops, .bytes = BytesOf(step)});
+    stopwatch.Add({.op = step.work.op, .where = step.work.where, .flops = flops, .bytes = BytesOf(step)}, seconds);
   }
 }
 
@@ -207,8 +230,12 @@ void Program::Enter(std::span<const Array> arguments, const symbolic::Bindings &
   for (const compiler::LateSize &size : argument_sizes_) Bind(size, arguments[size.tensor]);
   for (size_t i = 0; i < arguments.size(); ++i) {
     Slot &input = *schedule_.inputs[i];
-    input.array =
-      arguments[i].is_contiguous() || input.takes_any_strides ? arguments[i] : kernels::Duplicate(arguments[i]);
+    const Array &given = arguments[i];
+    if ((given.is_contiguous() || input.takes_any_strides) && (given.space() != nullptr) == input.on_device) {
+      input.array = given;
+    } else {
+      input.array = input.on_device ? Retained(given, MemoryOf(input)) : kernels::Duplicate(given);
+    }
   }
 }
 
@@ -258,8 +285,24 @@ int64_t Program::ValueOf(Dim dim) {
   return values_[dim] = *value;
 }
 
+kernels::MemoryManager &Program::MemoryOf(const Slot &slot) const {
+  return (slot.on_device ? options_.device_environment : options_.environment)->memory();
+}
+
+std::optional<double> Program::ExecuteWithDevice(Step &step, std::vector<StepProfile> *profile) {
+  // No weight may change after a fault, and a sub-graph would take one for its own.
+  if (step.changes != nullptr || !step.branches.empty() || step.Applies("Assign")) device_->ThrowFaults();
+  device_->BeginStep(step.title);
+  const auto execute = [&] {
+    Execute(step, profile);
+    if (step.changes != nullptr) step.changes->NoteChange();
+  };
+  if (profile != nullptr && step.kernel != nullptr) return device_->Time(execute);
+  execute();
+  return std::nullopt;
+}
+
 void Program::Execute(Step &step, std::vector<StepProfile> *profile) {
-  kernels::MemoryManager &memory = options_.environment->memory();
   // Late sizes are verified once they are bound.
   const bool verifies = step.late_sizes.empty();
   if (step.kernel != nullptr) {
@@ -267,9 +310,9 @@ void Program::Execute(Step &step, std::vector<StepProfile> *profile) {
     for (Slot *output : step.outputs) {
       if (step.configures && verifies) VerifyShape(*output, output->array);
       if (step.growth) {
-        step.growth->Allocate(output->array, step.inputs[0]->array, memory);
+        step.growth->Allocate(output->array, step.inputs[0]->array, MemoryOf(*output));
       } else if (output->home == Home::kHeap) {
-        memory.allocate_memory(output->array);
+        MemoryOf(*output).allocate_memory(output->array);
       }
     }
     step.kernel->execute();
@@ -282,7 +325,7 @@ void Program::Execute(Step &step, std::vector<StepProfile> *profile) {
     }
   }
   if (options_.debug) std::ranges::for_each(step.outputs, [this](const Slot *output) { VerifyContents(*output); });
-  for (Slot *done : step.releases) memory.release_memory(done->array);
+  for (Slot *done : step.releases) MemoryOf(*done).release_memory(done->array);
 }
 
 std::vector<Array> Program::ControlFlow(const Step &step, std::vector<StepProfile> *profile) {

@@ -45,12 +45,17 @@ class Program {
   void Plan(size_t number, bool everything);
   void RunSteps(const Stage &stage, std::vector<StepProfile> *profile);
   int64_t ValueOf(Dim dim);
+  kernels::MemoryManager &MemoryOf(const Slot &slot) const;
+  /// Gives the device's time for a profile.
+  std::optional<double> ExecuteWithDevice(Step &step, std::vector<StepProfile> *profile);
   void Execute(Step &step, std::vector<StepProfile> *profile);
   std::vector<kernels::Array> ControlFlow(const Step &step, std::vector<StepProfile> *profile);
   void VerifyShape(const Slot &slot, const kernels::Array &array);
   void VerifyContents(const Slot &slot);
 
   ScheduleOptions options_;
+  /// Null unless it has memory of its own.
+  Device *device_;
   Schedule schedule_;
   std::vector<compiler::LateSize> argument_sizes_;
   bool is_subgraph_;

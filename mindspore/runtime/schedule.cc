@@ -47,6 +47,9 @@ class Scheduler {
     for (const AnfNodePtr &input : graph.get_inputs()) {
       (held_[input.get()] = NewSlots(input->abstract(), Home::kInput)).AppendSlots(schedule_.inputs);
     }
+    for (size_t i = 0; i < options_.arguments_on_device.size(); ++i) {
+      schedule_.inputs[i]->on_device = options_.arguments_on_device[i] && schedule_.inputs[i]->planned;
+    }
     FindResults(graph.output());
     for (const CNodePtr &node : graph.order_list()) {
       const bool only_gives = results_.contains(node.get()) && node->IsApply(prim::kPrimMakeTuple);
@@ -67,7 +70,7 @@ class Scheduler {
     HeldBy(graph.output()).AppendSlots(results);
     absl::flat_hash_set<const Slot *> given;
     for (Slot *computed : results) {
-      Slot &result = transfers_.AsResult(*computed);
+      Slot &result = GivesOnDevice() ? *computed : transfers_.AsResult(*computed);
       schedule_.outputs.push_back(result.home == Home::kHeap && given.insert(&result).second ? &result
                                                                                              : Duplicate(result));
     }
@@ -82,6 +85,8 @@ class Scheduler {
   }
 
  private:
+  bool GivesOnDevice() const { return !options_.arguments_on_device.empty(); }
+
   /// The nodes whose tensors the caller gets. They are computed straight into storage of their own.
   void FindResults(const AnfNodePtr &node) {
     if (!results_.insert(node.get()).second) return;
@@ -180,6 +185,7 @@ class Scheduler {
       ScheduleOptions inner = options_;
       inner.runs_all_rules = late == nullptr;
       inner.extends_caches = false;
+      inner.arguments_on_device.clear();
       const Program::Entry entry{demands.conditions(), late != nullptr ? late->each : decltype(late->each)(), true};
       const FuncGraph &graph = *GetValueNode<FuncGraphPtr>(node.input(i));
       step.branches.push_back(demands.can_run() ? std::make_unique<Program>(graph, inner, entry) : nullptr);
@@ -223,9 +229,12 @@ class Scheduler {
     for (const Held &operand : operands) operand.AppendSlots(step.inputs);
 
     if (!step.configures && !is_result && result.slot != nullptr && !step.inputs.empty()) {
-      if (options_.chooses_layouts && options_.device_environment == nullptr && CanViewSlice(node, step)) {
+      // What is on the host may yet be copied to a device, and a copy has no gaps.
+      const bool may_have_gaps = options_.device_environment == nullptr || step.inputs[0]->on_device;
+      if (options_.chooses_layouts && may_have_gaps && CanViewSlice(node, step)) {
         result.slot->home = Home::kView;
         result.slot->base = &step.inputs[0]->Root();
+        result.slot->on_device = step.inputs[0]->on_device;
         result.slot->order = step.inputs[0]->order;
         result.slot->has_gaps = true;
         return result;
@@ -242,6 +251,8 @@ class Scheduler {
     }
     const bool on_device = options_.device_environment != nullptr && Place(op, operands, step, fused != nullptr);
     ChooseKernel(op, operands, step, fused, on_device);
+    if (on_device && step.Applies("Assign")) step.changes = step.inputs[0]->resident.get();
+    if (fused != nullptr && !on_device) step.kept_weights = fused->description.Constants();
     if (is_result && AppendsToCache(node, step)) AddCache(step);
     return result;
   }
@@ -249,7 +260,7 @@ class Scheduler {
   /// The result of such a step becomes read-only, which a list of tokens or of results should not. A cache has heads or
   /// features beside its batch and its length, and the graph computes with it.
   bool AppendsToCache(const CNode &node, const Step &step) {
-    if (step.configures || options_.device_environment != nullptr) return false;
+    if (step.configures) return false;
     const bool appends =
       step.Applies(kAppendToCache) || (step.Applies("Concat") && kFloatTypes.contains(step.inputs[0]->type->dtype()));
     return appends && step.inputs[0]->home == Home::kInput && step.inputs[0]->type->dims().size() >= 3 &&
@@ -275,7 +286,9 @@ class Scheduler {
     const bool on_device = is_fused || SuitsDevice(step, CallOf(op, operands, step), *options_.device);
     step.inputs.clear();
     for (size_t i = 0; i < operands.size(); ++i) {
-      const bool stays = !on_device || (!is_fused && options_.device->memory()->StaysOnHost(op->def(), i));
+      const bool stays = !on_device || (!is_fused && options_.device->StaysOnHost(op->def(), i));
+      // The old elements of a weight do not matter to its Assign, which may find the new ones there already.
+      if (on_device && i == 0 && op->def().name == "Assign") operands[i].slot = &transfers_.RoomFor(*operands[i].slot);
       Bring(operands[i], !stays).AppendSlots(step.inputs);
     }
     return on_device;
@@ -329,7 +342,7 @@ class Scheduler {
       }
       output->on_device = on_device;
       // The caller gets a copy of such a result.
-      if (on_device) output->home = Home::kArena;
+      if (on_device && !GivesOnDevice()) output->home = Home::kArena;
     }
     step.may_work_in_place = def.elementwise && !step.configures && step.outputs.size() == 1;
     step.kernel = def.make(std::move(call));
@@ -346,7 +359,7 @@ class Scheduler {
     Slot &copy = NewSlot(result.type, Home::kHeap);
     Step step{.title = "output", .inputs = {&result}, .outputs = {&copy}, .configures = !copy.planned};
     step.work = {"Identity", "output"};
-    ChooseKernel(kernels::Bind(ops::PrimitiveC("Identity")), {Held{&result}}, step);
+    ChooseKernel(kernels::Bind(ops::PrimitiveC("Identity")), {Held{&result}}, step, nullptr, result.on_device);
     schedule_.steps.push_back(std::move(step));
     return &copy;
   }

@@ -40,7 +40,7 @@ struct Slot {
   kernels::Array array;
   /// Whether the shape comes from the type's formulas, and not from running the rule.
   bool planned = false;
-  /// Whether it lies in memory that the host cannot read. It is then a constant, or in the arena, or a view of those.
+  /// Whether it lies in memory that the host cannot read.
   bool on_device = false;
   /// The axes from the slowest in memory on. Empty for row-major.
   kernels::Extents order;
@@ -60,6 +60,8 @@ struct Slot {
   bool takes_any_strides = false;
   /// For a sequence or an optional, its type. `type` then says nothing.
   AbstractBasePtr container;
+  /// For a constant or a weight on the device.
+  std::shared_ptr<kernels::Resident> resident;
 
   Slot &Root() { return base != nullptr ? *base : *this; }
 };
@@ -92,6 +94,10 @@ struct Step {
   bool may_work_in_place = false;
   /// For a Concat that appends to a cache, or to an argument of a loop's body.
   std::optional<Growth> growth;
+  /// The weight on the device that it writes to, or null.
+  kernels::Resident *changes = nullptr;
+  /// Weights that its kernel reads where they lie on the host, though they are no operands.
+  std::vector<tensor::TensorPtr> kept_weights;
   /// Heap slots that no later step needs.
   std::vector<Slot *> releases;
   /// For a profile.
@@ -118,6 +124,8 @@ struct ScheduleOptions {
   bool runs_all_rules = false;
   /// Whether a cache's next value extends it where it lies. The axis that grows is then the slowest in memory.
   bool extends_caches = false;
+  /// Which arguments come in the device's memory. If it is not empty, the results that are computed there stay there.
+  std::vector<bool> arguments_on_device;
 };
 
 /// An input that the graph only appends to, and the result of that.

@@ -1,5 +1,6 @@
 #include "runtime/transfers.h"
 
+#include "kernels/copy.h"
 #include "ops/primitive_c.h"
 
 namespace mindspore::runtime {
@@ -7,37 +8,39 @@ namespace {
 
 class TransferKernel final : public kernels::Kernel {
  public:
-  TransferKernel(kernels::Call call, std::function<void(const kernels::Call &)> copy)
-      : Kernel(std::move(call)), copy_(std::move(copy)) {}
+  TransferKernel(kernels::Call call, std::function<void()> copy) : Kernel(std::move(call)), copy_(std::move(copy)) {}
 
  private:
   void Run() const override {
-    if (call().Out().size() != 0) copy_(call());
+    if (call().Out().size() != 0) copy_();
   }
 
-  std::function<void(const kernels::Call &)> copy_;
+  std::function<void()> copy_;
 };
 
 }  // namespace
 
 bool SuitsDevice(const Step &step, const kernels::Call &call, const Device &device) {
-  // A rule reads its operands, and the weights that a graph updates are the host's.
-  if (step.configures || call.op().def().impure) return false;
-  const auto holds_strings = [](const Slot *slot) { return slot->array.dtype() == kObjectTypeString; };
+  // A rule reads its operands. A sub-graph's arguments are the host's, even if they are weights.
+  if (step.configures || (call.op().def().name == "Assign" && step.inputs[0]->home != Slot::Home::kConstant))
+    return false;
+  const auto fits = [](const Slot *slot) {
+    return slot->array.dtype() != kObjectTypeString && slot->type->dims().size() <= kMaxRankOnDevice;
+  };
   const auto holds_sizes = [](const Slot *slot) { return slot->type->contents() != nullptr; };
-  if (std::ranges::any_of(step.inputs, holds_strings) || std::ranges::any_of(step.outputs, holds_strings) ||
+  if (!std::ranges::all_of(step.inputs, fits) || !std::ranges::all_of(step.outputs, fits) ||
       std::ranges::any_of(step.outputs, holds_sizes)) {
     return false;
   }
   const kernels::KernelDef *kernel = kernels::FindKernel(call.op().def().name, device.name(), call.KernelDType());
-  return kernel != nullptr && kernel->device == device.name();
+  return kernel != nullptr && kernel->device == device.name() && device.CanRun(call);
 }
 
 // NOLINTNEXTLINE(misc-no-recursion): the base of a view is no view
 Slot &Transfers::On(bool device, Slot &slot) {
   if (slot.on_device == device) return slot;
   if (slot.home == Slot::Home::kConstant) return Uploaded(slot);
-  if (slot.home == Slot::Home::kView) {
+  if (slot.home == Slot::Home::kView && !slot.has_gaps) {
     Slot &base = On(device, *slot.base);
     Slot &view = Counterpart(slot, Slot::Home::kView);
     view.base = &base;
@@ -64,41 +67,36 @@ Slot &Transfers::Counterpart(const Slot &slot, Slot::Home home) {
 
 Slot &Transfers::Copied(Slot &slot, Slot::Home home) {
   Slot &copy = Counterpart(slot, home);
-  const auto move = copy.on_device ? &DeviceMemory::Upload : &DeviceMemory::Download;
-  AddStep(copy.on_device ? "Upload" : "Download", slot, copy,
-          [memory = options_.device->memory(), move](const kernels::Call &call) {
-            std::invoke(move, *memory, call.In(0), call.Out());
-          });
+  AddStep(copy.on_device ? "Upload" : "Download", &slot, copy, [&slot, &copy] { Copy(slot.array, copy.array); });
   return copy;
 }
 
-Slot &Transfers::Uploaded(Slot &weight) {
-  const std::shared_ptr<DeviceMemory> memory = options_.device->memory();
-  Weight &kept = weights_[&weight];
-  if (kept.copy == nullptr) {
-    kept.copy = &Counterpart(weight, Slot::Home::kConstant);
-    kept.copy->array.Resize(weight.array.shape());
-    memory->allocate_memory(kept.copy->array);
-  }
-  // Before each use, since the graph itself may have assigned to it.
-  AddStep("UploadIfChanged", weight, *kept.copy, [memory, copied = kept.version](const kernels::Call &call) {
-    const uint64_t version = call.In(0).source() != nullptr ? call.In(0).source()->version() : 0;
-    if (*copied == version) return;
-    memory->Upload(call.In(0), call.Out());
-    *copied = version;
-  });
-  return *kept.copy;
+Slot &Transfers::RoomFor(Slot &weight) {
+  Slot *&copy = copies_[&weight];
+  if (copy != nullptr) return *copy;
+  auto *source = const_cast<tensor::Tensor *>(weight.array.source());
+  copy = &Counterpart(weight, Slot::Home::kConstant);
+  copy->resident = options_.device->weights().Of(
+    source != nullptr ? source->cast<tensor::TensorPtr>() : weight.array.ToTensor(), options_.device->memory());
+  copy->array = copy->resident->array();
+  return *copy;
 }
 
-void Transfers::AddStep(const char *op, Slot &from, Slot &to, const std::function<void(const kernels::Call &)> &copy) {
+Slot &Transfers::Uploaded(Slot &weight) {
+  Slot &copy = RoomFor(weight);
+  // Before each use, since the host may have assigned to it.
+  AddStep("UploadIfChanged", nullptr, copy, [&copy] { copy.resident->Refreshed(); });
+  return copy;
+}
+
+void Transfers::AddStep(const char *op, Slot *from, Slot &to, std::function<void()> copy) {
   kernels::Call call{.bound_op = kernels::Bind(ops::PrimitiveC("Identity")),
-                     .inputs = {&from.array},
                      .outputs = {&to.array},
                      .environment = options_.environment};
   schedule_.steps.push_back({.title = to.on_device ? "a copy to the device" : "a copy from the device",
-                             .inputs = {&from},
+                             .inputs = from != nullptr ? std::vector{from} : std::vector<Slot *>(),
                              .outputs = {&to},
-                             .kernel = std::make_unique<TransferKernel>(std::move(call), copy),
+                             .kernel = std::make_unique<TransferKernel>(std::move(call), std::move(copy)),
                              .work = {.op = op}});
 }
 

@@ -20,24 +20,20 @@ class Transfers {
   Slot &On(bool device, Slot &slot);
   /// `slot` on the host, and if it is copied then in storage that the caller can keep, where its layout allows.
   Slot &AsResult(Slot &slot);
+  /// Where a weight lies on the device, whatever is there now.
+  Slot &RoomFor(Slot &weight);
 
  private:
-  struct Weight {
-    Slot *copy = nullptr;
-    /// Of the tensor when it was last copied.
-    std::shared_ptr<std::optional<uint64_t>> version = std::make_shared<std::optional<uint64_t>>();
-  };
-
   /// A slot on the other side, for the same elements in the same order.
   Slot &Counterpart(const Slot &slot, Slot::Home home);
   Slot &Copied(Slot &slot, Slot::Home home);
   Slot &Uploaded(Slot &weight);
-  void AddStep(const char *op, Slot &from, Slot &to, const std::function<void(const kernels::Call &)> &copy);
+  /// `from` may be null.
+  void AddStep(const char *op, Slot *from, Slot &to, std::function<void()> copy);
 
   Schedule &schedule_;
   const ScheduleOptions &options_;
   absl::flat_hash_map<const Slot *, Slot *> copies_;
-  absl::flat_hash_map<const Slot *, Weight> weights_;
 };
 
 }  // namespace mindspore::runtime

@@ -14,7 +14,9 @@ using Home = Slot::Home;
 
 /// The tensor whose storage the slot is or looks at, if it is a weight or a constant.
 const tensor::Tensor *TensorOf(Slot &slot) {
-  return slot.Root().home == Home::kConstant ? slot.Root().array.source() : nullptr;
+  const Slot &root = slot.Root();
+  if (root.home != Home::kConstant) return nullptr;
+  return root.resident != nullptr ? &root.resident->tensor() : root.array.source();
 }
 
 class InPlaceUpdates {
@@ -76,7 +78,7 @@ class InPlaceUpdates {
     if (assign.configures || weight.home != Home::kConstant || tensor == nullptr || writes_[tensor].size() != 1) return;
     if (value.home != Home::kArena || !SameLayout(value, weight)) return;
     const size_t position = producer_[&value];
-    const Step &producer = steps_[position];
+    Step &producer = steps_[position];
     const auto reads_it_differently = [&](Slot *input) {
       return TensorOf(*input) == tensor && !SameLayout(*input, value);
     };
@@ -86,7 +88,8 @@ class InPlaceUpdates {
     }
     MakeView(value, weight);
     // It has no source, so that no kernel keeps a packed copy under the version that the weight has until the Assign.
-    value.array.Attach(weight.array.bytes());
+    value.array.AliasPart(weight.array, 0);
+    producer.changes = weight.resident.get();
   }
 
   std::vector<Step> &steps_;
@@ -115,7 +118,7 @@ void UpdateInPlace(Schedule &schedule) {
     if (result.home != Home::kArena || read.contains(&result)) continue;
     result.home = Home::kView;
     result.base = step.inputs[0];
-    result.array.Attach(result.base->array.bytes());
+    result.array.AliasPart(result.base->array, 0);
   }
 }
 

@@ -2,6 +2,7 @@
 
 // The inputs and outputs of an executable: arrays of numbers or strings, lists of arrays, maps, and None.
 
+#include "device_arrays.h"
 #include "kernels/copy.h"
 #include "kernels/strings.h"
 #include "runtime/containers.h"
@@ -51,6 +52,8 @@ inline kernels::Array InputOf(py::handle value, absl::FunctionRef<std::string()>
     };
     return runtime::Maps{part(0), part(1)}.Handle();
   }
+  if (!py::isinstance<py::array>(value) && py::isinstance<DeviceArray>(value))
+    return value.cast<const DeviceArray &>().array;
   const auto array = value.cast<py::array>();
   std::optional<kernels::Array> strings = StringsFromNumPy(array);
   return strings ? std::move(*strings) : ViewOf(array, what);
@@ -80,6 +83,7 @@ inline py::object MapsToPython(const runtime::Maps &maps) {
 }
 
 inline py::object OutputOf(kernels::Array result) {
+  if (result.space() != nullptr) return py::cast(DeviceArray{std::move(result)});
   if (const runtime::Maps *maps = runtime::Maps::Of(result)) return MapsToPython(*maps);
   if (runtime::IsEmptyOptional(result)) return py::none();
   if (const runtime::Sequence *sequence = runtime::Sequence::Of(result)) {

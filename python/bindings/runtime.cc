@@ -49,9 +49,10 @@ bool AreViewable(py::handle inputs) {
 class Runner {
  public:
   template <typename Model>
-  Runner(const Model &model, int threads, bool debug, const Names &skipped = {})
+  Runner(const Model &model, int threads, bool debug, const Names &skipped = {}, const std::string &device = "")
       : executable_(model.graph(), {.threads = threads,
                                     .debug = debug,
+                                    .device = device,
                                     .skipped_passes = skipped,
                                     .was_traced = std::same_as<Model, TracedModel>}) {}
 
@@ -80,9 +81,20 @@ class Runner {
       results = executable_.Run(inputs, profile, &extended);
     }
     py::list arrays = ToNumPy(std::move(results));
-    for (const size_t i : extended)
-      py::detail::array_proxy(arrays[i].ptr())->flags &= ~py::detail::npy_api::NPY_ARRAY_WRITEABLE_;
+    for (const size_t i : extended) {
+      if (py::isinstance<py::array>(arrays[i])) {
+        py::detail::array_proxy(arrays[i].ptr())->flags &= ~py::detail::npy_api::NPY_ARRAY_WRITEABLE_;
+      } else {
+        arrays[i].cast<DeviceArray &>().is_read_only = true;
+      }
+    }
     return arrays;
+  }
+
+  DeviceArray Upload(const py::array &values) {
+    const Array view = ViewOf(values, [] { return std::string("the array"); });
+    const Unlocked unlocked;
+    return {executable_.Upload(view)};
   }
 
   std::tuple<size_t, size_t, size_t> MemoryUse() const {
@@ -134,12 +146,14 @@ PYBIND11_MODULE(_runtime, module) {
   namespace py = pybind11;
   using mindspore::Runner;
   py::register_local_exception_translator(mindspore::TranslateError);
+  mindspore::BindDeviceArray(module);
   py::class_<Runner>(module, "Runner")
     // Tensors are read from the model's bytes, which Python may own.
-    .def(py::init<const mindspore::onnx::Model &, int, bool, mindspore::Names>(), py::keep_alive<1, 2>())
-    .def(py::init<const mindspore::mindir::Model &, int, bool, mindspore::Names>())
-    .def(py::init<const mindspore::TracedModel &, int, bool, mindspore::Names>())
+    .def(py::init<const mindspore::onnx::Model &, int, bool, mindspore::Names, std::string>(), py::keep_alive<1, 2>())
+    .def(py::init<const mindspore::mindir::Model &, int, bool, mindspore::Names, std::string>())
+    .def(py::init<const mindspore::TracedModel &, int, bool, mindspore::Names, std::string>())
     .def("run", py::overload_cast<const mindspore::Inputs &>(&Runner::Run))
+    .def("upload", &Runner::Upload)
     .def("profile", &Runner::Profile)
     .def("memory_use", &Runner::MemoryUse, py::call_guard<mindspore::Unlocked>());
   py::class_<mindspore::Primitive, mindspore::PrimitivePtr>(module, "Primitive")
@@ -148,6 +162,9 @@ PYBIND11_MODULE(_runtime, module) {
   module.def("pull_back", mindspore::PullBack);
   module.def("evaluate", mindspore::Evaluate);
   module.def("runner_of_gradients", mindspore::RunnerOfGradients);
+  module.def(
+    "require_device", [](const std::string &name) { mindspore::runtime::DeviceFor(name, 0); },
+    py::call_guard<mindspore::Unlocked>());
   module.def("pass_names", mindspore::runtime::PassNames);
   module.attr("MAX_THREADS") = mindspore::runtime::kMaxThreads;
 }

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextvars import ContextVar
 from typing import Any, NamedTuple
 
+from primir._base import devices
 from primir._base.errors import UnsupportedError, UsageError
 
 __all__ = [
@@ -66,17 +67,27 @@ def set_context(*, mode: int | None = None, device_target: str | None = None, **
         raise UsageError(f"device_target must be 'CPU', 'GPU' or 'Ascend', not {device_target!r}")
     if device_target and (named := _named_device.get()) is not None:
         named["device_target"] = device_target
-    elif device_target not in (None, "CPU"):
+    elif device_target == "Ascend":
         raise UsageError(
-            f"primir runs on the CPU alone, not on {device_target!r}\n"
+            "primir runs on the CPU alone, not on 'Ascend'\n"
             "a model file may name another device while it is checked or exported"
         )
+    elif _named_device.get() is None:
+        chosen = device_target or _settings["device_target"]
+        if chosen == "GPU":
+            devices.opened(f"cuda:{others.get('device_id', _settings['device_id'])}")
+        _settings["device_target"] = chosen
     _settings.update(others, mode=_settings["mode"] if mode is None else mode)
 
 
 def set_device(device_target: str, device_id: int | None = None) -> None:
-    """Accepts "CPU" alone, unless the model is only checked or exported."""
+    """Only "CPU" is supported, unless the model is only checked or exported."""
     set_context(device_target=device_target, device_id=device_id or 0)
+
+
+def compiling_device() -> str:
+    """The runtime's name for where compiled calls run. Eager ops always run on the CPU."""
+    return f"cuda:{_settings['device_id']}" if _settings["device_target"] == "GPU" else ""
 
 
 def get_context(attr_key: str) -> Any:

@@ -15,6 +15,8 @@ std::optional<fused::Chain> AsChain(const GraphView &graph, const CNode &node) {
     return std::nullopt;
   std::span<const AnfNodePtr> operands = std::span(node.inputs()).subspan(1);
   while (!operands.empty() && IsValueNode<None>(operands.back())) operands = operands.first(operands.size() - 1);
+  // The instruction has the dtype.
+  if (OpName(node) == "Cast") operands = operands.first(1);
   fused::Chain::Instruction instruction{.dtype = DTypeOf(node)};
   for (const AnfNodePtr &operand : operands) {
     if (!holds_numbers(*operand)) return std::nullopt;

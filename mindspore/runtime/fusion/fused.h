@@ -221,6 +221,9 @@ struct Fused {
   std::variant<fused::Chain, fused::Products, fused::Convolution, fused::IntegerProduct, fused::Recurrence, fused::Norm,
                fused::Rotary, fused::Attention, fused::Lookup>
     work;
+
+  /// Those of its epilogues.
+  std::vector<tensor::TensorPtr> Constants() const;
 };
 
 }  // namespace mindspore::runtime

@@ -1,3 +1,4 @@
+#include "kernels/scalar_types.h"
 #include "runtime/fusion/passes.h"
 #include "runtime/fusion/pattern.h"
 
@@ -31,6 +32,14 @@ AnfNodePtr TakeVector(const GraphView &graph, std::string_view op, CNodePtr &las
   return vector;
 }
 
+/// The half that `value` widens and that `last` is rounded to next, as models do around a norm; or null.
+AnfNodePtr HalfAround(const GraphView &graph, const AnfNode &value, const CNode &last) {
+  const CNodePtr user = graph.OnlyUser(last);
+  if (OpName(value) != "Cast" || user == nullptr || OpName(*user) != "Cast") return nullptr;
+  const AnfNodePtr &source = value.as<CNode>()->input(1);
+  return kernels::kHalfTypes.contains(DTypeOf(*source)) && DTypeOf(*source) == DTypeOf(*user) ? source : nullptr;
+}
+
 }  // namespace
 
 void RecogniseNorms(GraphView &graph) {
@@ -43,11 +52,16 @@ void RecogniseNorms(GraphView &graph) {
       std::optional<Match> match = Find(graph, form, node);
       const std::optional<float> epsilon = match ? NumberOf(*match->captures[kEpsilon]) : std::nullopt;
       if (!match || !epsilon) continue;
+      const fused::Norm norm{*epsilon, centres};
       CNodePtr last = node;
+      AnfNodePtr input = match->captures[kInput];
+      if (AnfNodePtr half = HalfAround(graph, *input, *last); half && graph.device().Supports({DTypeOf(*half), norm})) {
+        input = std::move(half);
+        last = match->members.emplace_back(graph.OnlyUser(*last));
+      }
       const AnfNodePtr scale = TakeVector(graph, "Mul", last, match->members);
       const AnfNodePtr bias = TakeVector(graph, "Add", last, match->members);
-      graph.Fuse(last, match->members, centres ? "LayerNorm" : "RMSNorm",
-                 {DTypeOf(*last), fused::Norm{*epsilon, centres}}, {match->captures[kInput], scale, bias});
+      graph.Fuse(last, match->members, centres ? "LayerNorm" : "RMSNorm", {DTypeOf(*last), norm}, {input, scale, bias});
     }
   }
 }

@@ -58,6 +58,7 @@ def _duration(text: str) -> float:
 def add_to(parser: argparse.ArgumentParser) -> None:
     add_model(parser, with_weights=True)
     parser.add_argument("--feed", metavar="INPUTS.npz", help="inputs of your own, as numpy.savez writes them")
+    parser.add_argument("--device", default="cpu", help=argparse.SUPPRESS)
     parser.add_argument("--threads", type=int, metavar="N", help="by default, one for each core")
     length = parser.add_mutually_exclusive_group()
     length.add_argument("--seconds", type=_duration, default=2, metavar="S", help="for each runtime; by default 2")
@@ -69,7 +70,7 @@ def add_to(parser: argparse.ArgumentParser) -> None:
 def _feed(model: Loaded, report: Report, arguments: argparse.Namespace) -> Feed:
     from primir._cli import npz
 
-    executable = Executable(model, threads=arguments.threads, debug=False)
+    executable = Executable(model, threads=arguments.threads, debug=False, device=arguments.device)
     if arguments.feed is None:
         return accepted_feed(model.checked, report, executable.run)
     feed = npz.read(arguments.feed, report.inputs)
@@ -131,7 +132,8 @@ def _text(result: dict[str, Any]) -> str:
 
 def _has_peer(arguments: argparse.Namespace) -> bool:
     is_onnx = not names_python_model(arguments.model) and not arguments.model.lower().endswith(".mindir")
-    return is_onnx and not arguments.no_compare and importlib.util.find_spec("onnxruntime") is not None
+    compares = is_onnx and arguments.device == "cpu" and not arguments.no_compare
+    return compares and importlib.util.find_spec("onnxruntime") is not None
 
 
 def run(arguments: argparse.Namespace) -> int:

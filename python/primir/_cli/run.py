@@ -20,6 +20,7 @@ def add_to(parser: argparse.ArgumentParser) -> None:
     add_model(parser, with_weights=True)
     parser.add_argument("inputs", metavar="INPUTS.npz", help="an array for each input, as numpy.savez writes them")
     parser.add_argument("-o", "--output", required=True, metavar="OUTPUTS.npz", help="where to write the outputs")
+    parser.add_argument("--device", default="cpu", help=argparse.SUPPRESS)
     parser.add_argument("--threads", type=int, metavar="N", help="by default, one for each core")
     parser.add_argument("--debug", action="store_true", help="compare each node's real shape with the inferred one")
     parser.add_argument("--profile", action="store_true", help="run again, and print the time of each op and step")
@@ -36,7 +37,9 @@ def run(arguments: argparse.Namespace) -> int:
 
     npz.require_tensors(report.inputs, report.outputs)
     inputs = npz.read(arguments.inputs, report.inputs)
-    executable = Executable(model, threads=arguments.threads, debug=arguments.debug, skip=arguments.skip)
+    executable = Executable(
+        model, threads=arguments.threads, debug=arguments.debug, skip=arguments.skip, device=arguments.device
+    )
     named = zip(report.outputs, executable.run(inputs), strict=True)
     npz.write(arguments.output, {output.name: result for output, result in named if result is not None})
     if arguments.profile or arguments.trace:

@@ -51,7 +51,7 @@ def in_primir(arguments: argparse.Namespace, feed: Feed) -> Callable[[], Callabl
 
     def load() -> Callable[[], list[Any]]:
         model, _ = load_model(arguments.model, arguments, to_run=True)
-        executable = Executable(model, threads=arguments.threads, debug=False)
+        executable = Executable(model, threads=arguments.threads, debug=False, device=arguments.device)
         return lambda: executable.run(feed)
 
     return load

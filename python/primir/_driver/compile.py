@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
+from primir._base import devices
 from primir._base.errors import UsageError
 from primir._base.report import Report, encodable
 from primir._checking.reports import raise_if_faulty, report_of
@@ -32,13 +33,16 @@ class Executable:
     report: Report
     """What checking the model found. Its `outputs` name the results of `run`."""
 
-    def __init__(self, model: Loaded, *, threads: int | None, debug: bool, skip: Iterable[str] = ()) -> None:
+    def __init__(
+        self, model: Loaded, *, threads: int | None, debug: bool, skip: Iterable[str] = (), device: str = "cpu"
+    ) -> None:
         from primir import _runtime
         from primir._base.arrays import readable_container
 
         if threads is not None and not (hasattr(threads, "__index__") and 1 <= threads <= _runtime.MAX_THREADS):
             raise UsageError(f"the number of threads must be from 1 to {_runtime.MAX_THREADS}, not {threads!r}")
         raise_if_faulty(model.checked, model.advice)
+        self._device = devices.opened(device)
         self.report = report_of(model.checked)
         self._weights = None if model.program is None else model.program.made_weights()
         self._readable = readable_container
@@ -47,7 +51,7 @@ class Executable:
         self._are_viewable = _runtime.are_viewable
         skipped = [encodable(str(name)) for name in ([skip] if isinstance(skip, str) else skip)]
         skipped = _runtime.pass_names() if skipped == ["all"] else skipped
-        self._runner = _runtime.Runner(model.checked, threads or 0, debug, skipped)  # type: ignore[arg-type]
+        self._runner = _runtime.Runner(model.checked, threads or 0, debug, skipped, self._device)  # type: ignore[arg-type]
 
     def run(self, inputs: Mapping[str, object]) -> list[Any]:
         """Compute the outputs, as new arrays. Other Python threads run meanwhile.
@@ -74,11 +78,11 @@ class Executable:
         arguments = self._arguments(inputs)
         if self._weights is None:
             return run(arguments)
-        self._weights.before_run()
+        self._weights.before_run(bool(self._device))
         try:
             return run(arguments)
         finally:
-            self._weights.after_run()
+            self._weights.after_run(bool(self._device))
 
     def _arguments(self, inputs: Mapping[str, object]) -> dict[str, object]:
         if self._weights and (replaced := self._weights.replaced()) is not None:
@@ -87,9 +91,17 @@ class Executable:
             return inputs  # type: ignore[return-value]
         if not isinstance(inputs, Mapping) or not all(isinstance(name, str) for name in inputs):
             raise UsageError("the inputs must be a dict from names to arrays")
-        return {
-            encodable(name): self._readable(name, value, self._containers.get(name)) for name, value in inputs.items()
-        }
+        return {encodable(name): self._argument(name, value) for name, value in inputs.items()}
+
+    def _argument(self, name: str, value: object) -> object:
+        container = self._containers.get(name)
+        if self._device and container is None and devices.is_on_gpu(value):
+            return devices.borrowed(name, value)
+        return self._readable(name, value, container)
+
+    def _upload(self, value: object) -> Any:
+        """A copy on the GPU. If an input of a run lies there, so do the outputs."""
+        return self._runner.upload(self._readable("array", value, None))
 
     @property
     def memory_use(self) -> MemoryUse:
@@ -104,6 +116,7 @@ def compile(
     threads: int | None = None,
     debug: bool = False,
     skip: Iterable[str] = (),
+    device: str = "cpu",
 ) -> Executable:
     """Check a model, read its weights and make it ready to run.
 
@@ -113,9 +126,11 @@ def compile(
         threads: By default, one for each core.
         debug: Run every node as written, and raise if its real shape differs from the inferred one.
         skip: The names of optimisations to leave out, such as `["attention"]`, or `"all"`.
+        device: Only `"cpu"` is supported.
 
     Raises:
         ShapeError, DTypeError: The model is at fault, or has an op without a kernel.
         FileError: The model or its weights cannot be read.
     """
-    return Executable(load(model, specs, dims, values=values, to_run=True), threads=threads, debug=debug, skip=skip)
+    loaded = load(model, specs, dims, values=values, to_run=True)
+    return Executable(loaded, threads=threads, debug=debug, skip=skip, device=device)

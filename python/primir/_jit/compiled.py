@@ -8,6 +8,7 @@ from typing import Any, TypeGuard, TypeVar, overload
 
 import numpy as np
 
+from primir import context
 from primir._base.errors import Error, ModelError, UsageError
 from primir._base.locks import ProcessLock
 from primir._checking.reports import raise_if_faulty
@@ -63,7 +64,8 @@ class _Graph:
         self.changed_inputs = program.changed_inputs
         self.names = [name for name, *_ in program.model.inputs()]
         # A call gives what the eager one does: halves are rounded after each op, and results can be written to.
-        self.runner = Runner(program.model, 0, False, ["halves", "caches"])
+        self.device = context.compiling_device()
+        self.runner = Runner(program.model, 0, False, ["halves", "caches"], self.device)
 
     def is_current(self) -> bool:
         unchanged = all(cell._version == version and cell.training == mode for cell, version, mode in self.cells)
@@ -83,11 +85,11 @@ class _Graph:
                     f"the function changes its argument {self.names[position]}, which shares memory with another\n"
                     "pass a copy, made with .copy()"
                 )
-        self.weights.before_run()
+        self.weights.before_run(bool(self.device))
         try:
             arrays = iter(self.runner.run(inputs))
         finally:
-            self.weights.after_run()
+            self.weights.after_run(bool(self.device))
 
         def filled(leaf: object) -> object:
             if not isinstance(leaf, Output):
@@ -199,6 +201,7 @@ class CompiledCalls:
         key = (
             in_graph_mode() or compiles_by_default(),
             modes.constant_inputs,
+            context.compiling_device(),
             trees.structure((args, kwargs)),
             [key_of(leaf) for leaf in trees.leaves((args, kwargs))],
         )

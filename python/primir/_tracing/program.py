@@ -46,15 +46,16 @@ class Weights:
         """One that has been given another shape or dtype since."""
         return next((parameter for parameter, storage in self._storages if parameter._storage is not storage), None)
 
-    def before_run(self) -> None:
+    def before_run(self, on_gpu: bool) -> None:
         for parameter, _ in self._storages:
             if parameter._loan is not None:
                 parameter._refresh()
         for parameter in self._updated:
-            parameter._will_change()
+            parameter._will_change_on_gpu() if on_gpu else parameter._will_change()
 
-    def after_run(self) -> None:
+    def after_run(self, on_gpu: bool) -> None:
         for parameter in self._updated:
+            parameter._may_be_on_gpu |= on_gpu
             parameter._update_loan()
 
 

@@ -46,6 +46,8 @@ class Weight(Value):
     _storage: Storage | None = None
     """What compiled graphs share. It is allocated when it is first read or written."""
 
+    _may_be_on_gpu = False
+    """Whether the storage has to fetch newer elements before `_array` is read."""
     _loan: _Loan | None = None
     _parts: "weakref.WeakValueDictionary[int, Value] | None" = None
     """Its views, by their ids."""
@@ -85,8 +87,18 @@ class Weight(Value):
         if self._array is not None:
             self._shared().touch()
 
+    def _will_change_on_gpu(self) -> None:
+        """Leaves the storage alone, which would fetch its elements and have them sent again."""
+        super()._will_change()
+
+    def _fetch(self) -> None:
+        if self._may_be_on_gpu:
+            self._shared().read()
+            self._may_be_on_gpu = False
+
     def _refresh(self) -> None:
-        """Takes over what has been written through NumPy."""
+        """Takes over what a GPU has computed, and what has been written through NumPy."""
+        self._fetch()
         if (loan := self._loan) is not None and (now := checksum(loan.array)) != loan.checksum:
             loan.checksum = now
             self._will_change()
@@ -94,6 +106,7 @@ class Weight(Value):
 
     def _update_loan(self) -> None:
         if (loan := self._loan) is not None:
+            self._fetch()
             loan.array[...] = self._array
             loan.checksum = checksum(loan.array)
 

@@ -17,15 +17,16 @@ class ScrambledMemory final : public DeviceMemory {
   void allocate_memory(Array &array) override {
     if (array.byte_size() > largest) throw AllocationError("the device is full");
     heap_.allocate_memory(array);
+    array.set_space(this);
     blocks_.push_back(array);
   }
-  void Upload(const Array &from, const Array &to) override {
-    ++uploads;
-    Move(from, to, true);
-  }
-  void Download(const Array &from, const Array &to) override { Move(from, to, false); }
-  bool StaysOnHost(const ops::OpDef &op, size_t operand) const override {
-    return op.name == "onnx.Expand" && operand == 1;
+  std::string name() const override { return "mock"; }
+  void Copy(const Array &from, const Array &to) override {
+    if (to.size() == 0) return;
+    if (from.space() == nullptr) ++uploads;
+    if (to.space() == nullptr) ++downloads;
+    const Array values = from.space() != nullptr ? Read(from) : from;
+    to.space() != nullptr ? Write(values, to) : kernels::Copy(values, to);
   }
 
   /// What a kernel of the device sees.
@@ -42,8 +43,8 @@ class ScrambledMemory final : public DeviceMemory {
   size_t allocations() const { return blocks_.size(); }
 
   size_t uploads = 0;
+  size_t downloads = 0;
   size_t largest = SIZE_MAX;
-  bool is_launched = false;
 
  private:
   static Array HostArrayLike(Array array) {
@@ -59,7 +60,6 @@ class ScrambledMemory final : public DeviceMemory {
 
   void Move(const Array &from, const Array &to, bool inwards) const {
     if (from.size() == 0) return;
-    EXPECT_TRUE(is_launched);
     EXPECT_EQ(Contains(from), !inwards);
     EXPECT_EQ(Contains(to), inwards);
     ASSERT_EQ(from.ToString(), to.ToString());
@@ -82,6 +82,9 @@ class MockDevice final : public Device {
     for (const std::string_view op : {"Concat", "onnx.Expand", "Identity", "Load", "Less", "onnx.NonZero"}) {
       Register(op, kernels::Layout::kRowMajor, false);
     }
+    kernels::KernelDef assign = *kernels::FindKernel("Assign", kernels::kPortable, kNumberTypeFloat32);
+    assign.device = kName;
+    kernels::RegisterKernel(assign);
   }
 
   std::string_view name() const override { return kName; }
@@ -103,10 +106,9 @@ class MockDevice final : public Device {
   }
   std::shared_ptr<DeviceMemory> memory() const override { return memory_; }
   kernels::Splitter splitter() const override { return nullptr; }
-  void Launch(absl::FunctionRef<void()> work) override {
-    memory_->is_launched = true;
-    work();
-    memory_->is_launched = false;
+  void Launch(absl::FunctionRef<void()> work) override { work(); }
+  bool StaysOnHost(const ops::OpDef &op, size_t operand) const override {
+    return op.name == "onnx.Expand" && operand == 1;
   }
 
  private:
@@ -127,7 +129,7 @@ class MockDevice final : public Device {
       const auto &memory = dynamic_cast<const ScrambledMemory &>(c.environment->memory());
       Arrays operands(c.inputs.size());
       for (size_t i = 0; i < operands.size(); ++i) {
-        if (c.Has(i)) operands[i] = memory.StaysOnHost(c.op().def(), i) ? c.In(i) : memory.Read(c.In(i));
+        if (c.Has(i)) operands[i] = c.In(i).space() == nullptr ? c.In(i) : memory.Read(c.In(i));
       }
       const Arrays results = compute_(c, operands);
       for (size_t i = 0; i < results.size(); ++i) memory.Write(results[i].Reshaped(c.Out(i).shape()), c.Out(i));

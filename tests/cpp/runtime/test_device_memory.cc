@@ -97,7 +97,7 @@ TEST_F(DeviceMemoryTest, AWeightIsCopiedAgainOnlyWhenItHasChanged) {
   EXPECT_THAT(executable.Run({{"x", Counting({2})}}), ElementsAre(ElementsNear({10, 31})));
 }
 
-TEST_F(DeviceMemoryTest, AGraphUpdatesItsWeightsOnTheHost) {
+TEST_F(DeviceMemoryTest, TheHostFetchesAnUpdatedWeightOnlyWhenItReadsIt) {
   const tensor::TensorPtr total = Floats({2}, {10, 20}).ToTensor();
   const AnfNodePtr x = X("f32[2]");
   const AnfNodePtr weight = net.Weight(total);
@@ -106,7 +106,39 @@ TEST_F(DeviceMemoryTest, AGraphUpdatesItsWeightsOnTheHost) {
   Executable executable = Compile();
   EXPECT_THAT(executable.Run({{"x", Floats({2}, {1, 2})}}), ElementsAre(ElementsNear({-11, -22})));
   EXPECT_THAT(executable.Run({{"x", Floats({2}, {1, 2})}}), ElementsAre(ElementsNear({-12, -24})));
+  EXPECT_EQ(std::pair(device->uploads, device->downloads), std::pair(size_t{3}, size_t{2}));
   EXPECT_THAT(Array::FromTensor(total), ElementsNear({12, 24}));
+  EXPECT_EQ(device->downloads, 3);
+}
+
+TEST_F(DeviceMemoryTest, TheHostAndTheDeviceTakeTurnsWithAWeight) {
+  const tensor::TensorPtr total = Floats({}, {0}).ToTensor();
+  net.Return(net.Call(Incrementing(total), {X("f32[]")}));
+  Executable on_host(net.graph);
+  const Net overwriter;
+  const AnfNodePtr given = overwriter.Input("x", Spec("f32[]"));
+  overwriter.Assign(overwriter.Weight(total), overwriter.Op("Neg", {given}));
+  Executable overwrites(overwriter.Return(given));
+  const std::map<std::string, Array> inputs = {{"x", Floats({}, {-50})}};
+  {
+    Executable on_device = Compile();
+    for (Executable *executable : {&on_device, &on_host, &on_device, &on_device}) executable->Run(inputs);
+    EXPECT_THAT(Array::FromTensor(total), ElementsNear({4}));
+    for (Executable *executable : {&on_device, &overwrites, &on_device}) executable->Run(inputs);
+  }
+  EXPECT_THAT(Array::FromTensor(total), ElementsNear({51}));
+}
+
+TEST_F(DeviceMemoryTest, AnInputOnTheDeviceLeavesTheResultsThere) {
+  const AnfNodePtr x = X("f32[n]");
+  net.ReturnAll({Neg(x), net.Op("ReLU", {x}), x});
+  Executable executable = Compile();
+  const std::map<std::string, Array> inputs = {{"x", executable.Upload(Floats({2}, {-1, 2}))}};
+  const std::vector<Array> results = Run(executable, inputs);
+  EXPECT_EQ(steps, "Neg Download ReLU Identity");
+  EXPECT_EQ(std::ranges::count(results, device.get(), &Array::space), 3);
+  EXPECT_THAT(results, ElementsAre(ElementsNear({1, -2}), ElementsNear({0, 2}), ElementsNear({-1, 2})));
+  EXPECT_FAILS(Executable(net.graph).Run(inputs), UsageError, "'x' is on mock, but the model is compiled for the CPU");
 }
 
 TEST_F(DeviceMemoryTest, SizesStayOnTheHost) {

@@ -97,7 +97,7 @@ def test_another_device_can_be_checked_and_exported_but_not_run(cli, write):
 
 def test_a_named_device_lasts_only_for_the_check():
     def net(x):
-        primir.set_device("GPU")
+        primir.set_device("Ascend")
         return x
 
     assert primir.check(net, "f32[1]").ok and primir.get_context("device_target") == "CPU"
