@@ -17,13 +17,15 @@ Usage: ./build.sh [COMMAND]
   sanitize  run the C++ tests under AddressSanitizer and UndefinedBehaviorSanitizer
   fuzz      fuzz each reader and parser for ten minutes under the same, or for the SECONDS that follow
   races     check and run models on several threads under ThreadSanitizer
-  package   build a self-contained wheel and an sdist in dist/
+  package   build a self-contained wheel and an sdist in dist/, for .venv's Python or for the PYTHON that follows
   installs  install that wheel and the last commit in new environments, and try them (about 10 GB)
   conda     build with conda-forge's newest compiler and libraries in build/conda/, and run the Python tests there
   bench     build, and compare speed and memory with onnx, ONNX Runtime and OpenVINO
   applications
             run RapidOCR, Silero VAD and exports of scikit-learn, XGBoost and LightGBM here and in ONNX Runtime
   deploy    export LeNet, and run it from C++ with a build that has only its kernels
+  gpu       run the CUDA back end's tests and its benchmark on a real GPU. If a WHEEL follows, nothing is built or
+            fetched: it is installed for python3, which must have PyTorch, transformers, onnx, ONNX Runtime and pytest
   oracles   install MindSpore and PyTorch in build/oracles/, and compare with them (about 10 GB and an hour)
 END
 }
@@ -57,6 +59,17 @@ need_venv() {
 print(*p["build-system"]["requires"], *p["project"].get("dependencies", []), *p["project"]["optional-dependencies"]["dev"], sep="\n")' |
     .venv/bin/pip install -q --disable-pip-version-check -r /dev/stdin
   cp pyproject.toml .venv/installed.toml
+}
+
+# For the tests of the CUDA back end, where there is no toolkit. The large libraries come only for their headers.
+need_cuda() {
+  need_venv
+  local toolkit=${CUDA_HOME:-/usr/local/cuda}/include
+  [[ -d build/nvidia/nvidia || $(uname -m) != x86_64 ]] && return
+  [[ -f $toolkit/cudnn_graph.h ]] && grep -q '^#define CUDA_VERSION 13' "$toolkit/cuda.h" && return
+  echo "Installing NVIDIA's packages in build/nvidia/"
+  .venv/bin/pip install -q --disable-pip-version-check --target build/nvidia --no-deps \
+    nvidia-{cuda-runtime,cuda-crt,cuda-cccl,cuda-nvrtc}'==13.0.*' 'nvidia-cublas==13.*' 'nvidia-cudnn-cu13==9.*'
 }
 
 configure() {
@@ -155,10 +168,11 @@ need_mkdocs() {
     'mkdocs==1.6.*' 'mkdocstrings-python==2.*' pygments
 }
 
-cpp_files() { find mindspore python tests examples cmake -name '*.cc' -o -name '*.h'; }
+cpp_files() { find mindspore python tests examples cmake -name '*.cc' -o -name '*.h' -o -name '*.cuh'; }
 
 lint() {
   need_packages "${LINT_PACKAGES[@]}"
+  need_cuda
   configure_main
   .venv/bin/ruff format --check
   .venv/bin/ruff check
@@ -219,11 +233,34 @@ package() {
   rm -rf dist "$staged"
   .venv/bin/python -m build --no-isolation --sdist >/dev/null
   mkdir -p "$staged"
-  .venv/bin/python -m build --no-isolation --wheel --outdir "$staged" -Cbuild-dir=build -Cbuild.targets=primir_python >/dev/null
+  if (($#)); then
+    # With the same build folder, ccache can serve this build from the checkout's.
+    "$1" -m pip wheel -q --disable-pip-version-check --no-deps --wheel-dir "$staged" --config-settings=build-dir=build dist/*.tar.gz
+  else
+    .venv/bin/python -m build --no-isolation --wheel --outdir "$staged" -Cbuild-dir=build -Cbuild.targets=primir_python >/dev/null
+  fi
   .venv/bin/auditwheel repair --wheel-dir "$staged/repaired" "$staged"/*.whl
   .venv/bin/wheel unpack --dest "$staged/unpacked" "$staged"/repaired/*.whl
   add_licences "$staged"/unpacked/*
   .venv/bin/wheel pack --dest-dir dist "$staged"/unpacked/*
+}
+
+gpu() {
+  local python=python3
+  if (($#)); then
+    python3 -m pip install -q --disable-pip-version-check --no-index --no-deps --force-reinstall "$1"
+  else
+    need_cuda
+    build
+    need_torch
+    python=.venv/bin/python
+    export PYTHONPATH=$PWD/build/torch
+  fi
+  export PRIMIR_TEST_GPU=1 PYTHONUNBUFFERED=1
+  "$python" -c 'import primir; primir.set_device("GPU")'
+  "$python" -m pytest --numprocesses 4 --dist worksteal tests/python/cuda
+  compute-sanitizer --error-exitcode 1 --report-api-errors no "$python" -m pytest tests/python/cuda/test_{kernels,training}.py
+  "$python" -m benchmarks.gpu_speed
 }
 
 # Follows the steps that docs/installing.md gives for conda-forge, whose newest compiler and libraries it takes each time.
@@ -261,6 +298,7 @@ case "${1:-build}" in
     .venv/bin/python examples/demo.py
     ;;
   test)
+    need_cuda
     build all
     ctest --test-dir build --output-on-failure
     # Threads that spin would take the cores from the other workers.
@@ -303,8 +341,9 @@ case "${1:-build}" in
     ;;
   package)
     build
-    package
+    package "${@:2}"
     ;;
+  gpu) gpu "${@:2}" ;;
   installs)
     build
     package
