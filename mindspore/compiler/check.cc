@@ -306,7 +306,8 @@ class Checker final : public ops::SubgraphInferrer {
       if (bound == nullptr) {
         def = ops::FindOp(primitive->name());
         if (def == nullptr) return SkipUnknownOp(node);
-        bound = &bound_ops_.try_emplace(primitive, *primitive, *def).first->second;
+        // Abseil's maps do not survive a constructor that throws.
+        bound = &bound_ops_.try_emplace(primitive, ops::BoundOp(*primitive, *def)).first->second;
       }
       const ops::BoundOp &op = *bound;
       def = &op.def();

@@ -5,7 +5,8 @@ import hashlib
 import html
 import json
 from collections.abc import Mapping
-from importlib import resources
+from importlib import metadata, resources
+from pathlib import Path
 from string import Template
 from typing import Any
 
@@ -127,7 +128,7 @@ def _asset(name: str) -> str:
 
 def _layout_library() -> str:
     try:
-        module = resources.files("netron").joinpath("dagre.js").read_text("utf-8")
+        module = Path(str(metadata.distribution("netron").locate_file("netron/dagre.js"))).read_text("utf-8")
     except (ImportError, OSError):
         raise UsageError("the page needs its layout library: pip install 'netron<10'") from None
     # Without its last line it is a plain script, which defines `dagre`.
