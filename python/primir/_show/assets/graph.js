@@ -1,7 +1,7 @@
 // Draws a view. dagre places the boxes and routes the edges.
 
 const MONO_WIDTH = 6.7;
-const SPACING = { nodesep: 26, edgesep: 16, ranksep: 40 };
+const SPACING = { rankdir: "TB", nodesep: 26, edgesep: 16, ranksep: 40 };
 const BORDER = { x: 24, y: 20 };
 const ruler = document.createElement("canvas").getContext("2d");
 
@@ -105,7 +105,7 @@ class Drawing {
     const routed = this.edges.filter((edge) => !edge.isFar && !edge.side);
     const routes = routed.map(({ from, to, width }) => {
       const weight = this.boxes[from].item && this.boxes[to].item ? 3 : 1;
-      return { v: `${from}`, w: `${to}`, width, height: 12, labelpos: "c", weight };
+      return { v: `${from}`, w: `${to}`, width, height: 12, labeloffset: 1, weight };
     });
     const size = { width: 0, height: 0 };
     if (nodes.length) dagre.layout(nodes, routes, SPACING, size);
@@ -125,7 +125,7 @@ class Drawing {
   outlineOf(edge) {
     const [from, to] = [this.boxes[edge.from], this.boxes[edge.to]];
     if (edge.side) return `M${from.x + from.width / 2},${from.y}H${to.x - to.width / 2}`;
-    // The line goes straight through its label.
+    // The line runs straight where its label stands beside it.
     const half = 7 * Math.sign(to.y - from.y);
     const inner = (edge.points?.slice(1, -1) ?? []).flatMap(({ x, y }) => [
       { x, y: y - half },
