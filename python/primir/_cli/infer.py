@@ -17,7 +17,7 @@ example:
 
 
 def add_to(parser: argparse.ArgumentParser) -> None:
-    add_model(parser)
+    add_model(parser, only_onnx=True)
     parser.add_argument("-o", "--output", required=True, metavar="OUT.onnx", help="where to write it")
 
 

@@ -77,12 +77,14 @@ def add_model_options(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def add_model(parser: argparse.ArgumentParser, *, several: bool = False, with_weights: bool = False) -> None:
+def add_model(
+    parser: argparse.ArgumentParser, *, several: bool = False, with_weights: bool = False, only_onnx: bool = False
+) -> None:
     add_model_options(parser)
     if several:
         parser.add_argument("models", nargs="+", metavar="MODEL", help=_MODEL_HELP)
     else:
-        parser.add_argument("model", metavar="MODEL", help=_MODEL_HELP)
+        parser.add_argument("model", metavar="MODEL", help="an ONNX file" if only_onnx else _MODEL_HELP)
     if with_weights:
         parser.add_argument("--checkpoint", metavar="FILE", help="all the weights, as .ckpt, .safetensors or .pt")
 

@@ -21,7 +21,7 @@ examples:
 
 
 def add_to(parser: argparse.ArgumentParser) -> None:
-    add_model(parser)
+    add_model(parser, only_onnx=True)
     parser.add_argument("-o", "--output", required=True, metavar="OUT.onnx", help="where to write it")
     passes = ", ".join(Simplified.pass_names())
     parser.add_argument("--skip", action="append", default=[], metavar="PASS", help=f"leave out one of: {passes}")

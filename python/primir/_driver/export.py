@@ -33,6 +33,10 @@ def write(model: Loaded, path: str, opset: int | None, external_weights: bool) -
     raise_if_faulty(model.checked, model.advice)
     if model.program:
         model.program.made_weights()
+    try:
+        os.makedirs(os.path.dirname(path) or ".", exist_ok=True)
+    except OSError as error:
+        raise FileError(f"cannot write {path!r}: {error.strerror}") from None
     checked: Any = model.checked
     with progress_bar(os.path.basename(path)) as progress:
         if file_format == "MINDIR":
@@ -78,10 +82,5 @@ def export(
     are_samples = all(hasattr(x, "_is_placeholder") and not x._is_placeholder() for x in inputs)
     specs = () if are_samples and getattr(net, "_declared_inputs", None) else inputs
     model = load(net, specs, dims, values=values, for_inference=is_onnx(path), to_export=True)
-    raise_if_faulty(model.checked, model.advice)
-    try:
-        os.makedirs(os.path.dirname(path) or ".", exist_ok=True)
-    except OSError as error:
-        raise FileError(f"cannot write {path!r}: {error.strerror}") from None
     for warning in write(model, path, opset, external_weights):
         warnings.warn(warning, stacklevel=2)

@@ -133,6 +133,11 @@ def test_a_checkpoint_replaces_the_weights(opset, cli, save, tmp_path):
     assert results(onnx.load(tmp_path / "out.onnx"), {"x": np.ones(300, "f")}) == [[5] * 300]
 
 
+def test_the_command_makes_the_folder_of_its_output(cli, save, tmp_path):
+    assert cli("export", save(make_model("float[n] x", "y = Neg(x)")), "-o", "new/out.onnx").returncode == 0
+    assert [node.op_type for node in onnx.load(tmp_path / "new/out.onnx").graph.node] == ["Neg"]
+
+
 @pytest.mark.parametrize("command", ["export", "infer"])
 def test_stated_requirements_follow_a_renamed_size(command, cli, tmp_path):
     def limited(x):
