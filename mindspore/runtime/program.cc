@@ -8,6 +8,7 @@
 #include "abstract/containers.h"
 #include "compiler/formula_constant.h"
 #include "kernels/copy.h"
+#include "kernels/overlap.h"
 #include "runtime/containers.h"
 #include "runtime/layout.h"
 #include "runtime/loops.h"
@@ -101,6 +102,10 @@ Program::Program(const FuncGraph &graph, const ScheduleOptions &options, const E
       is_subgraph_(entry.is_subgraph),
       conditions_(ByStage(schedule_, entry)),
       assigns_(std::ranges::any_of(schedule_.steps, [](const Step &step) { return step.Applies("Assign"); })) {
+  for (const Step &step : schedule_.steps) {
+    const Slot *target = step.Applies("Assign") ? &step.inputs[0]->Root() : nullptr;
+    if (target != nullptr && target->home == Home::kConstant && !target->on_device) assigned_.push_back(&target->array);
+  }
   arenas_.emplace_back(schedule_, *options.environment, false);
   if (options.device_environment != nullptr) arenas_.emplace_back(schedule_, *options.device_environment, true);
 }
@@ -231,12 +236,19 @@ void Program::Enter(std::span<const Array> arguments, const symbolic::Bindings &
   for (size_t i = 0; i < arguments.size(); ++i) {
     Slot &input = *schedule_.inputs[i];
     const Array &given = arguments[i];
-    if ((given.is_contiguous() || input.takes_any_strides) && (given.space() != nullptr) == input.on_device) {
-      input.array = given;
-    } else {
-      input.array = input.on_device ? Retained(given, MemoryOf(input)) : kernels::Duplicate(given);
-    }
+    const bool fits =
+      (given.is_contiguous() || input.takes_any_strides) && (given.space() != nullptr) == input.on_device;
+    input.array = fits && !IsOverwritten(given) ? given : CopyFor(input, given);
   }
+}
+
+bool Program::IsOverwritten(const Array &argument) const {
+  return !is_subgraph_ && argument.space() == nullptr &&
+         std::ranges::any_of(assigned_, [&](const Array *weight) { return kernels::MayOverlap(argument, *weight); });
+}
+
+Array Program::CopyFor(const Slot &slot, const Array &array) const {
+  return slot.on_device ? Retained(array, MemoryOf(slot)) : kernels::Duplicate(array);
 }
 
 void Program::Bind(const compiler::LateSize &size, const Array &array) {
@@ -321,7 +333,9 @@ void Program::Execute(Step &step, std::vector<StepProfile> *profile) {
       step.container_op != nullptr ? std::vector{step.container_op(step.call)} : ControlFlow(step, profile);
     for (size_t i = 0; i < results.size(); ++i) {
       if (verifies) VerifyShape(*step.outputs[i], results[i]);
-      step.outputs[i]->array = results[i].is_contiguous() ? std::move(results[i]) : kernels::Duplicate(results[i]);
+      Slot &output = *step.outputs[i];
+      const bool fits = results[i].is_contiguous() && (results[i].space() != nullptr) == output.on_device;
+      output.array = fits ? std::move(results[i]) : CopyFor(output, results[i]);
     }
   }
   if (options_.debug) std::ranges::for_each(step.outputs, [this](const Slot *output) { VerifyContents(*output); });

@@ -40,6 +40,9 @@ class Program {
   class Stopwatch;
 
   void Enter(std::span<const kernels::Array> arguments, const symbolic::Bindings &sizes);
+  /// Whether it is a part of a weight that the run assigns to.
+  bool IsOverwritten(const kernels::Array &argument) const;
+  kernels::Array CopyFor(const Slot &slot, const kernels::Array &array) const;
   void CheckStage(size_t number) const;
   void Bind(const compiler::LateSize &size, const kernels::Array &array);
   void Plan(size_t number, bool everything);
@@ -63,6 +66,8 @@ class Program {
   std::vector<std::vector<compiler::Requirement>> conditions_;
   std::vector<Arenas> arenas_;
   bool assigns_;
+  /// The weights on the host that it assigns to.
+  std::vector<const kernels::Array *> assigned_;
   /// What the caller gave, and that with the late sizes.
   symbolic::Bindings given_sizes_;
   symbolic::Bindings sizes_;

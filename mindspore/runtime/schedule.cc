@@ -178,14 +178,30 @@ class Scheduler {
     return result;
   }
 
+  /// Puts the operands of control flow where its sub-graphs get them, and says which arguments are on the device.
+  std::vector<bool> BringToSubgraphs(std::vector<Held> &operands, bool may_stay, Step &step) {
+    for (const Held &operand : operands) operand.AppendSlots(step.inputs);
+    std::vector<bool> on_device;
+    for (Slot *&input : step.inputs) {
+      const bool stays = may_stay && CrossesOnDevice(*input) && (input->on_device || input->home == Home::kConstant);
+      // The first is the condition.
+      const bool is_argument = &input != step.inputs.data();
+      input = &transfers_.On(stays && is_argument, *input);
+      if (may_stay && is_argument) on_device.push_back(stays);
+    }
+    return on_device;
+  }
+
   Held ControlFlow(const CNode &node, std::vector<Held> &operands, Step &step) {
+    const bool may_stay = options_.device_environment != nullptr && BranchesTakeDeviceArrays(node);
+    const std::vector<bool> on_device = BringToSubgraphs(operands, may_stay, step);
     for (const size_t i : compiler::SubgraphPositions(node)) {
       const compiler::SubgraphConditions &demands = compiler::ConditionsOf(node, i);
       const compiler::LateSizes *late = compiler::LateSizes::Of(node, compiler::LateSizes::OfArguments(i));
       ScheduleOptions inner = options_;
       inner.runs_all_rules = late == nullptr;
       inner.extends_caches = false;
-      inner.arguments_on_device.clear();
+      inner.arguments_on_device = on_device;
       const Program::Entry entry{demands.conditions(), late != nullptr ? late->each : decltype(late->each)(), true};
       const FuncGraph &graph = *GetValueNode<FuncGraphPtr>(node.input(i));
       step.branches.push_back(demands.can_run() ? std::make_unique<Program>(graph, inner, entry) : nullptr);
@@ -200,9 +216,9 @@ class Scheduler {
       step.loop.has_limit = is_given("limit");
       step.loop.has_condition = is_given("condition");
     }
-    for (Held &operand : operands) Bring(operand, false).AppendSlots(step.inputs);
     Held result = NewSlots(node.abstract(), Home::kHeap);
     result.AppendSlots(step.outputs);
+    for (Slot *output : step.outputs) output->on_device = may_stay && CrossesOnDevice(*output);
     return result;
   }
 

@@ -11,6 +11,11 @@ namespace mindspore::runtime {
 /// Whether a step that is not fused runs on the device. All others run their portable kernels on the host.
 bool SuitsDevice(const Step &step, const kernels::Call &call, const Device &device);
 
+/// Whether this is an If whose branches can get and give arrays in the device's memory.
+bool BranchesTakeDeviceArrays(const CNode &node);
+/// Whether this operand or result of such an If does so. Others mostly hold sizes and flags, which the host needs.
+bool CrossesOnDevice(const Slot &slot);
+
 /// Appends the steps that copy tensors between the host and the device.
 class Transfers {
  public:

@@ -157,14 +157,14 @@ TEST_F(DeviceMemoryTest, SizesThatDependOnDataAreFoundOnTheHost) {
   EXPECT_EQ(steps, "Upload Neg Download onnx.NonZero Upload Neg Download");
 }
 
-TEST_F(DeviceMemoryTest, ABranchGetsItsConditionAndArgumentsOnTheHost) {
+TEST_F(DeviceMemoryTest, OnlyTheConditionOfABranchComesToTheHost) {
   const AnfNodePtr x = X("f32[]");
   const AnfNodePtr condition = net.Op("Less", {x, Number(0)});
   net.Return(Neg(net.Op("If", {condition, NewValueNode(Applying("Neg")), NewValueNode(Applying("Square")), Neg(x)})));
   Executable executable = Compile();
   EXPECT_THAT(Run(executable, {{"x", Floats({}, {-3})}}), ElementsAre(ElementsNear({3})));
   EXPECT_THAT(Run(executable, {{"x", Floats({}, {3})}}), ElementsAre(ElementsNear({-9})));
-  EXPECT_EQ(steps, "Upload UploadIfChanged Less Neg Download Download Upload Square Download Upload Neg Download");
+  EXPECT_EQ(steps, "Upload UploadIfChanged Less Neg Download Square Neg Download");
 }
 
 TEST_F(DeviceMemoryTest, SequencesStayOnTheHost) {

@@ -199,3 +199,11 @@ def test_the_digits_example(tmp_path):
     run = subprocess.run([sys.executable, digits.__file__], cwd=tmp_path, capture_output=True, text=True, check=True)
     trained, exported = map(float, re.findall(r"([\d.]+)%", run.stdout))
     assert trained == exported >= 97
+
+
+@pytest.mark.parametrize("part", [lambda w: w[0], lambda w: w[1:2], lambda w: w[:, :1], lambda w: w.reshape(3, 2)])
+def test_an_argument_may_be_a_view_of_the_weight_that_is_updated(part):
+    start = np.arange(1, 7, dtype="f").reshape(3, 2)
+    weight = Parameter(start.copy())
+    primir.jit(lambda x: ops.assign(weight, weight + x).sum())(part(weight))
+    assert weight.asnumpy().tolist() == (start + part(start)).tolist()
