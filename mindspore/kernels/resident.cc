@@ -45,6 +45,12 @@ void Resident::NoteChange() {
     host.Attach(data.data());
     Copy(copy, host);
   });
+  is_changing_ = true;
+}
+
+void Resident::ConfirmChange() {
+  if (is_changing_ && version_ == tensor_->version()) NoteChange();
+  is_changing_ = false;
 }
 
 std::shared_ptr<Resident> Residents::Of(const tensor::TensorPtr &tensor, const std::shared_ptr<MemoryManager> &memory,
@@ -54,6 +60,12 @@ std::shared_ptr<Resident> Residents::Of(const tensor::TensorPtr &tensor, const s
   std::shared_ptr<Resident> shared = kept.lock();
   if (shared == nullptr) kept = shared = std::make_shared<Resident>(tensor, memory, held, order);
   return shared;
+}
+
+void Residents::ConfirmChanges() {
+  for (const auto &[key, kept] : copies_) {
+    if (const std::shared_ptr<Resident> copy = kept.lock()) copy->ConfirmChange();
+  }
 }
 
 }  // namespace mindspore::kernels

@@ -22,6 +22,8 @@ class Resident {
   const Array &Refreshed();
   /// Says that the device writes to the copy. The host gets the new elements only when it asks for them.
   void NoteChange();
+  /// Says so again once the writes are issued, since another thread may have fetched the elements in between.
+  void ConfirmChange();
 
  private:
   void Upload(const Array &dense) const;
@@ -30,6 +32,7 @@ class Resident {
   std::shared_ptr<MemoryManager> memory_;
   Array array_;
   std::optional<uint64_t> version_;
+  bool is_changing_ = false;
 };
 
 /// Lets all the steps of an executable share one copy.
@@ -38,6 +41,7 @@ class Residents {
   /// By default in the tensor's own dtype, and row-major.
   std::shared_ptr<Resident> Of(const tensor::TensorPtr &tensor, const std::shared_ptr<MemoryManager> &memory,
                                std::optional<TypeId> dtype = std::nullopt, const Extents &order = {});
+  void ConfirmChanges();
 
  private:
   std::map<std::tuple<const tensor::Tensor *, TypeId, Extents>, std::weak_ptr<Resident>> copies_;

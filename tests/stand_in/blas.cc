@@ -189,8 +189,12 @@ cublasStatus_t cublasLtMatmul(cublasLtHandle_t /*handle*/, cublasLtMatmulDesc_t 
   for (size_t i = 0; i < arrays.size(); ++i) {
     Demand(reinterpret_cast<uint64_t>(arrays[i]) % As<Preference>(algorithm).alignments[i] == 0,
            "the promised alignment");
-    Demand(layouts[i].count == layouts[0].count && layouts[i].format == layouts[0].format, "one batch and one dtype");
+    Demand(layouts[i].count == layouts[0].count, "one batch");
   }
+  const bool widens = layouts[2].format == Format::kFloat32 && operation.epilogue == CUBLASLT_EPILOGUE_DEFAULT;
+  Demand(layouts[0].format == layouts[1].format && layouts[2].format == layouts[3].format &&
+           (layouts[2].format == layouts[0].format || widens),
+         "one dtype, or sums in float32");
   const auto room = reinterpret_cast<uint64_t>(workspace);
   Demand(room % 256 == 0 && workspace_bytes >= kWorkspace, "an aligned workspace");
   stand_in::Count("products");

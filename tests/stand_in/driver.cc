@@ -119,8 +119,8 @@ void stand_in::Enqueue(CUstream stream, Work work) {
 
 std::byte *stand_in::OnHost(uint64_t address, size_t bytes) {
   const std::lock_guard lock(mutex);
-  auto holder = allocations.upper_bound(address);
-  Demand(holder-- != allocations.begin() && address + bytes <= holder->first + holder->second,
+  const auto next = allocations.upper_bound(address);
+  Demand(next != allocations.begin() && address + bytes <= std::prev(next)->first + std::prev(next)->second,
          "memory that is allocated");
   return std::bit_cast<std::byte *>(address ^ kDeviceBit);
 }
@@ -140,6 +140,11 @@ int64_t StandInCount(const char *name) {
 void StandInLimitMemory(size_t bytes) { limit_bytes = bytes; }
 
 CUresult cuInit(unsigned /*flags*/) { return GpuCount() != 0 ? CUDA_SUCCESS : CUDA_ERROR_NO_DEVICE; }
+
+CUresult cuDriverGetVersion(int *version) {
+  *version = std::getenv("PRIMIR_STAND_IN_IS_OLD") != nullptr ? 12080 : CUDA_VERSION;
+  return CUDA_SUCCESS;
+}
 
 CUresult cuGetErrorString(CUresult /*error*/, const char **text) {
   *text = "the stand-in has refused";

@@ -14,7 +14,8 @@ namespace {
 using Inputs = std::vector<ops::Expansion::Input>;
 
 /// Finds out whether an expansion is better written in halves than in float32: if only one of its ops computes, or if
-/// it is a product or attention, which would be several times slower, and has no norm inside.
+/// it is a product or attention, which would be several times slower. Not with a norm inside, nor for a product that is
+/// scaled, whose sums may be too large before that.
 class HalvesProbe final : public ops::Builder {
  public:
   HalvesProbe(const CNode &node, const ops::BoundOp &op, Inputs operands) : node_(node) {
@@ -26,14 +27,15 @@ class HalvesProbe final : public ops::Builder {
   bool KeepsHalves() const {
     using enum ops::Flops::Formula;
     const ops::Flops::Formula work = OpOf(node_)->flops.formula;
-    return computations_ <= 1 ||
-           ((work == kMatrixProduct || work == kAttention || work == kProjectedAttention) && !has_norm_);
+    const bool is_heavy = (work == kMatrixProduct && !scales_) || work == kAttention || work == kProjectedAttention;
+    return computations_ <= 1 || (is_heavy && !has_norm_);
   }
 
   AbstractBasePtr TypeOf(ops::Ref operand) const override { return node_.input(operand.id)->abstract(); }
   ops::Ref Constant(const ValuePtr & /*value*/) override { return {}; }
   ops::Ref Apply(const PrimitivePtr &primitive, std::span<const ops::Ref> /*operands*/) override {
     has_norm_ |= primitive->name() == "ReduceMean";
+    scales_ |= primitive->name() == "Mul";
     computations_ += ops::FindOp(primitive->name())->flops.is_free() ? 0 : 1;
     return {};
   }
@@ -41,6 +43,7 @@ class HalvesProbe final : public ops::Builder {
  private:
   const CNode &node_;
   bool has_norm_ = false;
+  bool scales_ = false;
   size_t computations_ = 0;
 };
 

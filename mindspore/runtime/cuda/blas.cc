@@ -70,8 +70,8 @@ void SetOption(cublasLtMatmulPreference_t preference, cublasLtMatmulPreferenceAt
 }  // namespace
 
 struct Blas::Plan {
-  Plan(const std::array<ColumnMajor, 3> &matrices, TypeId dtype, int64_t bias)
-      : layouts{LayoutOf(matrices[0], dtype), LayoutOf(matrices[1], dtype), LayoutOf(matrices[2], dtype)} {
+  Plan(const std::array<ColumnMajor, 3> &matrices, TypeId dtype, TypeId of_result, int64_t bias)
+      : layouts{LayoutOf(matrices[0], dtype), LayoutOf(matrices[1], dtype), LayoutOf(matrices[2], of_result)} {
     cublasLtMatmulDesc_t raw = nullptr;
     Check(CublasLt().cublasLtMatmulDescCreate(&raw, CUBLAS_COMPUTE_32F, CUDA_R_32F));
     operation.reset(raw);
@@ -130,12 +130,12 @@ bool Blas::Multiply(const Call &call, const Product &product) {
   const int64_t bias = product.bias ? AddressOf(*product.bias) : 0;
   const int64_t addend = AddressOf(product.addend.value_or(product.result));
   matrices[2].alignment = AlignmentOf(bias | addend, matrices[2].alignment);
-  const TypeId dtype = product.result.dtype();
-  Words key = {dtype, bias != 0 ? 1 : 0};
+  const TypeId dtype = product.left.dtype();
+  Words key = {dtype, product.result.dtype(), bias != 0 ? 1 : 0};
   for (const ColumnMajor &m : matrices)
     key.insert(key.end(), {m.count, m.stride, m.operation, m.rows, m.columns, m.leading, m.alignment});
   const std::shared_ptr<const Plan> plan = plans_.Of(key, [&] {
-    auto made = std::make_shared<Plan>(matrices, dtype, bias);
+    auto made = std::make_shared<Plan>(matrices, dtype, product.result.dtype(), bias);
     return made->ChooseKernel(handle_.get(), matrices) ? made : nullptr;
   });
   if (plan == nullptr) {

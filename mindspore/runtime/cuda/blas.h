@@ -18,6 +18,7 @@ class Blas {
     /// Of rank 3 and not empty.
     Array left;
     Array right;
+    /// Of their dtype, or of float32 if there is no bias.
     Array result;
     /// Contiguous, with an element for each column.
     std::optional<Array> bias;

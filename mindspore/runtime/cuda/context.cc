@@ -17,6 +17,12 @@ Context::Context(int number) : number_(number) {
   if (started == CUDA_ERROR_STUB_LIBRARY)
     throw UsageError("a GPU needs NVIDIA's driver, but only its stub is installed");
   Check(started);
+  int version = 0;
+  Check(driver.cuDriverGetVersion(&version));
+  if (version / 1000 < CUDA_VERSION / 1000) {
+    throw UsageError(fmt::format("NVIDIA's driver is for CUDA {}.{}, and primir needs one for CUDA {}", version / 1000,
+                                 version % 1000 / 10, CUDA_VERSION / 1000));
+  }
   int count = 0;
   Check(driver.cuDeviceGetCount(&count));
   if (number >= count)

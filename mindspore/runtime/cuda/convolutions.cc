@@ -13,6 +13,8 @@ using kernels::WindowGeometry;
 
 constexpr size_t kMaxSpatialAxes = 3;
 
+bool SuitsCudnn(const Call &call) { return call.Out().rank() <= 2 + kMaxSpatialAxes; }
+
 /// Whether cuDNN finds the same windows with the padding that comes before the image on both sides.
 bool PadsEvenly(const WindowGeometry &g) {
   for (size_t axis = 0; axis < g.rank(); ++axis) {
@@ -49,7 +51,6 @@ void Convolve(const Call &call, const Call &op, Role result, const std::array<Ar
   const auto computed = static_cast<size_t>(result);
   if (std::ranges::any_of(given, [](const Array &array) { return array.size() == 0; }))
     return Fill(given.at(computed), 0);
-  if (image.rank() > 2 + kMaxSpatialAxes) throw TypeError("a GPU takes convolutions of up to 3 spatial axes");
   const WindowGeometry geometry(op, image, windows, &weight);
   const Extents order = ChannelsLast(image.rank());
   Dnn::Convolution convolution{given, geometry.pads_before, geometry.strides, geometry.dilations};
@@ -82,19 +83,21 @@ void ConvolveForwards(const Call &call, const Call &op, const Array &weight, Fin
 Finisher FinisherOf(const fused::Epilogue &epilogue, const Call &call, size_t first, kernels::Residents *weights) {
   Dnn::Get();
   Finisher finisher(epilogue, call, first, weights);
-  if (!finisher.IsEmpty()) finisher.Prepare();
+  if (!finisher.IsEmpty()) finisher.Prepare(call.Out().dtype());
   return finisher;
 }
 
 Runner Convolution(const Call &call) {
-  return
-    [finisher = FinisherOf({}, call, 2, nullptr)](const Call &c) mutable { ConvolveForwards(c, c, c.In(1), finisher); };
+  return [finisher = FinisherOf({}, call, 2, nullptr)](const Call &c) mutable {
+    SuitsCudnn(c) ? ConvolveForwards(c, c, c.In(1), finisher) : RunOnHost(c);
+  };
 }
 
 template <Role kResult>
 Runner ConvolutionGradient(const Call & /*call*/) {
   Dnn::Get();
   return [](const Call &c) {
+    if (!SuitsCudnn(c)) return RunOnHost(c);
     std::array arrays = {c.In(0), c.In(1), c.In(2)};
     arrays.at(static_cast<size_t>(kResult)) = c.Out();
     Convolve(c, c, kResult, arrays);

@@ -1,5 +1,7 @@
 #include "runtime/cuda/device.h"
 
+#include <absl/cleanup/cleanup.h>
+
 #include <absl/container/flat_hash_map.h>
 
 #include "runtime/cuda/families.h"
@@ -83,6 +85,7 @@ class GpuDevice final : public Device {
   std::shared_ptr<DeviceMemory> memory() const override { return gpu_.AsMemory(); }
   kernels::Splitter splitter() const override { return host_->splitter(); }
   void Launch(absl::FunctionRef<void()> work) override {
+    const absl::Cleanup confirm = [this] { weights().ConfirmChanges(); };
     host_->Launch([&] { queue_->Serve(work); });
   }
 

@@ -21,10 +21,14 @@ Finisher::Finisher(Epilogue epilogue, const Call &call, size_t first, kernels::R
 }
 
 bool Finisher::OnlyAdds() const {
-  const Epilogue none;
-  return epilogue_.least == none.least && epilogue_.most == none.most && epilogue_.activation.instructions.empty() &&
-         std::ranges::all_of(given_,
+  return std::ranges::all_of(given_,
                              [](size_t which) { return which == Epilogue::kBias || which == Epilogue::kResidual; });
+}
+
+bool Finisher::IsEmpty() const {
+  const Epilogue none;
+  return given_.empty() && epilogue_.least == none.least && epilogue_.most == none.most &&
+         epilogue_.activation.instructions.empty();
 }
 
 std::string Finisher::Body() const {
@@ -51,16 +55,16 @@ std::vector<Array> Finisher::Arrays(const Call &call, size_t after, const std::o
   return arrays;
 }
 
-void Finisher::Prepare() {
+void Finisher::Prepare(TypeId of_sums) {
   if (map_) return;
   std::vector<TypeId> operands = dtypes_;
-  operands.insert(operands.begin(), dtype_);
+  operands.insert(operands.begin(), of_sums);
   map_.emplace(Map::Form{{dtype_}, std::move(operands), Body()});
 }
 
 void Finisher::Apply(const Call &call, const Array &sums, const Array &result, size_t after,
                      const std::optional<Array> &residual) {
-  Prepare();
+  Prepare(sums.dtype());
   std::vector<Array> arrays = Arrays(call, after, residual);
   arrays.insert(arrays.begin(), {result, sums});
   map_->Run(PointersTo(arrays));

@@ -11,9 +11,9 @@ class Finisher {
   /// Its operands start at `first` among those of the call.
   Finisher(fused::Epilogue epilogue, const Call &call, size_t first, kernels::Residents *weights);
 
-  /// Whether it does nothing but add a bias, a residual, both or neither.
+  /// Whether its operands are a bias, a residual, both or neither.
   bool OnlyAdds() const;
-  bool IsEmpty() const { return OnlyAdds() && given_.empty(); }
+  bool IsEmpty() const;
   /// Null if it has none.
   const Array *Operand(const Call &call, size_t which) const {
     return call.Has(first_ + which) ? &call.In(first_ + which) : nullptr;
@@ -26,8 +26,8 @@ class Finisher {
   /// Those as arrays that broadcast to a result whose channels have `after` axes behind them.
   std::vector<Array> Arrays(const Call &call, size_t after, const std::optional<Array> &residual) const;
 
-  /// Declares the kernel that `Apply` needs.
-  void Prepare();
+  /// Declares the kernel that `Apply` needs for sums of this dtype, which is the same each time.
+  void Prepare(TypeId of_sums);
   void Apply(const Call &call, const Array &sums, const Array &result, size_t after,
              const std::optional<Array> &residual);
 

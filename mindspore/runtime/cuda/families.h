@@ -14,7 +14,7 @@ using Preparer = std::function<Runner(const Call &)>;
 /// The runner is not called if all results are empty, unless it runs `always`.
 kernels::KernelDef::Factory Prepared(Preparer prepare, bool always = false);
 
-/// For sizes of 0 that would need code of their own: runs the op's portable kernel on copies.
+/// For rare cases that would need code of their own, such as sizes of 0: runs the op's portable kernel on copies.
 void RunOnHost(const Call &call);
 
 struct OpKernel {

@@ -11,7 +11,8 @@
 
 // clang-format off
 #define PRIMIR_DRIVER_FUNCTIONS(X) \
-  X(cuInit) X(cuGetErrorString) X(cuDeviceGet) X(cuDeviceGetCount) X(cuDeviceGetAttribute) X(cuDevicePrimaryCtxRetain) \
+  X(cuInit) X(cuDriverGetVersion) X(cuGetErrorString) \
+  X(cuDeviceGet) X(cuDeviceGetCount) X(cuDeviceGetAttribute) X(cuDevicePrimaryCtxRetain) \
   X(cuCtxPushCurrent) X(cuCtxPopCurrent) X(cuCtxSynchronize) \
   X(cuMemAlloc) X(cuMemFree) X(cuMemAllocHost) X(cuMemFreeHost) X(cuMemcpyHtoDAsync) X(cuMemcpyDtoHAsync) \
   X(cuMemsetD8Async) \

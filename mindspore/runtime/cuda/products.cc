@@ -54,9 +54,11 @@ class Projections {
       const Extents order = product.transposed ? Extents() : Extents{1, 0};
       each_.push_back({weights.Of(product.weight, Queue::Current().gpu().AsMemory(), call.Out().dtype(), order),
                        product.transposed,
-                       Finisher(product.epilogue, call, 1 + each_.size() * fused::Epilogue::kOperands, &weights)});
+                       Finisher(product.epilogue, call, 1 + each_.size() * fused::Epilogue::kOperands, &weights),
+                       Finisher(product.epilogue, call, call.inputs.size(), &weights)});
       each_.back().weight->Refreshed();
-      if (!each_.back().finisher.OnlyAdds()) each_.back().finisher.Prepare();
+      if (!each_.back().finisher.OnlyAdds()) each_.back().finisher.Prepare(kNumberTypeFloat32);
+      if (!each_.back().activation.IsEmpty()) each_.back().activation.Prepare(call.Out().dtype());
       most_operands_ = std::max(most_operands_, 1 + each_.back().finisher.dtypes().size());
     }
     few_rows_ = &Queue::Current().gpu().functions.Declare(FewRowsText(call.Out().dtype()));
@@ -76,6 +78,8 @@ class Projections {
     std::shared_ptr<kernels::Resident> weight;
     bool transposed;
     Finisher finisher;
+    /// The same without its operands.
+    Finisher activation;
 
     /// `[1, depth, columns]`
     Array Matrix() const {
@@ -141,16 +145,21 @@ MultiplyFewRows<{}>(arguments, [](int product, const Matrix *operands, Index row
     const std::optional<Array> residual = each_[i].Residual(call, shape);
     const Array *bias = finisher.Operand(call, fused::Epilogue::kBias);
     WriteAs(call, call.Out(i), shape, [&](const Array &result) {
-      // The library's own activations are not known to keep a NaN.
       const bool suits_library = finisher.OnlyAdds() &&
                                  (bias == nullptr || (bias->size() == shape[2] && bias->is_contiguous())) &&
                                  (!residual || (residual->is_contiguous() && result.is_contiguous()));
       if (suits_library &&
           Blas::Get().Multiply(
-            call, {input, weight, result, bias != nullptr ? std::optional(*bias) : std::nullopt, residual}))
+            call, {input, weight, result, bias != nullptr ? std::optional(*bias) : std::nullopt, residual})) {
+        // The library's own activations are not known to keep a NaN.
+        if (!each_[i].activation.IsEmpty()) each_[i].activation.Apply(call, result, result, 0, std::nullopt);
         return;
-      Blas::Get().Multiply(call, {input, weight, result});
-      finisher.Apply(call, result, result, 0, residual);
+      }
+      // A sum may be too large for a half until it is scaled or shifted.
+      const Array sums =
+        result.dtype() == kNumberTypeFloat32 ? result : call.environment->Scratch(kNumberTypeFloat32, shape);
+      Blas::Get().Multiply(call, {input, weight, sums});
+      finisher.Apply(call, sums, result, 0, residual);
     });
   }
 

@@ -50,6 +50,29 @@ def test_a_fault_has_the_words_of_the_cpu_and_the_executable_works_afterwards(in
         assert_same(on_gpu.run(sound), on_cpu.run(sound))
 
 
+@pytest.mark.parametrize("rows", [1, 5])
+@pytest.mark.parametrize(
+    ("body", "expected"),
+    [
+        ("y = Gemm(x, w, c)", 42400),
+        ("p = Gemm(x, w, c); y = Relu(p)", 42400),
+        ("y = Gemm<alpha=0.125>(x, w)", 12800),
+        ("y = Gemm<alpha=0.125, transB=1>(x, x)", 12800),
+    ],
+)
+@pytest.mark.parametrize("columns", [7, 8])
+def test_a_product_of_halves_may_pass_their_range_on_its_way(body, expected, rows, columns):
+    w, c = np.full((64, columns), 40, np.float16), np.full(columns, -60000, np.float16)
+    executable = primir.compile(with_weights("float16[n,64] x", body, w=w, c=c), device="cuda")
+    assert set(executable.run({"x": np.full((rows, 64), 40, np.float16)})[0].flat) == {expected}
+
+
+def test_a_convolution_may_have_more_axes_than_cudnn_takes():
+    model = with_weights("float[n,2,3,3,3,3] x", "c = Conv(x, w); y = Relu(c)", w=normal(3, 2, 2, 2, 2, 2))
+    feed = {"x": normal(2, 2, 3, 3, 3, 3)}
+    assert_same(primir.compile(model, device="cuda").run(feed), primir.compile(model).run(feed))
+
+
 def test_an_executable_works_after_the_gpu_was_full():
     model = with_weights("float[n] x, float[m,1] z", "a = Add(x, z); y = ReduceSum(a)")
     executable = primir.compile(model, device="cuda")

@@ -27,6 +27,7 @@ BOTH = ("libcuda.so.1", "libnvrtc.so.13")
     ("device", "settings", "message"),
     [
         ("cuda", {"PRIMIR_STAND_IN_HAS_NO_GPU": "1"}, "NVIDIA's driver finds no GPU"),
+        ("cuda", {"PRIMIR_STAND_IN_IS_OLD": "1"}, "NVIDIA's driver is for CUDA 12.8, and primir needs one for CUDA 13"),
         ("cuda:2", {}, "there is no cuda:2, since NVIDIA's driver finds 2 GPUs"),
         ("gpu", {}, "the device must be 'cpu', 'cuda' or like 'cuda:1', not 'gpu'"),
     ],

@@ -1,5 +1,7 @@
 """Compiled calls and training steps under `set_device("GPU")`, against eager ones, which run on the CPU."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
 
@@ -66,6 +68,34 @@ def test_the_weights_of_a_step_stay_on_the_gpu_until_they_are_read(make, gpu):
     np.testing.assert_allclose(losses, expected, rtol=1e-3)
     for ours, theirs in zip(trained.get_parameters(), net.get_parameters(), strict=True):
         np.testing.assert_allclose(ours.asnumpy(), theirs.asnumpy(), rtol=1e-3, atol=1e-4)
+
+
+def test_a_step_that_may_be_skipped_keeps_its_weights_on_the_gpu(gpu):
+    def scaled():
+        primir.set_seed(0)
+        net = nn.Dense(64, 64)
+        optimizer, scale = nn.Momentum(net.trainable_params(), 0.1, 0.9), nn.DynamicLossScaleUpdateCell(2.0**10, 2, 2)
+        return net, nn.TrainOneStepWithLossScaleCell(nn.WithLossCell(net, nn.MSELoss()), optimizer, scale)
+
+    batches = [Tensor(normal(2, 64) * factor) for factor in (1, 1e30, 2, 1)]
+    (net, eager), (trained, cell) = scaled(), scaled()
+    step = primir.jit(lambda x: cell(x, x))
+    for x, overflows in zip(batches, [eager(x, x)[1].item() for x in batches], strict=True):
+        copied = gpu and gpu.counting("bytes downloaded", "bytes uploaded")
+        assert step(x)[1].item() == overflows == (x is batches[1])
+    assert not copied or sum(copied()) < net.weight.nbytes / 4
+    np.testing.assert_allclose(trained.weight.asnumpy(), net.weight.asnumpy(), rtol=1e-3, atol=1e-4)
+
+
+def test_a_thread_that_watches_a_weight_costs_it_no_update():
+    weights = [Parameter(np.zeros(10, "f"), f"w{i}") for i in range(20)]
+    step = primir.jit(lambda: [ops.assign(w, w + 1) for w in weights])
+    with ThreadPoolExecutor(1) as pool:
+        done = pool.submit(lambda: [step() and None for _ in range(300)])
+        while not done.done():
+            weights[0][0].item()
+        done.result()
+    assert [w[0].item() for w in weights] == [300] * 20
 
 
 def test_every_way_to_read_or_write_a_weight_meets_the_gpu(tmp_path):
