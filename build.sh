@@ -9,7 +9,7 @@ Usage: ./build.sh [COMMAND]
 
   (none)    build
   demo      build, and check a bundled model
-  test      build, and run the C++ and Python tests
+  test      build, and run the C++ and Python tests; without a CUDA toolkit, it first fetches NVIDIA's headers and NVRTC
   page      build, and test the HTML report in headless Chromium
   docs      build, and write the manual as a site in build/site/; a broken link fails it
   lint      run clang-format, clang-tidy, ruff and mypy
@@ -17,6 +17,7 @@ Usage: ./build.sh [COMMAND]
   sanitize  run the C++ tests under AddressSanitizer and UndefinedBehaviorSanitizer
   fuzz      fuzz each reader and parser for ten minutes under the same, or for the SECONDS that follow
   races     check and run models on several threads under ThreadSanitizer
+  aarch64   cross-compile the libraries and the C++ tests on Debian, and run those under qemu
   package   build a self-contained wheel and an sdist in dist/, for .venv's Python or for the PYTHON that follows
   installs  install that wheel and the last commit in new environments, and try them (about 10 GB)
   conda     build with conda-forge's newest compiler and libraries in build/conda/, and run the Python tests there
@@ -24,8 +25,9 @@ Usage: ./build.sh [COMMAND]
   applications
             run RapidOCR, Silero VAD and exports of scikit-learn, XGBoost and LightGBM here and in ONNX Runtime
   deploy    export LeNet, and run it from C++ with a build that has only its kernels
-  gpu       run the CUDA back end's tests and its benchmark on a real GPU. If a WHEEL follows, nothing is built or
-            fetched: it is installed for python3, which must have PyTorch, transformers, onnx, ONNX Runtime and pytest
+  gpu       run the CUDA back end's tests and its benchmark on a real GPU, which nobody has done yet. If a WHEEL follows,
+            nothing is built or fetched: it is installed for python3, which must have PyTorch, transformers, onnx,
+            ONNX Runtime and pytest
   oracles   install MindSpore and PyTorch in build/oracles/, and compare with them (about 10 GB and an hour)
 END
 }
@@ -263,6 +265,28 @@ gpu() {
   "$python" -m benchmarks.gpu_speed
 }
 
+# Debian's libraries for arm64 are unpacked in the build folder, so that the system's own stay as they are.
+aarch64() {
+  local folder=$PWD/build/aarch64 link
+  local root=$folder/root apt=(apt-get -qq -o APT::Architecture=arm64 -o APT::Architectures=arm64 -o APT::Sandbox::User=root
+    -o Dir::State="$folder/apt" -o Dir::State::status="$folder/apt/status" -o Dir::Cache="$folder/apt")
+  need_venv
+  need_packages g++-aarch64-linux-gnu qemu-user
+  if [[ ! -d $root ]]; then
+    mkdir -p "$folder"/apt/{lists,archives}/partial
+    touch "$folder/apt/status"
+    "${apt[@]}" update
+    "${apt[@]}" install -y --download-only --no-install-recommends libgomp1 $(printf '%s\n' "${BUILD_PACKAGES[@]}" | grep '^z\?lib')
+    find "$folder/apt/archives" -name '*.deb' -exec dpkg -x {} "$root" \;
+    find "$root" -lname '/*' | while read -r link; do ln -sfn "$root$(readlink "$link")" "$link"; done
+  fi
+  configure "$folder/build" -DPRIMIR_TESTS=ON -DCMAKE_SYSTEM_NAME=Linux -DCMAKE_SYSTEM_PROCESSOR=aarch64 \
+    -DCMAKE_CXX_COMPILER=aarch64-linux-gnu-g++ -DCMAKE_SYSROOT="$root" -DCMAKE_FIND_ROOT_PATH_MODE_PROGRAM=NEVER \
+    -DCMAKE_FIND_ROOT_PATH_MODE_{INCLUDE,LIBRARY,PACKAGE}=ONLY -DCMAKE_CROSSCOMPILING_EMULATOR="qemu-aarch64;-L;$root"
+  cmake --build "$folder/build" --parallel "$(nproc)"
+  ctest --test-dir "$folder/build" --output-on-failure
+}
+
 # Follows the steps that docs/installing.md gives for conda-forge, whose newest compiler and libraries it takes each time.
 conda_forge() {
   local folder=$PWD/build/conda tool
@@ -351,6 +375,7 @@ case "${1:-build}" in
     .venv/bin/pytest tests/installed
     ;;
   conda) conda_forge ;;
+  aarch64) aarch64 ;;
   bench)
     build
     .venv/bin/python -m benchmarks.inference_speed

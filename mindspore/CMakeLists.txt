@@ -39,8 +39,9 @@ target_link_libraries(primir_formats PUBLIC primir::compiler PRIVATE absl::flat_
 
 primir_library(runtime PUBLIC_HEADERS runtime/cpu/device.h runtime/executable.h)
 target_link_libraries(primir_runtime PUBLIC primir::compiler PRIVATE absl::flat_hash_map primir_dnnl hwy::hwy ${RE2_LIBRARY} OpenMP::OpenMP_CXX)
-# The older instruction sets of x86 would add little but build time.
-target_compile_definitions(primir_runtime PRIVATE "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SSE4)")
+# The older instruction sets of x86 would add little but build time. SVE's vectors cannot be kept in arrays, as tiles are.
+target_compile_definitions(primir_runtime
+  PRIVATE "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SSE4|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128)")
 
 if(PRIMIR_CUDA_INCLUDES)
   # NVIDIA's libraries are opened when a GPU is first asked for, and the kernels are compiled then from their text.

@@ -23,7 +23,6 @@ struct BFloat16 {
   }
   explicit operator float() const { return std::bit_cast<float>(uint32_t{bits} << 16); }
 };
-using Float16 = _Float16;
 
 template <typename Visit>
 void VisitConvertible(TypeId dtype, Visit visit) {

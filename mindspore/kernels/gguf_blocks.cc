@@ -7,6 +7,8 @@
 #include <cmath>
 #include <cstring>
 
+#include "kernels/scalar_types.h"
+
 namespace mindspore::kernels {
 namespace {
 
@@ -19,7 +21,7 @@ float Stored(Bytes at) {
   return static_cast<float>(value);
 }
 
-float Half(Bytes at) { return Stored<_Float16>(at); }
+float Half(Bytes at) { return Stored<Float16>(at); }
 
 /// Code `i` of `bits`. The lowest bits of `width` bytes come first, then their next bits, and then the next bytes.
 int Planes(Bytes bytes, int bits, int width, int i) {

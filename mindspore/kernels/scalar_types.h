@@ -12,6 +12,12 @@
 
 namespace mindspore::kernels {
 
+#ifdef __aarch64__
+using Float16 = __fp16;  // GCC 12 has the standard name there only in C.
+#else
+using Float16 = _Float16;
+#endif
+
 constexpr TypeSet kWideFloatTypes = {kNumberTypeFloat32, kNumberTypeFloat64};
 constexpr TypeSet kHalfTypes = {kNumberTypeFloat16, kNumberTypeBFloat16};
 constexpr TypeSet kBoolType = {kNumberTypeBool};
