@@ -17,7 +17,7 @@ Usage: ./build.sh [COMMAND]
   sanitize  run the C++ tests under AddressSanitizer and UndefinedBehaviorSanitizer
   fuzz      fuzz each reader and parser for ten minutes under the same, or for the SECONDS that follow
   races     check and run models on several threads under ThreadSanitizer
-  aarch64   cross-compile the libraries and the C++ tests on Debian, and run those under qemu
+  aarch64   cross-compile on Debian, and run the C++ tests and those of the tuned kernels under qemu
   package   build a self-contained wheel and an sdist in dist/, for .venv's Python or for the PYTHON that follows
   installs  install that wheel and the last commit in new environments, and try them (about 10 GB)
   conda     build with conda-forge's newest compiler and libraries in build/conda/, and run the Python tests there
@@ -276,15 +276,30 @@ aarch64() {
     mkdir -p "$folder"/apt/{lists,archives}/partial
     touch "$folder/apt/status"
     "${apt[@]}" update
-    "${apt[@]}" install -y --download-only --no-install-recommends libgomp1 $(printf '%s\n' "${BUILD_PACKAGES[@]}" | grep '^z\?lib')
+    "${apt[@]}" install -y --download-only --no-install-recommends libgomp1 python3 libpython3-dev \
+      $(printf '%s\n' "${BUILD_PACKAGES[@]}" | grep '^z\?lib')
     find "$folder/apt/archives" -name '*.deb' -exec dpkg -x {} "$root" \;
     find "$root" -lname '/*' | while read -r link; do ln -sfn "$root$(readlink "$link")" "$link"; done
   fi
-  configure "$folder/build" -DPRIMIR_TESTS=ON -DCMAKE_SYSTEM_NAME=Linux -DCMAKE_SYSTEM_PROCESSOR=aarch64 \
+  # ONNX Runtime crashes on the host's description of its processors. qemu looks for this one first.
+  mkdir -p "$root/proc"
+  printf 'processor : %d\nFeatures : fp asimd\nCPU implementer : 0x41\nCPU architecture: 8\nCPU part : 0xd08\n\n' \
+    $(seq 0 $(($(nproc --all) - 1))) >"$root/proc/cpuinfo"
+  [[ -d $folder/site ]] || .venv/bin/pip install -q --disable-pip-version-check --target "$folder/site" --only-binary :all: \
+    --platform=manylinux{2014,_2_28}_aarch64 ml_dtypes numpy 'onnx==1.24.*' onnxruntime pytest PyYAML safetensors tqdm
+  printf '#!/bin/bash\nPYTHONPATH=%q exec qemu-aarch64 -L %q %q "$@"\n' "$folder/site" "$root" "$root/usr/bin/python3" >"$folder/python"
+  chmod +x "$folder/python"
+  configure "$folder/build" -DPRIMIR_PYTHON=ON -DPython_EXECUTABLE="$folder/python" \
+    -DPython_INCLUDE_DIR="$(echo "$root"/usr/include/python3*)" -Dpybind11_DIR="$(.venv/bin/python -m pybind11 --cmakedir)" \
+    -DPRIMIR_TESTS=ON -DCMAKE_SYSTEM_NAME=Linux -DCMAKE_SYSTEM_PROCESSOR=aarch64 \
     -DCMAKE_CXX_COMPILER=aarch64-linux-gnu-g++ -DCMAKE_SYSROOT="$root" -DCMAKE_FIND_ROOT_PATH_MODE_PROGRAM=NEVER \
     -DCMAKE_FIND_ROOT_PATH_MODE_{INCLUDE,LIBRARY,PACKAGE}=ONLY -DCMAKE_CROSSCOMPILING_EMULATOR="qemu-aarch64;-L;$root"
   cmake --build "$folder/build" --parallel "$(nproc)"
   ctest --test-dir "$folder/build" --output-on-failure
+  cp -r python/primir .venv/lib/python*/site-packages/primir-*.dist-info "$folder/site"
+  cmake --install "$folder/build" --component python --prefix "$folder/site" >/dev/null
+  QEMU_CPU=cortex-a72 "$folder/python" -m pytest -q -p no:cacheprovider \
+    tests/python/runtime/test_{integer_products,packed_codes,convolutions,recurrent,fusion,special_values}.py
 }
 
 # Follows the steps that docs/installing.md gives for conda-forge, whose newest compiler and libraries it takes each time.
