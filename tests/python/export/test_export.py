@@ -131,7 +131,7 @@ def test_the_command_says_when_the_weights_are_untrained(cli):
         (["-o", "net.mindir", "--opset", "18"], 2, "only an ONNX file has an opset"),
         (["-o", "net.onnx", "--opset", "9"], 2, "17"),
         (["-o", "net.onnx", "--opset", str(2**70)], 2, "opset"),
-        (["-o", "absent/net.onnx"], 2, "cannot write 'absent/net.onnx'"),
+        (["-o", "part.ckpt/net.onnx"], 2, "cannot write 'part.ckpt/net.onnx'"),
         (["-o", "net.onnx", "--checkpoint", "absent.ckpt"], 2, "cannot read 'absent.ckpt'"),
         (["-o", "net.onnx", "--checkpoint", "other.ckpt"], 1, "fc3.bias: float32[10] in the model, float32[7] in the"),
         (["-o", "net.onnx", "--checkpoint", "part.ckpt"], 1, "has no values for 2 parameters\n        conv1.weight"),
