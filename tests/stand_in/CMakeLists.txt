@@ -1,5 +1,7 @@
 # Libraries with the names of NVIDIA's, which tests/python/cuda loads in their place.
 find_file(NVRTC_LIBRARY libnvrtc.so.13 HINTS ${CUDA_INCLUDE_DIR}/.. PATH_SUFFIXES lib lib64 REQUIRED)
+cmake_path(REPLACE_FILENAME NVRTC_LIBRARY "libnvrtc-builtins.so.13.?" OUTPUT_VARIABLE builtins_pattern)
+file(GLOB builtins ${builtins_pattern})
 
 function(stand_in name version)
   add_library(stand_in_${name} SHARED ${ARGN})
@@ -16,4 +18,4 @@ stand_in(cublasLt 13 blas.cc)
 stand_in(cudnn 9 dnn.cc)
 target_compile_definitions(stand_in_cuda PRIVATE
   "COMPILE=\"'${CMAKE_CXX_COMPILER}' -include '${CMAKE_CURRENT_SOURCE_DIR}/hardware.cuh' -I '${PROJECT_SOURCE_DIR}/mindspore/runtime/cuda/source'\"")
-target_compile_definitions(stand_in_nvrtc PRIVATE "REAL_NVRTC=\"${NVRTC_LIBRARY}\"")
+target_compile_definitions(stand_in_nvrtc PRIVATE "REAL_NVRTC=\"${NVRTC_LIBRARY}\"" "REAL_NVRTC_BUILTINS=\"${builtins}\"")

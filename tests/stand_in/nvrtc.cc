@@ -24,8 +24,10 @@ struct _nvrtcProgram {
 namespace {
 
 void *RealLibrary() {
+  // NVIDIA's wheel does not say where NVRTC finds this part of itself.
+  static void *const kBuiltins = dlopen(REAL_NVRTC_BUILTINS, RTLD_NOW);
   static void *const kLibrary = dlopen(REAL_NVRTC, RTLD_NOW);
-  stand_in::Demand(kLibrary != nullptr, "NVRTC at " REAL_NVRTC);
+  stand_in::Demand(kBuiltins != nullptr && kLibrary != nullptr, "NVRTC at " REAL_NVRTC);
   return kLibrary;
 }
 
