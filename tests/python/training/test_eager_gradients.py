@@ -224,11 +224,13 @@ def test_backward_hooks_of_cells():
     assert (by_x.tolist(), by_weight.tolist(), seen) == ([[6, 6]], [[0, 2]], [[[2, 2]], [[2]]])
 
 
-def test_vjp_runs_once_and_keeps_its_values():
-    weight = Parameter(Tensor(X))
-    value, pull = primir.vjp(lambda x: ops.dropout(x * weight), ops.ones(3))
-    weight.set_data(ops.zeros(3))
-    assert [pull(ops.ones(3))[0].tolist() for _ in range(2)] == [value.tolist()] * 2
+def test_vjp_keeps_its_random_numbers_and_sees_a_new_weight_as_mindspore_does():
+    weight = Parameter(ops.ones(64))
+    value, pull = primir.vjp(lambda x: ops.dropout(x * weight), ops.ones(64))
+    assert set(value.tolist()) == {0, 2}
+    assert [pull(ops.ones(64))[0].tolist() for _ in range(2)] == [value.tolist()] * 2
+    weight.set_data(ops.ones(64) * 3)
+    assert pull(ops.ones(64))[0].tolist() == (value * 3).tolist()
 
 
 @both_ways
