@@ -313,9 +313,9 @@ conda_forge() {
   rm -rf "$folder"
   "$tool" env create --quiet --yes --prefix "$folder/env" --file environment.yml
   "$tool" run --prefix "$folder/env" pip install -q '.[dev]' --config-settings=build-dir="$folder/build"
-  # test_package.py is about the build in build/.
+  # test_package.py and the C++ tutorial are about the build in build/.
   OMP_WAIT_POLICY=passive "$tool" run --prefix "$folder/env" pytest --numprocesses auto --dist worksteal \
-    --ignore tests/python/test_package.py
+    --ignore tests/python/test_package.py -k 'not cpp-op.md'
 }
 
 # Findings are written to build/fuzz/, and the inputs that reach new code are kept there for the next run.

@@ -5,13 +5,13 @@ from pathlib import Path
 import pytest
 
 from primir._base import devices
-from tests.python.cuda.stand_in import BUILT, IS_REAL, StandIn
+from tests.python.cuda.stand_in import BUILT, IS_REAL, LIBRARIES, StandIn
 
 
 @pytest.fixture(scope="package", autouse=True)
 def gpu(tmp_path_factory):
     """The stand-in, or None on a real GPU. All workers of a test run share the kernels that they compile."""
-    if not IS_REAL and not BUILT.exists():
+    if not IS_REAL and not (BUILT / LIBRARIES[0]).exists():
         pytest.skip("the stand-in for a GPU is built by ./build.sh test")
     base = tmp_path_factory.getbasetemp()
     folder = (base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / "kernels"
