@@ -17,6 +17,17 @@ bool ChangesState(const CNode &node) {
   });
 }
 
+bool Assigns(const CNode &node) {
+  return node.IsApply(prim::kPrimAssign) || std::ranges::any_of(node.inputs(), [](const AnfNodePtr &input) {
+           const auto graph = input->is_value_node() ? GetValueNode<FuncGraphPtr>(input) : nullptr;
+           return graph != nullptr && Assigns(*graph);
+         });
+}
+
+bool Assigns(const FuncGraph &graph) {
+  return std::ranges::any_of(graph.order_list(), [](const CNodePtr &node) { return Assigns(*node); });
+}
+
 AnfNodePtr WithoutDepend(AnfNodePtr node) {
   while (IsPrimitiveCNode(node, prim::kPrimDepend) && node->as<CNode>()->size() > 1) node = node->as<CNode>()->input(1);
   return node;

@@ -58,8 +58,7 @@ std::vector<PoolWindow> PoolWindowsOf(const CNode &node) {
 std::vector<PoolWindow> PoolWindowsOf(const FuncGraph &graph) {
   std::vector<PoolWindow> windows;
   for (const CNodePtr &node : graph.order_list()) {
-    if (node->abstract() != nullptr && IsSlidingPool(node->primitive()))
-      std::ranges::move(PoolWindowsOf(*node), std::back_inserter(windows));
+    if (node->abstract() != nullptr) std::ranges::move(PoolWindowsOf(*node), std::back_inserter(windows));
   }
   return windows;
 }

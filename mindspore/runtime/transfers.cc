@@ -1,7 +1,7 @@
 #include "runtime/transfers.h"
 
+#include "compiler/effects.h"
 #include "kernels/copy.h"
-#include "kernels/scalar_types.h"
 #include "ops/primitive_c.h"
 
 namespace mindspore::runtime {
@@ -19,32 +19,19 @@ class TransferKernel final : public kernels::Kernel {
   std::function<void()> copy_;
 };
 
-// NOLINTNEXTLINE(misc-no-recursion): sub-graphs nest
-bool Assigns(const CNode &node) {
-  for (const AnfNodePtr &input : node.inputs()) {
-    const auto inner = GetValueNode<FuncGraphPtr>(input);
-    if (inner == nullptr) continue;
-    for (const CNodePtr &part : inner->order_list()) {
-      if (Assigns(*part)) return true;
-    }
-  }
-  const ops::OpDef *def = compiler::OpOf(node);
-  return def != nullptr && def->name == "Assign";
-}
-
 }  // namespace
 
 bool BranchesTakeDeviceArrays(const CNode &node) {
-  return node.IsApply(prim::kPrimIf) && compiler::LateSizes::Of(node) == nullptr && !Assigns(node);
+  return node.IsApply(prim::kPrimIf) && compiler::LateSizes::Of(node) == nullptr && !compiler::Assigns(node);
 }
 
 bool CrossesOnDevice(const Slot &slot) {
-  return slot.planned && (kernels::kWideFloatTypes | kernels::kHalfTypes).contains(slot.type->dtype()) &&
-         slot.type->contents() == nullptr && slot.type->dims().size() <= kMaxRankOnDevice;
+  return slot.planned && kFloatTypes.contains(slot.type->dtype()) && slot.type->contents() == nullptr &&
+         slot.type->dims().size() <= kMaxRankOnDevice;
 }
 
 bool SuitsDevice(const Step &step, const kernels::Call &call, const Device &device) {
-  // A rule reads its operands. A sub-graph's arguments are the host's, even if they are weights.
+  // A rule reads its operands. A sub-graph that assigns gets its arguments on the host.
   if (step.configures || (call.op().def().name == "Assign" && step.inputs[0]->home != Slot::Home::kConstant))
     return false;
   const auto fits = [](const Slot *slot) {

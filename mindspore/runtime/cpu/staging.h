@@ -4,33 +4,12 @@
 
 #include "kernels/copy.h"
 #include "kernels/kernel.h"
+#include "kernels/orders.h"
 #include "runtime/cpu/threads.h"
 
 namespace mindspore::runtime {
 
-/// Whether the axes of `array` lie in this order without gaps. An empty order is row-major.
-inline bool HasOrder(const kernels::Array &array, kernels::IntSpan order) {
-  if (order.empty()) return array.is_contiguous();
-  int64_t expected = 1;
-  for (size_t i = order.size(); i-- > 0; expected *= array.shape()[order[i]]) {
-    if (array.shape()[order[i]] != 1 && array.strides()[order[i]] != expected) return false;
-  }
-  return true;
-}
-
-inline kernels::Extents ChannelsLast(size_t rank) {
-  kernels::Extents order = {0};
-  for (size_t axis = 2; axis <= rank; ++axis) order.push_back(axis < rank ? static_cast<int64_t>(axis) : 1);
-  return order;
-}
-
-/// `array`, or a copy in scratch memory if it does not have this order.
-inline kernels::Array InOrder(const kernels::Call &call, const kernels::Array &array, kernels::IntSpan order = {}) {
-  if (HasOrder(array, order)) return array;
-  kernels::Array copy = call.environment->Scratch(array.dtype(), array.shape(), order);
-  Copy(array, copy, call.splitter());
-  return copy;
-}
+using kernels::ChannelsLast, kernels::HasOrder, kernels::InOrder;
 
 /// The elements of operand `i` in this order, until the kernel returns. Null if it is left out.
 inline const float *FloatsOf(const kernels::Call &call, size_t i, kernels::IntSpan order = {}) {

@@ -18,7 +18,6 @@ using kernels::IntSpan;
 
 /// What the libraries and the fused kernels take.
 constexpr TypeSet kLayerTypes = kernels::kHalfTypes | TypeSet{kNumberTypeFloat32};
-constexpr TypeSet kRealTypes = kernels::kHalfTypes | kernels::kWideFloatTypes;
 constexpr TypeSet kComputedTypes = kernels::kHalfTypes | kernels::kNativeTypes;
 /// In place of a dtype, for an operand of which a kernel gets the address and not the element. See also `Counter`.
 constexpr TypeId kPlace = kTypeUnknown;

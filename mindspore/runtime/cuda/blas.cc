@@ -3,13 +3,14 @@
 #include "runtime/cuda/blas.h"
 
 #include "runtime/cuda/queue.h"
+#include "runtime/cuda/staging.h"
 
 namespace mindspore::runtime::cuda {
 namespace {
 
 /// What NVIDIA recommends for Hopper.
 constexpr uint64_t kMaxWorkspace = 32 << 20;
-/// The library assumes this of the workspace, and asks for no more of anything.
+/// The library asks for no more of any array.
 constexpr int64_t kBlasAlignment = 256;
 
 /// The transposes of some matrices, as column-major ones.
@@ -144,10 +145,8 @@ bool Blas::Multiply(const Call &call, const Product &product) {
   }
 
   const auto room = static_cast<int64_t>(plan->kernel.workspaceSize);
-  const int64_t start =
-    room != 0 ? AddressOf(call.environment->Scratch(kNumberTypeUInt8, Extents{room + kBlasAlignment})) : 0;
   const std::array addresses = {AddressOf(product.right), AddressOf(product.left), addend, AddressOf(product.result),
-                                (start + kBlasAlignment - 1) & -kBlasAlignment};
+                                room != 0 ? WorkspaceOf(call, room) : 0};
   const float beta = product.addend ? 1 : 0;
   key.insert(key.end(), addresses.begin(), addresses.end());
   key.insert(key.end(), {bias, WordOf(beta)});

@@ -8,7 +8,6 @@ namespace {
 
 constexpr int64_t kMaxDnnWorkspace = 1 << 30;
 constexpr int64_t kDnnAlignment = 16;
-constexpr int64_t kWorkspaceAlignment = 256;
 /// By role.
 constexpr std::array<int64_t, 3> kTensorIds = {1, 2, 3};
 
@@ -237,9 +236,7 @@ void Dnn::Compute(const Call &call, Role result, Convolution convolution) {
     return std::make_shared<Plan>(Plan{handle_, graph, best->first, best->second, ++plan_count_});
   });
 
-  const int64_t room =
-    AddressOf(call.environment->Scratch(kNumberTypeUInt8, Extents{plan->workspace + kWorkspaceAlignment}));
-  const int64_t workspace = (room + kWorkspaceAlignment - 1) & -kWorkspaceAlignment;
+  const int64_t workspace = WorkspaceOf(call, plan->workspace);
   const std::array addresses = {AddressOf(arrays[0]), AddressOf(arrays[1]), AddressOf(arrays[2])};
   Queue::Current().CallLibrary(
     {plan->serial, addresses[0], addresses[1], addresses[2], workspace}, [plan, addresses, workspace](CUstream stream) {

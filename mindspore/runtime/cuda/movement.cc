@@ -33,7 +33,7 @@ Runner Trilu(const Call &call) {
 }
 
 Runner Range(const Call &call) {
-  const bool is_real = kRealTypes.contains(call.Out().dtype());
+  const bool is_real = kFloatTypes.contains(call.Out().dtype());
   const Map map({{call.Out().dtype()},
                  {kPlace},
                  fmt::format("const auto y0 = Plus({0}({1}(numbers[0])), Times({0}(x0), {0}({1}(numbers[1]))));",
@@ -54,7 +54,7 @@ OpKernels MovementKernels() {
     ByCopies("onnx.Pad", 1U << 1 | From(3)),
     ByCopies("microsoft.AppendToCache", From(2)),
     {Defined("onnx.Trilu", kComputedTypes, Trilu), From(1)},
-    {Defined("onnx.Range", kRealTypes | kSignedTypes, Range), From(0)},
+    {Defined("onnx.Range", kFloatTypes | kSignedTypes, Range), From(0)},
   };
   for (const char *op : {"Identity", "Load", "Assign", "Concat", "onnx.BitCast", "onnx.CastLike"})
     kernels.push_back(ByCopies(op));

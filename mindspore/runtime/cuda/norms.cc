@@ -131,14 +131,14 @@ Runner BatchNormGradient(const Call &call) {
 OpKernels NormKernels() {
   using enum kernels::Layout;
   return {
-    {Defined("Softmax", kRealTypes, Softmax<false>, kLikeInput)},
-    {Defined("onnx.Softmax", kRealTypes, Softmax<false>, kLikeInput)},
-    {Defined("onnx.LogSoftmax", kRealTypes, Softmax<true>, kLikeInput)},
-    {Defined("SoftmaxInputGrad", kRealTypes, SoftmaxGradient, kLikeInput)},
-    {Defined("onnx.LayerNormalization", kRealTypes, LayerNorm), 0, GivesNoStatistics},
-    {Defined("LayerNormalizationGrad", kRealTypes, LayerNormGradient)},
-    {Defined("TrainingBatchNorm", kRealTypes, BatchNorm, kLikeInput)},
-    {Defined("TrainingBatchNormGrad", kRealTypes, BatchNormGradient, kLikeInput)},
+    {Defined("Softmax", kFloatTypes, Softmax<false>, kLikeInput)},
+    {Defined("onnx.Softmax", kFloatTypes, Softmax<false>, kLikeInput)},
+    {Defined("onnx.LogSoftmax", kFloatTypes, Softmax<true>, kLikeInput)},
+    {Defined("SoftmaxInputGrad", kFloatTypes, SoftmaxGradient, kLikeInput)},
+    {Defined("onnx.LayerNormalization", kFloatTypes, LayerNorm), 0, GivesNoStatistics},
+    {Defined("LayerNormalizationGrad", kFloatTypes, LayerNormGradient)},
+    {Defined("TrainingBatchNorm", kFloatTypes, BatchNorm, kLikeInput)},
+    {Defined("TrainingBatchNormGrad", kFloatTypes, BatchNormGradient, kLikeInput)},
   };
 }
 

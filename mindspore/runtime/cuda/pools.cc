@@ -119,13 +119,13 @@ Runner AdaptivePool(const Call &call) {
 OpKernels PoolKernels() {
   using enum kernels::Layout;
   return {
-    {Defined("onnx.MaxPool", kRealTypes | TypeSet{kNumberTypeInt8, kNumberTypeUInt8}, MaxPool, kLikeInput), 0,
+    {Defined("onnx.MaxPool", kFloatTypes | TypeSet{kNumberTypeInt8, kNumberTypeUInt8}, MaxPool, kLikeInput), 0,
      CountsRowMajor},
-    {Defined("onnx.AveragePool", kRealTypes, AveragePool, kLikeInput)},
-    {Defined("MaxPoolInputGrad", kRealTypes, MaxPoolGradient, kLikeInput)},
-    {Defined("AveragePoolInputGrad", kRealTypes, AveragePoolGradient, kLikeInput)},
-    {Defined("AdaptiveAvgPool2D", kRealTypes, AdaptivePool<true>, kLikeInput), From(1)},
-    {Defined("AdaptiveMaxPool2D", kRealTypes, AdaptivePool<false>, kLikeInput), From(1)},
+    {Defined("onnx.AveragePool", kFloatTypes, AveragePool, kLikeInput)},
+    {Defined("MaxPoolInputGrad", kFloatTypes, MaxPoolGradient, kLikeInput)},
+    {Defined("AveragePoolInputGrad", kFloatTypes, AveragePoolGradient, kLikeInput)},
+    {Defined("AdaptiveAvgPool2D", kFloatTypes, AdaptivePool<true>, kLikeInput), From(1)},
+    {Defined("AdaptiveMaxPool2D", kFloatTypes, AdaptivePool<false>, kLikeInput), From(1)},
   };
 }
 

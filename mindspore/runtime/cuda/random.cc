@@ -68,7 +68,7 @@ OpKernels RandomKernels() {
     {Defined("UniformReal", TypeSet::All(), Uniform), From(0)},
     {Defined("onnx.RandomUniform", TypeSet::All(), Uniform)},
     {Defined("onnx.RandomUniformLike", TypeSet::All(), Uniform)},
-    {Defined("onnx.Dropout", kRealTypes, Dropout, kernels::Layout::kLikeInput), From(1)},
+    {Defined("onnx.Dropout", kFloatTypes, Dropout, kernels::Layout::kLikeInput), From(1)},
   };
 }
 

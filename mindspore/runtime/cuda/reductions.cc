@@ -58,11 +58,11 @@ Runner RunningSums(const Call &call) {
 }  // namespace
 
 OpKernels ReductionKernels() {
-  constexpr TypeSet kSummed = kRealTypes | kIntegerTypes;
+  constexpr TypeSet kSummed = kFloatTypes | kIntegerTypes;
   return {
     {Defined("ReduceSum", kSummed, Reduction("Sum")), From(1)},
     // The exact mean of integers takes 128 bits.
-    {Defined("ReduceMean", kRealTypes, Reduction("Mean")), From(1)},
+    {Defined("ReduceMean", kFloatTypes, Reduction("Mean")), From(1)},
     {Defined("ReduceProd", kSummed, Reduction("Product")), From(1)},
     {Defined("ReduceMax", kComputedTypes, Reduction("Maximum")), From(1)},
     {Defined("ReduceMin", kComputedTypes, Reduction("Minimum")), From(1)},

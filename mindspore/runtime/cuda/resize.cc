@@ -88,7 +88,7 @@ class Resizer {
 };
 
 bool NeitherRoundsNorCrops(const Call &call) {
-  return (!Mixes(call) || kRealTypes.contains(call.Out().dtype())) &&
+  return (!Mixes(call) || kFloatTypes.contains(call.Out().dtype())) &&
          call.op().StringAttr("coordinate_transformation_mode") != "tf_crop_and_resize";
 }
 

@@ -132,7 +132,7 @@ OpKernels ScatterKernels() {
      0,
      IsPlainScatter},
     {{.op = "onnx.ScatterND", .dtypes = kComputedTypes, .make = Prepared(Scatter<true>, true)}, 0, IsPlainScatter},
-    {Defined("UnsortedSegmentSum", kRealTypes | kIntegerTypes, SegmentSum), From(2)},
+    {Defined("UnsortedSegmentSum", kFloatTypes | kIntegerTypes, SegmentSum), From(2)},
   };
 }
 

@@ -1,5 +1,6 @@
 #include "runtime/fusion/fuse.h"
 
+#include "compiler/effects.h"
 #include "compiler/findings.h"
 #include "compiler/late_sizes.h"
 #include "compiler/passes/passes.h"
@@ -32,15 +33,6 @@ constexpr auto kPasses = std::to_array<Pass>({{"weights", DeriveWeights},
 
 bool Runs(std::string_view pass, std::span<const std::string> skipped) {
   return std::ranges::find(skipped, pass) == skipped.end();
-}
-
-bool Assigns(const FuncGraph &graph) {
-  return std::ranges::any_of(graph.order_list(), [](const CNodePtr &node) {
-    return node->IsApply(prim::kPrimAssign) || std::ranges::any_of(node->inputs(), [](const AnfNodePtr &input) {
-             const auto inner = input->is_value_node() ? GetValueNode<FuncGraphPtr>(input) : nullptr;
-             return inner != nullptr && Assigns(*inner);
-           });
-  });
 }
 
 FuncGraphPtr FuseWithin(FuncGraphPtr graph, const GraphView::Setting &setting, std::span<const std::string> skipped) {
@@ -77,7 +69,8 @@ std::function<bool(const CNode &)> NodesForFusion(const FuncGraph &graph, const 
                                                   std::span<const std::string> skipped) {
   const auto runs = [&](std::string_view pass) { return Runs(pass, skipped); };
   const bool takes_all = std::ranges::all_of(std::array{"weights", "integers", "products", "chains"}, runs);
-  if (!takes_all || Assigns(graph) || !device.Supports({kNumberTypeInt32, fused::IntegerProduct()})) return nullptr;
+  if (!takes_all || compiler::Assigns(graph) || !device.Supports({kNumberTypeInt32, fused::IntegerProduct()}))
+    return nullptr;
   return IsQuantizedForFusion;
 }
 
@@ -85,7 +78,7 @@ FuncGraphPtr Fuse(FuncGraphPtr graph, const Device &device, std::span<const std:
                   DerivedWeights &derived) {
   // The passes count uses, and a node that nothing needs would seem to be one.
   graph = compiler::EliminateDeadCode(graph);
-  const GraphView::Setting setting{device, derived, Assigns(*graph)};
+  const GraphView::Setting setting{device, derived, compiler::Assigns(*graph)};
   return FuseWithin(std::move(graph), setting, skipped);
 }
 

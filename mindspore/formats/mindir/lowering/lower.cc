@@ -18,14 +18,6 @@ namespace mindspore::mindir {
 namespace lowering {
 namespace {
 
-bool Assigns(const CNode &node) {
-  return node.IsApply(prim::kPrimAssign) || std::ranges::any_of(node.inputs(), [](const AnfNodePtr &input) {
-           const auto graph = GetValueNode<FuncGraphPtr>(input);
-           return graph != nullptr &&
-                  std::ranges::any_of(graph->order_list(), [](const CNodePtr &inner) { return Assigns(*inner); });
-         });
-}
-
 AbstractBasePtrList InputTypes(const FuncGraph &graph) {
   AbstractBasePtrList types;
   for (const AnfNodePtr &input : graph.get_inputs()) types.push_back(input->abstract());
@@ -159,7 +151,7 @@ class GraphLowerer {
       return builder.Item(operands[0], index ? index->at(0) : GetValue<int64_t>(GetValueNode(operands[1].node())));
     }
     if (node.IsApply(prim::kPrimIf) || node.IsApply(prim::kPrimWhile)) {
-      if (Assigns(node)) throw Unsupported("MindSpore would not keep the order of the assignments inside it");
+      if (compiler::Assigns(node)) throw Unsupported("MindSpore would not keep the order of the assignments inside it");
       return node.IsApply(prim::kPrimIf) ? LowerIf(builder, node, operands) : LowerWhile(builder, node, operands);
     }
     if (node.IsApply(prim::kPrimRequire)) return LowerRequire(builder, node, operands);
@@ -240,8 +232,7 @@ class GraphLowerer {
 Program LowerToMindSpore(const FuncGraphPtr &graph) {
   const FuncGraphPtr copy = compiler::InlineCalls(graph);
   // As when primir runs the graph, a weight that may be overridden or assigned to has just the type of its value.
-  const bool assigns =
-    std::ranges::any_of(copy->order_list(), [](const CNodePtr &node) { return lowering::Assigns(*node); });
+  const bool assigns = compiler::Assigns(*copy);
   for (const AnfNodePtr &parameter : copy->parameters()) {
     const AbstractBasePtr &type = parameter->abstract();
     if (type == nullptr) continue;
