@@ -1,11 +1,12 @@
 """Compares the gradients of all parameters of the ResNet, BERT and decoder examples with PyTorch's.
 
-If rounding puts one input of a ReLU on the other side of zero, ResNet's gradients move by about 5e-3, also between
-PyTorch's own float32 and float64. Two images make that rare.
+If rounding puts one input of a ReLU on the other side of zero, ResNet's gradients move by a hundredth, also between
+PyTorch's own float32 and float64. So PyTorch takes primir's side for the inputs that are zero but for rounding.
 """
 
 import sys
 import tempfile
+from unittest import mock
 
 import numpy as np
 
@@ -19,12 +20,14 @@ NOISE = 1e-5
 
 def errors(problem: Problem, python: str) -> dict[str, float]:
     """For each parameter, the largest difference over the largest magnitude of PyTorch's gradient."""
-    with in_torch(problem, python) as ask, tempfile.TemporaryDirectory() as folder:
-        ask(f"{folder}/gradients.npz")
-        expected = dict(np.load(f"{folder}/gradients.npz"))
     weights = {name: x for name, x in problem.net.parameters_and_names() if x.requires_grad}
+    with in_torch(problem, python) as ask, tempfile.TemporaryDirectory() as folder:
+        with mock.patch.object(primir.ops, "relu", wraps=primir.ops.relu) as relu:
+            gradients = primir.grad(problem, None, list(weights.values()))(*problem.batch)
+        np.savez(f"{folder}/sides.npz", *(call.args[0].asnumpy() > 0 for call in relu.call_args_list))
+        ask(folder)
+        expected = dict(np.load(f"{folder}/gradients.npz"))
     assert weights.keys() == expected.keys()
-    gradients = primir.grad(problem, None, list(weights.values()))(*problem.batch)
     floor = NOISE * max(np.abs(x).max() for x in expected.values())
     return {
         name: float(np.abs(gradient.asnumpy() - expected[name]).max() / max(np.abs(expected[name]).max(), floor))
@@ -41,7 +44,7 @@ def agrees(problem: Problem, python: str) -> bool:
 
 def main() -> None:
     python = torch_python(__doc__)
-    results = [agrees(problem, python) for problem in (resnet(2), bert(), decoder())]
+    results = [agrees(problem, python) for problem in (resnet(), bert(), decoder())]
     if not all(results):
         sys.exit(f"the gradients must be within {TOLERANCE} of their largest magnitude")
 

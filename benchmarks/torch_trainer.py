@@ -1,12 +1,14 @@
 """PyTorch's side of the training benchmarks: python -m benchmarks.torch_trainer MODEL PROBLEM.npz
 
 It answers each line of its input. `step` makes a training step, and gives its seconds, its CPU seconds and its loss.
-Any other line names a file for the gradients.
+Any other line names a folder for `gradients.npz`. Its `sides.npz` says which inputs of each ReLU were positive in primir.
 """
 
 import sys
 import time
+from collections.abc import Iterator
 from typing import Any
+from unittest import mock
 
 import numpy as np
 import torch
@@ -18,6 +20,11 @@ OPTIMIZERS = {
     "bert": lambda weights: torch.optim.AdamW(weights, 1e-5, eps=1e-6, weight_decay=0.01),
     "decoder": lambda weights: torch.optim.AdamW(weights, 1e-5, eps=1e-6, weight_decay=0.01),
 }
+NEARLY_ZERO = 1e-4
+
+
+def relu_with_sides(sides: Iterator[np.ndarray]) -> Any:
+    return lambda x: x * torch.where(x.abs() < NEARLY_ZERO, torch.from_numpy(next(sides)), x > 0)
 
 
 def main(model: str, problem: str) -> None:
@@ -34,11 +41,13 @@ def main(model: str, problem: str) -> None:
 
     for line in map(str.strip, sys.stdin):
         wall, cpu = time.perf_counter(), time.process_time()
-        loss = backward()
         if line == "step":
+            loss = backward()
             optimizer.step()
         else:
-            np.savez(line, **{name: x.grad.numpy() for name, x in trained.items()})
+            with mock.patch("torch.nn.functional.relu", relu_with_sides(iter(np.load(f"{line}/sides.npz").values()))):
+                loss = backward()
+            np.savez(f"{line}/gradients.npz", **{name: x.grad.numpy() for name, x in trained.items()})
         print(time.perf_counter() - wall, time.process_time() - cpu, loss.item(), flush=True)
 
 
