@@ -58,6 +58,8 @@ class Trial:
     ordinary: list
     free: list
     """For each input, whether it may hold any value."""
+    widened: "Trial | None" = None
+    """For a model in float16, the same in float32, which its ops compute in."""
 
     def feeds(self, draws=2):
         """Pairs of a kind of values and the inputs, which all have the same sizes."""
@@ -84,7 +86,8 @@ def of_sample(sample, dtype):
     is_float = np.dtype(dtype).kind == "f"
     ordinary = [np.array(x if is_float else np.ceil(abs(x) * 3), dtype) if x.dtype == "f" else x for x in feed.values()]
     free = [i == 0 or name not in sample.values for i, name in enumerate(feed)]
-    return Trial(f"onnx: {sample.id} {dtype}", lambda: model, (), ordinary, free)
+    widened = of_sample(sample, "float32") if dtype == "float16" else None
+    return Trial(f"onnx: {sample.id} {dtype}", lambda: model, (), ordinary, free, widened)
 
 
 def of_case(family, case):
@@ -113,12 +116,24 @@ def nudged(rng, x):
     return np.array(x * (1 + rng.uniform(-3, 3, x.shape) * np.finfo(x.dtype).eps), x.dtype)
 
 
-def difference(results, run, inputs):
-    """How `results` differ from `run(inputs)`, by more than rounding the inputs explains. None if they do not."""
+def moves_by_rounding(run, inputs):
+    """For each result, how far rounding the inputs moves its elements."""
     rng = np.random.default_rng(0)
-    expected = run(inputs)
-    nearby = functools.cache(lambda: [run([nudged(rng, x) for x in inputs]) for _ in range(8)])
-    for i, (result, wanted) in enumerate(zip(results, expected, strict=True)):
+    nearby = [run([nudged(rng, x) for x in inputs]) for _ in range(8)]
+    return [
+        np.nan_to_num([abs(ys[i] - y.astype(float)) for ys in nearby if ys[i].shape == y.shape], posinf=0).max(
+            0, initial=0
+        )
+        if y.dtype.name in TOLERANCES
+        else 0
+        for i, y in enumerate(run(inputs))
+    ]
+
+
+def difference(results, run, inputs, moves_of):
+    """How `results` differ from `run(inputs)`, by more than `moves_of(inputs)` explains. None if they do not."""
+    moves = functools.cache(lambda: moves_of(inputs))
+    for i, (result, wanted) in enumerate(zip(results, run(inputs), strict=True)):
         if (result.dtype, result.shape) != (wanted.dtype, wanted.shape):
             return f"output {i} is {result.dtype}{list(result.shape)}, not {wanted.dtype}{list(wanted.shape)}"
         same = (result == wanted) | (result != result) & (wanted != wanted)
@@ -128,9 +143,7 @@ def difference(results, run, inputs):
             slack = relative * abs(exact) + absolute
             same |= np.isfinite(wanted) & (abs(result - exact) <= slack)
             if not np.all(same):
-                moves = [abs(other[i] - exact) for other in nearby() if other[i].shape == wanted.shape]
-                slack = slack + 16 * np.nan_to_num(moves, posinf=0).max(0, initial=0)
-                same |= np.isfinite(wanted) & (abs(result - exact) <= slack)
+                same |= np.isfinite(wanted) & (abs(result - exact) <= slack + 16 * moves()[i])
         if not np.all(same):
             at = np.flatnonzero(~same)[:3]
             given = f" for {inputs[0].flat[at].tolist()}" if inputs and inputs[0].shape == wanted.shape else ""

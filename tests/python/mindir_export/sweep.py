@@ -18,7 +18,7 @@ import onnx
 import primir
 from benchmarks.mindspore_runner import MindSpore, MindSporeError
 from tests.python.mindir_export.exporting import export
-from tests.python.mindir_export.hard_values import difference, trials
+from tests.python.mindir_export.hard_values import difference, moves_by_rounding, trials
 from tests.python.onnx_export import exporting as to_onnx
 from tests.python.ops.oracles import runtime_session
 
@@ -26,14 +26,13 @@ from tests.python.ops.oracles import runtime_session
 UNSETTLED = [
     # Whether weights that are not finite meet the zeros around the image.
     r"[cC]onv.* (nan|infinite|masked) in all inputs$",
-    # The order of a sum, where its terms cancel or overflow.
-    r"(Conv|Gemm|Attention).* float16 (huge|mean) ",
+    # The order of a sum, where its terms overflow.
     r"WhileLoop.* infinite ",
 ]
 
 
-def runner(path):
-    executable = primir.compile(path, threads=1)
+def runner(model):
+    executable = primir.compile(model, threads=1)
     names = [value.name for value in executable.report.inputs]
     return lambda inputs: executable.run(dict(zip(names, inputs, strict=True)))
 
@@ -47,14 +46,20 @@ def valid_feeds(trial, run):
                 yield kind, inputs
 
 
-def first_difference(feeds, results, run):
-    found = ((kind, difference(ys, run, xs)) for (kind, xs), ys in zip(feeds, results, strict=True))
+def first_difference(trial, feeds, results, run):
+    def moves_of(inputs):
+        if not trial.widened:
+            return moves_by_rounding(run, inputs)
+        widened = [x.astype(like.dtype) for x, like in zip(inputs, trial.widened.ordinary, strict=True)]
+        return moves_by_rounding(runner(trial.widened.build()), widened)
+
+    found = ((kind, difference(ys, run, xs, moves_of)) for (kind, xs), ys in zip(feeds, results, strict=True))
     return next((f"{kind}: {how}" for kind, how in found if how), None)
 
 
-def in_mindspore(mindspore, path, feeds, run):
+def in_mindspore(trial, mindspore, path, feeds, run):
     try:
-        found = first_difference(feeds, mindspore.run_each(path, [inputs for _, inputs in feeds]), run)
+        found = first_difference(trial, feeds, mindspore.run_each(path, [inputs for _, inputs in feeds]), run)
     except MindSporeError as error:
         return "refused by MindSpore", str(error)[:200]
     return "FAILED" if found else "matched", found
@@ -67,7 +72,7 @@ def in_onnx_runtime(trial, path, feeds, run):
     except primir.ShapeError:
         return "too new for the opset", None
     written = runner(path)
-    if found := first_difference(feeds, [written(inputs) for _, inputs in feeds], run):
+    if found := first_difference(trial, feeds, [written(inputs) for _, inputs in feeds], run):
         return "FAILED", found
     try:
         session = runtime_session(onnx.load(path))
@@ -75,7 +80,7 @@ def in_onnx_runtime(trial, path, feeds, run):
         results = [session.run(None, dict(zip(names, inputs, strict=True))) for _, inputs in feeds]
     except Exception as error:
         return "refused by ONNX Runtime", str(error)[:200]
-    found = first_difference(feeds, results, run)
+    found = first_difference(trial, feeds, results, run)
     return "another result in ONNX Runtime" if found else "matched", found
 
 
@@ -88,7 +93,7 @@ def outcome(trial, mindspore, folder):
     if not feeds:
         return "without valid inputs", None
     if mindspore:
-        return in_mindspore(mindspore, path, feeds, run)
+        return in_mindspore(trial, mindspore, path, feeds, run)
     return in_onnx_runtime(trial, folder / "model.onnx", feeds, run)
 
 
