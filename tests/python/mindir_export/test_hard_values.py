@@ -94,15 +94,14 @@ def mindspore():
 
 
 @pytest.fixture(params=["primir", "mindspore"])
-def run(request):
-    """Runs MindSpore's half of a file."""
-
-    def in_primir(path, inputs):
+def run_each(request):
+    def in_primir(path, feeds):
         remove_record(path)
         executable = primir.compile(path)
-        return executable.run({value.name: x for value, x in zip(executable.report.inputs, inputs, strict=True)})
+        names = [value.name for value in executable.report.inputs]
+        return [executable.run(dict(zip(names, inputs, strict=True))) for inputs in feeds]
 
-    return in_primir if request.param == "primir" else request.getfixturevalue("mindspore").run
+    return in_primir if request.param == "primir" else request.getfixturevalue("mindspore").run_each
 
 
 def primitives(path):
@@ -113,7 +112,7 @@ def primitives(path):
 
 
 @pytest.mark.parametrize(("body", "inputs", "expected", "avoided"), CASES, ids=[case[0] for case in CASES])
-def test_results(body, inputs, expected, avoided, run, tmp_path):
+def test_results(body, inputs, expected, avoided, run_each, tmp_path):
     declared = [
         f"{TYPES.get(x.dtype.name, x.dtype)}{list(x.shape)} {name}" for x, name in zip(inputs, "xz", strict=False)
     ]
@@ -121,7 +120,7 @@ def test_results(body, inputs, expected, avoided, run, tmp_path):
     assert export(make_model(", ".join(declared), body, 29, ["y"]), path) == []
     assert primitives(path)
     assert avoided not in primitives(path)
-    (result,) = run(path, inputs)
+    ((result,),) = run_each(path, [inputs])
     with np.errstate(all="ignore"):
         wanted = np.array(expected(*(f64(x) if x.dtype.kind == "f" else x for x in inputs)), result.dtype)
     if result.dtype.kind == "f":
@@ -131,10 +130,15 @@ def test_results(body, inputs, expected, avoided, run, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("body", "reason"), [("y = Mod<fmod=1>(x, x)", "no exact remainder"), ("y, i = TopK(x, [1])", "sorts float64")]
+    ("dtype", "body", "reason"),
+    [
+        ("double", "y = Mod<fmod=1>(x, x)", "no exact remainder"),
+        ("double", "y, i = TopK(x, [1])", "sorts float64"),
+        ("int64", "y = Shrink(x)", "round int64"),
+    ],
 )
-def test_what_mindspore_would_round_is_left_for_it_to_refuse(body, reason, tmp_path):
-    (warning,) = export(make_model("double[3] x", body), path := tmp_path / "model.mindir")
+def test_what_mindspore_would_round_is_left_for_it_to_refuse(dtype, body, reason, tmp_path):
+    (warning,) = export(make_model(f"{dtype}[3] x", body), path := tmp_path / "model.mindir")
     assert reason in warning
     assert any(name.startswith("primir.") for name in primitives(path))
 
@@ -143,6 +147,25 @@ def test_non_zero_goes_on_after_it_has_found_nothing(mindspore, tmp_path):
     export(make_model("float[n,2] x", "y = NonZero(x)"), path := tmp_path / "model.mindir")
     results = mindspore.run_each(path, [[f32([[0, 0], [0, 0]])], [f32([[0, 1], [1, 1]])]])
     assert [y.tolist() for (y,) in results] == [[[], []], [[0, 1, 1], [1, 0, 1]]]
+
+
+@pytest.mark.parametrize(
+    ("body", "expected"),
+    [
+        ("y = Transpose(rows)", lambda x, keep: x[keep].T),
+        ("part = Compress<axis=1>(rows, keep)\n y = Transpose(part)", lambda x, keep: x[keep][:, keep].T),
+        ("y = ReduceMax<keepdims=0>(rows, [0])", lambda x, keep: x[keep].max(0, initial=-INF)),
+        ("y = ReduceMin<keepdims=0>(rows, [0])", lambda x, keep: x[keep].min(0, initial=INF)),
+        ("whole = Cast<to=6>(rows)\n y = ReduceMax(whole)", lambda x, keep: [[x[keep].max(initial=-(2**31))]]),
+    ],
+)
+def test_results_at_and_after_an_empty_selection(body, expected, run_each, tmp_path):
+    model = make_model("float[3,3] x, bool[3] keep", f"rows = Compress<axis=0>(x, keep)\n {body}", 23, ["y"])
+    assert export(model, path := tmp_path / "model.mindir") == []
+    masks = np.array([[1, 0, 1], [0, 0, 0], [1, 1, 0], [1, 1, 1]], bool)
+    feeds = [[np.arange(9, dtype=f32).reshape(3, 3) + 10 * i, keep] for i, keep in enumerate(masks)]
+    for feed, (result,) in zip(feeds, run_each(path, feeds), strict=True):
+        np.testing.assert_array_equal(result, np.array(expected(*feed), result.dtype), strict=True)
 
 
 def raising(x, y):

@@ -48,6 +48,7 @@ Val HardSigmoid(Builder &b, const Call &call) {
 }
 
 Val Shrink(Builder &b, const Call &call) {
+  if (call[0].dtype() == kNumberTypeInt64) throw Unsupported("MindSpore would round int64 to float64");
   const Val x = kFloatTypes.contains(call[0].dtype()) ? call[0] : b.Cast(call[0], kNumberTypeFloat64);
   const Val bias = Number(call.op.Attr<float>("bias"), x.dtype());
   const Val limit = Number(call.op.Attr<float>("lambd"), x.dtype());

@@ -90,11 +90,28 @@ Val Expand(Builder &b, const Call &call) {
   return b.Emit("Select", {all, x, x}, call.type);
 }
 
+/// Once MindSpore's has met an empty tensor, it leaves every later result unwritten. So an axis whose size depends on
+/// data gets one more element for it.
+Val TransposeOfAnySize(Builder &b, Val x, const Ints &perm) {
+  Ints grown;
+  for (int64_t to = 0; to < std::ssize(perm); ++to) {
+    const int64_t from = perm[to];
+    if (!x.dims()[from].depends_on_data()) continue;
+    const Val sizes = b.Join({b.Sizes(x, 0, from), List({1}), b.Sizes(x, from + 1, x.rank())});
+    x = b.Join({x, b.Op("Fill", {Constant(TypeIdToType(x.dtype())), sizes, Number(0, x.dtype())})}, from);
+    grown.push_back(to);
+  }
+  x = b.Emit("Transpose", {x, Constant(MakeValue(perm))}, b.TypeOf("Transpose", {x, List(perm)}));
+  return grown.empty()
+           ? x
+           : b.Op("onnx.Slice", {x, List(Ints(grown.size(), 0)), List(Ints(grown.size(), -1)), List(grown)});
+}
+
 Val Transpose(Builder &b, const Call &call) {
   Ints perm = call.Has(1) ? call[1].ConstantInts("the permutation") : Iota(0, call[0].rank());
   if (!call.Has(1)) std::ranges::reverse(perm);
   for (int64_t &axis : perm) axis = call.Axis(axis);
-  return std::ranges::is_sorted(perm) ? call[0] : b.Emit("Transpose", {call[0], Constant(MakeValue(perm))}, call.type);
+  return std::ranges::is_sorted(perm) ? call[0] : TransposeOfAnySize(b, call[0], perm);
 }
 
 Val Concat(Builder &b, const Call &call) {

@@ -8,6 +8,13 @@
 namespace mindspore::mindir::lowering {
 namespace {
 
+double OfNothing(std::string_view reduction) {
+  if (reduction == "ReduceMax") return -kInfinity;
+  if (reduction == "ReduceMin") return kInfinity;
+  if (reduction == "ReduceMean") return kNan;
+  return reduction == "ReduceProd" || reduction == "ReduceAll" ? 1 : 0;
+}
+
 struct Reduction {
   Ints axes;
   bool keeps_axes;
@@ -16,9 +23,7 @@ struct Reduction {
     const Settings settings = {{"keep_dims", keeps_axes}};
     Val result =
       b.Emit(name, {x, Constant(MakeValue(axes))}, b.TypeOf("ReduceMax", {x, List(axes)}, settings), settings);
-    const bool starts_at_one = name == "ReduceProd" || name == "ReduceAll";
-    if (!starts_at_one && name != "ReduceSum" && name != "ReduceAny") return result;
-    for (const int64_t axis : axes) result = b.IfEmpty(x, axis, starts_at_one ? 1 : 0, result);
+    for (const int64_t axis : axes) result = b.IfEmpty(x, axis, OfNothing(name), result);
     return result;
   }
 };
