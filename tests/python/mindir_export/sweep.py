@@ -26,13 +26,15 @@ from tests.python.ops.oracles import runtime_session
 UNSETTLED = [
     # Whether weights that are not finite meet the zeros around the image.
     r"[cC]onv.* (nan|infinite|masked) in all inputs$",
-    # The order of a sum, where its terms overflow.
+    # The order of a sum, where its terms overflow, or are integers that round in float64.
+    r"Reduce(L2|LogSum)-.* int64 (large|huge) ",
     r"WhileLoop.* infinite ",
 ]
 
 
 def runner(model):
-    executable = primir.compile(model, threads=1)
+    # An export rounds to float16 after each op.
+    executable = primir.compile(model, threads=1, skip=["halves"])
     names = [value.name for value in executable.report.inputs]
     return lambda inputs: executable.run(dict(zip(names, inputs, strict=True)))
 
@@ -107,7 +109,7 @@ def main():
     with contextlib.ExitStack() as stack, np.errstate(all="ignore"):
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         python = arguments.mindspore
-        mindspore = python and stack.enter_context(contextlib.closing(MindSpore(python.absolute())))
+        mindspore = python and stack.enter_context(contextlib.closing(MindSpore(python)))
         for trial in trials(arguments.only):
             kind, detail = outcome(trial, mindspore, folder)
             counts[kind] += 1
