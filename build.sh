@@ -143,8 +143,8 @@ need_zoos() {
       mindaudio==0.3.0 opencv-python-headless
     "$environment/bin/pip" install -q --disable-pip-version-check addict easydict pillow requests sentencepiece six
   done
-  # The oracles have it from transformers.
-  .venv/bin/pip install -q --disable-pip-version-check huggingface_hub
+  # mindocr imports names that later versions have dropped.
+  [[ -d build/zoo-hub ]] || .venv/bin/pip install -q --disable-pip-version-check --target build/zoo-hub 'huggingface_hub==0.36.*'
   while read -r zoo commit; do
     [[ -d build/zoo-sources/$zoo ]] || git clone -q --filter=blob:none "https://github.com/mindspore-lab/$zoo" "build/zoo-sources/$zoo"
     git -C "build/zoo-sources/$zoo" checkout -q "$commit"
@@ -447,8 +447,8 @@ case "${1:-build}" in
     build/oracles/bin/python -m benchmarks.zoo.mindir_import export build/zoo build/zoo-mindir
     .venv/bin/python -m benchmarks.zoo.mindir_import compare build/zoo build/zoo-mindir
     need_zoos
-    build/oracles/bin/python -m benchmarks.zoo.record_networks build/zoo-sources build/zoo-networks.json
-    .venv/bin/python -m benchmarks.zoo.check_networks build/zoo-sources build/zoo-networks.json
+    PYTHONPATH=build/zoo-hub build/oracles/bin/python -m benchmarks.zoo.record_networks build/zoo-sources build/zoo-networks.json
+    PYTHONPATH=build/zoo-hub .venv/bin/python -m benchmarks.zoo.check_networks build/zoo-sources build/zoo-networks.json
     need_mindone
     build/oracles/bin/python -m benchmarks.zoo.record_mindone build/zoo-mindone.json
     PYTHONPATH=build/mindone .venv/bin/python -m benchmarks.zoo.check_mindone build/zoo-mindone.json

@@ -38,7 +38,7 @@ def read_runs(path: Path) -> list[Arrays]:
 
 class MindSpore:
     def __init__(self, python: Path) -> None:
-        self._python = python
+        self._python = python.absolute()
         self._process: subprocess.Popen[str] | None = None
 
     def run(self, model: Path, inputs: Sequence[NDArray[Any]]) -> Arrays:

@@ -1,7 +1,7 @@
 """PyTorch's side of the training benchmarks: python -m benchmarks.torch_trainer MODEL PROBLEM.npz
 
 It answers each line of its input. `step` makes a training step, and gives its seconds, its CPU seconds and its loss.
-Any other line names a folder for `gradients.npz`. Its `sides.npz` says which inputs of each ReLU were positive in primir.
+Any other line names a folder for `gradients.npz`, in which `sides.npz` has the signs of the ReLUs' inputs in primir.
 """
 
 import sys
