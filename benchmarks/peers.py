@@ -40,8 +40,10 @@ class Timing:
         return f"{name:24}{1e3 * self.seconds:10.2f} ms{columns}{self.ratio:14.2f}"
 
 
-def session_for(model: Path, threads: int) -> onnxruntime.InferenceSession:
+def session_for(model: Path, threads: int, exact: bool = False) -> onnxruntime.InferenceSession:
+    """Unless it is `exact`, its faster products of bytes saturate on a processor without VNNI."""
     options = onnxruntime.SessionOptions()
+    options.add_session_config_entry("session.x64quantprecision", str(int(exact)))
     options.intra_op_num_threads, options.log_severity_level = threads, 4
     return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
 

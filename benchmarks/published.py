@@ -14,7 +14,7 @@ THREADS = 2
 
 def difference(executable: primir.Executable, model: Path, file: File) -> str | None:
     """The first way in which a result is not ONNX Runtime's."""
-    session = peers.session_for(model, THREADS)
+    session = peers.session_for(model, THREADS, exact=True)
     for feed in file.feeds:
         results = zip(session.get_outputs(), executable.run(feed), session.run(None, feed), strict=True)
         for output, ours, theirs in results:
