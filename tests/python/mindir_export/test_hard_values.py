@@ -161,7 +161,8 @@ def test_non_zero_goes_on_after_it_has_found_nothing(mindspore, tmp_path):
 )
 def test_results_at_and_after_an_empty_selection(body, expected, run_each, tmp_path):
     model = make_model("float[3,3] x, bool[3] keep", f"rows = Compress<axis=0>(x, keep)\n {body}", 23, ["y"])
-    assert export(model, path := tmp_path / "model.mindir") == []
+    path = tmp_path / "model.mindir"
+    assert export(model, path) == []
     masks = np.array([[1, 0, 1], [0, 0, 0], [1, 1, 0], [1, 1, 1]], bool)
     feeds = [[np.arange(9, dtype=f32).reshape(3, 3) + 10 * i, keep] for i, keep in enumerate(masks)]
     for feed, (result,) in zip(feeds, run_each(path, feeds), strict=True):
