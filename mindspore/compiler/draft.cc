@@ -100,9 +100,12 @@ AnfNodePtr Draft::Local(const AnfNodePtr &node) {
 
 CNodePtr Draft::NewNode(const ValuePtr &callee, AnfNodePtrList operands, const Place &place) {
   for (AnfNodePtr &operand : operands) operand = Local(operand);
-  if (const auto primitive = callee->cast<PrimitivePtr>()) primitive->set_written_name(place.op);
   operands.insert(operands.begin(), NewValueNode(callee));
-  const CNodePtr node = graph_->NewCNode(std::move(operands));
+  return AsOrigin(graph_->NewCNode(std::move(operands)), place);
+}
+
+CNodePtr Draft::AsOrigin(const CNodePtr &node, const Place &place) {
+  if (const auto primitive = GetValueNode<PrimitivePtr>(node->input(0))) primitive->set_written_name(place.op);
   node->set_fullname_with_scope(place.scope);
   node->set_debug_info(place.location);
   shared_->nodes.push_back(node);
@@ -130,7 +133,8 @@ AnfNodePtrList Draft::Apply(const PrimitivePtr &primitive, const AnfNodePtrList 
     type = ops::InferOp(ops::BoundOp(*primitive, *def), types, scope);
   } catch (...) {
     if (shared_->keeps_faults) return keep_faulty();
-    shared_->nodes.emplace_back();
+    // What the rule required before it failed belongs to this op, which stays out of the graph.
+    AsOrigin(std::make_shared<CNode>(AnfNodePtrList{NewValueNode(primitive)}, graph_), place);
     throw;
   }
   const CNodePtr node = NewNode(primitive, operands, place);

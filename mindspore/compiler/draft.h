@@ -81,6 +81,8 @@ class Draft {
   /// `node` as this graph can use it: through a parameter if it belongs to an outer one.
   AnfNodePtr Local(const AnfNodePtr &node);
   CNodePtr NewNode(const ValuePtr &callee, AnfNodePtrList operands, const Place &place);
+  /// Gives `node` its place, and makes it the origin of what is required from now on.
+  CNodePtr AsOrigin(const CNodePtr &node, const Place &place);
   AnfNodePtrList CallSubgraphs(const CNodePtr &node, const Place &place);
   AnfNodePtrList Unpacked(const CNodePtr &node, const Place &place);
   bool IsConstant(const AnfNodePtr &node) const;

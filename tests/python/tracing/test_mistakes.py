@@ -445,6 +445,12 @@ def value_from_an_earlier_trace(x):
     return x + kept[0]  # fault
 
 
+def test_an_op_that_fails_owns_what_it_required_first():
+    report = primir.check(lambda x: x.reshape(x.shape[0], 5, -1), "f32[n,144]", raise_on_error=False)
+    (needed,) = report.requires
+    assert (needed.condition, needed.op, needed.where) == ("n >= 1", "reshape", report.diagnostics[0].where)
+
+
 @pytest.mark.parametrize(("model", "specs", "says", "error"), MISTAKES)
 def test_the_faulty_line_is_reported(model, specs, says, error):
     lines, first = inspect.getsourcelines(model)
