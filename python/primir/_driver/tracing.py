@@ -90,6 +90,7 @@ def arguments_of(
         if name not in kwargs and parameter.default is parameter.empty and (stated := type_text(hints.get(name))):
             kwargs[name] = stated
     try:
+        signature.bind_partial(*args, **kwargs)  # A misspelt name is the cause of the input that is missing.
         signature.bind(*args, **kwargs)
     except TypeError as error:
         example = next((name for name in named[len(args) :] if name not in kwargs), named[0] if named else "x")

@@ -151,6 +151,7 @@ def test_tabs_and_windows_line_ends_change_nothing(cli, tmp_path):
         (["net.py:Net"], "net.py:11: Net takes (x), but: missing a required argument: 'x'"),
         (["net.py:pair", *IMAGE], "as in --input 'y="),
         (["net.py:Net", *IMAGE, "--input", "z=f32[1]"], "unexpected keyword argument 'z'"),
+        (["net.py:Net", "--input", "input=f32[1]"], "unexpected keyword argument 'input'"),
         (["net.py:Net", *IMAGE, *IMAGE], "the input 'x' is given two types"),
         (["net.py:Net", "--input", "x=f32(1,3)"], "cannot read the type 'f32(1,3)': write it like f32[batch,3,H,W]"),
         (
