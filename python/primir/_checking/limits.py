@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 
 from primir._base.report import Report, SizeLimits
 from primir._checking.search import LARGEST, GaveUpError, Search
-from primir._show.formulas import Range, symbols_in
+from primir._show.formulas import Range, forget_formulas, symbols_in
 
 _BUDGET = 500
 _ANY_SIZE = 0, LARGEST**4
@@ -60,6 +60,7 @@ def limits_of(report: Report, spellings: Mapping[str, str]) -> tuple[SizeLimits,
         low, high = (_end(related, symbol, searched, descending) for descending in (False, True))
         if low is not None and high is not None:
             ranges[symbol] = low, high if high < LARGEST // 2 else _ANY_SIZE[1]
+    forget_formulas()
     steps = dict.fromkeys(spellings, 1)
     for condition in conditions:
         if (divisible := re.fullmatch(r"(\w+) % (\d+) == 0", condition)) and divisible[1] in steps:

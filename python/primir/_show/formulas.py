@@ -60,6 +60,12 @@ def symbols_in(formula: str) -> tuple[str, ...]:
     return tuple(dict.fromkeys(walk(tree_of(formula))))
 
 
+def forget_formulas() -> None:
+    """A process that checks many models would else keep megabytes of them."""
+    tree_of.cache_clear()
+    symbols_in.cache_clear()
+
+
 def _corners(function: Callable[[int, int], int], a: Range, b: Range) -> Range:
     values = list(itertools.starmap(function, itertools.product(a, b)))
     return min(values), max(values)
