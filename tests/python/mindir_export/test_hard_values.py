@@ -95,6 +95,8 @@ def mindspore():
 
 @pytest.fixture(params=["primir", "mindspore"])
 def run_each(request):
+    """Runs MindSpore's half of a file on each set of inputs."""
+
     def in_primir(path, feeds):
         remove_record(path)
         executable = primir.compile(path)
