@@ -30,14 +30,14 @@ class Problem(nn.Cell):
         return ops.cross_entropy(self.pick(self.net(*batch[:-1])), batch[-1])
 
 
-def _random(seed: int = 0) -> np.random.Generator:
+def _random() -> np.random.Generator:
     primir.set_seed(0)
-    return np.random.default_rng(seed)
+    return np.random.default_rng(0)
 
 
-def resnet(batch: int = 16, seed: int = 0) -> Problem:
-    random = _random(seed)
-    images, labels = random.standard_normal((batch, 3, 64, 64), np.float32), random.integers(0, 1000, batch, np.int32)
+def resnet() -> Problem:
+    random = _random()
+    images, labels = random.standard_normal((16, 3, 64, 64), np.float32), random.integers(0, 1000, 16, np.int32)
     return Problem("resnet", ResNet(18), lambda logits: logits, images, labels)
 
 
