@@ -1,5 +1,8 @@
 #include "tracing.h"
 
+#include <future>
+#include <thread>
+
 #include "compiler/check.h"
 #include "compiler/draft.h"
 #include "compiler/needed_ops.h"
@@ -174,7 +177,22 @@ void BindNode(py::module_ &module) {
     .def("__str__", [](const Node &node) { return node.node->AbstractText(); });
 }
 
+/// Most of the time that large weights take to fill is the system's, for their pages, and several cores share that.
+void AllocateAtOnce(const std::vector<tensor::TensorPtr> &tensors) {
+  constexpr size_t kBytesOfThread = 32 << 20;
+  size_t bytes = 0;
+  for (const tensor::TensorPtr &tensor : tensors) bytes += tensor->Size();
+  std::atomic<size_t> next = 0;
+  const auto allocate = [&] {
+    for (size_t i = next++; i < tensors.size(); i = next++) std::as_const(*tensors[i]).data_c();
+  };
+  std::vector<std::future<void>> helpers(std::min<size_t>(std::thread::hardware_concurrency(), bytes / kBytesOfThread));
+  for (std::future<void> &helper : helpers) helper = std::async(std::launch::async | std::launch::deferred, allocate);
+  for (std::future<void> &helper : helpers) helper.get();
+}
+
 void BindStorage(py::module_ &module) {
+  module.def("allocate_at_once", AllocateAtOnce);
   py::class_<Tensor, tensor::TensorPtr>(module, "Storage")
     .def(py::init([](std::string_view dtype, ShapeVector shape) {
       return std::make_shared<Tensor>(DTypeNamed(dtype), std::move(shape));

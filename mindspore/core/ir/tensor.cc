@@ -1,6 +1,9 @@
 #include "ir/tensor.h"
 
+#include <sys/mman.h>
+
 #include <algorithm>
+#include <memory>
 #include <utility>
 
 #include "utils/checked_math.h"
@@ -31,6 +34,14 @@ TypeId Concrete(TypeId dtype) {
     throw TypeError(fmt::format("the type id {} is no element type", static_cast<int>(dtype)));
   }
   return dtype;
+}
+
+/// Touching new memory takes several times as long in small pages.
+void AskForHugePages(std::span<std::byte> untouched) {
+  constexpr size_t kHugePage = 2 << 20;
+  void *start = untouched.data();
+  size_t size = untouched.size();
+  if (std::align(kHugePage, kHugePage, start, size) != nullptr) madvise(start, size - size % kHugePage, MADV_HUGEPAGE);
 }
 
 }  // namespace
@@ -78,6 +89,8 @@ void Tensor::Allocate() const {
   const Stored stored = finder_.find ? finder_.find(bytes_) : Stored();
   std::vector<std::byte> data;
   try {
+    data.reserve(bytes_);
+    AskForHugePages({data.data(), bytes_});
     data.resize(bytes_);
   } catch (const std::bad_alloc &) {
     throw AllocationError(fmt::format("cannot allocate {} for {}", Counted(bytes_, "byte"), ToString()));

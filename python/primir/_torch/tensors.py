@@ -48,6 +48,12 @@ def torch_tensor(array: NDArray[Any]) -> torch.Tensor:
 class TorchWeight(Weight, Tensor):
     """A parameter or a buffer. Its elements are copied when the model is compiled or exported."""
 
+    _source: torch.Tensor
+
+    def _filled(self) -> NDArray[Any]:
+        """No copy, since the storage makes one."""
+        return array_of(self._source, f"'{self.name}'")
+
 
 class TorchConstant(Tensor):
     """Any other tensor that was made before the trace."""
@@ -84,7 +90,7 @@ def value_for(tensor: torch.Tensor, weight_name: str | None) -> Tensor:
         value._dtype, value._shape = our_dtype(tensor.dtype), tuple(tensor.shape)
         if not tensor.is_contiguous():
             layout.note_unknown(value)
+        if isinstance(value, TorchWeight):
+            value.name, value._source, value._has_values = str(weight_name), tensor, not tensor.is_meta
     value._fill = lambda array: np.copyto(array, array_of(tensor, described))
-    if isinstance(value, TorchWeight):
-        value.name = str(weight_name)
     return value

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from primir._base.errors import Error, TraceError, UsageError
-from primir._native import Formula, Node, TracedModel, parse_type
+from primir._native import Formula, Node, TracedModel, allocate_at_once, parse_type
 from primir._tracing import faults, statements, trees
 from primir._tracing.calls import prepared
 from primir._tracing.conditions import test_for
@@ -71,6 +71,8 @@ class Program:
     def made_weights(self) -> Weights:
         """Gives the parameters their values, which running the graph needs."""
         parameters = [parameter for parameter, _ in self.trace.weights.values()]
+        if all(x._has_values for x in parameters):
+            allocate_at_once([x._shared() for x in parameters if x._fill is not None])
         for parameter in parameters:
             parameter._stored()
         return Weights(parameters, [x for x in parameters if id(x) in self.trace.root.changes])

@@ -46,6 +46,8 @@ class Weight(Value):
     _storage: Storage | None = None
     """What compiled graphs share. It is allocated when it is first read or written."""
 
+    _has_values = True
+    """False if filling it will fail, so that it is not worth any memory."""
     _may_be_on_gpu = False
     """Whether the storage has to fetch newer elements before `_array` is read."""
     _loan: _Loan | None = None
