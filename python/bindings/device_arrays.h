@@ -19,7 +19,7 @@ struct DataType {
 
   bool operator==(const DataType &) const = default;
 };
-struct Managed {
+struct Tensor {
   void *data;
   int32_t device_type;
   int32_t device_id;
@@ -29,12 +29,27 @@ struct Managed {
   /// In elements. Null for row-major.
   const int64_t *strides;
   uint64_t byte_offset;
+};
+struct Managed {
+  Tensor tensor;
   void *manager;
   void (*deleter)(Managed *);
 };
 
+/// DLPackExchangeAPI, by which a class tells about its tensors without any Python. The functions give 0, or else raise.
+struct Exchange {
+  uint32_t major;
+  uint32_t minor;
+  const Exchange *older;
+  std::array<void *, 3> unused;
+  /// May be null.
+  int (*describe)(void *object, Tensor *described);
+  int (*current_stream)(int32_t device_type, int32_t device_id, void **stream);
+};
+
 constexpr int32_t kCuda = 2;
 constexpr const char *kCapsuleName = "dltensor";
+constexpr const char *kExchangeName = "dlpack_exchange_api";
 
 inline std::optional<DataType> TypeOf(TypeId dtype) {
   constexpr auto kCodes = std::to_array<std::pair<TypeSet, uint8_t>>({
@@ -63,7 +78,10 @@ struct DeviceArray {
   static DeviceArray Of(const py::capsule &capsule) {
     if (capsule.name() == nullptr || std::string_view(capsule.name()) != dlpack::kCapsuleName)
       throw UsageError("its __dlpack__ gives no tensor");
-    const dlpack::Managed &given = *capsule.get_pointer<dlpack::Managed>();
+    return Of(capsule.get_pointer<dlpack::Managed>()->tensor);
+  }
+
+  static DeviceArray Of(const dlpack::Tensor &given) {
     if (given.device_type != dlpack::kCuda) throw UsageError("it is not on one of NVIDIA's GPUs");
     auto dtype = kNumberTypeBool;
     while (dtype <= kNumberTypeFloat4E2M1 && dlpack::TypeOf(dtype) != given.dtype)
@@ -78,6 +96,26 @@ struct DeviceArray {
       throw UsageError("its elements are not aligned");
     array.set_space(runtime::MemoryOf(fmt::format("cuda:{}", given.device_id)));
     return {std::move(array)};
+  }
+
+  /// The same at a tenth of the cost of `__dlpack__`, for a tensor of real numbers whose library is working on the
+  /// default stream. `value` must outlive it.
+  static std::optional<DeviceArray> OfExchanged(py::handle value) {
+    constexpr uint8_t kComplex = 5;
+    static const py::handle kName = py::str("__dlpack_c_exchange_api__").release();
+    const py::object table = py::getattr(py::type::handle_of(value), kName, py::none());
+    if (PyCapsule_IsValid(table.ptr(), dlpack::kExchangeName) == 0) return std::nullopt;
+    const auto *exchange = static_cast<dlpack::Exchange *>(PyCapsule_GetPointer(table.ptr(), dlpack::kExchangeName));
+    if (exchange->major != 1 || exchange->describe == nullptr) return std::nullopt;
+    dlpack::Tensor given{};
+    void *stream = nullptr;
+    // PyTorch may have put off a conjugation, of which only `__dlpack__` warns.
+    const bool is_ready = exchange->describe(value.ptr(), &given) == 0 && given.device_type == dlpack::kCuda &&
+                          given.data != nullptr && given.dtype.code != kComplex &&
+                          exchange->current_stream(given.device_type, given.device_id, &stream) == 0 &&
+                          stream == nullptr;
+    PyErr_Clear();
+    return is_ready ? std::optional(Of(given)) : std::nullopt;
   }
 
   int number() const {
@@ -111,14 +149,8 @@ struct DeviceArray {
       const Unlocked unlocked;
       given = runtime::Retained(array, dynamic_cast<runtime::DeviceMemory &>(*array.space()));
     }
-    exported->managed = {given.bytes(),
-                         dlpack::kCuda,
-                         number(),
-                         static_cast<int32_t>(given.rank()),
-                         *dtype,
-                         given.shape().data(),
-                         given.strides().data(),
-                         0,
+    exported->managed = {{given.bytes(), dlpack::kCuda, number(), static_cast<int32_t>(given.rank()), *dtype,
+                          given.shape().data(), given.strides().data(), 0},
                          exported.get(),
                          [](dlpack::Managed *self) { delete static_cast<Export *>(self->manager); }};
     // A consumer renames the capsule, and then calls the deleter itself.
@@ -132,9 +164,31 @@ struct DeviceArray {
   }
 };
 
+/// `inputs` with a `DeviceArray` for each tensor, if it is a dict of which that is quickly done, and else None.
+inline py::object QuicklyBorrowed(py::handle inputs) try {
+  if (PyDict_CheckExact(inputs.ptr()) == 0) return py::none();
+  py::dict borrowed;
+  for (const auto &[name, value] : py::reinterpret_borrow<py::dict>(inputs)) {
+    if (PyUnicode_CheckExact(name.ptr()) == 0 || PyUnicode_IS_ASCII(name.ptr()) == 0) return py::none();
+    if (py::isinstance<DeviceArray>(value)) {
+      borrowed[name] = value;
+    } else if (std::optional<DeviceArray> array = DeviceArray::OfExchanged(value)) {
+      const py::object view = py::cast(std::move(*array));
+      py::detail::keep_alive_impl(view, value);
+      borrowed[name] = view;
+    } else {
+      return py::none();
+    }
+  }
+  return borrowed;
+} catch (const UsageError &) {
+  return py::none();  // The slow way names the input.
+}
+
 inline void BindDeviceArray(py::module_ &module) {
+  module.def("quickly_borrowed", QuicklyBorrowed);
   py::class_<DeviceArray>(module, "DeviceArray", "An array in the memory of a GPU.")
-    .def(py::init(&DeviceArray::Of), py::keep_alive<1, 2>())
+    .def(py::init(py::overload_cast<const py::capsule &>(&DeviceArray::Of)), py::keep_alive<1, 2>())
     .def_property_readonly(
       "shape",
       [](const DeviceArray &self) {

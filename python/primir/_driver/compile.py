@@ -48,7 +48,7 @@ class Executable:
         self._readable = readable_container
         self._containers = {value.name: value.container for value in self.report.inputs}
         self._takes_only_tensors = not any(self._containers.values())
-        self._are_viewable = _runtime.are_viewable
+        self._are_viewable, self._quickly_borrowed = _runtime.are_viewable, _runtime.quickly_borrowed
         skipped = [encodable(str(name)) for name in ([skip] if isinstance(skip, str) else skip)]
         skipped = _runtime.pass_names() if skipped == ["all"] else skipped
         self._runner = _runtime.Runner(model.checked, threads or 0, debug, skipped, self._device)  # type: ignore[arg-type]
@@ -89,6 +89,8 @@ class Executable:
             raise UsageError(f"the parameter '{replaced.name}' has another shape or dtype now: compile the model again")
         if self._takes_only_tensors and self._are_viewable(inputs):
             return inputs  # type: ignore[return-value]
+        if self._device and self._takes_only_tensors and (borrowed := self._quickly_borrowed(inputs)) is not None:
+            return borrowed
         if not isinstance(inputs, Mapping) or not all(isinstance(name, str) for name in inputs):
             raise UsageError("the inputs must be a dict from names to arrays")
         return {encodable(name): self._argument(name, value) for name, value in inputs.items()}

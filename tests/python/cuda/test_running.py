@@ -1,5 +1,6 @@
 """Faults, memory, graphs, DLPack and decoding."""
 
+import ctypes
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -152,6 +153,32 @@ def test_tensors_come_and_go_by_dlpack_without_a_copy(stand_in):
     assert_same([twice.numpy()], session.run(None, {"x": session.run(None, {"x": x})[0]}))
     with pytest.raises(TypeError, match=r"copy it with \.numpy\(\)"):
         np.asarray(twice)
+
+
+def test_a_class_with_a_table_for_exchanges_is_asked_only_off_the_default_stream(stand_in):
+    api, address = ctypes.pythonapi, ctypes.c_void_p
+    pointer_of = ctypes.PYFUNCTYPE(address, ctypes.py_object, ctypes.c_char_p)(("PyCapsule_GetPointer", api))
+    capsule_of = ctypes.PYFUNCTYPE(ctypes.py_object, address, ctypes.c_char_p, address)(("PyCapsule_New", api))
+    executable, x = primir.compile(LAYERS, device="cuda"), normal(3, 8)
+    array, name, stream = executable._upload(x), b"dlpack_exchange_api", 0
+    capsule = array.__dlpack__()
+
+    @ctypes.CFUNCTYPE(ctypes.c_int, address, address)
+    def describe(_, tensor):
+        ctypes.memmove(tensor, pointer_of(capsule, b"dltensor"), 48)
+        return 0
+
+    @ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_int, ctypes.c_int, ctypes.POINTER(address))
+    def current_stream(_kind, _number, result):
+        result[0] = stream
+        return 0
+
+    # DLPackExchangeAPI of version 1.3, as in dlpack.h.
+    table = (address * 7)(1 | 3 << 32, 0, 0, 0, 0, *(ctypes.cast(f, address) for f in (describe, current_stream)))
+    given = type("Quick", (Foreign,), {"__dlpack_c_exchange_api__": capsule_of(table, name, None)})(array)
+    for stream, asked in [(0, []), (64, [1])]:  # noqa: B007
+        assert_same([executable.run({"x": given})[0].numpy()], runtime_session(LAYERS).run(None, {"x": x}))
+        assert given.streams == asked
 
 
 def test_a_tensor_on_another_device_is_refused(stand_in):
