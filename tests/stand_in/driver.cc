@@ -259,11 +259,9 @@ CUresult cuFuncGetParamInfo(CUfunction function, size_t /*index*/, size_t *offse
   return CUDA_SUCCESS;
 }
 
-CUresult cuLaunchKernel(CUfunction function, unsigned blocks, unsigned /*blocks_y*/, unsigned /*blocks_z*/,
-                        unsigned threads, unsigned /*threads_y*/, unsigned /*threads_z*/, unsigned /*shared_bytes*/,
-                        CUstream stream, void **arguments, void ** /*extra*/) {
+CUresult cuLaunchKernelEx(const CUlaunchConfig *launch, CUfunction function, void **arguments, void ** /*extra*/) {
   Count("launches");
-  Enqueue(stream, LaunchOf(function, blocks, threads, arguments));
+  Enqueue(launch->hStream, LaunchOf(function, launch->gridDimX, launch->blockDimX, arguments));
   return CUDA_SUCCESS;
 }
 

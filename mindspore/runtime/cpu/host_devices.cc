@@ -74,7 +74,8 @@ bool HasKernel(const fused::Recurrence & /*recurrence*/) { return true; }
 bool HasKernel(const fused::Norm & /*norm*/) { return true; }
 bool HasKernel(const fused::Rotary & /*rotary*/) { return true; }
 bool HasKernel(const fused::Attention &attention) {
-  return HasKernel(attention.before_softmax.chain) && HasKernel(attention.after_softmax.chain);
+  return HasKernel(attention.before_softmax.chain) && HasKernel(attention.after_softmax.chain) &&
+         attention.last.chain.instructions.empty();
 }
 bool HasKernel(const fused::Lookup & /*lookup*/) { return true; }
 

@@ -76,6 +76,18 @@ std::optional<Array> Regrouped(const Array &array, IntSpan shape) {
   return array.Reinterpreted(array.dtype(), shape, strides);
 }
 
+bool LiesInPacks(const Array &array, const kernels::Loops &loops, size_t which, int64_t count) {
+  int64_t offsets = AddressOf(array);
+  for (size_t loop = 1; loop < loops.size(); ++loop) offsets |= loops[loop].steps[which] * array.item_size();
+  return loops[0].steps[which] == 1 && (offsets & (std::min(count * array.item_size(), kPackBytes) - 1)) == 0;
+}
+
+bool HasPackedRows(const Array &array) {
+  int64_t offsets = AddressOf(array) | array.shape().back() * array.item_size();
+  for (size_t axis = 0; axis + 1 < array.rank(); ++axis) offsets |= StepOf(array, axis);
+  return array.strides().back() == 1 && offsets % kPackBytes == 0;
+}
+
 void AppendWalk(Words &words, std::span<const kernels::MergedLoop> loops, std::span<const Array *const> arrays) {
   if (loops.size() > kMaxLoops) {
     throw TypeError(

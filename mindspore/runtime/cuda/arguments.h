@@ -23,6 +23,8 @@ constexpr TypeSet kComputedTypes = kernels::kHalfTypes | kernels::kNativeTypes;
 constexpr TypeId kPlace = kTypeUnknown;
 /// Of a `Walk`.
 constexpr size_t kMaxLoops = 8;
+/// Of the widest load, which must be aligned to as many.
+constexpr int64_t kPackBytes = 16;
 
 /// The type that elements of `dtype` are stored as.
 std::string_view TypeName(TypeId dtype);
@@ -53,6 +55,12 @@ Array StillAlong(const Array &array, size_t axis, IntSpan shape);
 Array AsVector(const Array &array, size_t after);
 /// The same elements in row-major order with another shape, if the strides allow that.
 std::optional<Array> Regrouped(const Array &array, IntSpan shape);
+
+/// Whether array number `which` of these loops can be read along the innermost in packs of `count`, for
+/// source/packs.cuh.
+bool LiesInPacks(const Array &array, const kernels::Loops &loops, size_t which, int64_t count);
+/// Whether each of its rows consists of aligned packs of `kPackBytes`.
+bool HasPackedRows(const Array &array);
 
 /// Appends a `Walk` of source/walk.cuh. Throws TypeError if there are too many loops.
 void AppendWalk(Words &words, std::span<const kernels::MergedLoop> loops, std::span<const Array *const> arrays);

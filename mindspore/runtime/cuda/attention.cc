@@ -1,3 +1,5 @@
+#include <numeric>
+
 #include "kernels/copy.h"
 #include "runtime/cuda/families.h"
 #include "runtime/cuda/formulas.h"
@@ -7,37 +9,65 @@ namespace mindspore::runtime::cuda {
 namespace {
 
 /// Appends a `Matrices` of source/attention.cuh.
-void AppendMatrices(Words &words, const Array &array, const fused::Attention::Operand &form = {}) {
+void AppendMatrices(Words &words, const Array &array, int64_t repeat = 1) {
   const size_t rows = array.rank() - 2;
-  words.insert(words.end(), {AddressOf(array), StepOf(array, rows + (form.transposed ? 1 : 0)),
-                             StepOf(array, rows + (form.transposed ? 0 : 1)), form.repeat});
+  words.insert(words.end(), {AddressOf(array), StepOf(array, rows), StepOf(array, rows + 1), repeat});
   const Array heads = Axes(array, 0, rows);
   const Array order = Counter(heads.shape());
   AppendWalk(words, kernels::MergedLoops(std::array{&heads, &order}, 1), std::array{&heads});
+}
+
+/// Scratch memory for an array whose rows are to be whole packs, with zeros after their ends.
+Array RoomInPacks(const Call &call, const Array &array) {
+  const int64_t in_pack = kPackBytes / array.item_size();
+  Extents shape = array.shape();
+  shape.back() = (shape.back() + in_pack - 1) / in_pack * in_pack;
+  const Array room = call.environment->Scratch(array.dtype(), shape);
+  if (shape != array.shape()) Fill(room, 0);
+  return room.Sliced(shape.size() - 1, 0, array.shape().back());
+}
+
+/// The matrices or their transposes, with rows of whole packs.
+Array InPacks(const Call &call, Array matrices, bool transposes) {
+  if (transposes) {
+    Extents axes(matrices.rank());
+    std::iota(axes.begin(), axes.end(), 0);
+    std::swap(axes.back(), axes[axes.size() - 2]);
+    matrices = matrices.Transposed(axes);
+  }
+  if (matrices.size() == 0 || HasPackedRows(matrices)) return matrices;
+  Array room = RoomInPacks(call, matrices);
+  Copy(matrices, room);
+  return room;
 }
 
 class Attender {
  public:
   Attender(const Call &call, fused::Attention attention)
       : attention_(std::move(attention)), dtype_(call.Out().dtype()) {
-    stages_ = "struct Stages {\n";
+    stages_ = fmt::format("struct Stages {{\nstatic constexpr bool kNeedsWeights = {};\n",
+                          !attention_.after_softmax.chain.instructions.empty());
     AddStage(call, attention_.before_softmax, "Before");
     AddStage(call, attention_.after_softmax, "After");
+    AddStage(call, attention_.last, "Last");
     stages_ += "};\n";
     by_rows_ = Declare("attention_rows.cuh", fmt::format("AttendByRows<{}", TypeName(dtype_)));
   }
 
   void operator()(const Call &call) {
-    constexpr int kThreads = 128;
+    constexpr int kThreadsForRow = 256;
+    constexpr int kThreadsForTile = 128;
     constexpr int64_t kTile = 64;
-    constexpr int64_t kMinRowsForTiles = 8;
-    const Array &result = call.Out();
-    const Array &keys = call.In(1);
+    constexpr int64_t kMinRowsForTiles = 16;
+    const Array &given = call.Out();
+    const Array queries = InPacks(call, call.In(0), attention_.queries.transposed);
+    const Array keys = InPacks(call, call.In(1), !attention_.keys.transposed);
+    const Array values = InPacks(call, call.In(2), attention_.values.transposed);
+    const Array result = HasPackedRows(given) ? given : RoomInPacks(call, given);
     const int64_t rows = result.shape()[result.rank() - 2];
     const int64_t width = result.shape().back();
-    const int64_t depth = keys.shape()[keys.rank() - (attention_.keys.transposed ? 1 : 2)];
-    const int64_t length = keys.shape()[keys.rank() - (attention_.keys.transposed ? 2 : 1)];
-    if (length == 0) return Fill(result, 0);
+    const int64_t depth = keys.shape().back();
+    const int64_t length = keys.shape()[keys.rank() - 2];
 
     Words words = {rows,
                    length,
@@ -45,20 +75,23 @@ class Attender {
                    width,
                    WordOf(attention_.queries.scale * attention_.keys.scale),
                    WordOf(attention_.values.scale)};
+    words.reserve(words.size() + (4 + leaves_.size()) * (2 * kMaxLoops + 5));
     AppendMatrices(words, result);
-    AppendMatrices(words, call.In(0), attention_.queries);
-    AppendMatrices(words, keys, attention_.keys);
-    AppendMatrices(words, call.In(2), attention_.values);
+    AppendMatrices(words, queries, attention_.queries.repeat);
+    AppendMatrices(words, keys, attention_.keys.repeat);
+    AppendMatrices(words, values, attention_.values.repeat);
     Extents scores = result.shape();
     scores.back() = length;
     for (const size_t leaf : leaves_) AppendMatrices(words, call.In(leaf).BroadcastTo(scores));
-    if (leaves_.empty()) AppendMatrices(words, result);
 
     const int64_t heads = result.size() / (rows * width);
     const Function *by_tiles = ByTiles(depth, width);
-    if (by_tiles == nullptr || rows < kMinRowsForTiles)
-      return Queue::Current().Launch(*by_rows_, heads * rows, kThreads, std::move(words));
-    Queue::Current().Launch(*by_tiles, heads * ((rows + kTile - 1) / kTile), kThreads, std::move(words));
+    if (by_tiles == nullptr || rows < kMinRowsForTiles || length == 0) {
+      Queue::Current().Launch(*by_rows_, heads * rows, kThreadsForRow, std::move(words));
+    } else {
+      Queue::Current().Launch(*by_tiles, heads * ((rows + kTile - 1) / kTile), kThreadsForTile, std::move(words));
+    }
+    if (result.bytes() != given.bytes()) Copy(result, given);
   }
 
  private:
@@ -68,12 +101,13 @@ class Attender {
     for (size_t i = stage.first_operand; i < stage.first_operand + stage.leaf_count; ++i) {
       names.push_back(call.Has(i) ? fmt::format("x{}", leaves_.size()) : "score");
       if (!call.Has(i)) continue;
-      loads += fmt::format("const auto x{0} = leaves.template Get<{1}>({0}, row, column);\n", leaves_.size(),
+      loads += fmt::format("const auto x{0} = head.template Leaf<{1}>({0}, row, column);\n", leaves_.size(),
                            TypeName(call.In(i).dtype()));
       leaves_.push_back(i);
     }
+    if (names.empty()) names.emplace_back("score");
     stages_ += fmt::format(
-      "template <typename Leaves>\nstatic float {}(float score, const Leaves &leaves, Index row, Index column) "
+      "template <typename Head>\nstatic float {}(float score, const Head &head, Index row, Index column) "
       "{{\n{}{}return y;\n}}\n",
       name, loads, Spell(stage.chain, names, "y", Rounding::kAtTheEnd));
   }
@@ -81,8 +115,8 @@ class Attender {
   /// `start` is an instance without its last argument.
   const Function *Declare(std::string_view header, std::string_view start) const {
     return &Queue::Current().gpu().functions.Declare(
-      fmt::format("#include \"{}\"\n{}KERNEL(AttentionArguments<{}>) {{ {}, Stages>(arguments); }}\n", header, stages_,
-                  std::max<size_t>(leaves_.size(), 1), start));
+      fmt::format("#include \"{}\"\n{}EARLY_KERNEL(AttentionArguments<{}>) {{ {}, Stages>(arguments); }}\n", header,
+                  stages_, leaves_.size(), start));
   }
 
   /// Null if there is none. It is declared whether or not this run needs it, so that a longer prompt compiles nothing.

@@ -5,10 +5,12 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <condition_variable>
 #include <filesystem>
 #include <fstream>
 #include <optional>
 #include <sstream>
+#include <thread>
 #include <vector>
 
 #include "runtime/cuda/kernel_headers.h"
@@ -66,6 +68,20 @@ void WriteCached(const fs::path &path, const std::string &key, const std::string
 }
 
 std::string Compile(const std::string &text, std::span<const char *const> options) {
+  // Each compiler at work takes a core and much memory.
+  static std::mutex mutex;
+  static std::condition_variable has_ended;
+  static unsigned idle_cores = std::max(std::thread::hardware_concurrency(), 1U);
+  {
+    std::unique_lock lock(mutex);
+    has_ended.wait(lock, [] { return idle_cores != 0; });
+    --idle_cores;
+  }
+  const absl::Cleanup leave = [] {
+    const std::lock_guard lock(mutex);
+    ++idle_cores;
+    has_ended.notify_one();
+  };
   const NvrtcFunctions &nvrtc = Nvrtc();
   std::vector<const char *> names;
   std::vector<const char *> texts;

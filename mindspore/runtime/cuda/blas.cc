@@ -10,8 +10,8 @@ namespace {
 
 /// What NVIDIA recommends for Hopper.
 constexpr uint64_t kMaxWorkspace = 32 << 20;
-/// The library asks for no more of any array.
-constexpr int64_t kBlasAlignment = 256;
+/// All that an arena promises. To tell of more would let the kernel, and so the sums, differ from run to run.
+constexpr int64_t kBlasAlignment = kernels::kAlignment;
 
 /// The transposes of some matrices, as column-major ones.
 struct ColumnMajor {

@@ -21,8 +21,11 @@ struct Command {
 
   void Issue(CUstream stream) {
     if (function == nullptr) return call(stream);
+    CUlaunchAttribute early{.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION};
+    early.value.programmaticStreamSerializationAllowed = 1;
+    const CUlaunchConfig launch{blocks, 1, 1, threads, 1, 1, 0, stream, &early, function->starts_early ? 1U : 0U};
     void *arguments = words.data();
-    Check(Driver().cuLaunchKernel(function->handle, blocks, 1, 1, threads, 1, 1, 0, stream, &arguments, nullptr));
+    Check(Driver().cuLaunchKernelEx(&launch, function->handle, &arguments, nullptr));
   }
 };
 

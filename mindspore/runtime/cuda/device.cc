@@ -45,7 +45,9 @@ bool HasKernel(const fused::Convolution &convolution) {
 bool HasKernel(const fused::Attention &attention) {
   constexpr size_t kMaxLeaves = 16;
   return CanSpell(attention.before_softmax.chain) && CanSpell(attention.after_softmax.chain) &&
-         attention.before_softmax.leaf_count + attention.after_softmax.leaf_count <= kMaxLeaves;
+         CanSpell(attention.last.chain) &&
+         attention.before_softmax.leaf_count + attention.after_softmax.leaf_count + attention.last.leaf_count <=
+           kMaxLeaves;
 }
 template <typename Work>
 bool HasKernel(const Work &work) {

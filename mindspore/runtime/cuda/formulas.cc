@@ -8,7 +8,7 @@ constexpr TypeSet kBool = kernels::kBoolType;
 
 std::string_view ChooseGelu(const ops::BoundOp &op) {
   return op.StringAttr("approximate") == "none"
-           ? "{x} * (erfc({x} * {T}(-0.70710678118654752)) / 2)"
+           ? "Gelu<{is_half}>({x})"
            : "{x} * Sigmoid({T}(1.5957691216057307) * ({x} + {T}(0.044715) * {x} * {x} * {x}))";
 }
 
@@ -119,7 +119,8 @@ std::string Expression(const fused::Chain::Instruction &instruction, std::array<
   const std::string_view type = TypeName(WideType(instruction.operands[0].dtype));
   return fmt::format(fmt::runtime(formula.choose != nullptr ? formula.choose(op) : formula.text),
                      fmt::arg("x", operands[0]), fmt::arg("y", operands[1]), fmt::arg("z", operands[2]),
-                     fmt::arg("p", parameters[0]), fmt::arg("q", parameters[1]), fmt::arg("T", type));
+                     fmt::arg("p", parameters[0]), fmt::arg("q", parameters[1]), fmt::arg("T", type),
+                     fmt::arg("is_half", kernels::kHalfTypes.contains(instruction.dtype)));
 }
 
 }  // namespace

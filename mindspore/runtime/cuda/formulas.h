@@ -11,7 +11,8 @@ struct Formula {
   std::string_view op;
   /// Of the first operand.
   TypeSet dtypes;
-  /// Of the operands `{x}`, `{y}` and `{z}`, the float attributes `{p}` and `{q}`, and `{T}`, the type of `{x}`.
+  /// Of the operands `{x}`, `{y}` and `{z}`, the float attributes `{p}` and `{q}`, `{T}`, the type of `{x}`, and
+  /// `{is_half}`, which is about the result.
   std::string_view text;
   /// For an op whose other attributes choose among several texts.
   std::string_view (*choose)(const ops::BoundOp &) = nullptr;

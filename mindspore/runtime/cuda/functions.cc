@@ -1,8 +1,7 @@
 #include "runtime/cuda/functions.h"
 
-#include <algorithm>
-#include <future>
-#include <thread>
+#include <absl/cleanup/cleanup.h>
+
 #include <utility>
 
 #include "runtime/cuda/binaries.h"
@@ -13,33 +12,41 @@ const Function &Functions::Declare(std::string text) {
   const std::lock_guard lock(mutex_);
   auto &[kept_text, function] = *by_text_.try_emplace(std::move(text)).first;
   if (function.text == nullptr) function.text = &kept_text;
-  if (function.handle == nullptr && std::ranges::count(waiting_, &function) == 0) waiting_.push_back(&function);
+  Start(function);
   return function;
 }
 
-void Functions::CompileDeclared() {
+void Functions::Load(const Function &function) {
   const std::lock_guard lock(mutex_);
-  const std::vector<Function *> functions = std::exchange(waiting_, {});
-  if (functions.empty()) return;
-  std::vector<std::string> binaries(functions.size());
-  std::atomic<size_t> next = 0;
-  const auto compile = [&] {
-    for (size_t i = next++; i < functions.size(); i = next++)
-      binaries[i] = BinaryOf(*functions[i]->text, context_.architecture());
-  };
-  std::vector<std::future<void>> helpers(std::clamp<size_t>(std::thread::hardware_concurrency(), 1, functions.size()));
-  for (std::future<void> &helper : helpers) helper = std::async(std::launch::async | std::launch::deferred, compile);
-  for (std::future<void> &helper : helpers) helper.get();
+  Function &own = by_text_.at(*function.text);
+  Start(own);
+  if (own.handle == nullptr) Finish(own);
+}
 
-  for (size_t i = 0; i < functions.size(); ++i) {
-    CUmodule module = nullptr;
-    CUfunction handle = nullptr;
-    size_t offset = 0;
-    Check(Driver().cuModuleLoadData(&module, binaries[i].data()));
-    Check(Driver().cuModuleGetFunction(&handle, module, "Main"));
-    Check(Driver().cuFuncGetParamInfo(handle, 0, &offset, &functions[i]->argument_bytes));
-    functions[i]->handle = handle;
-  }
+void Functions::LoadAll() {
+  const std::lock_guard lock(mutex_);
+  // No thread may outlive the run, even after a failure.
+  const absl::Cleanup wait = [this] { binaries_.clear(); };
+  while (!binaries_.empty()) Finish(*binaries_.begin()->first);
+}
+
+void Functions::Start(Function &function) {
+  if (function.handle != nullptr || binaries_.contains(&function)) return;
+  binaries_[&function] = std::async(std::launch::async | std::launch::deferred,
+                                    [this, &function] { return BinaryOf(*function.text, context_.architecture()); });
+}
+
+void Functions::Finish(Function &function) {
+  constexpr int kFirstToStartEarly = 90;
+  const std::string binary = binaries_.extract(&function).mapped().get();
+  CUmodule module = nullptr;
+  CUfunction handle = nullptr;
+  size_t offset = 0;
+  Check(Driver().cuModuleLoadData(&module, binary.data()));
+  Check(Driver().cuModuleGetFunction(&handle, module, "Main"));
+  Check(Driver().cuFuncGetParamInfo(handle, 0, &offset, &function.argument_bytes));
+  function.starts_early = context_.architecture() >= kFirstToStartEarly;
+  function.handle = handle;
 }
 
 }  // namespace mindspore::runtime::cuda

@@ -1,9 +1,9 @@
 #pragma once
 
 #include <atomic>
+#include <future>
 #include <map>
 #include <string>
-#include <vector>
 
 #include "runtime/cuda/context.h"
 
@@ -12,9 +12,11 @@ namespace mindspore::runtime::cuda {
 /// A kernel on one GPU.
 struct Function {
   const std::string *text = nullptr;
-  /// Null until it is compiled.
+  /// Null until it is loaded.
   std::atomic<CUfunction> handle = nullptr;
   size_t argument_bytes = 0;
+  /// See `AwaitEarlierKernels` in source/hardware.cuh.
+  bool starts_early = false;
 };
 
 /// The kernels of one GPU. Each text is compiled once, and stays for the life of the process.
@@ -22,17 +24,22 @@ class Functions {
  public:
   explicit Functions(const Context &context) : context_(context) {}
 
-  /// Compiles nothing yet, so that many can be compiled at once.
+  /// Starts to compile it on another thread, while the caller goes on to other kernels and to the weights.
   const Function &Declare(std::string text);
-  /// Compiles and loads all that have been declared, on several threads. Those that fail are tried again when they are
-  /// next declared.
-  void CompileDeclared();
+  /// Waits for its binary. One that has failed is tried again.
+  void Load(const Function &function);
+  /// The same for all that have been declared.
+  void LoadAll();
 
  private:
+  // With `mutex_` held.
+  void Start(Function &function);
+  void Finish(Function &function);
+
   const Context &context_;
   std::mutex mutex_;
   std::map<std::string, Function> by_text_;
-  std::vector<Function *> waiting_;
+  std::map<Function *, std::future<std::string>> binaries_;
 };
 
 }  // namespace mindspore::runtime::cuda

@@ -12,8 +12,10 @@ constexpr size_t kMinCommands = 3;
 CUgraphNode LatestNode(CUstream stream) {
   CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
   const CUgraphNode *nodes = nullptr;
+  // The driver refuses to keep quiet about the edges of a kernel that starts early.
+  const CUgraphEdgeData *edges = nullptr;
   size_t count = 0;
-  Check(Driver().cuStreamGetCaptureInfo(stream, &status, nullptr, nullptr, &nodes, nullptr, &count));
+  Check(Driver().cuStreamGetCaptureInfo(stream, &status, nullptr, nullptr, &nodes, &edges, &count));
   if (status != CU_STREAM_CAPTURE_STATUS_ACTIVE || count != 1) throw Error("the capture has lost a kernel");
   return nodes[0];
 }

@@ -5,6 +5,12 @@
 namespace mindspore::runtime::cuda {
 namespace {
 
+/// The elements of a thread, where the arrays allow that. They fill the widest store, or two.
+int64_t PackOf(const Map::Form &form) {
+  if (!form.packs) return 1;
+  return std::ranges::all_of(form.results, [](TypeId dtype) { return DTypeBits(dtype) <= 16; }) ? 8 : 4;
+}
+
 std::string TextOf(const Map::Form &form) {
   std::string loads;
   std::string names;
@@ -16,44 +22,47 @@ std::string TextOf(const Map::Form &form) {
       names += fmt::format("const Index x{} = chunk.Place({}, k);\n", i, array);
       continue;
     }
-    loads += fmt::format("const auto in{} = chunk.Get<{}>({});\n", i, TypeName(form.operands[i]), array);
-    names += fmt::format("const auto x{0} = Widen(in{0}.items[k]);\n", i);
+    loads += fmt::format("const auto in{} = chunk.template Get<{}>({});\n", i, TypeName(form.operands[i]), array);
+    names += fmt::format("const Wide<{1}> x{0} = in{0}[k];\n", i, TypeName(form.operands[i]));
   }
   for (size_t i = 0; i < form.results.size(); ++i) {
-    loads += fmt::format("Pack<{}, kChunk> out{};\n", TypeName(form.results[i]), i);
-    keeps += fmt::format("out{0}.items[k] = Narrow<{1}>(y{0});\n", i, TypeName(form.results[i]));
-    stores += fmt::format("chunk.Put({0}, out{0});\n", i);
+    loads += fmt::format("Pack<{}, Own::kCount> out{};\n", TypeName(form.results[i]), i);
+    keeps += fmt::format("out{0}.Set(k, y{0});\n", i);
+    stores += fmt::format("out{0}.Put(chunk.at[{0}]);\n", i);
   }
   return fmt::format(R"(#include "map.cuh"
-#include "{0}"
-KERNEL(MapArguments<{1}, {2}>) {{
+#include "{}"
+EARLY_KERNEL(MapArguments<{}, {}>) {{
 const Index *numbers = arguments.numbers;
-for (Index number = FirstChunk(); number < arguments.chunks; number += ChunksAtOnce()) {{
-const Chunk<{1}> chunk(arguments, number);
-{3}#pragma unroll
-for (int k = 0; k < kChunk; ++k) {{
-{4}{5}
-{6}}}
-{7}}}
+WithChunk<{}>(arguments, [&](auto chunk) {{
+using Own = decltype(chunk);
+{}#pragma unroll
+for (int k = 0; k < Own::kCount; ++k) {{
+{}{}
+{}}}
+{}}});
 }}
 )",
-                     form.header, form.results.size() + form.operands.size(), std::max<size_t>(form.numbers, 1), loads,
-                     names, form.body, keeps, stores);
+                     form.header, form.results.size() + form.operands.size(), std::max<size_t>(form.numbers, 1),
+                     PackOf(form), loads, names, form.body, keeps, stores);
 }
 
 }  // namespace
 
-Map::Map(const Form &form) : function_(&Queue::Current().gpu().functions.Declare(TextOf(form))) {}
+Map::Map(const Form &form) : function_(&Queue::Current().gpu().functions.Declare(TextOf(form))), pack_(PackOf(form)) {
+  for (size_t i = 0; i < form.operands.size(); ++i) places_[form.results.size() + i] = form.operands[i] == kPlace;
+}
 
 void Map::Run(std::span<const Array *const> arrays, IntSpan numbers) const {
-  constexpr int64_t kChunk = 4;
   constexpr int kThreads = 256;
-  constexpr int64_t kMaxBlocks = 1 << 20;
   if (arrays[0]->size() == 0) return;
   const kernels::Loops loops = kernels::MergedLoops(arrays, 0);
+  bool uses_packs = loops[0].count % pack_ == 0 && std::in_range<uint32_t>(arrays[0]->size());
+  for (size_t i = 0; uses_packs && i < arrays.size(); ++i)
+    uses_packs = places_[i] || loops[0].steps[i] == 0 || LiesInPacks(*arrays[i], loops, i, pack_);
   // The host takes the turns of the loops that a kernel has no room for.
   const size_t inner = std::min(loops.size(), kMaxLoops);
-  const int64_t chunks_in_row = (loops[0].count + kChunk - 1) / kChunk;
+  const int64_t chunks_in_row = loops[0].count / (uses_packs ? pack_ : 1);
   int64_t chunks = chunks_in_row;
   Extents outer;
   for (size_t loop = 1; loop < loops.size(); ++loop)
@@ -61,18 +70,17 @@ void Map::Run(std::span<const Array *const> arrays, IntSpan numbers) const {
   Extents turn(outer.size(), 0);
   do {
     Words words;
-    words.reserve((kMaxLoops + 1) * (arrays.size() + 1) + numbers.size() + 3);
+    words.reserve((kMaxLoops + 1) * (arrays.size() + 1) + numbers.size() + 4);
     for (size_t i = 0; i < arrays.size(); ++i) {
       int64_t &base = words.emplace_back(AddressOf(*arrays[i]));
       for (size_t loop = 0; loop < turn.size(); ++loop)
         base += turn[loop] * loops[inner + loop].steps[i] * std::max<int64_t>(arrays[i]->item_size(), 1);
     }
     AppendWalk(words, std::span(loops.data(), inner), arrays);
-    words.insert(words.end(), {chunks, chunks_in_row});
+    words.insert(words.end(), {uses_packs ? 1 : 0, chunks, chunks_in_row});
     words.insert(words.end(), numbers.begin(), numbers.end());
     if (numbers.empty()) words.push_back(0);
-    Queue::Current().Launch(*function_, std::min((chunks + kThreads - 1) / kThreads, kMaxBlocks), kThreads,
-                            std::move(words));
+    Queue::Current().Launch(*function_, (chunks + kThreads - 1) / kThreads, kThreads, std::move(words));
   } while (kernels::Advance(turn, outer));
 }
 

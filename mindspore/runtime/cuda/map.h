@@ -1,5 +1,7 @@
 #pragma once
 
+#include <bitset>
+
 #include "runtime/cuda/arguments.h"
 
 namespace mindspore::runtime::cuda {
@@ -11,10 +13,12 @@ class Map {
     std::vector<TypeId> results;
     std::vector<TypeId> operands;
     /// Statements that define `y0`, `y1` and so on from `x0`, `x1` and so on, which are of the wide types, and from
-    /// `numbers`. They may run more than once for an element.
+    /// `numbers`.
     std::string body;
     size_t numbers = 0;
     std::string_view header = "operators.cuh";
+    /// Whether a thread may compute several neighbours. A long body gains nothing by that.
+    bool packs = true;
   };
 
   explicit Map(const Form &form);
@@ -25,6 +29,9 @@ class Map {
 
  private:
   const Function *function_;
+  int64_t pack_;
+  /// For each array, whether it is a `kPlace`.
+  std::bitset<64> places_;
 };
 
 inline std::vector<const Array *> PointersTo(std::span<const Array> arrays) {

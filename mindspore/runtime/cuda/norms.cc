@@ -3,6 +3,7 @@
 #include "runtime/cuda/families.h"
 #include "runtime/cuda/lanes.h"
 #include "runtime/cuda/map.h"
+#include "runtime/cuda/queue.h"
 
 namespace mindspore::runtime::cuda {
 namespace {
@@ -42,10 +43,49 @@ Runner SoftmaxGradient(const Call &call) {
            const Call &c) { lanes.Run(c, {c.In(0), c.In(1), c.Out()}, SoftmaxAxes(c)); };
 }
 
+/// Launches source/row_norms.cuh, unless the rows are too long for it or do not lie in packs. Null is for an array
+/// that the norm lacks.
+bool NormaliseRows(const Function &function, std::array<const Array *, 4> arrays, double epsilon) {
+  constexpr int64_t kWarp = 32;
+  constexpr int64_t kMaxThreads = 256;
+  constexpr int64_t kPacksOfThread = 4;
+  constexpr int64_t kFewRows = 256;
+  const Array &x = *arrays[0];
+  const int64_t length = x.shape().back();
+  const int64_t in_pack = kPackBytes / x.item_size();
+  const int64_t packs = length / in_pack;
+  if (!HasPackedRows(x) || packs > kPacksOfThread * kMaxThreads) return false;
+  std::ranges::replace(arrays, nullptr, &x);
+  // It keeps the rows from merging.
+  const Array column = CounterAlong(x.shape(), x.rank() - 1);
+  const kernels::Loops loops = kernels::MergedLoops(std::array{arrays[0], arrays[1], arrays[2], arrays[3], &column}, 0);
+  if (loops[0].steps.back() != 1) return false;
+  Words words;
+  for (size_t i = 0; i < arrays.size(); ++i) {
+    if (!LiesInPacks(*arrays.at(i), loops, i, in_pack)) return false;
+    words.push_back(AddressOf(*arrays.at(i)));
+  }
+  AppendWalk(words, loops, arrays);
+  words.push_back(WordOf(epsilon));
+  // Few rows are done soonest by many threads, and many by few, which have less to tell each other.
+  const int64_t rows = x.size() / length;
+  const int64_t of_warp = kWarp * (rows <= kFewRows ? 1 : kPacksOfThread);
+  const int64_t threads = std::min((packs + of_warp - 1) / of_warp * kWarp, kMaxThreads);
+  Queue::Current().Launch(function, rows, static_cast<int>(threads), std::move(words));
+  return true;
+}
+
 /// The operands are the input, and perhaps the scale and the bias.
 Runner Normalizer(const Call &call, fused::Norm norm, int64_t axis) {
-  const Lanes lanes(fmt::format("Norm<{}, {}, {}, {}>", OwnType(call), norm.centres, call.Has(1), call.Has(2)), 4);
+  const std::string form = fmt::format("<{}, {}, {}, {}>", OwnType(call), norm.centres, call.Has(1), call.Has(2));
+  const Lanes lanes("Norm" + form, 4);
+  const Function *by_rows = &Queue::Current().gpu().functions.Declare(
+    fmt::format("#include \"row_norms.cuh\"\nEARLY_KERNEL(RowNormArguments) {{ NormaliseRow{}(arguments); }}\n", form));
   return [=](const Call &c) {
+    const auto optional = [&](size_t i) { return c.Has(i) ? &c.In(i) : nullptr; };
+    if (kernels::AxisIndex(axis, c.In(0).rank()) + 1 == c.In(0).rank() &&
+        NormaliseRows(*by_rows, {&c.In(0), &c.Out(), optional(1), optional(2)}, norm.epsilon))
+      return;
     const auto given = [&](size_t i) { return c.Has(i) ? c.In(i) : Counter({}); };
     lanes.Run(c, {c.In(0), c.Out(), given(1), given(2)}, AxesFrom(c.In(0), axis), norm.epsilon);
   };

@@ -46,7 +46,10 @@ class WindowMap {
     std::vector<std::string> point;
     point.reserve(rank);
     for (size_t i = 0; i < rank; ++i) point.push_back(fmt::format("x{}", 3 + i));
-    Map::Form form{.operands = std::vector(3 + rank, kPlace), .numbers = rank * kAxisNumbers, .header = "windows.cuh"};
+    Map::Form form{.operands = std::vector(3 + rank, kPlace),
+                   .numbers = rank * kAxisNumbers,
+                   .header = "windows.cuh",
+                   .packs = false};
     for (const Array *output : call.outputs) form.results.push_back(output->dtype());
     form.body = fmt::format("using T = {};\nconstexpr int kRank = {};\nconst Point<kRank> point = {{{{{}}}}};\n{}",
                             TypeName(call.Out().dtype()), rank, fmt::join(point, ", "), body);
@@ -102,7 +105,8 @@ Runner AdaptivePool(const Call &call) {
                  {kPlace, kPlace, kPlace},
                  fmt::format("const auto y0 = AdaptivePool<{}, {}>(numbers, x0, x1, x2);", TypeName(dtype), kMean),
                  6,
-                 "windows.cuh"});
+                 "windows.cuh",
+                 false});
   return [map](const Call &c) {
     const Array &x = c.In(0);
     const IntSpan shape = c.Out().shape();

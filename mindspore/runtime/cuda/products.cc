@@ -105,7 +105,7 @@ class Projections {
         fmt::format("{}Store<{}>(operands[0].At(row, column), y0);\n}}\n", each_[i].finisher.Body(), TypeName(dtype));
     }
     return fmt::format(R"(#include "few_rows.cuh"
-KERNEL(FewRowsArguments<{}, {}>) {{
+EARLY_KERNEL(FewRowsArguments<{}, {}>) {{
 MultiplyFewRows<{}>(arguments, [](int product, const Matrix *operands, Index row, Index column, float x0) {{
 {}}});
 }}
@@ -116,11 +116,12 @@ MultiplyFewRows<{}>(arguments, [](int product, const Matrix *operands, Index row
   void MultiplyFewRows(const Call &call, const Array &input) {
     constexpr int kWarps = 4;
     Words words;
+    words.reserve(6 + each_.size() * (2 + 3 * most_operands_));
     const auto add_matrix = [&words](const Array &matrix) {
       words.insert(words.end(), {AddressOf(matrix), StepOf(matrix, 1), StepOf(matrix, 2)});
     };
     add_matrix(input);
-    words.insert(words.end(), {input.shape()[1], input.shape()[2]});
+    words.insert(words.end(), {input.shape()[1], input.shape()[2], HasPackedRows(input) ? 1 : 0});
     int64_t columns = 0;
     absl::InlinedVector<Array, 4> rooms;
     for (size_t i = 0; i < each_.size(); ++i) {
@@ -135,7 +136,9 @@ MultiplyFewRows<{}>(arguments, [](int product, const Matrix *operands, Index row
       words.resize(end);
     }
     Queue::Current().Launch(*few_rows_, (columns + kWarps - 1) / kWarps, 32 * kWarps, std::move(words));
-    for (size_t i = 0; i < each_.size(); ++i) Copy(rooms[i], call.Out(i));
+    for (size_t i = 0; i < each_.size(); ++i) {
+      if (rooms[i].bytes() != call.Out(i).bytes()) Copy(rooms[i], call.Out(i));
+    }
   }
 
   void MultiplyManyRows(const Call &call, const Array &input, size_t i) {

@@ -9,7 +9,9 @@ namespace mindspore::runtime::cuda {
 namespace {
 
 /// The GPU starts on a batch while the host puts the next one together, and a change spoils only one graph.
-constexpr size_t kBatch = 48;
+/// Each is twice the one before, so that the GPU need not wait long for the first.
+constexpr size_t kFirstBatch = 8;
+constexpr int64_t kMaxDoublings = 3;
 constexpr size_t kStagingBytes = 8 << 20;
 
 using FaultRecord = std::array<uint64_t, 3>;
@@ -75,7 +77,7 @@ void Queue::Serve(absl::FunctionRef<void()> work) {
   attempt(work);
   // Even after a failure, since weights count as changed once their commands are in the queue.
   attempt([this] { ThrowFaults(); });
-  attempt([this] { gpu_.functions.CompileDeclared(); });
+  attempt([this] { gpu_.functions.LoadAll(); });
   attempt([this] { Flush(); });
   attempt([this] { Wait(); });
   if (failure != nullptr) std::rethrow_exception(failure);
@@ -93,20 +95,16 @@ void Queue::CallLibrary(Words key, std::function<void(CUstream)> call) {
 
 void Queue::Add(Command command) {
   commands_.push_back(std::move(command));
-  if (commands_.size() >= kBatch && !waits_for_compiler_) Flush();
+  if (commands_.size() >= kFirstBatch << std::min(part_, kMaxDoublings) && !waits_for_compiler_) Flush();
 }
 
 void Queue::Flush() {
   const absl::Cleanup forget = [this] { commands_.clear(); };
-  if (std::exchange(waits_for_compiler_, false)) {
-    for (const Command &command : commands_) {
-      if (command.function != nullptr && command.function->handle == nullptr)
-        gpu_.functions.Declare(*command.function->text);
-    }
-    gpu_.functions.CompileDeclared();
-  }
+  waits_for_compiler_ = false;
   for (const Command &command : commands_) {
-    if (command.function != nullptr && command.function->argument_bytes != command.words.size() * sizeof(int64_t))
+    if (command.function == nullptr) continue;
+    if (command.function->handle == nullptr) gpu_.functions.Load(*command.function);
+    if (command.function->argument_bytes != command.words.size() * sizeof(int64_t))
       throw Error("a kernel and its arguments do not match:\n" + *command.function->text);
   }
   if (timing_ == Timing::kArmed) {

@@ -100,6 +100,22 @@ fused::Attention::Stage Take(ScoreStage stage, CNodes &members, AnfNodePtrList &
   return taken;
 }
 
+/// Takes in the `Where` after `product` that gives zeros for the queries which see no key. Gives that node and its new
+/// op, or null for the op.
+std::pair<CNodePtr, FusedOpPtr> FuseWithWhere(GraphView &graph, const CNodePtr &product, const CNodes &members,
+                                              fused::Attention attention, AnfNodePtrList operands) {
+  const CNodePtr where = graph.OnlyUser(*product);
+  if (where == nullptr || OpName(*where) != "Where" || !SameDims(*where, *product)) return {};
+  std::optional<fused::Chain> chain = AsChain(graph, *where);
+  if (!chain) return {};
+  attention.last = {std::move(*chain), operands.size(), where->size() - 1};
+  for (const AnfNodePtr &leaf : std::span(where->inputs()).subspan(1)) {
+    if (leaf != product && !DimsOf(*leaf).empty() && DimsOf(*leaf).back() != 1) return {};
+    operands.push_back(leaf == product ? NewValueNode(kNone) : leaf);
+  }
+  return {where, graph.Fuse(where, members, "Attention", {DTypeOf(*where), std::move(attention)}, operands)};
+}
+
 }  // namespace
 
 void FuseAttention(GraphView &graph) {
@@ -120,10 +136,11 @@ void FuseAttention(GraphView &graph) {
                                      .values = Unwrap(graph, operands[2], members),
                                      .before_softmax = Take(std::move(*scores), members, operands),
                                      .after_softmax = Take(std::move(*weights), members, operands)};
-    const FusedOpPtr op = graph.Fuse(node, members, "Attention", {DTypeOf(*node), attention}, operands);
+    auto [root, op] = FuseWithWhere(graph, node, members, attention, operands);
+    if (op == nullptr) op = graph.Fuse(root = node, members, "Attention", {DTypeOf(*node), attention}, operands);
     if (op == nullptr) continue;
     // Heads are usually put side by side next, which then needs no copy.
-    const CNodePtr user = graph.OnlyUser(*node);
+    const CNodePtr user = graph.OnlyUser(*root);
     const auto perm = user != nullptr && OpName(*user) == "Transpose" ? PermOf(*user) : std::nullopt;
     if (perm && perm->back() + 1 == std::ssize(*perm)) op->order = *perm;
   }

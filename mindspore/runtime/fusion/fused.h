@@ -183,7 +183,7 @@ struct Norm {
 /// Turns the two halves of the last axis. Its operands are the input, the cosines and the sines.
 struct Rotary {};
 
-/// `after_softmax(softmax(before_softmax(queries @ keys))) @ values`. The first operands are those three.
+/// `last(after_softmax(softmax(before_softmax(queries @ keys))) @ values)`. The first operands are those three.
 struct Attention {
   /// How the matrices that are multiplied follow from those of an operand.
   struct Operand {
@@ -204,6 +204,8 @@ struct Attention {
   Operand values;
   Stage before_softmax;
   Stage after_softmax;
+  /// On the result in place of the scores. It may have no leaves at all, and those it has do not vary along a row.
+  Stage last;
 };
 
 /// A Gather from a matrix that stays in its file. Its operands are the indices and the axis.

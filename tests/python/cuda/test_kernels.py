@@ -1,5 +1,7 @@
 """Sizes and layouts that reach what the small samples do not: several blocks, tiles, tails and the libraries."""
 
+import math
+
 import ml_dtypes
 import numpy as np
 import pytest
@@ -84,6 +86,68 @@ def test_attention_with_grouped_heads_and_a_mask(dtype, depth, width):
     feeds = [feed_of(*sizes) for sizes in [(1, 1), (1, 300), (8, 3), (70, 131), (16, 64)]]
     executable = agree(model, *feeds)
     assert "Attention" in steps_of(executable, feeds[0]) and stays_on_gpu(executable, feeds[0])
+
+
+@pytest.mark.parametrize("dtype", ["float", "float16"])
+@pytest.mark.parametrize("weights", ["Identity(p)", "Mul(p, keep)"])
+def test_attention_whose_largest_score_comes_late_or_first(weights, dtype):
+    inputs = f"{dtype}[2,s,16] q, {dtype}[2,16,t] k, {dtype}[2,t,280] v, {dtype}[s,t] bias, {dtype}[s,t] keep"
+    body = f"""a = MatMul(q, k); b = Add(a, bias); p = Softmax(b); w = {weights}; u = Slice(v, [0], ends, [2])
+        c = MatMul(w, u); y = Where(blind, zero, c)"""
+    for width in (40, 280):
+        constants = {"ends": np.array([width]), "zero": np.zeros((), FLOATS[dtype])}
+        model = with_weights(inputs + ", bool[s,1] blind", body, ["y"], **constants)
+        for rows in (3, 20):
+            shapes = {"q": (2, rows, 16), "k": (2, 16, 600), "v": (2, 600, 280), "keep": (rows, 600)}
+            feed = {name: (normal(*shape, seed=len(name)) / 2).astype(FLOATS[dtype]) for name, shape in shapes.items()}
+            bias = np.zeros((rows, 600), FLOATS[dtype])
+            bias[0, :590], bias[1, 10:], bias[2, -1] = -np.inf, -np.inf, 100
+            feed |= {"bias": bias, "blind": np.arange(rows)[:, None] == 5}
+            steps = steps_of(agree(model, feed), feed)
+            assert steps[-1] == "Attention" and "Softmax" not in steps
+
+
+def test_heads_that_may_see_nothing_come_side_by_side_from_one_kernel():
+    body = "a = Attention(q, q, q, mask); t = Transpose<perm=[0,2,1,3]>(a); r = Reshape(t, [0, 0, 32]); y = Neg(r)"
+    model = with_weights("float16[n,2,s,16] q, bool[s,s] mask", body, opset=23)
+    feed = {"q": normal(2, 2, 17, 16, dtype=np.float16), "mask": np.tri(17, k=-1, dtype=bool)}
+    assert steps_of(agree(model, feed), feed)[-2:] == ["Attention", "Neg"]
+
+
+@pytest.mark.parametrize("dtype", FLOATS)
+@pytest.mark.parametrize("shape", [(2, 8), (300, 776), (3, 4096), (2, 8192), (2, 8200), (3, 12)])
+def test_a_norm_of_short_and_long_rows(shape, dtype):
+    model = with_weights(f"{dtype}[n,m] x, {dtype}[m] scale, {dtype}[m] bias", "y = LayerNormalization(x, scale, bias)")
+    feed = {"x": normal(*shape) + 3, "scale": normal(shape[1], seed=1), "bias": normal(shape[1], seed=2)}
+    agree(model, {name: x.astype(FLOATS[dtype]) for name, x in feed.items()})
+
+
+@pytest.mark.parametrize("dtype", [np.int8, np.float16, np.float32, np.int64])
+def test_operands_that_are_aligned_repeated_or_neither(dtype):
+    name = {"float32": "float"}.get(np.dtype(dtype).name, np.dtype(dtype).name)
+    body = "s = Slice(x, [1], [99], [1]); a = Mul(s, row); b = Add(a, column); y = Greater(b, s); z = Add(x, column)"
+    executable = primir.compile(
+        with_weights(f"{name}[n,m] x, {name}[k] row, {name}[n,1] column", body, ["y", "z"]), device="cuda"
+    )
+    for columns in (16, 17, 18):
+        x, row, column = (
+            np.round(normal(*shape) * 2).astype(dtype) for shape in [(3, columns), (columns - 1,), (3, 1)]
+        )
+        y, z = executable.run({"x": x, "row": row, "column": column})
+        np.testing.assert_array_equal(y, x[:, 1:] * row + column > x[:, 1:])
+        np.testing.assert_array_equal(z, x + column)
+
+
+@pytest.mark.parametrize("dtype", ["float16", "bfloat16"])
+def test_gelu_of_every_half_is_the_nearest_or_next_to_it(dtype):
+    x = np.arange(2**16, dtype=np.uint16).view(FLOATS[dtype])
+    x = x[np.isfinite(x.astype("f"))]
+    [y] = primir.compile(with_weights(f"{dtype}[n] x", "y = Gelu(x)", opset=20), device="cuda").run({"x": x})
+    exact = np.array([value * math.erfc(-value / 2**0.5) / 2 for value in x.astype("d")])
+    info = ml_dtypes.finfo(FLOATS[dtype])
+    # A tail below float32's normal numbers is 0.
+    least = max(float(info.smallest_subnormal), 2.0**-122)
+    np.testing.assert_allclose(y.astype("d"), exact, rtol=0.52 * float(info.eps), atol=least)
 
 
 @pytest.mark.parametrize("dtype", ["float", "float16"])

@@ -1,12 +1,12 @@
 #pragma once
 
-// Attention without the scores in memory. They are computed twice: for the sums of the softmax, and then for the
-// weights, which `Stages::After` needs in their final form.
+// Attention without the scores in memory. The values are summed with powers that are scaled down whenever a larger
+// score turns up. Only if `Stages::After` needs the final weights are the scores computed twice.
 
+#include "among.cuh"
 #include "operators.cuh"
+#include "packs.cuh"
 #include "walk.cuh"
-
-constexpr int kThreads = 128;
 
 /// One matrix for each head. The steps are in bytes.
 struct Matrices {
@@ -20,50 +20,58 @@ struct Matrices {
   }
 };
 
+/// Places among the matrices. A row of the first four is one result, query, key or value. It consists of aligned packs,
+/// of which the last is filled up with zeros. The leaves are what the stages read, broadcast to the scores.
+enum { kResult, kQueries, kKeys, kValues, kFirstLeaf };
+
 template <int kLeaves>
 struct AttentionArguments {
-  static constexpr int kLeafCount = kLeaves;
-
   Index rows, length, depth, width, score_scale, value_scale;
-  Matrices result, queries, keys, values;
-  /// What the stages read, broadcast to the scores.
-  Matrices leaves[kLeaves];
+  Matrices matrices[kFirstLeaf + kLeaves];
 };
 
-/// The leaves of one head.
-template <typename Arguments>
-struct Leaves {
-  const Arguments &arguments;
-  Index starts[Arguments::kLeafCount];
+/// The matrices of the head that a block works on.
+template <int kLeaves>
+struct Head {
+  const Matrices *matrices;
+  const Index *starts;
 
-  Leaves(const Arguments &given, Index head) : arguments(given) {
-#pragma unroll
-    for (int i = 0; i < Arguments::kLeafCount; ++i) starts[i] = given.leaves[i].Of(head);
+  Head(const AttentionArguments<kLeaves> &arguments, Index number) : matrices(arguments.matrices) {
+    // Each takes several divisions.
+    __shared__ Index found[kFirstLeaf + kLeaves];
+    if (threadIdx.x < kFirstLeaf + kLeaves) found[threadIdx.x] = matrices[threadIdx.x].Of(number);
+    __syncthreads();
+    starts = found;
   }
 
+  Index Down(int matrix) const { return matrices[matrix].down; }
+  Index Row(int matrix, Index row) const { return starts[matrix] + row * Down(matrix); }
   template <typename T>
-  Wide<T> Get(int i, Index row, Index column) const {
-    return Load<T>(starts[i] + row * arguments.leaves[i].down + column * arguments.leaves[i].across);
+  Wide<T> Leaf(int i, Index row, Index column) const {
+    return Load<T>(Row(kFirstLeaf + i, row) + column * matrices[kFirstLeaf + i].across);
   }
 };
 
-/// Some scores, as the largest and the sum of the powers of their distances from it.
-struct Powers {
-  float most;
-  float sum;
+struct Largest {
+  /// A NaN is passed over here, and shows in the sum.
+  float operator()(float a, float b) const { return fmax(a, b); }
+};
 
-  static Powers None() { return {-Infinity(), 0}; }
+/// The largest score of a query so far, and this thread's share of the sum of the powers of the distances from it.
+template <typename T>
+struct Powers {
+  float most = -Infinity();
+  float sum = 0;
+
+  static float Exp(float x) { return kSame<T, float> ? exp(x) : RoughExp(x); }
+
+  /// Gives the factor by which all that has been summed must shrink.
+  float Raise(float score) {
+    const float factor = score > most ? Exp(most - score) : 1;
+    most = fmax(most, score);
+    sum *= factor;
+    return factor;
+  }
   /// An infinity has no distance from itself.
-  float SumBelow(float larger) const { return most == larger ? sum : sum * exp(most - larger); }
-  Powers With(Powers other) const {
-    const float larger = Larger(most, other.most);
-    return {larger, SumBelow(larger) + other.SumBelow(larger)};
-  }
-  /// With those of the threads whose numbers differ in the bits below `threads`.
-  Powers Among(int threads) const {
-    Powers all = *this;
-    for (int mask = 1; mask < threads; mask *= 2) all = all.With({Exchange(all.most, mask), Exchange(all.sum, mask)});
-    return all;
-  }
-  float WeightOf(float score) const { return exp(score - most) / sum; }
+  float Of(float score) const { return Exp(score - (most == -Infinity() ? 0 : most)); }
 };

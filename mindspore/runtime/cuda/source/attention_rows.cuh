@@ -2,68 +2,110 @@
 
 #include "attention.cuh"
 
-/// A block takes one query. For decoding, and for what the tensor cores cannot do.
-template <typename T, typename Stages, typename Arguments>
-void AttendByRows(const Arguments &arguments) {
-  constexpr int kAtOnce = 16 / sizeof(T);
-  __shared__ Powers of_warps[kThreads / 32];
-  __shared__ float weights[kThreads];
-  const int thread = threadIdx.x;
-  const Index head = Quotient(blockIdx.x, arguments.rows);
-  const Index row = blockIdx.x - head * arguments.rows;
-  const Index length = arguments.length, depth = arguments.depth, width = arguments.width;
-  const Index query = arguments.queries.Of(head) + row * arguments.queries.down;
-  const Index keys = arguments.keys.Of(head), values = arguments.values.Of(head);
-  const Leaves<Arguments> leaves(arguments, head);
+/// Of a block, and as many keys are taken at a time.
+constexpr int kThreads = 256;
+
+/// Of the keys from `first` on, the product of the one with this thread's number. Eight threads read eight together.
+template <typename T, int kLeaves>
+float ProductWithKey(const AttentionArguments<kLeaves> &arguments, const Head<kLeaves> &head, Index row, Index first) {
+  constexpr int kGroup = 8;
+  using Stretch = Pack<T, kInLoad<T>>;
+  if (first + threadIdx.x / 32 * 32 >= arguments.length) return 0;
+  const int member = threadIdx.x % kGroup;
   const float scale = DoubleOfBits(arguments.score_scale);
-  const auto score_of = [&](Index column) {
-    const Index key = keys + column * arguments.keys.across;
-    float sum = 0;
-    for (Index first = 0; first < depth; first += kAtOnce) {
-      const auto q =
-        Pack<T, kAtOnce>::At(query + first * arguments.queries.across, arguments.queries.across, depth - first);
-      const auto k = Pack<T, kAtOnce>::At(key + first * arguments.keys.down, arguments.keys.down, depth - first);
+  float sums[kGroup] = {};
+#pragma unroll 1
+  for (Index at = member * sizeof(Stretch); at < arguments.depth * sizeof(T); at += kGroup * sizeof(Stretch)) {
+    const Stretch q = Stretch::At(head.Row(kQueries, row) + at);
+    Stretch key[kGroup];
 #pragma unroll
-      for (int i = 0; i < kAtOnce; ++i) {
-        if (i < depth - first) sum = fma(Widen(q.items[i]) * scale, Widen(k.items[i]), sum);
+    for (int i = 0; i < kGroup; ++i) {
+      const Index line = Smaller<Index>(first + threadIdx.x - member + i, arguments.length - 1);
+      key[i] = Stretch::At(head.Row(kKeys, line) + at);
+    }
+#pragma unroll
+    for (int i = 0; i < kGroup; ++i) {
+#pragma unroll
+      for (int k = 0; k < kInLoad<T>; ++k) sums[i] = fma(q[k] * scale, key[i][k], sums[i]);
+    }
+  }
+  float own = 0;
+#pragma unroll
+  for (int i = 0; i < kGroup; ++i) {
+    const float sum = Among<kGroup>(sums[i], Adding());
+    if (i == member) own = sum;
+  }
+  return own;
+}
+
+/// A block takes one query. For decoding, and for what the tensor cores cannot do.
+template <typename T, typename Stages, int kLeaves>
+void AttendByRows(const AttentionArguments<kLeaves> &arguments) {
+  constexpr int kCount = kInLoad<T>, kLoads = 8;
+  using Stretch = Pack<T, kCount>;
+  __shared__ float weights[kThreads];
+  __shared__ float totals[kThreads * kCount];
+  const int thread = threadIdx.x;
+  const Index number = Quotient(blockIdx.x, arguments.rows), row = blockIdx.x - number * arguments.rows;
+  const Index length = arguments.length, width = arguments.width;
+  const Head<kLeaves> head(arguments, number);
+  // So many threads read one value together, and such groups share the values among them.
+  const int span = Smaller<Index>((width + kCount - 1) / kCount, kThreads / kCount);
+  const int groups = kThreads / span, group = thread / span;
+  if (thread < length && arguments.depth != 0) {
+    Prefetch(head.Row(kKeys, thread));
+    Prefetch(head.Row(kValues, thread));
+  }
+  AwaitEarlierKernels();
+
+#pragma unroll 1
+  for (Index left = 0; left < width; left += span * kCount) {
+    const Index feature = left + thread % span * kCount;
+    const bool has_values = group < groups && feature < width;
+    Powers<T> powers;
+    float total = 0;
+    float sums[kCount] = {};
+#pragma unroll 1
+    for (int weighs = !Stages::kNeedsWeights; weighs < 2; ++weighs) {
+#pragma unroll 1
+      for (Index first = 0; first < length; first += kThreads) {
+        const Index column = Smaller(first + thread, length - 1);
+        float score = Stages::Before(ProductWithKey<T>(arguments, head, row, first), head, row, column);
+        if (first + thread >= length) score = -Infinity();
+        const float factor = powers.Raise(AmongBlock(score, Largest()));
+        const float power = powers.Of(score);
+        powers.sum += power;
+        if (!weighs) continue;
+        weights[thread] = Stages::kNeedsWeights ? Stages::After(power / total, head, row, column) : power;
+        __syncthreads();
+#pragma unroll
+        for (float &sum : sums) sum *= factor;
+        const int count = has_values ? Smaller<Index>(length - first, kThreads) : 0;
+#pragma unroll 1
+        for (int start = group; start < count; start += kLoads * groups) {
+          Stretch value[kLoads] = {};
+          float weight[kLoads] = {};
+#pragma unroll
+          for (int i = 0; i < kLoads; ++i) {
+            if (start + i * groups >= count) continue;
+            value[i] = Stretch::At(head.Row(kValues, first + start + i * groups) + feature * sizeof(T));
+            weight[i] = weights[start + i * groups];
+          }
+#pragma unroll
+          for (int i = 0; i < kLoads * kCount; ++i)
+            sums[i % kCount] = fma(weight[i / kCount], value[i / kCount][i % kCount], sums[i % kCount]);
+        }
       }
+#pragma unroll
+      for (int k = 0; k < kCount; ++k) totals[thread * kCount + k] = sums[k];
+      total = AmongBlock(powers.sum, Adding());
     }
-    return Stages::Before(sum, leaves, row, column);
-  };
-
-  Powers powers = Powers::None();
-  for (Index column = thread; column < length; column += kThreads) powers = powers.With({score_of(column), 1});
-  powers = powers.Among(32);
-  if (thread % 32 == 0) of_warps[thread / 32] = powers;
-  __syncthreads();
-  powers = of_warps[0];
-  for (int warp = 1; warp < kThreads / 32; ++warp) powers = powers.With(of_warps[warp]);
-
-  // Narrow values leave room for several groups of threads, which share the keys among them.
-  const int span = Smaller<Index>(width, kThreads);
-  const int groups = kThreads / span;
-  const int group = thread / span;
-  for (Index left = 0; left < width; left += span) {
-    const Index feature = left + thread % span;
-    float sum = 0;
-    for (Index first = 0; first < length; first += kThreads) {
-      const Index column = first + thread;
-      if (column < length) weights[thread] = Stages::After(powers.WeightOf(score_of(column)), leaves, row, column);
-      __syncthreads();
-      const int count = group < groups && feature < width ? Smaller<Index>(length - first, kThreads) : 0;
-#pragma unroll 4
-      for (int i = group; i < count; i += groups)
-        sum = fma(weights[i], Load<T>(values + (first + i) * arguments.values.down + feature * arguments.values.across),
-                  sum);
-      __syncthreads();
+    if (thread < span * kCount && left + thread < width) {
+      float sum = 0;
+#pragma unroll 8
+      for (int other = 0; other < groups; ++other) sum += totals[other * span * kCount + thread];
+      sum = (Stages::kNeedsWeights || length == 0 ? sum : sum / total) * float(DoubleOfBits(arguments.value_scale));
+      Store<T>(head.Row(kResult, row) + (left + thread) * sizeof(T), Stages::Last(sum, head, row, 0));
     }
-    weights[thread] = sum;
-    __syncthreads();
-    if (group == 0 && feature < width) {
-      for (int other = 1; other < groups; ++other) sum += weights[thread + other * span];
-      Store<T>(arguments.result.Of(head) + row * arguments.result.down + feature * arguments.result.across,
-               sum * float(DoubleOfBits(arguments.value_scale)));
-    }
-    __syncthreads();
   }
 }

@@ -30,6 +30,25 @@ constexpr bool kIsReal = kSame<T, float> || kSame<T, double>;
 template <typename T>
 constexpr bool kIsSigned = T(-1) < T(0);
 
+template <bool kFirst, typename First, typename Second>
+struct Choice {
+  using Type = First;
+};
+template <typename First, typename Second>
+struct Choice<false, First, Second> {
+  using Type = Second;
+};
+template <bool kFirst, typename First, typename Second>
+using Either = typename Choice<kFirst, First, Second>::Type;
+
+template <typename To, typename From>
+To SameBits(From value) {
+  static_assert(sizeof(To) == sizeof(From));
+  To same;
+  memcpy(&same, &value, sizeof(same));
+  return same;
+}
+
 template <typename T>
 T Widen(T value) {
   return value;

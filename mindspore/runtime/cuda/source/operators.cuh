@@ -14,6 +14,23 @@ T Sigmoid(T x) {
   return 1 / (1 + exp(-x));
 }
 
+/// For a result of 16 bits, the normal distribution's tail is a fit whose relative error is 6e-6. `erfc` would take
+/// longer than the memory does.
+template <bool kIsHalf, typename T>
+T Gelu(T x) {
+  if constexpr (kIsHalf) {
+    constexpr float kFit[] = {0.16928209F, 0.0256908141F, 0.129977785F, 0.122264479F, 0.124796606F};
+    const float t = RoughReciprocal(fma(fabs(x), 0.3125F, 1.0F));
+    float sum = -0.0720147396F;
+#pragma unroll
+    for (const float coefficient : kFit) sum = fma(sum, t, coefficient);
+    const float tail = RoughExp(-0.5F * x * x) * (t * sum);
+    return x * (x < 0 ? tail : 1 - tail);
+  } else {
+    return x * (erfc(x * T(-0.70710678118654752)) / 2);
+  }
+}
+
 template <typename T>
 T Softplus(T x) {
   return Larger<T>(x, 0) + log1p(exp(-fabs(x)));

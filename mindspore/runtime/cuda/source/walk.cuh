@@ -1,6 +1,6 @@
 #pragma once
 
-// Finding and fetching the elements of strided arrays.
+// Finding the elements of strided arrays.
 
 #include "numbers.cuh"
 
@@ -23,36 +23,6 @@ struct Walk {
 #pragma unroll
       for (int i = 0; i < kArrays; ++i) at[i] += here * steps[loop][i];
       turn = rest;
-    }
-  }
-};
-
-/// Elements that one instruction can load or store.
-template <typename T, int kCount>
-struct alignas(sizeof(T) * kCount < 16 ? sizeof(T) * kCount : 16) Pack {
-  T items[kCount];
-
-  static bool FitsAt(Index address, Index step, Index count) {
-    return step == sizeof(T) && count >= kCount && address % alignof(Pack) == 0;
-  }
-
-  /// The places past `count` repeat the last element.
-  static Pack At(Index address, Index step, Index count) {
-    if (FitsAt(address, step, count)) return *Pointer<const Pack>(address);
-    Pack pack;
-#pragma unroll
-    for (int i = 0; i < kCount; ++i) pack.items[i] = *Pointer<const T>(address + (i < count ? i : count - 1) * step);
-    return pack;
-  }
-
-  void Put(Index address, Index step, Index count) const {
-    if (FitsAt(address, step, count)) {
-      *Pointer<Pack>(address) = *this;
-      return;
-    }
-#pragma unroll
-    for (int i = 0; i < kCount; ++i) {
-      if (i < count) *Pointer<T>(address + i * step) = items[i];
     }
   }
 };
