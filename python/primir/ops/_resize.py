@@ -9,7 +9,7 @@ from primir._base.errors import ShapeError, UsageError
 from primir._tensors.apply import apply, as_tensor
 from primir._tensors.tensor import Tensor
 from primir._tracing.size import Symbolic, proves, require
-from primir.ops._arithmetic import add, div, maximum, minimum, mul
+from primir.ops._arithmetic import add, div, floor_divide, maximum, minimum, mul
 from primir.ops._operands import choice
 from primir.ops._pooling import _adaptive
 from primir.ops._windows import Ints, with_spatial_axes
@@ -65,7 +65,9 @@ def _nearest_sources(length: int, size: int, grid: object) -> Tensor:
     require(length >= 1, f"the resized axes must not be empty, but one has size {length}")
     positions = as_tensor(apply("onnx.Range", 0, size, 1), dtypes.float32)
     if grid == "align_corners":
-        positions = add(mul(positions, div(length - 1, maximum(size - 1, 1))), 0.5)
+        positions = mul(positions, div(length - 1, maximum(size - 1, 1)))
+        # Adding a half in float32 would round the number just below a half up.
+        positions = floor_divide(add(as_tensor(add(positions, positions), dtypes.int64), 1), 2)
     else:
         positions = mul(add(positions, 0.5) if grid == "half_pixel" else positions, div(length, size))
     return minimum(as_tensor(positions, dtypes.int64), length - 1)

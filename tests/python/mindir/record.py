@@ -179,6 +179,29 @@ class Division(nn.Cell):
         return ops.RealDiv()(x, y), ops.Div()(x, y), x // y, x % y, ops.Mod()(x, y), x / y
 
 
+class Resampling(nn.Cell):
+    """At these sizes, from widths of 14, 26 and 2, rounding to float32 decides which element is the nearest."""
+
+    def construct(self, x):
+        results = ()
+        for width in (11, 22, 23, 46, 83):
+            results += (
+                ops.ResizeNearestNeighbor((3, width))(x),
+                ops.ResizeNearestNeighbor((3, width), True)(x),
+                ops.ResizeNearestNeighborV2()(x, (3, width)),
+                ops.ResizeNearestNeighborV2(True)(x, (3, width)),
+                ops.ResizeNearestNeighborV2(False, True)(x, (3, width)),
+                ops.UpsampleNearest3D()(x.expand_dims(2), (1, 3, width), None)[:, :, 0],
+            )
+        doubled = ops.ResizeNearestNeighborV2(False, True)(x, (2 * x.shape[2], 2 * x.shape[3]))
+        stretched = ops.ResizeNearestNeighborV2()(x, (x.shape[2], 41 * x.shape[3]))
+        return ops.cat(results, 3), doubled, stretched, ops.interpolate(x[0], 1, mode="linear")
+
+
+def image(height, width):
+    return np.arange(height * width, dtype=np.float32).reshape(1, 1, height, width)
+
+
 def ints(*values):
     return np.array(values, np.int32)
 
@@ -225,6 +248,8 @@ MODELS = {
     "recurrent": (Recurrent, [(floats(2, 3, 3),)], ()),
     "attention": (Attention, [(RANDOM.integers(0, 10, shape, np.int32),) for shape in ((2, 5), (1, 3))], (0, 1)),
     "division": (Division, [(ints(7, -7, 7, -7), ints(2, 2, -2, -2))], ()),
+    "resampling": (Resampling, [(image(2, 14),)], ()),
+    "resampling_any_size": (Resampling, [(image(*size),) for size in ((2, 14), (5, 26), (1, 2))], (2, 3)),
     "external": (lambda: nn.Dense(3, 5), [(floats(2, 3),)], ()),
     "encrypted": (nn.ReLU, [(floats(2, 3),)], ()),
     # Each loss depends on the updates of the runs before it.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <limits>
+#include <ranges>
 
 #include "formats/mindir/reader/op_call.h"
 #include "utils/check_convert_utils.h"
@@ -253,20 +254,73 @@ Result MirrorPad(OpCall &op) {
   return x;
 }
 
-Node Resized(OpCall &op, std::string_view transformation, std::string_view rounding = "floor") {
+/// Whether float32 computes the positions of the samples without rounding, along every spatial axis of `x`.
+bool SamplesExactly(const Node &x, const Node &sizes, std::string_view grid) {
+  const abstract::Contents *known = TypeOf(sizes).contents();
+  if (known == nullptr || !TypeOf(x).has_rank()) return false;
+  const int64_t most = grid == "align_corners" ? 1 : 32;
+  return std::ranges::equal(TypeOf(x).dims() | std::views::drop(2), *known, [&](Dim length, abstract::Element size) {
+    for (int64_t factor = 1; factor <= most; factor *= 2) {
+      if (ExactDiv(size.numerator, factor) == length || ExactDiv(length, factor) == size.numerator) return true;
+    }
+    return false;
+  });
+}
+
+/// MindSpore computes them in float32, which at a boundary may pick another element than onnx.Resize does.
+Node NearestSources(OpCall &op, const Node &length, const Node &size, std::string_view grid) {
+  const auto real = [&](const Node &x) { return op.Cast(x, kNumberTypeFloat32); };
+  const auto whole = [&](const Node &x) { return op.Cast(x, kNumberTypeInt64); };
+  const Node one = OpCall::Index(1);
+  const Node last = op.Op("Sub", {length, one});
+  const Node steps = op.Op("Sub", {size, one});
+  op.Op("Require", {op.Op("Minimum", {last, steps})},
+        {{"relations", MakeValue(std::vector<std::string>{">="})},
+         {"message", MakeValue("the resized axes must not be empty, before or after")}});
+  Node places = real(op.Count(size));
+  if (grid == "align_corners") {
+    places = op.Op("Mul", {places, op.Op("onnx.Div", {real(last), real(op.Op("Maximum", {steps, one}))})});
+    // Adding a half in float32 would round the number just below a half up.
+    const Node halves = whole(op.Op("Add", {places, places}));
+    return op.Op("Minimum", {op.Op("FloorDiv", {op.Op("Add", {halves, one}), OpCall::Index(2)}), last});
+  }
+  if (grid == "half_pixel") places = op.Op("Add", {places, op.NumberLike(0.5, places)});
+  return op.Op("Minimum", {whole(op.Op("Mul", {places, op.Op("onnx.Div", {real(length), real(size)})})), last});
+}
+
+Node GatherNearest(OpCall &op, Node x, const Node &sizes, std::string_view grid) {
+  const int64_t count = OpCall::FixedSize(sizes, 0);
+  if (TypeOf(x).has_rank() && OpCall::Rank(x) != count + 2)
+    throw ValueError(fmt::format("x must have rank {} for {} sizes, but has {}", count + 2, count, OpCall::Rank(x)));
+  for (int64_t i = 0; i < count; ++i) {
+    const Node size = op.Op("Gather", {sizes, OpCall::Index(i), OpCall::Index(0)});
+    x = op.Op("Gather", {x, NearestSources(op, op.Size(x, i + 2), size, grid), OpCall::Index(i + 2)});
+  }
+  return x;
+}
+
+Node Resized(OpCall &op, std::string_view grid) {
   const Argument size(1, "size");
   if (!op.Has(size)) throw Unsupported("with scales");
+  const Node sizes = op.SizesAt(size);
+  if (op.target() == "nearest" && !SamplesExactly(op[0], sizes, grid)) return GatherNearest(op, op[0], sizes, grid);
   const Node none = ConstantNode(kNone);
-  return op.Op("onnx.Resize", {op[0], none, none, op.Concat({op.Shape(op[0], 0, 2), op.SizesAt(size)})},
+  return op.Op("onnx.Resize", {op[0], none, none, op.Concat({op.Shape(op[0], 0, 2), sizes})},
                {{"mode", MakeValue(op.target())},
-                {"coordinate_transformation_mode", MakeValue(transformation)},
-                {"nearest_mode", MakeValue(rounding)}});
+                {"coordinate_transformation_mode", MakeValue(grid)},
+                {"nearest_mode", MakeValue(grid == "asymmetric" ? "floor" : "round_prefer_ceil")}});
 }
 
 Result Resize(OpCall &op) {
-  if (op.Flag({2, "align_corners"})) return Resized(op, "align_corners", "round_prefer_ceil");
-  if (!op.Flag({3, "half_pixel_centers"})) return Resized(op, "asymmetric");
-  return Resized(op, "half_pixel", "round_prefer_ceil");
+  if (op.Flag({2, "align_corners"})) return Resized(op, "align_corners");
+  return Resized(op, op.Flag({3, "half_pixel_centers"}) ? "half_pixel" : "asymmetric");
+}
+
+Result ResizeLinear1D(OpCall &op) {
+  const std::string_view grid =
+    op.Choice({2, "coordinate_transformation_mode"}, {"asymmetric", "align_corners", "half_pixel"}, "align_corners");
+  // Unlike the kernels for more axes, this one takes the first element for a size of 1.
+  return Resized(op, grid == "half_pixel" ? "pytorch_half_pixel" : grid);
 }
 
 Result Upsample(OpCall &op) {
@@ -314,12 +368,7 @@ constexpr auto kWindowMappings = std::to_array<Mapping>({
 
   {"ResizeBilinear ResizeBilinearV2", Resize, "linear"},
   {"ResizeNearestNeighbor ResizeNearestNeighborV2", Resize, "nearest"},
-  {"ResizeLinear1D",
-   [](OpCall &op) -> Result {
-     return Resized(op, op.Choice({2, "coordinate_transformation_mode"}, {"asymmetric", "align_corners", "half_pixel"},
-                                  "align_corners"));
-   },
-   "linear"},
+  {"ResizeLinear1D", ResizeLinear1D, "linear"},
   {"UpsampleNearest1D UpsampleNearest2D UpsampleNearest3D", Upsample, "nearest"},
   {"UpsampleLinear1D UpsampleBilinear2D UpsampleTrilinear3D", Upsample, "linear"},
   {"UpsampleBicubic2D", Upsample, "cubic"},

@@ -134,4 +134,6 @@ CASES = [
         )
         for length in (14, 26)
     ),
+    # In float32, the middle sample lies just below a half.
+    case("[ops.ResizeNearestNeighborV2(True)(x, (1, size)) for size in (83, 95)]", x="f32[1,1,1,2]"),
 ]
