@@ -1,14 +1,16 @@
 """Run real MindSpore's MindIR exports of the API's test cases, which reach most of the ops that models use.
 
 `python -m benchmarks.mindir_cases export FOLDER` needs MindSpore. It exports each case with fixed sizes and with
-dynamic ones, and running it again resumes. `... compare FOLDER` needs primir, and compares its results for those files
-with the ones recorded from MindSpore.
+dynamic ones. MindSpore crashes on some, and running it again resumes with the next. `... compare FOLDER PYTHON` needs
+primir, and compares its results for those files with the ones recorded in MindSpore's eager mode. Where they differ,
+the MindSpore of PYTHON runs the file and decides.
 """
 
 # mypy: allow-untyped-calls
 
 import argparse
 import collections
+import contextlib
 import importlib
 import json
 import lzma
@@ -22,6 +24,7 @@ from typing import Any
 
 import numpy as np
 
+from benchmarks.mindspore_runner import Arrays, MindSpore, MindSporeError
 from tests.python.api.cases import RECORDS, Case, cases_of, families
 
 # MindSpore compiles from source files, so each case becomes one.
@@ -64,7 +67,16 @@ def export(case: Case, path: Path) -> None:
     mindspore.export(model, *inputs, file_name=str(path), file_format="MINDIR")
 
 
-def compare(case: Case, record: Any, path: Path) -> tuple[str, str]:
+def difference(outputs: Arrays, expected: Arrays, tolerance: float) -> str:
+    if len(outputs) != len(expected):
+        return f"there are {len(outputs)} outputs, not {len(expected)}"
+    for i, (ours, theirs) in enumerate(zip(outputs, expected, strict=True)):
+        if ours.shape != theirs.shape or not np.allclose(ours, theirs, tolerance, tolerance, True):
+            return f"output {i} is {ours.shape} {ours.ravel()[:6]}, not {theirs.shape} {theirs.ravel()[:6]}"
+    return ""
+
+
+def compare(case: Case, record: Any, path: Path, mindspore: MindSpore) -> tuple[str, str]:
     """The kind of outcome, and its details."""
     import primir
 
@@ -73,40 +85,59 @@ def compare(case: Case, record: Any, path: Path) -> tuple[str, str]:
         if report.diagnostics:
             message = report.diagnostics[0].message
             return "unknown op" if "there is no rule" in message else "warning", message
-        for sizes, expected in zip(case.bindings[: 1 + path.stem.endswith("dynamic")], record["runs"], strict=False):
-            arrays = zip(report.inputs, case.arrays(sizes).values(), strict=True)
-            outputs = primir.compile(path).run({value.name: array for value, array in arrays})
-            for i, (output, (_, shape, values)) in enumerate(zip(outputs, expected, strict=True)):
-                if output.shape != tuple(shape) or not np.allclose(
-                    output.ravel(), values, case.tolerance, case.tolerance, True
-                ):
-                    return "differs", f"output {i} is {output.shape} {output.ravel()[:6]}, not {shape} {values[:6]}"
+        outcome = "matches", ""
+        for sizes, recorded in zip(case.bindings[: 1 + path.stem.endswith("dynamic")], record["runs"], strict=False):
+            inputs = list(case.arrays(sizes).values())
+            arrays = zip(report.inputs, inputs, strict=True)
+            outputs = list(primir.compile(path).run({value.name: array for value, array in arrays}))
+            eager = [np.reshape(values, shape) for _, shape, values in recorded]
+            if from_eager := difference(outputs, eager, case.tolerance):
+                if from_file := difference(outputs, mindspore.run(path, inputs), case.tolerance):
+                    return "differs", from_file
+                outcome = "matches only graph mode", from_eager
+    except MindSporeError as error:
+        return "undecided", f"{from_eager}, and MindSpore cannot run the file: {error}"
     except (ValueError, TypeError, OSError) as error:
         return "error", str(error)
-    return "matches", ""
+    return outcome
 
 
-def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("half", choices=("export", "compare"))
-    parser.add_argument("folder", type=Path)
-    arguments = parser.parse_args()
-    arguments.folder.mkdir(parents=True, exist_ok=True)
-    sys.path.append(str(arguments.folder))
-    counts = collections.Counter[str]()
-    for case, record, path in exports(arguments.folder):
-        if arguments.half == "compare" and path.exists():
-            outcome, details = compare(case, record, path)
-            counts[outcome] += 1
-            if details:
-                print(f"{outcome}: {path.stem}: {case.id}\n{textwrap.indent(details, '    ')}", flush=True)
-        elif arguments.half == "export" and not path.with_suffix(".py").exists():
+def export_all(folder: Path) -> int:
+    folder.mkdir(parents=True, exist_ok=True)
+    sys.path.append(str(folder))
+    for case, _, path in exports(folder):
+        if not path.with_suffix(".py").exists():
             try:
                 export(case, path)
             except Exception as error:
                 print(f"MindSpore cannot export {case.id}: {str(error).strip()[:100]}", flush=True)
+    return 0
+
+
+def compare_all(folder: Path, python: Path) -> int:
+    counts = collections.Counter[str]()
+    with contextlib.closing(MindSpore(python)) as mindspore:
+        for case, record, path in exports(folder):
+            if path.exists():
+                outcome, details = compare(case, record, path, mindspore)
+                counts[outcome] += 1
+                if details:
+                    print(f"{outcome}: {path.stem}: {case.id}\n{textwrap.indent(details, '    ')}", flush=True)
     print(dict(counts))
     return int(counts["differs"] > 0)
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    halves = parser.add_subparsers(dest="half", required=True)
+    exporting, comparing = halves.add_parser("export"), halves.add_parser("compare")
+    for half in (exporting, comparing):
+        half.add_argument("folder", type=Path)
+    comparing.add_argument("python", type=Path)
+    arguments = parser.parse_args()
+    if arguments.half == "export":
+        return export_all(arguments.folder)
+    return compare_all(arguments.folder, arguments.python)
 
 
 if __name__ == "__main__":

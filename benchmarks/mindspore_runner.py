@@ -69,7 +69,7 @@ class MindSpore:
 def flat(result: Any) -> Arrays:
     if isinstance(result, tuple | list):
         return [array for item in result for array in flat(item)]
-    return [] if result is None else [result.asnumpy()]
+    return [] if result is None else [np.asarray(result) if isinstance(result, int | float) else result.asnumpy()]
 
 
 def serve(answers: TextIO) -> bool:
