@@ -73,6 +73,7 @@ CASES = [
     ("y = LpPool<kernel_shape=[2], p=3>(x)", [f32([[[1e15, 0]]])], lambda x: x[..., :1], None),
     ("y = Expand(x, z)", [f64([[0.1], [1e300]]), i64([2, 3])], np.broadcast_to, "DynamicBroadcastTo"),
     ("y = Expand(x, z)", [np.uint8([[1], [7]]), i64([2, 3])], np.broadcast_to, "DynamicBroadcastTo"),
+    ("y = Expand(x, z)", [f32([[1, 7]]), i64([0, 2])], np.broadcast_to, "DynamicBroadcastTo"),
     ("y = Pad(x, [-5, 3], 7.0)", [f32([1, 2, 3, 4])], lambda x: [7, 7], None),
     ("y = NonZero(x)", [f32([[0, 1e-20], [NAN, -0.0]])], lambda x: np.array(x.nonzero()), None),
     ('y = ScatterElements<reduction="max">(x, [0, 1], z)', [f32([NAN, 1]), f32([2, NAN])], np.maximum, None),

@@ -81,10 +81,12 @@ Val Expand(Builder &b, const Call &call) {
   const Val x = b.Unsqueeze(call[0], Iota(0, rank - call[0].rank()));
   const Val given = b.Join({List(Ints(rank - call[1].size(0), 1)), call[1]});
   const Val sizes = b.Where(b.Op("Equal", {given, Integer(1)}), b.Sizes(x), given);
-  if (TypeSet{kNumberTypeFloat32, kNumberTypeInt32, kNumberTypeInt64}.contains(x.dtype())) {
+  const bool empties_no_axis = std::ranges::equal(x.dims(), call.Result().dims(),
+                                                  [](Dim from, Dim to) { return from == to || to.range().lo > 0; });
+  if (empties_no_axis && TypeSet{kNumberTypeFloat32, kNumberTypeInt32, kNumberTypeInt64}.contains(x.dtype())) {
     return b.Emit("DynamicBroadcastTo", {x, sizes}, call.type);
   }
-  // That one rounds float64 to float32, and scrambles bytes.
+  // That one is faster, but refuses to take an axis from 1 to 0, rounds float64 to float32, and scrambles bytes.
   const Val all =
     b.Emit("FillV2", {b.AsTuple(sizes), Number(1, kNumberTypeBool)}, TensorOf(kNumberTypeBool, call.Result().dims()));
   return b.Emit("Select", {all, x, x}, call.type);
