@@ -1,21 +1,29 @@
 """Judges stated types against those that were observed when a model ran."""
 
 from benchmarks.corpus import evaluate
+from tests.python.formats.models import dims_of, stated_types
 
 
 class Run:
     """One run of a model. A symbol that primir invents must stand for one size throughout it."""
 
-    def __init__(self, binding):
+    def __init__(self, binding, evaluate=evaluate):
         self.binding = binding
+        self.evaluate = evaluate
         self.invented = dict(binding)
+
+    def value_of(self, dim, binding):
+        try:
+            return None if dim is None else self.evaluate(dim, binding)
+        except KeyError:
+            return None
 
     def judge_dim(self, dim, size):
         if isinstance(dim, str) and dim.isidentifier():
             self.invented.setdefault(dim, size)
-        if value_of(dim, self.invented) not in (None, size):
+        if self.value_of(dim, self.invented) not in (None, size):
             return "wrong"
-        return "lost" if value_of(dim, self.binding) is None else "exact"
+        return "lost" if self.value_of(dim, self.binding) is None else "exact"
 
     def judge(self, stated, dtype, shape, data_dependent_axes=()):
         """From best to worst: "exact", "lost" (a size is unknown), "unranked", "untyped" or "wrong"."""
@@ -33,19 +41,29 @@ class Run:
         return "lost" if lost.difference(data_dependent_axes) else "exact"
 
 
-def value_of(dim, binding):
-    try:
-        return None if dim is None else evaluate(dim, binding)
-    except KeyError:
-        return None
-
-
-def inexact_values(types, truth):
+def inexact_values(types, truth, evaluate=evaluate):
     """The names of the values that are not exact in some run, by verdict."""
     found = {}
     for i, binding in enumerate(truth.bindings):
-        run = Run(binding)
+        run = Run(binding, evaluate)
         for name, (dtype, shapes) in truth.values.items():
             if (verdict := run.judge(types.get(name), dtype, shapes[i])) != "exact":
                 found.setdefault(verdict, []).append(name)
     return found
+
+
+def case_verdicts(graph, case, evaluate=evaluate):
+    """Those on the outputs of an annotated graph, in each run of a pitfall case."""
+    types = stated_types(graph)
+    for observed in case["runs"]:
+        binding = dict(observed["bind"])
+        for value in graph.input:
+            if shape := observed.get("inputs", {}).get(value.name):
+                binding |= {dim: size for dim, size in zip(dims_of(value), shape, strict=True) if isinstance(dim, str)}
+        run = Run(binding, evaluate)
+        for name, seen in observed["outputs"].items():
+            verdict = run.judge(
+                types.get(name), seen["dtype"], seen["shape"], case.get("data_dependent", {}).get(name, ())
+            )
+            rank_varies = len({len(other["outputs"][name]["shape"]) for other in case["runs"]}) > 1
+            yield "exact" if verdict == "unranked" and rank_varies else verdict
