@@ -1,4 +1,7 @@
-"""Simplifies a model with 2.4 GB of external weights, and runs both forms in ONNX Runtime."""
+"""Simplifies a model with 2.4 GB of external weights, and runs both forms in ONNX Runtime.
+
+It also measures the memory for a model all of whose weights are rewritten.
+"""
 
 import sys
 import tempfile
@@ -12,6 +15,7 @@ import onnxruntime
 from benchmarks.simplify_speed import simplify
 
 LAYERS, WIDTH = 36, 4096
+CONVOLUTIONS, CHANNELS = 20, 512
 MAX_MEMORY = 1.5
 """Over the size of the files."""
 
@@ -44,7 +48,41 @@ def result_of(path: Path) -> Any:
     return onnxruntime.InferenceSession(path, options).run(None, {"x0": np.ones((1, 2, WIDTH), np.float32)})[0]
 
 
+def normalised_convolutions() -> onnx.ModelProto:
+    layers = (
+        f"c{i} = Conv<pads = [1, 1, 1, 1]>(x{i}, w{i})  x{i + 1} = BatchNormalization(c{i}, s, s, s, s)"
+        for i in range(CONVOLUTIONS)
+    )
+    model = onnx.parser.parse_model(f"""<ir_version: 10, opset_import: ["": 18]>
+        main (float[n, {CHANNELS}, h, w] x0) => (float[n, {CHANNELS}, h, w] x{CONVOLUTIONS})
+        {{ {" ".join(layers)} }}""")
+    random = np.random.default_rng(0)
+    shapes = {f"w{i}": [CHANNELS, CHANNELS, 3, 3] for i in range(CONVOLUTIONS)} | {"s": [CHANNELS]}
+    for name, shape in shapes.items():
+        model.graph.initializer.append(onnx.numpy_helper.from_array(random.random(shape, np.float32) + 0.5, name))
+    return model
+
+
+def measure_rewritten_weights() -> None:
+    for name, external in (("batch norms, external", True), ("batch norms, embedded", False)):
+        with tempfile.TemporaryDirectory() as folder:
+            model, result = Path(folder, "model.onnx"), Path(folder, "result.onnx")
+            onnx.save(normalised_convolutions(), model, save_as_external_data=external, location="model.weights")
+            size = sum(path.stat().st_size for path in Path(folder).iterdir())
+            if report(name, model, result, size, "--no-compare")[0] != CONVOLUTIONS:
+                sys.exit("the batch norms must be folded")
+
+
+def report(name: str, model: Path, result: Path, size: int, *options: str) -> tuple[int, float]:
+    """Simplifies a model of `size` bytes. Gives the nodes that are left, and the peak of memory."""
+    seconds, peak = simplify(model, result, *options)
+    nodes = len(onnx.load(result, load_external_data=False).graph.node)
+    print(f"{name:22}{nodes:4} nodes{seconds:7.2f} s{peak / 1e6:7,.0f} MB, {peak / size:.2f} of {size / 1e6:,.0f} MB")
+    return nodes, peak
+
+
 def main() -> None:
+    measure_rewritten_weights()
     with tempfile.TemporaryDirectory() as here, tempfile.TemporaryDirectory() as elsewhere:
         model = Path(here, "model.onnx")
         write_model(model)
@@ -57,9 +95,7 @@ def main() -> None:
         }
         for name, (folder, *options) in cases.items():
             result = Path(folder, "result.onnx")
-            seconds, peak = simplify(model, result, *options)
-            nodes = len(onnx.load(result, load_external_data=False).graph.node)
-            print(f"{name:22}{nodes:4} nodes{seconds:7.2f} s{peak / 1e6:7,.0f} MB, {peak / size:.2f} of the weights")
+            _, peak = report(name, model, result, size, *options)
             if not np.array_equal(result_of(result), wanted):
                 sys.exit("the results differ")
             if options and peak > MAX_MEMORY * size:
