@@ -130,6 +130,11 @@ need_peers() {
     .venv/bin/pip install -q --disable-pip-version-check --target build/peers --no-deps openvino onnx-ir
 }
 
+need_shape_tools() {
+  [[ -d build/shape-tools ]] ||
+    .venv/bin/pip install -q --disable-pip-version-check --target build/shape-tools --no-deps onnx-shape-inference==0.4.0 onnx-ir
+}
+
 need_simplifiers() {
   [[ -d build/simplifiers/onnxsim ]] || .venv/bin/pip install -q --disable-pip-version-check --target build/simplifiers \
     --no-deps onnxslim==0.1.99 onnxsim==0.8.1 colorama rich markdown-it-py mdurl
@@ -406,7 +411,11 @@ case "${1:-build}" in
     .venv/bin/python -m benchmarks.scaling
     need_simplifiers
     PYTHONPATH=build/simplifiers .venv/bin/python -m benchmarks.simplify_speed
+    PYTHONPATH=build/simplifiers .venv/bin/python -m benchmarks.simplify_nodes
+    PYTHONPATH=build/simplifiers .venv/bin/python -m benchmarks.simplify_nodes --published build/models
     .venv/bin/python -m benchmarks.large_simplify
+    need_shape_tools
+    PYTHONPATH=build/shape-tools .venv/bin/python -m benchmarks.shape_tools
     ;;
   applications)
     build
