@@ -117,6 +117,13 @@ class Leaves {
   absl::InlinedVector<std::optional<Array>, 6> arrays_;
 };
 
+bool AreFinite(std::span<const float> numbers) {
+  // Without an early exit, the compiler takes several at a time.
+  int others = 0;
+  for (const float number : numbers) others |= std::abs(number) <= std::numeric_limits<float>::max() ? 0 : 1;
+  return others == 0;
+}
+
 class AttentionRunner final : public kernels::Kernel {
  public:
   AttentionRunner(Call call, fused::Attention attention)
@@ -169,13 +176,21 @@ class AttentionRunner final : public kernels::Kernel {
           // Unless more is done to the weights, the shorter rows of the result are divided in their place.
           std::array<float, kBlockRows> factors{};
           BestVectorRows().exponentials(scores, rows, length, factors.data());
-          for (int64_t row = 0; row < rows && !after_softmax_.instructions.empty(); ++row) {
-            CopyMatrix(1, length, {scores + row * length, 0, 1}, std::exchange(factors[row], 1), scores + row * length,
-                       0);
-          }
+          const auto divide_weights = [&] {
+            for (int64_t row = 0; row < rows; ++row) {
+              CopyMatrix(1, length, {scores + row * length, 0, 1}, std::exchange(factors[row], 1),
+                         scores + row * length, 0);
+            }
+          };
+          if (!after_softmax_.instructions.empty()) divide_weights();
           after.Apply(head, first, rows, scores, length);
 
           by_values.Multiply(head, scores, rows, mixed);
+          // Huge values can have a mean although they have no sum.
+          if (after_softmax_.instructions.empty() && !AreFinite({mixed, static_cast<size_t>(rows * values.columns)})) {
+            divide_weights();
+            by_values.Multiply(head, scores, rows, mixed);
+          }
           const int64_t down = result.strides()[result.rank() - 2];
           float *out = MatrixBatch::Matrix<float>(result, head) + first * down;
           for (int64_t row = 0; row < rows; ++row) {

@@ -107,6 +107,18 @@ def test_attention_whose_largest_score_comes_late_or_first(weights, dtype):
             assert steps[-1] == "Attention" and "Softmax" not in steps
 
 
+@pytest.mark.parametrize("dtype", ["float", "bfloat16"])
+@pytest.mark.parametrize("rows", [1, 16])
+def test_attention_over_values_whose_plain_sum_would_overflow(rows, dtype):
+    inputs = f"{dtype}[s,8] q, {dtype}[8,t] k, {dtype}[t,8] v"
+    executable = primir.compile(
+        with_weights(inputs, "a = MatMul(q, k); p = Softmax(a); y = MatMul(p, v)"), device="cuda"
+    )
+    feed = {"q": np.zeros((rows, 8)), "k": normal(8, 512), "v": np.full((512, 8), 2.0**127)}
+    [y] = executable.run({name: x.astype(FLOATS[dtype]) for name, x in feed.items()})
+    np.testing.assert_array_equal(y.astype("d"), np.full((rows, 8), 2.0**127))
+
+
 def test_heads_that_may_see_nothing_come_side_by_side_from_one_kernel():
     body = "a = Attention(q, q, q, mask); t = Transpose<perm=[0,2,1,3]>(a); r = Reshape(t, [0, 0, 32]); y = Neg(r)"
     model = with_weights("float16[n,2,s,16] q, bool[s,s] mask", body, opset=23)

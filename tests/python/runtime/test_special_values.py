@@ -7,6 +7,7 @@ import pytest
 
 import primir
 from tests.python.ops.models import make_model
+from tests.python.runtime.cases import normal, with_weights
 
 LENGTHS = range(1, 71)
 TINY = float(np.finfo(np.float32).tiny)
@@ -159,3 +160,11 @@ def test_onnx_runtimes_norms_compute_in_their_stash_type(op):
 def test_a_gru_keeps_nan():
     x = primir.Tensor([[[np.nan, 1.0, 1.0]]])
     assert np.isnan(primir.nn.GRU(3, 2)(x)[0].asnumpy()).all()
+
+
+@pytest.mark.parametrize("rows", [1, 16])
+def test_attention_over_values_whose_plain_sum_would_overflow(rows):
+    body = "a = MatMul(q, k); p = Softmax(a); y = MatMul(p, v)"
+    executable = primir.compile(with_weights("float[s,8] q, float[8,t] k, float[t,8] v", body))
+    [y] = executable.run({"q": np.zeros((rows, 8), "f"), "k": normal(8, 512), "v": np.full((512, 8), 2.0**127, "f")})
+    np.testing.assert_array_equal(y, np.full((rows, 8), 2.0**127))

@@ -62,6 +62,11 @@ template <typename T>
 struct Powers {
   float most = -Infinity();
   float sum = 0;
+  /// A power of two that keeps the sum below 1, so that values which are near the largest do not overflow.
+  float unit;
+
+  explicit Powers(Index length)
+      : unit(kSame<T, Half> ? 1 : FloatOfBits((253 - (SameBits<unsigned>(float(length)) >> 23)) << 23)) {}
 
   static float Exp(float x) { return kSame<T, float> ? exp(x) : RoughExp(x); }
 
@@ -73,5 +78,5 @@ struct Powers {
     return factor;
   }
   /// An infinity has no distance from itself.
-  float Of(float score) const { return Exp(score - (most == -Infinity() ? 0 : most)); }
+  float Of(float score) const { return Exp(score - (most == -Infinity() ? 0 : most)) * unit; }
 };

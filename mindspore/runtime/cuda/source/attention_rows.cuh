@@ -62,7 +62,7 @@ void AttendByRows(const AttentionArguments<kLeaves> &arguments) {
   for (Index left = 0; left < width; left += span * kCount) {
     const Index feature = left + thread % span * kCount;
     const bool has_values = group < groups && feature < width;
-    Powers<T> powers;
+    Powers<T> powers(length);
     float total = 0;
     float sums[kCount] = {};
 #pragma unroll 1
@@ -107,5 +107,6 @@ void AttendByRows(const AttentionArguments<kLeaves> &arguments) {
       sum = (Stages::kNeedsWeights || length == 0 ? sum : sum / total) * float(DoubleOfBits(arguments.value_scale));
       Store<T>(head.Row(kResult, row) + (left + thread) * sizeof(T), Stages::Last(sum, head, row, 0));
     }
+    __syncthreads();
   }
 }

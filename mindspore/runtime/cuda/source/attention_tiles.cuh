@@ -60,7 +60,7 @@ void AttendByTiles(const AttentionArguments<kLeaves> &arguments) {
       queries[i / 4][i % 4] = *Pointer<const unsigned>(head.Row(kQueries, rows[i % 2]) + place * 2);
   }
 
-  Powers<T> powers[2];
+  Powers<T> powers[2] = {Powers<T>(length), Powers<T>(length)};
   float inverses[2] = {};
   float sums[kWidth / 8][4] = {};
 #pragma unroll 1
