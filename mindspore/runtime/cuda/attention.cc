@@ -114,7 +114,7 @@ class Attender {
 
   /// `start` is an instance without its last argument.
   const Function *Declare(std::string_view header, std::string_view start) const {
-    return &Queue::Current().gpu().functions.Declare(
+    return &Queue::Current().Declare(
       fmt::format("#include \"{}\"\n{}EARLY_KERNEL(AttentionArguments<{}>) {{ {}, Stages>(arguments); }}\n", header,
                   stages_, leaves_.size(), start));
   }

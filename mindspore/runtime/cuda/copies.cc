@@ -25,8 +25,7 @@ Map Converter(TypeId from, TypeId to) {
 }
 
 const Function &Uploader() {
-  return Queue::Current().gpu().functions.Declare(
-    "#include \"upload.cuh\"\nKERNEL(UploadArguments) { Upload(arguments); }\n");
+  return Queue::Current().Declare("#include \"upload.cuh\"\nKERNEL(UploadArguments) { Upload(arguments); }\n");
 }
 
 /// Whether both are the same bytes in the same order, without gaps.

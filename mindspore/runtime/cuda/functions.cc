@@ -1,7 +1,5 @@
 #include "runtime/cuda/functions.h"
 
-#include <absl/cleanup/cleanup.h>
-
 #include <utility>
 
 #include "runtime/cuda/binaries.h"
@@ -16,29 +14,29 @@ const Function &Functions::Declare(std::string text) {
   return function;
 }
 
-void Functions::Load(const Function &function) {
-  const std::lock_guard lock(mutex_);
-  Function &own = by_text_.at(*function.text);
-  Start(own);
-  if (own.handle == nullptr) Finish(own);
+std::shared_future<std::string> Functions::Start(Function &function) {
+  if (function.handle != nullptr) return {};
+  std::shared_future<std::string> &binary = binaries_[&function];
+  if (!binary.valid()) {
+    binary = std::async(std::launch::async | std::launch::deferred,
+                        [this, &function] { return BinaryOf(*function.text, context_.architecture()); });
+  }
+  return binary;
 }
 
-void Functions::LoadAll() {
-  const std::lock_guard lock(mutex_);
-  // No thread may outlive the run, even after a failure.
-  const absl::Cleanup wait = [this] { binaries_.clear(); };
-  while (!binaries_.empty()) Finish(*binaries_.begin()->first);
-}
-
-void Functions::Start(Function &function) {
-  if (function.handle != nullptr || binaries_.contains(&function)) return;
-  binaries_[&function] = std::async(std::launch::async | std::launch::deferred,
-                                    [this, &function] { return BinaryOf(*function.text, context_.architecture()); });
-}
-
-void Functions::Finish(Function &function) {
+void Functions::Load(const Function &declared) {
   constexpr int kFirstToStartEarly = 90;
-  const std::string binary = binaries_.extract(&function).mapped().get();
+  std::unique_lock lock(mutex_);
+  Function &function = by_text_.at(*declared.text);
+  const std::shared_future<std::string> compiled = Start(function);
+  if (!compiled.valid()) return;
+  // Other threads have kernels that are ready.
+  lock.unlock();
+  compiled.wait();
+  lock.lock();
+  binaries_.erase(&function);
+  if (function.handle != nullptr) return;
+  const std::string &binary = compiled.get();
   CUmodule module = nullptr;
   CUfunction handle = nullptr;
   size_t offset = 0;

@@ -27,19 +27,16 @@ class Functions {
   /// Starts to compile it on another thread, while the caller goes on to other kernels and to the weights.
   const Function &Declare(std::string text);
   /// Waits for its binary. One that has failed is tried again.
-  void Load(const Function &function);
-  /// The same for all that have been declared.
-  void LoadAll();
+  void Load(const Function &declared);
 
  private:
-  // With `mutex_` held.
-  void Start(Function &function);
-  void Finish(Function &function);
+  /// With `mutex_` held. Gives nothing valid for one that is loaded.
+  std::shared_future<std::string> Start(Function &function);
 
   const Context &context_;
   std::mutex mutex_;
   std::map<std::string, Function> by_text_;
-  std::map<Function *, std::future<std::string>> binaries_;
+  std::map<Function *, std::shared_future<std::string>> binaries_;
 };
 
 }  // namespace mindspore::runtime::cuda

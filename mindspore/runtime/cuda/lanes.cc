@@ -34,7 +34,7 @@ int64_t TeamFor(int64_t length, int64_t most) {
 }  // namespace
 
 Lanes::Lanes(std::string_view function, size_t arrays)
-    : function_(&Queue::Current().gpu().functions.Declare(fmt::format(
+    : function_(&Queue::Current().Declare(fmt::format(
         "#include \"norms.cuh\"\nKERNEL(LaneArguments<{}, 1>) {{ {}(arguments); }}\n", arrays, function))) {}
 
 Lanes Lanes::Reducing(std::string_view rule, size_t arrays) {

@@ -49,7 +49,7 @@ for (int k = 0; k < Own::kCount; ++k) {{
 
 }  // namespace
 
-Map::Map(const Form &form) : function_(&Queue::Current().gpu().functions.Declare(TextOf(form))), pack_(PackOf(form)) {
+Map::Map(const Form &form) : function_(&Queue::Current().Declare(TextOf(form))), pack_(PackOf(form)) {
   for (size_t i = 0; i < form.operands.size(); ++i) places_[form.results.size() + i] = form.operands[i] == kPlace;
 }
 

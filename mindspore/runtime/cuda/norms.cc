@@ -79,7 +79,7 @@ bool NormaliseRows(const Function &function, std::array<const Array *, 4> arrays
 Runner Normalizer(const Call &call, fused::Norm norm, int64_t axis) {
   const std::string form = fmt::format("<{}, {}, {}, {}>", OwnType(call), norm.centres, call.Has(1), call.Has(2));
   const Lanes lanes("Norm" + form, 4);
-  const Function *by_rows = &Queue::Current().gpu().functions.Declare(
+  const Function *by_rows = &Queue::Current().Declare(
     fmt::format("#include \"row_norms.cuh\"\nEARLY_KERNEL(RowNormArguments) {{ NormaliseRow{}(arguments); }}\n", form));
   return [=](const Call &c) {
     const auto optional = [&](size_t i) { return c.Has(i) ? &c.In(i) : nullptr; };

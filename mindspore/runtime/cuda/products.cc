@@ -61,7 +61,7 @@ class Projections {
       if (!each_.back().activation.IsEmpty()) each_.back().activation.Prepare(call.Out().dtype());
       most_operands_ = std::max(most_operands_, 1 + each_.back().finisher.dtypes().size());
     }
-    few_rows_ = &Queue::Current().gpu().functions.Declare(FewRowsText(call.Out().dtype()));
+    few_rows_ = &Queue::Current().Declare(FewRowsText(call.Out().dtype()));
     Blas::Get();
   }
 

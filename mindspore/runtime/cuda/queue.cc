@@ -77,10 +77,16 @@ void Queue::Serve(absl::FunctionRef<void()> work) {
   attempt(work);
   // Even after a failure, since weights count as changed once their commands are in the queue.
   attempt([this] { ThrowFaults(); });
-  attempt([this] { gpu_.functions.LoadAll(); });
+  for (const Function *function : std::exchange(compiling_, {})) attempt([&] { gpu_.functions.Load(*function); });
   attempt([this] { Flush(); });
   attempt([this] { Wait(); });
   if (failure != nullptr) std::rethrow_exception(failure);
+}
+
+const Function &Queue::Declare(std::string text) {
+  const Function &function = gpu_.functions.Declare(std::move(text));
+  if (function.handle == nullptr) compiling_.insert(&function);
+  return function;
 }
 
 void Queue::Launch(const Function &function, int64_t blocks, int threads, Words arguments) {

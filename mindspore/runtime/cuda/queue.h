@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <set>
 
 #include "runtime/cuda/gpu.h"
 #include "runtime/cuda/graphs.h"
@@ -29,6 +30,8 @@ class Queue {
   void Serve(absl::FunctionRef<void()> work);
 
   Gpu &gpu() const { return gpu_; }
+  /// The kernel is ready by the end of `Serve`, and no thread is left at work on it.
+  const Function &Declare(std::string text);
   void Launch(const Function &function, int64_t blocks, int threads, Words arguments);
   /// `key` holds all that decides what `call` does, which may be replayed in its place.
   void CallLibrary(Words key, std::function<void(CUstream)> call);
@@ -59,6 +62,7 @@ class Queue {
   /// For the default stream, and for the start and the end of a step.
   std::array<CUevent, 3> events_{};
   std::vector<Command> commands_;
+  std::set<const Function *> compiling_;
   bool waits_for_compiler_ = false;
   /// The batches since the last wait.
   int64_t part_ = 0;

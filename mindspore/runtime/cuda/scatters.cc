@@ -35,12 +35,12 @@ class Scatterer {
                                       : reduction == "max" ? "Larger(a, b)"
                                       : reduction == "min" ? "Smaller(a, b)"
                                                            : "b";
-    Functions &functions = Queue::Current().gpu().functions;
-    sort_ = &functions.Declare("#include \"sort.cuh\"\nKERNEL(SortArguments) { SortSteps(arguments); }\n");
+    Queue &queue = Queue::Current();
+    sort_ = &queue.Declare("#include \"sort.cuh\"\nKERNEL(SortArguments) { SortSteps(arguments); }\n");
     apply_ =
-      &functions.Declare(fmt::format("#include \"scatter.cuh\"\nKERNEL(ScatterArguments) {{ Scatter<{}>(arguments, "
-                                     "[](auto a, auto b) {{ return {}; }}); }}\n",
-                                     TypeName(reduction == "none" ? BitsType(dtype) : dtype), combined));
+      &queue.Declare(fmt::format("#include \"scatter.cuh\"\nKERNEL(ScatterArguments) {{ Scatter<{}>(arguments, "
+                                 "[](auto a, auto b) {{ return {}; }}); }}\n",
+                                 TypeName(reduction == "none" ? BitsType(dtype) : dtype), combined));
   }
 
   /// Both arrays are contiguous.
