@@ -98,7 +98,7 @@ struct DeviceArray {
     return {std::move(array)};
   }
 
-  /// The same at a tenth of the cost of `__dlpack__`, for a tensor of real numbers whose library is working on the
+  /// The same without the Python of `__dlpack__`, for a tensor of real numbers whose library is working on the
   /// default stream. `value` must outlive it.
   static std::optional<DeviceArray> OfExchanged(py::handle value) {
     constexpr uint8_t kComplex = 5;
